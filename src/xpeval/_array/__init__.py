@@ -1,0 +1,97 @@
+"""Conversion, and the primitives that the array API standard lacks. No other package knows a backend."""
+
+from .arithmetic import ROUNDING, exact_difference, log_softmax, ratio, sigmoid, weighted_mean
+from .backend import (
+    Array,
+    ArrayLike,
+    Home,
+    Namespace,
+    arange,
+    as_index,
+    bits,
+    is_tuned,
+    kind,
+    namespace,
+    on_host,
+    place,
+    to_host,
+    widen,
+)
+from .blocks import RowFunction, block_size, map_rows, pick, row_argmax, row_rank, row_sum
+from .compare import at_least, equal, is_value
+from .convert import as_array, column_names, follow, home_of, is_text
+from .draws import LANES, Draws, deletion_counts, draw_counts, draw_tile, random_below, tiles_pay
+from .encode import EXACT_FLOATS, encode
+from .reduce import Reduction, Sums, Term, apply_term, extent, has_nan, is_finite, reduce_term
+from .sort import bucketize, gather, select, sort_by, take_rows
+from .steps import Step, Steps, StepTable, steps
+from .tally import tally
+from .threads import parallel_map, spans, thread_count
+
+__all__ = [
+    "EXACT_FLOATS",
+    "LANES",
+    "ROUNDING",
+    "Array",
+    "ArrayLike",
+    "Draws",
+    "Home",
+    "Namespace",
+    "Reduction",
+    "RowFunction",
+    "Step",
+    "StepTable",
+    "Steps",
+    "Sums",
+    "Term",
+    "apply_term",
+    "arange",
+    "as_array",
+    "as_index",
+    "at_least",
+    "bits",
+    "block_size",
+    "bucketize",
+    "column_names",
+    "deletion_counts",
+    "draw_counts",
+    "draw_tile",
+    "encode",
+    "equal",
+    "exact_difference",
+    "extent",
+    "follow",
+    "gather",
+    "has_nan",
+    "home_of",
+    "is_finite",
+    "is_text",
+    "is_tuned",
+    "is_value",
+    "kind",
+    "log_softmax",
+    "map_rows",
+    "namespace",
+    "on_host",
+    "parallel_map",
+    "pick",
+    "place",
+    "random_below",
+    "ratio",
+    "reduce_term",
+    "row_argmax",
+    "row_rank",
+    "row_sum",
+    "select",
+    "sigmoid",
+    "sort_by",
+    "spans",
+    "steps",
+    "take_rows",
+    "tally",
+    "thread_count",
+    "tiles_pay",
+    "to_host",
+    "weighted_mean",
+    "widen",
+]

@@ -1,0 +1,161 @@
+"""Which library and device an array belongs to, and which path serves it."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+import array_api_compat as compat
+import numpy as np
+
+from .host import HOST
+
+Array: TypeAlias = Any
+"""A NumPy array or scalar, a Torch tensor, a CuPy array, or another array API array."""
+
+ArrayLike: TypeAlias = Any
+"""An array, a (nested) list, or a pandas or Polars object."""
+
+Namespace: TypeAlias = Any
+
+# Host arrays past either size go to the compiled kernels. Smaller ones never import Numba.
+KERNEL_LENGTH = 8192
+KERNEL_SIZE = 2**18
+# The tests clear this to send CPU tensors down the branch that CUDA tensors take.
+VIEW_CPU_TENSORS = True
+
+_HOST_TYPES = (np.ndarray, np.generic)
+_WIDE_FLOATS: dict[tuple[Namespace, str], Any] = {}
+
+
+def on_host(x: Array) -> bool:
+    return isinstance(x, _HOST_TYPES)
+
+
+def is_tensor(x: object) -> bool:
+    torch = sys.modules.get("torch")
+    return torch is not None and isinstance(x, torch.Tensor)
+
+
+def is_tuned(x: Array) -> bool:
+    """Whether `x` is a host array that is large enough to repay loading the compiled kernels."""
+    if not isinstance(x, np.ndarray) or (size := x.size) <= KERNEL_LENGTH:
+        return False
+    return size > KERNEL_SIZE or max(x.shape, default=0) > KERNEL_LENGTH
+
+
+def namespace(x: Array) -> Namespace:
+    return HOST if isinstance(x, _HOST_TYPES) else compat.array_namespace(x)
+
+
+def kind(x: Array) -> Literal["bool", "int", "float"]:
+    if isinstance(x, _HOST_TYPES):
+        code = x.dtype.kind
+        return "bool" if code == "b" else "int" if code in "iu" else "float"
+    xp = namespace(x)
+    return "bool" if x.dtype == xp.bool else "int" if xp.isdtype(x.dtype, "integral") else "float"
+
+
+def bits(x: Array) -> int:
+    """The width of `x`'s dtype."""
+    if isinstance(x, _HOST_TYPES):
+        return 8 * x.dtype.itemsize
+    xp = namespace(x)
+    if kind(x) == "bool":
+        return 8
+    return (xp.iinfo if kind(x) == "int" else xp.finfo)(x.dtype).bits
+
+
+def wide_float(x: Array) -> Any:
+    """float64, or float32 if `x` is on a device that lacks it."""
+    if isinstance(x, _HOST_TYPES):
+        return np.float64
+    xp = namespace(x)
+    key = (xp, str(x.device))
+    if key not in _WIDE_FLOATS:
+        dtypes = xp.__array_namespace_info__().dtypes(device=x.device, kind="real floating")
+        _WIDE_FLOATS[key] = xp.float64 if "float64" in dtypes else xp.float32
+    return _WIDE_FLOATS[key]
+
+
+def widen(x: Array) -> Array:
+    """`x` as the widest float of its device, without a copy if it already is."""
+    if isinstance(x, _HOST_TYPES):
+        return x.astype(np.float64, copy=False)
+    return namespace(x).astype(x, wide_float(x), copy=False)
+
+
+def as_index(x: Array) -> Array:
+    xp = namespace(x)
+    return xp.astype(x, xp.int64, copy=False)
+
+
+def arange(stop: int, like: Array) -> Array:
+    xp = namespace(like)
+    return xp.arange(stop, dtype=xp.int64, device=like.device)
+
+
+def to_host(x: Array) -> np.ndarray:
+    """`x` as a NumPy array: a view if it is in host memory, and otherwise a copy that waits for the device."""
+    if isinstance(x, _HOST_TYPES):
+        return np.asarray(x)
+    if is_tensor(x):
+        torch = sys.modules["torch"]
+        if x.dtype == torch.bfloat16:
+            from ml_dtypes import bfloat16
+
+            return x.detach().view(torch.int16).numpy(force=True).view(bfloat16)
+        return x.numpy(force=True)
+    if compat.is_cupy_array(x):
+        return x.get()
+    return np.from_dlpack(x, device="cpu")
+
+
+def place(x: np.ndarray | np.generic | float | list[Any], like: Array) -> Array:
+    """Host data on the device of `like`."""
+    x = np.asarray(x)
+    if isinstance(like, _HOST_TYPES):
+        return x
+    xp = namespace(like)
+    if kind(x) == "float":
+        x = x.astype(np.float64 if x.itemsize == 8 and wide_float(like) == xp.float64 else np.float32)
+    elif x.dtype.kind == "u" and x.itemsize > 1:
+        x = x.astype(np.int64)  # Torch has no arithmetic on the wide unsigned types
+    return xp.asarray(np.array(x, order="C"), device=like.device)
+
+
+class Home(NamedTuple):
+    """Where the results of a call belong: the library and device of its predictions."""
+
+    like: Array
+    """An array in the namespace that does the work. For CPU tensors that is NumPy."""
+    tensors: bool = False
+    """Whether host results go back as CPU tensors."""
+
+    def scope(self) -> AbstractContextManager[Any]:
+        """A context in which 0/0 is quietly NaN, and new arrays land on the right GPU."""
+        return np.errstate(all="ignore") if isinstance(self.like, _HOST_TYPES) else self._device_scope()
+
+    @contextmanager
+    def _device_scope(self) -> Iterator[None]:
+        with np.errstate(all="ignore"):
+            if compat.is_cupy_array(self.like):
+                with self.like.device:
+                    yield
+            else:
+                yield
+
+    def export(self, x: Array) -> Array:
+        """A result, computed here or on the host, as the caller's kind of array."""
+        if not isinstance(x, (*_HOST_TYPES, float, int)):
+            return x
+        if self.tensors:
+            torch, x = sys.modules["torch"], np.asarray(x)
+            if not (x.flags.c_contiguous and x.flags.writeable and min(x.strides, default=0) >= 0):
+                x = x.copy()
+            return (
+                torch.from_numpy(x.view(np.int16)).view(torch.bfloat16) if x.dtype.kind == "V" else torch.from_numpy(x)
+            )
+        if isinstance(self.like, _HOST_TYPES):
+            return x if isinstance(x, np.generic) else np.asarray(x)[()]
+        return place(x, self.like)

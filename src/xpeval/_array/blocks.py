@@ -1,0 +1,100 @@
+"""Work on score arrays a block of rows at a time, so that no temporary has their size."""
+
+from collections.abc import Callable, Iterator
+from math import prod
+
+import numpy as np
+
+from . import threads
+from .backend import Array, arange, as_index, is_tuned, kind, namespace, on_host, widen
+from .sort import gather
+
+DEVICE_BLOCK = 2**25
+
+RowFunction = Callable[..., tuple[Array, ...]]
+
+
+def block_size(like: Array) -> int:
+    """Elements in a block: what fits the cache on the host, and enough to keep a GPU busy elsewhere."""
+    return threads.CHUNK if on_host(like) else DEVICE_BLOCK
+
+
+def _split(scores: Array, size: int) -> Iterator[Array]:
+    each = prod(scores.shape[1:])
+    if each > size and scores.ndim > 2:
+        for i in range(scores.shape[0]):
+            yield from _split(scores[i, ...], size)
+    else:
+        for part in threads.spans(scores.shape[0], size // each):
+            yield scores[part, ...]
+
+
+def map_rows(function: RowFunction, scores: Array, *per_row: Array) -> tuple[Array, ...]:
+    """Call `function(rows, *their per_row entries)` on `(rows, classes)` blocks of `(..., classes)` scores.
+
+    It returns a tuple of arrays with an entry for each row, and those are joined.
+    """
+    xp = namespace(scores)
+    n_classes = scores.shape[-1]
+    jobs, start = [], 0
+    for block in _split(scores, block_size(scores)):
+        jobs.append((block, slice(start, start := start + prod(block.shape[:-1]))))
+
+    def run(job: tuple[Array, slice]) -> tuple[Array, ...]:
+        rows = xp.reshape(job[0], (-1, n_classes))
+        if on_host(rows) and rows.itemsize == 2 and kind(rows) == "float":
+            rows = rows.astype(np.float32)
+        return function(rows, *(x[job[1], ...] for x in per_row))
+
+    results = threads.parallel_map(run, jobs, None if on_host(scores) else 1)
+    return results[0] if len(results) == 1 else tuple(xp.concat(parts) for parts in zip(*results, strict=True))
+
+
+def pick(rows: Array, column: Array) -> Array:
+    """`rows[i, column[i]]` for each i."""
+    if on_host(rows):
+        return rows[np.arange(len(rows)), as_index(column)]
+    return gather(rows, as_index(column)[:, None])[:, 0]
+
+
+def row_argmax(scores: Array) -> Array:
+    """Each row's first largest column, or -1 if the row holds NaN."""
+    if is_tuned(scores) and scores.shape[-1] < 48:  # NumPy's own is faster on longer rows
+        from .kernels import rows
+
+        return map_rows(rows.argmax, scores)[0]
+
+    def argmax(rows: Array) -> tuple[Array]:
+        xp = namespace(rows)
+        best = xp.argmax(xp.astype(rows, xp.int8) if kind(rows) == "bool" else rows, axis=1)
+        if kind(rows) != "float":
+            return (best,)
+        return (xp.where(xp.isnan(pick(rows, best) if on_host(rows) else xp.max(rows, axis=1)), -1, best),)
+
+    return map_rows(argmax, scores)[0]
+
+
+def row_rank(scores: Array, column: Array) -> Array:
+    """How many columns come before `column` in each row, the lower one first in a tie; -1 if the row holds NaN."""
+    if is_tuned(scores):
+        from .kernels import rows
+
+        return map_rows(rows.rank, scores, column)[0]
+
+    def rank(rows: Array, column: Array) -> tuple[Array]:
+        xp = namespace(rows)
+        rows = xp.astype(rows, xp.int8) if kind(rows) == "bool" else rows
+        own, earlier = pick(rows, column)[:, None], arange(rows.shape[1], rows) < as_index(column)[:, None]
+        ahead = xp.count_nonzero((rows > own) | ((rows == own) & earlier), axis=1)
+        return (xp.where(xp.any(rows != rows, axis=1), -1, ahead),)
+
+    return map_rows(rank, scores, column)[0]
+
+
+def row_sum(rows: Array) -> Array:
+    """Each row's sum in wide precision."""
+    if is_tuned(rows):
+        from .kernels import rows as kernels
+
+        return kernels.row_sum(rows)
+    return namespace(rows).sum(widen(rows), axis=1)

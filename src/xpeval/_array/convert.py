@@ -1,0 +1,135 @@
+"""From whatever users hold to arrays that the primitives take."""
+
+import sys
+from numbers import Number
+from typing import Any
+
+import array_api_compat as compat
+import numpy as np
+
+from . import backend
+from .backend import Array, ArrayLike, Home, is_tensor, namespace, on_host, place, to_host
+
+MAX_SPARSE_CELLS = 2**31
+
+
+def as_array(data: ArrayLike, name: str) -> Array:
+    """`data` as a real array without an autograd graph, or as a host array of text. Copies only if it must."""
+    if type(data) is np.ndarray:
+        return data if data.dtype.char in "?bBhHiIlqfd" and data.dtype.isnative else _from_numpy(data, name)
+    if is_tensor(data):
+        return _from_tensor(data, name)
+    if hasattr(data, "toarray"):
+        if np.prod(data.shape, dtype=float) > MAX_SPARSE_CELLS:
+            raise ValueError(
+                f"{name} is a sparse matrix of shape {data.shape}, over the limit of {MAX_SPARSE_CELLS:,} cells "
+                "for making it dense. Score a subset of its columns or rows."
+            )
+        return as_array(data.toarray(), name)
+    if isinstance(data, np.ma.MaskedArray) and np.ma.is_masked(data):
+        raise ValueError(f"{name} has masked entries, which are missing values. Remove those rows.")
+    if not on_host(data) and (compat.is_cupy_array(data) or hasattr(data, "__array_namespace__")):
+        if namespace(data).isdtype(data.dtype, "complex floating"):
+            raise _not_real(name, data.dtype)
+        return data
+    try:
+        array = np.asarray(data)
+        if array.dtype.kind in "US" and isinstance(data, list | tuple):
+            array = np.asarray(data, dtype=object)  # NumPy would spell a NaN or a number among them as text
+    except (ValueError, TypeError, RuntimeError) as error:
+        raise ValueError(
+            f"{name} does not form one array ({error}). Pass rows of equal length, and join batches first."
+        ) from error
+    if array.ndim == 0 and array.dtype.kind in "OUS":
+        raise TypeError(f"{name} is a {type(data).__name__}. Pass an array, a list or a data frame column.")
+    return _from_numpy(array, name)
+
+
+def is_text(x: Array) -> bool:
+    return on_host(x) and x.dtype.kind in "OUST"
+
+
+def column_names(data: ArrayLike) -> list[Any] | None:
+    """A data frame's column names."""
+    return list(data.columns) if hasattr(type(data), "columns") else None
+
+
+def _not_real(name: str, dtype: object) -> TypeError:
+    return TypeError(f"{name} has dtype {dtype}. Convert it to real numbers, booleans or string labels.")
+
+
+def _from_numpy(x: np.ndarray, name: str) -> np.ndarray:
+    code = x.dtype.kind
+    if code == "T":
+        x, code = x.astype(object), "O"
+    if code == "O":
+        return _from_objects(x, name)
+    if code in "US" or x.dtype.name == "bfloat16":
+        return x
+    if code == "u" and x.itemsize == 8:
+        return x.astype(np.int64 if x.size == 0 or x.max() < 2**63 else np.float64)
+    if code in "biu" or (code == "f" and x.itemsize in (2, 4, 8)):
+        return x.astype(x.dtype.newbyteorder("="), copy=False)
+    if code == "f" or x.dtype.name.startswith("float8"):
+        return x.astype(np.float64)
+    raise _not_real(name, x.dtype)
+
+
+def _from_objects(x: np.ndarray, name: str) -> np.ndarray:
+    items = x.ravel().tolist()
+    types = set(map(type, items))
+    if types and (all(issubclass(t, str) for t in types) or all(issubclass(t, bytes) for t in types)):
+        return x
+    if types and all(issubclass(t, list | tuple | np.ndarray) for t in types):
+        return as_array(x.tolist(), name)
+    if all(issubclass(t, Number | np.bool) for t in types):
+        numbers = np.array(items).reshape(x.shape)
+        return _from_numpy(numbers.astype(np.float64) if numbers.dtype.kind == "O" else numbers, name)
+    for position, item in enumerate(items):
+        if item is None or type(item).__name__ in ("NAType", "NaTType") or (isinstance(item, float) and item != item):
+            row = position // (x.size // len(x))
+            raise ValueError(f"{name} holds a missing value ({item}) in row {row}. Remove or fill such rows.")
+    found = ", ".join(sorted(t.__name__ for t in types))
+    raise TypeError(f"{name} holds values of type {found}. Make them all numbers or all strings.")
+
+
+def _from_tensor(x: Any, name: str) -> Array:
+    torch = sys.modules["torch"]
+    if x.is_complex():
+        raise _not_real(name, x.dtype)
+    if x.layout != torch.strided:
+        x = x.to_dense()
+    if x.itemsize == 1 and x.is_floating_point():
+        x = x.float()
+    if x.is_cpu and backend.VIEW_CPU_TENSORS:
+        return as_array(to_host(x), name)
+    return x.detach().long() if x.dtype in (torch.uint16, torch.uint32, torch.uint64) else x.detach()
+
+
+def home_of(data: ArrayLike, array: Array) -> Home:
+    """The home of results for predictions `data`, which became `array`."""
+    return Home(array, array is not data and on_host(array) and is_tensor(data))
+
+
+def _gpu(x: Array) -> str | None:
+    """The name of the accelerator that holds `x`, or None for host memory."""
+    if is_tensor(x):
+        return None if x.is_cpu else str(x.device)
+    if compat.is_cupy_array(x):
+        return f"cuda:{x.device.id}"
+    return None if on_host(x) or "cpu" in str(x.device).lower() else str(x.device)
+
+
+def follow(x: Array, like: Array, name: str, like_name: str) -> Array:
+    """The numeric array `x` in the library and on the device of `like`."""
+    if on_host(x):
+        return x if on_host(like) else place(x, like)
+    xp = namespace(like)
+    if namespace(x) is xp and x.device == like.device:
+        return x
+    source, target = _gpu(x), _gpu(like)
+    if source is None or target is None:
+        return place(to_host(x), like)
+    if source != target:
+        raise ValueError(f"{name} is on {source}, but {like_name} is on {target}. Move both to one device.")
+    return xp.from_dlpack(x)

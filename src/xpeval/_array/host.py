@@ -1,0 +1,45 @@
+"""NumPy as an array API namespace, without the Python wrappers that cost microseconds a call."""
+
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+
+class _Namespace(SimpleNamespace):
+    def __getattr__(self, name: str) -> Any:
+        function = getattr(np, name)
+        setattr(self, name, function)
+        return function
+
+
+def _reduction(ufunc: np.ufunc) -> Any:
+    reduce: Any = ufunc.reduce
+    return lambda x, axis=None, dtype=None, keepdims=False: reduce(x, axis, dtype, None, keepdims)
+
+
+def _cumulative_sum(x: Any, axis: int = 0, dtype: Any = None, include_initial: bool = False) -> Any:
+    if not include_initial:
+        return np.add.accumulate(x, axis, dtype)
+    if x.ndim > 1:
+        return np.cumulative_sum(x, axis=axis, dtype=dtype, include_initial=True)
+    sums = np.zeros(x.size + 1, dtype or x.dtype)
+    np.add.accumulate(x, 0, dtype, sums[1:])
+    return sums
+
+
+HOST = _Namespace(
+    all=_reduction(np.logical_and),
+    any=_reduction(np.logical_or),
+    max=_reduction(np.maximum),
+    min=_reduction(np.minimum),
+    sum=_reduction(np.add),
+    cumulative_sum=_cumulative_sum,
+    argmax=lambda x, axis=None: x.argmax(axis),
+    argsort=lambda x, axis=-1, stable=True: x.argsort(axis, "stable" if stable else None),
+    astype=lambda x, dtype, copy=True: x.astype(dtype, copy=copy),
+    flip=lambda x, axis=None: x[::-1] if x.ndim == 1 else np.flip(x, axis),
+    nonzero=np.ndarray.nonzero,
+    reshape=lambda x, shape: x.reshape(shape),
+    take=lambda x, indices, axis=None: x.take(indices, axis),
+)

@@ -1,0 +1,1 @@
+"""Tuned CPU variants of the primitives. Importing any module here loads Numba."""

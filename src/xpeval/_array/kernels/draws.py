@@ -1,0 +1,88 @@
+"""Multinomial counts for a tile of resamples.
+
+Independent Poisson counts, given their total, are multinomial. So each unit gets a Poisson count whose mean
+is just under 1, which streams through memory, and single draws then top each resample up to its size.
+"""
+
+import numpy as np
+from numpy import ndarray
+from numpy import uint64 as u64
+
+from ..draws import LANES
+from .jit import inline, kernel, plain
+
+_GOLDEN = u64(0x9E3779B97F4A7C15)
+_LEVELS = 12  # a Poisson count above this has a probability under 2^-32
+_POISSON_FROM = 256
+_ROWS = 64
+
+
+def draw_tile(seed: int, index: int, bounds: ndarray) -> ndarray:
+    tile = np.empty((bounds[-1], LANES), np.uint8)
+    _fill(u64(seed), u64(index), plain(bounds), tile)
+    return tile.T
+
+
+def deletion_tile(group: ndarray, first: int) -> ndarray:
+    tile = np.ones((group.size, LANES), np.uint8)
+    (units,) = np.nonzero((group >= first) & (group < first + LANES))
+    tile[units, group[units] - first] = 0
+    return tile.T
+
+
+@inline
+def _mix(z: np.uint64) -> np.uint64:
+    z = (z ^ (z >> u64(30))) * u64(0xBF58476D1CE4E5B9)
+    z = (z ^ (z >> u64(27))) * u64(0x94D049BB133111EB)
+    return z ^ (z >> u64(31))
+
+
+@kernel
+def _poisson(state: np.uint64, mean: float, tile: ndarray, totals: ndarray) -> np.uint64:
+    levels = np.empty(_LEVELS, np.uint32)
+    mass = cumulative = np.exp(-mean)
+    for k in range(_LEVELS):
+        levels[k] = min(cumulative * 2.0**32, 2.0**32 - 1)
+        mass *= mean / (k + 1)
+        cumulative += mass
+
+    words = np.empty(_ROWS * LANES // 2, np.uint64)
+    uniform = words.view(np.uint32)
+    counts = tile.reshape(-1)
+    sums = np.zeros(_ROWS * LANES, np.uint32)
+    for start in range(0, counts.size, uniform.size):
+        for i in range(words.size):
+            words[i] = _mix(state + u64(i) * _GOLDEN)
+        state += u64(words.size) * _GOLDEN
+        block = counts[start : start + uniform.size]
+        for i in range(block.size):
+            count = np.uint32(0)
+            for k in range(_LEVELS):
+                count = np.uint32(count + (uniform[i] > levels[k]))
+            block[i] = count
+            sums[i] += count
+    for i in range(sums.size):
+        totals[i % LANES] += sums[i]
+    return state
+
+
+@kernel
+def _fill(seed: np.uint64, index: np.uint64, bounds: ndarray, tile: ndarray) -> None:
+    state = _mix(seed + _mix(index * _GOLDEN))
+    totals = np.empty(LANES, np.int64)
+    for s in range(bounds.size - 1):
+        stratum = tile[bounds[s] : bounds[s + 1]]
+        n = len(stratum)
+        totals[:] = 0
+        if n >= _POISSON_FROM:
+            state = _poisson(state, 1 - 3.5 / np.sqrt(n), stratum, totals)
+        else:
+            stratum[:] = 0
+        for lane in range(LANES):
+            if totals[lane] > n:  # one resample in thousands overshoots, and is drawn singly instead
+                stratum[:, lane] = 0
+                totals[lane] = 0
+            for _ in range(n - totals[lane]):
+                unit = u64((_mix(state) >> u64(11)) * 2.0**-53 * n)
+                stratum[unit, lane] += 1
+                state += _GOLDEN

@@ -1,0 +1,67 @@
+"""How kernels are compiled, and how their arguments are prepared."""
+
+import zlib
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numba
+import numpy as np
+from numba.extending import intrinsic, register_jitable
+
+Function = Callable[..., Any]
+
+inline = numba.njit(inline="always", error_model="numpy")
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use: serial, without the GIL, and cached on disk if there is a writable folder."""
+    try:
+        return numba.njit(function, nogil=True, error_model="numpy", cache=True)
+    except RuntimeError:
+        return numba.njit(function, nogil=True, error_model="numpy")
+
+
+@cache
+def _register(term: Function) -> None:
+    register_jitable(error_model="numpy", forceinline=True)(term)
+
+
+def kernel_with(term: Function, *variant: object) -> Callable[[Function], Function]:
+    """Like `kernel`, for a closure that calls the elementwise function `term`."""
+    _register(term)
+    code = term.__code__
+    digest = zlib.crc32(repr((term.__module__, code.co_code, code.co_consts, code.co_names, variant)).encode())
+
+    def decorate(function: Function) -> Function:
+        # Numba names cache files after the function, and would not notice an edited term.
+        function.__qualname__ = f"{function.__name__}_{term.__name__}_{digest:08x}"
+        return kernel(function)
+
+    return decorate
+
+
+@intrinsic
+def add_any_order(_context: Any, left: Any, right: Any) -> Any:
+    """A float64 addition that may be vectorised. `fastmath` would also reorder the terms' own arithmetic."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.fadd(*arguments, flags=["reassoc"])
+
+    return numba.float64(numba.float64, numba.float64), generate
+
+
+def plain(x: np.ndarray) -> np.ndarray:
+    """`x` as kernels take it: contiguous, read-only and of a type that Numba has.
+
+    Each layout and flag would otherwise be compiled again.
+    """
+    narrow_float = x.itemsize == 2 and x.dtype.kind not in "iu"
+    x = np.ascontiguousarray(x, np.float32 if narrow_float else None)
+    x = x.view(np.uint8 if x.dtype.kind == "b" else x.dtype)
+    x.flags.writeable = False
+    return x
+
+
+def plain_or_none(x: np.ndarray | None, part: slice = slice(None)) -> np.ndarray | None:
+    return None if x is None else plain(x[part])

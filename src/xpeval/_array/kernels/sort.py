@@ -1,0 +1,115 @@
+"""Sorting on the CPU: deal the rows into buckets that fit the cache, then radix-sort each bucket."""
+
+import numpy as np
+
+from ..threads import parallel_map, spans, thread_count
+from . import radix
+from .jit import kernel, plain
+
+IN_CACHE = 2**17
+_BUCKETS = 1024
+_LEAST_BUCKET = 2**13
+# Floats waste leading bits on the exponent. Within a bucket, that waste is already gone.
+_RAW_SLACK, _BUCKET_SLACK = 14, 5
+
+
+def sort_by(values: np.ndarray, load: np.ndarray, descending: bool) -> tuple[np.ndarray, np.ndarray]:
+    dtype = values.dtype if values.itemsize >= 4 else np.dtype(np.int32 if values.dtype.kind in "biu" else "f4")
+    how = radix.coding(dtype, descending)
+    n = values.shape[-1]
+    out_values, out_load = np.empty(values.shape, dtype), np.empty(values.shape, load.dtype)
+    value_rows, load_rows = values.reshape(-1, n), load.reshape(-1, n)
+    words, items = _words(out_values).reshape(-1, n), _words(out_load).reshape(-1, n)
+
+    def sort_rows(part: slice) -> None:
+        _copy(value_rows[part], words[part].view(dtype))
+        _copy(load_rows[part], items[part].view(load.dtype))
+        starts = np.arange(part.stop - part.start) * n
+        radix.sort_segments(words[part].ravel(), items[part].ravel(), how, starts, starts + n, _RAW_SLACK)
+
+    def sort_long_row(row: int) -> None:
+        source = _words(plain(value_rows[row].astype(dtype, copy=False)))
+        _sort_long(source, _words(plain(load_rows[row])), how, words[row], items[row])
+
+    if n <= IN_CACHE:
+        # Sixteen columns of a row-major float32 matrix share a cache line.
+        parallel_map(sort_rows, spans(len(words), max(IN_CACHE // n, min(16, len(words) // thread_count()))))
+    else:
+        parallel_map(sort_long_row, range(len(words)))
+    return out_values, out_load
+
+
+def _words(x: np.ndarray) -> np.ndarray:
+    return x.view(f"u{x.itemsize}")
+
+
+def _copy(source: np.ndarray, target: np.ndarray) -> None:
+    if len(source) > 1 and source.dtype == target.dtype and source.strides[0] < source.strides[1]:
+        source = _words(source)
+        source.flags.writeable = False
+        _copy_columns(source, _words(target))
+    else:
+        target[...] = source
+
+
+@kernel
+def _copy_columns(source: np.ndarray, target: np.ndarray) -> None:
+    """Copy a transposed view in tiles, so that each cache line is fetched once."""
+    rows, n = source.shape
+    for start in range(0, n, 64):
+        for row in range(rows):
+            for i in range(start, min(start + 64, n)):
+                target[row, np.uint64(i)] = source[row, np.uint64(i)]
+
+
+def _sort_long(
+    words: np.ndarray, load: np.ndarray, how: radix.Coding, out_words: np.ndarray, out_load: np.ndarray
+) -> None:
+    crowded = _deal_and_sort(words, load, how, out_words, out_load)
+    while crowded:  # nearly equal values, which the next round spreads over all its buckets
+        part = crowded.pop()
+        inner = _deal_and_sort(
+            plain(out_words[part].copy()), plain(out_load[part].copy()), how, out_words[part], out_load[part]
+        )
+        crowded += [slice(part.start + s.start, part.start + s.stop) for s in inner]
+
+
+def _deal_and_sort(
+    words: np.ndarray, load: np.ndarray, how: radix.Coding, out_words: np.ndarray, out_load: np.ndarray
+) -> list[slice]:
+    """Sort into the outputs, except for the buckets that came out too large: return those."""
+    n = words.size
+    parts = spans(n, -(-n // thread_count()))
+    surveys = parallel_map(lambda part: radix.survey(words[part.start : part.stop + 1], how), parts)
+    lows, highs, rises, falls = zip(*surveys, strict=True)
+    if not any(falls) or not any(rises):
+        step = -1 if any(falls) else 1
+        parallel_map(lambda pair: np.copyto(pair[0], pair[1][::step]), [(out_words, words), (out_load, load)])
+        return []
+
+    width = (max(highs) - min(lows)).bit_length()
+    bin_bits = min(width, 18, max(1, n.bit_length() - 4))
+    low, shift = np.uint64(min(lows)), np.uint64(width - bin_bits)
+    counts = np.zeros((len(parts), 1 << bin_bits), np.uint32 if n < 2**32 else np.int64)
+    parallel_map(lambda p: radix.histogram(words[parts[p]], how, low, shift, counts[p]), range(len(parts)))
+
+    target = max(min(_LEAST_BUCKET, IN_CACHE), n // _BUCKETS)
+    bucket_of = np.empty(1 << bin_bits, np.uint16)
+    sizes = radix.group_bins(counts, target, bucket_of)
+    offsets = np.cumulative_sum(sizes.ravel(), include_initial=True)
+    cursors = offsets[:-1].reshape(sizes.shape).T.astype(np.uint64, order="C")
+    parallel_map(
+        lambda p: radix.scatter(
+            words[parts[p]], load[parts[p]], how, low, shift, bucket_of, cursors[p], out_words, out_load
+        ),
+        range(len(parts)),
+    )
+
+    bounds = offsets[:: len(parts)]
+    fits = np.diff(bounds) <= 4 * max(target, IN_CACHE)
+    starts, stops = bounds[:-1][fits], bounds[1:][fits]
+    parallel_map(
+        lambda part: radix.sort_segments(out_words, out_load, how, starts[part], stops[part], _BUCKET_SLACK),
+        spans(starts.size, starts.size // (8 * thread_count())),
+    )
+    return [slice(int(bounds[b]), int(bounds[b + 1])) for b in np.flatnonzero(~fits)]

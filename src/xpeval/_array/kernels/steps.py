@@ -1,0 +1,299 @@
+"""`Steps` that are never written out: each reduction walks the sorted arrays, with its term compiled in."""
+
+from functools import cache
+
+import numpy as np
+from numpy import float64 as f64
+from numpy import ndarray
+from numpy import uint64 as u64
+
+from .. import threads
+from ..draws import LANES, Draws
+from ..reduce import Term
+from ..steps import Step, StepTable
+from ..threads import parallel_map, spans
+from . import scalar
+from .jit import Function, add_any_order, inline, kernel, kernel_with, plain
+
+_BLOCK = 1024
+
+
+@kernel
+def _sides(mass: float) -> tuple[float, float]:
+    if isinstance(mass, float):
+        return max(mass, 0.0), max(-mass, 0.0)
+    return f64(mass), f64(1 - mass)
+
+
+class Walk:
+    """Rows are cut into pieces between runs of ties. Each piece starts from the totals of those before it."""
+
+    def __init__(self, values: ndarray, mass: ndarray) -> None:
+        self._shape, n = values.shape[:-1], values.shape[-1]
+        self._values, self._mass = plain(values).reshape(-1), plain(mass).reshape(-1)
+        self._bounds = _cut(self._values, n, threads.CHUNK)
+        self._per_row = -(-n // threads.CHUNK)
+        self._parts = spans(self._bounds.size - 1, threads.CHUNK // n)
+
+        own = self._map(lambda part: _totals(self._values, self._mass, self._bounds[part.start : part.stop + 1]))
+        running = np.cumulative_sum(own.reshape(-1, self._per_row, 3), axis=1, include_initial=True)
+        self._before = running[:, :-1].reshape(-1, 3)
+        self._totals = np.repeat(running[:, -1], self._per_row, axis=0)
+        self.positives, self.negatives = (running[:, -1, side].reshape(self._shape)[()] for side in (0, 1))
+
+    def _map(self, function: Function) -> ndarray:
+        return np.concatenate(parallel_map(function, self._parts))
+
+    def _reduce(self, walk: Function, parameter: float) -> ndarray:
+        def reduce(part: slice) -> ndarray:
+            bounds = self._bounds[part.start : part.stop + 1]
+            return walk(self._values, self._mass, bounds, self._before[part], self._totals[part], float(parameter))
+
+        return self._map(reduce).reshape(*self._shape, self._per_row)
+
+    def sum(self, term: Term, parameter: float = 0.0) -> ndarray:
+        return self._reduce(_walker(term, False), parameter).sum(-1)
+
+    def max(self, term: Term, parameter: float = 0.0) -> ndarray:
+        return self._reduce(_walker(term, True), parameter).max(-1)
+
+    def hull(self) -> tuple[ndarray, ndarray]:
+        return self.table().hull()
+
+    def table(self) -> StepTable:
+        shape = (len(self._totals) // self._per_row, int(self._totals[:, 2].max()) + 1)
+        thresholds = np.empty(shape, self._values.dtype)
+        tp, fp = (np.empty(shape, f64 if self._mass.dtype == f64 else np.int64) for _ in range(2))
+        tp[:, 0] = fp[:, 0] = 0
+
+        def write(part: slice) -> None:
+            _write(
+                self._values,
+                self._mass,
+                self._bounds,
+                self._before,
+                part.start,
+                part.stop,
+                thresholds,
+                tp,
+                fp,
+            )
+
+        parallel_map(write, self._parts)
+        full = (*self._shape, -1)
+        return StepTable(thresholds.reshape(full)[..., 1:], tp.reshape(full), fp.reshape(full))
+
+
+@kernel
+def _cut(values: ndarray, n: int, step: int) -> ndarray:
+    per_row = -(-n // step)
+    bounds = np.empty(values.size // n * per_row + 1, np.int64)
+    bounds[-1] = values.size
+    for piece in range(bounds.size - 1):
+        row_start = piece // per_row * n
+        low = row_start + piece % per_row * step
+        if low > row_start:  # move on to the end of this run of ties
+            value, high = values[low - 1], row_start + n
+            while low < high:
+                middle = (low + high) // 2
+                if values[middle] == value:
+                    low = middle + 1
+                else:
+                    high = middle
+        bounds[piece] = low
+    return bounds
+
+
+@kernel
+def _totals(values: ndarray, mass: ndarray, bounds: ndarray) -> ndarray:
+    """Each piece's positive weight, negative weight and number of steps."""
+    totals = np.empty((bounds.size - 1, 3))
+    for piece in range(len(totals)):
+        v, m = values[bounds[piece] : bounds[piece + 1]], mass[bounds[piece] : bounds[piece + 1]]
+        tp = fp = 0.0
+        if isinstance(mass[0], float):
+            for i in range(m.size):  # in the walk's own order, so that it ends exactly on these totals
+                positive, negative = _sides(m[i])
+                tp, fp = tp + positive, fp + negative
+        else:
+            count = 0
+            for i in range(m.size):
+                count += m[i]
+            tp, fp = count, m.size - count
+        changes = min(1, v.size)
+        for i in range(v.size - 1):
+            changes += v[i] != v[i + 1]
+        totals[piece, 0], totals[piece, 1], totals[piece, 2] = tp, fp, changes
+    return totals
+
+
+@inline
+def _emit(
+    values: ndarray,
+    mass: ndarray,
+    start: int,
+    stop: int,
+    base: tuple[float, float],
+    own: tuple[float, float],
+    thresholds: ndarray,
+    tp: ndarray,
+    fp: ndarray,
+) -> tuple[int, tuple[float, float]]:
+    """Write the steps that end in `start:stop` from index 1 on, without a branch on the data."""
+    own_tp, own_fp = own
+    at, last = u64(1), u64(values.size - 1)
+    for i in range(u64(start), u64(stop)):
+        positive, negative = _sides(mass[i])
+        own_tp, own_fp = own_tp + positive, own_fp + negative
+        thresholds[at], tp[at], fp[at] = values[i], base[0] + own_tp, base[1] + own_fp
+        at += u64((i == last) | (values[i] != values[min(i + u64(1), last)]))
+    return np.int64(at) - 1, (own_tp, own_fp)  # type: ignore[return-value]
+
+
+@kernel
+def _write(
+    values: ndarray,
+    mass: ndarray,
+    bounds: ndarray,
+    before: ndarray,
+    first: int,
+    last: int,
+    thresholds: ndarray,
+    tp: ndarray,
+    fp: ndarray,
+) -> None:
+    per_row = len(before) // len(tp)
+    for piece in range(first, last):
+        row, at = piece // per_row, int(before[piece, 2])
+        v, m = values[bounds[piece] : bounds[piece + 1]], mass[bounds[piece] : bounds[piece + 1]]
+        base = before[piece, 0], before[piece, 1]
+        at += _emit(v, m, 0, v.size, base, (0.0, 0.0), thresholds[row, at:], tp[row, at:], fp[row, at:])[0]
+        if v.size and bounds[piece + 1] == (row + 1) * (values.size // len(tp)):
+            for i in range(at + 1, tp.shape[1]):  # a row with fewer steps repeats its last
+                thresholds[row, i], tp[row, i], fp[row, i] = thresholds[row, at], tp[row, at], fp[row, at]
+
+
+@cache
+def _walker(term: Term, largest: bool) -> Function:
+    @kernel_with(term, largest)
+    def walk(
+        values: ndarray, mass: ndarray, bounds: ndarray, before: ndarray, totals: ndarray, parameter: float
+    ) -> ndarray:
+        results = np.empty(len(before))
+        thresholds, tp, fp = np.empty(_BLOCK + 1), np.empty(_BLOCK + 1), np.empty(_BLOCK + 1)
+        partial = np.empty(_BLOCK)
+        for piece in range(len(before)):
+            v, m = values[bounds[piece] : bounds[piece + 1]], mass[bounds[piece] : bounds[piece + 1]]
+            positives, negatives = totals[piece, 0], totals[piece, 1]
+            base, own = (before[piece, 0], before[piece, 1]), (0.0, 0.0)
+            tp[0], fp[0] = base
+            used = min(_BLOCK, v.size)
+            partial[:used] = -np.inf if largest else 0.0
+            for start in range(0, v.size, _BLOCK):
+                count, own = _emit(v, m, start, min(start + _BLOCK, v.size), base, own, thresholds, tp, fp)
+                for k in range(count):
+                    step = Step(thresholds[k + 1], tp[k + 1], fp[k + 1], tp[k], fp[k], positives, negatives)
+                    value = term(scalar, step, parameter)
+                    partial[k] = scalar.maximum(partial[k], value) if largest else partial[k] + value
+                tp[0], fp[0] = tp[count], fp[count]
+            result = -np.inf if largest else 0.0
+            for k in range(used):
+                result = scalar.maximum(result, partial[k]) if largest else add_any_order(result, partial[k])
+            results[piece] = result
+        return results
+
+    return walk
+
+
+class TileWalk:
+    """One walk for a whole tile, with a vector lane for each resample."""
+
+    def __init__(self, values: ndarray, mass: ndarray, draws: Draws) -> None:
+        self._shape, n = (LANES, *values.shape[:-1]), values.shape[-1]
+        unit = np.broadcast_to(np.arange(n), values.shape) if draws.unit is None else draws.unit
+        self._values, self._mass, self._unit = (plain(x).reshape(-1, n) for x in (values, mass, unit))
+        self._counts = plain(draws.counts.T)
+        self._totals = _tile_totals(self._mass, self._counts, self._unit)
+        self.positives, self.negatives = (self._totals[:, side].T.reshape(self._shape) for side in (0, 1))
+
+    def _reduce(self, walk: Function, parameter: float) -> ndarray:
+        results = walk(self._values, self._mass, self._counts, self._unit, self._totals, float(parameter))
+        return results.T.reshape(self._shape)
+
+    def sum(self, term: Term, parameter: float = 0.0) -> ndarray:
+        return self._reduce(_tile_walker(term, False), parameter)
+
+    def max(self, term: Term, parameter: float = 0.0) -> ndarray:
+        return self._reduce(_tile_walker(term, True), parameter)
+
+    def _lane(self, lane: int) -> Walk:
+        mass = self._mass if self._mass.dtype == f64 else 2.0 * self._mass - 1
+        return Walk(self._values, mass * self._counts[:, lane][self._unit])
+
+    def hull(self) -> tuple[ndarray, ndarray]:
+        hulls = [self._lane(lane).hull() for lane in range(LANES)]  # one table at a time
+        corners = np.arange(max(fp.shape[-1] for fp, _ in hulls))
+        fp, tp = (np.stack([h[side].take(corners, -1, mode="clip") for h in hulls]) for side in (0, 1))
+        return fp.reshape(*self._shape, -1), tp.reshape(*self._shape, -1)
+
+    def table(self) -> StepTable:
+        tables = [self._lane(lane).table() for lane in range(LANES)]
+        tp, fp = np.stack([t.tp for t in tables]), np.stack([t.fp for t in tables])
+        thresholds = tables[0].thresholds.reshape(*self._shape[1:], -1)
+        return StepTable(thresholds, tp.reshape(*self._shape, -1), fp.reshape(*self._shape, -1))
+
+
+@kernel
+def _tile_totals(mass: ndarray, counts: ndarray, unit: ndarray) -> ndarray:
+    totals = np.empty((len(mass), 2, LANES))
+    for row in range(len(mass)):
+        tp, fp = np.zeros(LANES), np.zeros(LANES)
+        for i in range(mass.shape[1]):
+            positive, negative = _sides(mass[row, i])
+            source = u64(unit[row, i])
+            for lane in range(LANES):
+                tp[lane] += positive * counts[source, lane]
+                fp[lane] += negative * counts[source, lane]
+        for lane in range(LANES):
+            totals[row, 0, lane], totals[row, 1, lane] = tp[lane], fp[lane]
+    return totals
+
+
+@cache
+def _tile_walker(term: Term, largest: bool) -> Function:
+    @kernel_with(term, largest)
+    def walk_tile(
+        values: ndarray, mass: ndarray, counts: ndarray, unit: ndarray, totals: ndarray, parameter: float
+    ) -> ndarray:
+        rows, n = values.shape
+        results = np.empty((rows, LANES))
+        for row in range(rows):
+            tp, fp, tp_before, fp_before = np.zeros(LANES), np.zeros(LANES), np.zeros(LANES), np.zeros(LANES)
+            positives, negatives = totals[row, 0].copy(), totals[row, 1].copy()
+            result = np.full(LANES, -np.inf if largest else 0.0)
+            for i in range(n):
+                positive, negative = _sides(mass[row, i])
+                source, threshold = u64(unit[row, i]), values[row, i]
+                for lane in range(LANES):
+                    tp[lane] += positive * counts[source, lane]
+                    fp[lane] += negative * counts[source, lane]
+                if i + 1 < n and values[row, u64(i + 1)] == threshold:
+                    continue
+                for lane in range(LANES):
+                    step = Step(
+                        f64(threshold),
+                        tp[lane],
+                        fp[lane],
+                        tp_before[lane],
+                        fp_before[lane],
+                        positives[lane],
+                        negatives[lane],
+                    )
+                    value = term(scalar, step, parameter)
+                    result[lane] = scalar.maximum(result[lane], value) if largest else result[lane] + value
+                    tp_before[lane], fp_before[lane] = tp[lane], fp[lane]
+            for lane in range(LANES):
+                results[row, lane] = result[lane]
+        return results
+
+    return walk_tile

@@ -1,0 +1,101 @@
+"""Scatter-add on the CPU."""
+
+from math import prod
+
+import numpy as np
+from numpy import ndarray
+from numpy import uint64 as u64
+
+from .. import threads
+from ..draws import LANES, Draws
+from ..threads import parallel_map, spans
+from .jit import kernel, plain, plain_or_none
+
+
+def tally(codes: tuple[ndarray, ...], shape: tuple[int, ...], weight: ndarray | None, draws: Draws | None) -> ndarray:
+    first, second = codes[0], codes[1] if len(codes) == 2 else None
+    columns, size = first.shape[1:], prod(shape)
+    cells = size * prod(columns)
+
+    def arguments(part: slice) -> tuple[ndarray | int | None, ...]:
+        weights = None if weight is None else plain(weight[part]).reshape(part.stop - part.start, -1)
+        others = None if second is None else plain(second[part]).ravel()
+        return plain(first[part]).ravel(), others, shape[-1], weights
+
+    if draws is not None:
+        table = np.zeros((prod(columns), size, LANES))
+        _tally_tile(*arguments(slice(0, len(first))), plain(draws.counts.T), plain_or_none(draws.unit), table)
+        return np.ascontiguousarray(table.reshape(cells, LANES).T).reshape(LANES, *columns, *shape)
+
+    if weight is None and set(shape) == {2} and not columns:
+        return _count_flags(first, second)
+
+    def tally_part(part: slice) -> ndarray:
+        table = np.zeros((prod(columns), size), np.int64 if weight is None else np.float64)
+        _tally(*arguments(part), table)
+        return table
+
+    # Each part has its own table, so parts are much larger than a table.
+    tables = parallel_map(tally_part, spans(len(first), max(threads.CHUNK, 32 * cells) // prod(columns)))
+    return sum(tables[1:], tables[0]).reshape(*columns, *shape)
+
+
+def _count_flags(first: ndarray, second: ndarray | None) -> ndarray:
+    """Codes that are all 0 or 1 can be counted with vector sums."""
+    n = first.size
+    other = first if second is None else second
+    parts = parallel_map(lambda part: _sum_flags(plain(first[part]), plain(other[part])), spans(n, 8 * threads.CHUNK))
+    a, b, both = map(sum, zip(*parts, strict=True))
+    return np.array([n - a, a] if second is None else [[n - a - b + both, b - both], [a - both, both]])
+
+
+@kernel
+def _sum_flags(first: ndarray, second: ndarray) -> tuple[int, int, int]:
+    a = b = both = np.uint32(0)
+    for i in range(first.size):
+        a, b, both = (
+            np.uint32(a + first[i]),
+            np.uint32(b + second[i]),
+            np.uint32(both + (first[i] & second[i])),
+        )
+    return np.int64(a), np.int64(b), np.int64(both)  # type: ignore[return-value]
+
+
+@kernel
+def _tally(first: ndarray, second: ndarray | None, stride: int, weight: ndarray | None, table: ndarray) -> None:
+    columns = len(table)
+    if columns == 1:
+        cells = table[0]
+        for i in range(first.size):
+            cell = u64(first[i]) if second is None else u64(first[i]) * u64(stride) + u64(second[i])
+            cells[cell] += 1 if weight is None else weight[i, 0]
+        return
+    for row in range(first.size // columns):
+        for column in range(columns):
+            at = u64(row * columns + column)
+            cell = u64(first[at]) if second is None else u64(first[at]) * u64(stride) + u64(second[at])
+            table[column, cell] += 1 if weight is None else weight[row, u64(min(column, weight.shape[1] - 1))]
+
+
+@kernel
+def _tally_tile(
+    first: ndarray,
+    second: ndarray | None,
+    stride: int,
+    weight: ndarray | None,
+    counts: ndarray,
+    unit: ndarray | None,
+    table: ndarray,
+) -> None:
+    columns = len(table)
+    drawn = np.empty(LANES)
+    for row in range(first.size // columns):
+        source = u64(row) if unit is None else u64(unit[row])
+        for lane in range(LANES):
+            drawn[lane] = counts[source, lane]
+        for column in range(columns):
+            at = u64(row * columns + column)
+            cell = u64(first[at]) if second is None else u64(first[at]) * u64(stride) + u64(second[at])
+            scale = 1.0 if weight is None else weight[row, u64(min(column, weight.shape[1] - 1))]
+            for lane in range(LANES):
+                table[column, cell, lane] += scale * drawn[lane]

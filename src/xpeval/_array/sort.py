@@ -1,0 +1,70 @@
+"""Sorting and selecting along the last axis."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from .backend import Array, is_tuned, kind, namespace, on_host, place
+
+
+def sortable(x: Array) -> Array:
+    """`x` in a type that every library sorts quickly, with its order intact."""
+    if on_host(x):
+        return x if x.itemsize >= 4 else x.astype(np.float32)
+    xp = namespace(x)
+    return xp.astype(x, xp.int8) if kind(x) == "bool" else x
+
+
+def sort_by(values: Array, load: Array, *, descending: bool = False) -> tuple[Array, Array]:
+    """Sort `values`, and carry `load`, of the same shape, along.
+
+    NaNs go to one end or the other. Ties come in no particular order, but always in the same one.
+    """
+    if is_tuned(values):
+        from .kernels import sort
+
+        return sort.sort_by(values, load, descending)
+    xp = namespace(values)
+    values = sortable(values)
+    if on_host(values):
+        order = values.argsort()[..., ::-1] if descending else values.argsort()
+        if values.ndim == 1:
+            return values[order], load[order]
+    else:
+        order = xp.argsort(values, axis=-1, descending=descending, stable=True)
+    return gather(values, order), gather(load, order)
+
+
+def gather(x: Array, indices: Array) -> Array:
+    """Entries of `x` along its last axis. One-dimensional `indices` serve all the leading axes."""
+    if x.ndim == 1:
+        return x[indices]
+    xp = namespace(x)
+    if indices.ndim == 1:
+        return xp.take(x, indices, axis=x.ndim - 1)
+    return xp.take_along_axis(x, indices, axis=-1)
+
+
+def take_rows(x: Array, indices: Array) -> Array:
+    return x[indices] if x.ndim == 1 else namespace(x).take(x, indices, axis=0)
+
+
+def select(values: Array, ranks: Sequence[int]) -> Array:
+    """The entries that a sort along the last axis would put at `ranks`. `values` holds no NaN."""
+    if is_tuned(values) and values.ndim == 1:
+        from .kernels import select
+
+        return select.select(values, ranks)
+    ordered = namespace(values).sort(sortable(values), axis=-1, stable=False)
+    return gather(ordered, place(list(ranks), values))
+
+
+def bucketize(values: Array, edges: Array) -> Array:
+    """For each value, how many of the rising float `edges` lie below it."""
+    if is_tuned(values):
+        from .kernels import select
+
+        return select.bucketize(values, edges)
+    xp = namespace(values)
+    flat = xp.astype(xp.reshape(values, (-1,)), edges.dtype, copy=False)
+    return xp.reshape(xp.searchsorted(edges, flat), values.shape)

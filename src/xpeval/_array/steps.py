@@ -1,0 +1,133 @@
+"""Running totals down a sorted array, with a step at each distinct value.
+
+Each entry has a *mass* on one of two sides. A boolean mass is a weight of 1, on the positive side if true.
+A float mass is a weight, negated for the negative side.
+"""
+
+from typing import NamedTuple, Protocol
+
+from .backend import Array, arange, as_index, is_tuned, kind, namespace, widen
+from .draws import Draws
+from .hull import upper_hull
+from .reduce import Term
+from .sort import gather
+
+
+class Step(NamedTuple):
+    """What a term sees: the weight on each side down to one value, and down to the value before it."""
+
+    threshold: Array
+    tp: Array
+    fp: Array
+    tp_before: Array
+    fp_before: Array
+    positives: Array
+    negatives: Array
+
+
+class Steps(Protocol):
+    """Reductions of `term(xp, step, parameter)` over the steps. Results have the batch axes' shape.
+
+    A step may repeat the one before it, with no weight added, and terms must allow for that.
+    """
+
+    positives: Array
+    negatives: Array
+
+    def sum(self, term: Term, parameter: float = 0.0) -> Array: ...
+
+    def max(self, term: Term, parameter: float = 0.0) -> Array: ...
+
+    def hull(self) -> tuple[Array, Array]:
+        """`(fp, tp)` at the corners of the upper convex hull from (0, 0), padded with the last one."""
+
+    def table(self) -> "StepTable": ...
+
+
+def steps(values: Array, mass: Array, draws: Draws | None = None) -> Steps:
+    """The steps of `values`, which fall along their last axis. `draws.unit` has their shape, as has `mass`."""
+    if draws is None and is_tuned(values):
+        from .kernels.steps import Walk
+
+        return Walk(values, mass)
+    if draws is not None and draws.is_tile:
+        from .kernels.steps import TileWalk
+
+        return TileWalk(values, mass, draws)
+
+    xp = namespace(values)
+    n = values.shape[-1]
+    ends = _run_ends(values)
+    if draws is None and kind(mass) == "bool":
+        tp = xp.cumulative_sum(as_index(mass), axis=-1, include_initial=True)
+        if ends is None:
+            return StepTable(values, tp, arange(n + 1, tp) - tp)
+        tp = gather(tp, ends)
+        return StepTable(gather(values, ends[..., 1:] - 1), tp, ends - tp)
+
+    if kind(mass) == "bool":
+        sides = [widen(mass), widen(~mass)]
+    else:
+        sides = [xp.where(mass > 0, mass, 0.0), xp.where(mass < 0, -mass, 0.0)]
+    if draws is not None:
+        unit = None if draws.unit is None else xp.reshape(draws.unit, (-1,))
+        drawn = xp.reshape(Draws(draws.counts, unit).weights(None, 1), (-1, *values.shape))
+        sides = [drawn * side for side in sides]
+    tp, fp = (xp.cumulative_sum(side, axis=-1, include_initial=True) for side in sides)
+    if ends is None:
+        return StepTable(values, tp, fp)
+    thresholds = gather(values, ends[..., 1:] - 1)
+    ends = ends if ends.ndim == 1 else xp.broadcast_to(ends, tp.shape)
+    return StepTable(thresholds, gather(tp, ends), gather(fp, ends))
+
+
+def _run_ends(values: Array) -> Array | None:
+    """0, then how many entries lie at or above each step. None if nothing ties.
+
+    Rows of a batch have runs of different lengths, so there every entry keeps a step: that of its run.
+    """
+    xp = namespace(values)
+    n = values.shape[-1]
+    changes = values[..., 1:] != values[..., :-1]
+    if xp.all(changes):
+        return None
+    edge = xp.ones((*values.shape[:-1], 1), dtype=xp.bool, device=values.device)
+    is_end = xp.reshape(xp.concat([edge, changes, edge], axis=-1), (-1,))
+    ends = xp.nonzero(is_end)[0]
+    if values.ndim == 1:
+        return ends
+    run = xp.cumulative_sum(as_index(is_end), include_initial=True)[:-1]
+    return xp.reshape(ends[run] % (n + 1), (*values.shape[:-1], n + 1))
+
+
+class StepTable:
+    """The portable `Steps`: every step written out. `tp` and `fp` start with a 0, before the first threshold."""
+
+    __slots__ = ("_step", "_xp", "fp", "negatives", "positives", "thresholds", "tp")
+
+    def __init__(self, thresholds: Array, tp: Array, fp: Array) -> None:
+        self.thresholds, self.tp, self.fp = thresholds, tp, fp
+        self._xp = namespace(tp)
+        self._step: Step | None = None
+        last = -1 if tp.ndim == 1 else (..., -1)
+        self.positives, self.negatives = widen(tp[last]), widen(fp[last])
+
+    def apply(self, term: Term, parameter: float = 0.0) -> Array:
+        """The term at every step."""
+        if self._step is None:
+            tp, fp = widen(self.tp), widen(self.fp)
+            totals = (self.positives, self.negatives) if tp.ndim == 1 else (tp[..., -1:], fp[..., -1:])
+            self._step = Step(widen(self.thresholds), tp[..., 1:], fp[..., 1:], tp[..., :-1], fp[..., :-1], *totals)
+        return term(self._xp, self._step, parameter)
+
+    def sum(self, term: Term, parameter: float = 0.0) -> Array:
+        return self._xp.sum(self.apply(term, parameter), axis=-1)
+
+    def max(self, term: Term, parameter: float = 0.0) -> Array:
+        return self._xp.max(self.apply(term, parameter), axis=-1)
+
+    def hull(self) -> tuple[Array, Array]:
+        return upper_hull(widen(self.fp), widen(self.tp))
+
+    def table(self) -> "StepTable":
+        return self

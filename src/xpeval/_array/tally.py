@@ -1,0 +1,83 @@
+"""Scatter-add: the weight that falls into each cell of a table."""
+
+from math import prod
+from typing import Any
+
+import array_api_compat as compat
+import numpy as np
+
+from .backend import Array, arange, as_index, is_tensor, is_tuned, namespace, on_host, widen
+from .draws import Draws
+from .sort import gather
+
+_FEW_RECORDS = 8
+
+
+def tally(
+    codes: tuple[Array, ...], shape: tuple[int, ...], weight: Array | None = None, draws: Draws | None = None
+) -> Array:
+    """A table of `shape`, with an axis for each of one or two arrays of `codes`, which must be in range.
+
+    Codes are `(records,)`, or `(records, columns)` for a table per column. `weight` is `(records,)` or has
+    their shape. The result is `([resamples,] [columns,] *shape)`: int64 if all weights are 1, else float.
+    """
+    first = codes[0]
+    if draws.is_tile if draws is not None else is_tuned(first) and prod(shape) < first.size:
+        from .kernels import tally
+
+        return tally.tally(codes, shape, weight, draws)
+
+    xp = namespace(first)
+    cell, size = as_index(first), prod(shape)
+    if len(codes) == 2:
+        cell = cell * shape[1] + as_index(codes[1])
+    columns = tuple(first.shape[1:])
+    if weight is not None and weight.ndim == 2:
+        weight = weight.T
+    if draws is not None:
+        weight = draws.weights(weight, first.ndim)
+    batch = () if draws is None else (draws.counts.shape[0],)
+    if columns:
+        cell = (cell + arange(columns[0], cell) * size).T
+        if weight is not None:
+            weight = xp.reshape(xp.broadcast_to(weight, (*batch, *cell.shape)), (*batch, -1))
+        cell = xp.reshape(cell, (-1,))
+    return xp.reshape(_scatter_add(cell, size * prod(columns), weight), (*batch, *columns, *shape))
+
+
+def _scatter_add(cell: Array, size: int, weight: Array | None) -> Array:
+    """Sum `weight`, `(records,)` or `(batch, records)`, by the one-dimensional `cell`."""
+    xp = namespace(cell)
+    if is_tensor(cell):
+        weight = xp.ones_like(cell) if weight is None else weight
+        table = xp.zeros((*weight.shape[:-1], size), dtype=weight.dtype, device=cell.device)
+        return table.index_add_(-1, cell, weight)
+    if not (on_host(cell) or compat.is_cupy_array(cell)):
+        return _segment_sums(cell, size, weight)
+    if weight is None or weight.ndim == 1:
+        return xp.bincount(cell, weight, minlength=size)
+    if on_host(cell) and cell.size <= _FEW_RECORDS:
+        table = np.zeros((size, len(weight)))
+        for record, target in enumerate(cell):
+            table[target] += weight[:, record]
+        return table.T
+    cell = cell + arange(len(weight), cell)[:, None] * size
+    return xp.bincount(cell.ravel(), weight.ravel(), minlength=len(weight) * size).reshape(-1, size)
+
+
+def _segment_sums(cell: Array, size: int, weight: Array | None) -> Array:
+    """The standard has no scatter: sort by cell, then sum within each run by doubling."""
+    xp = namespace(cell)
+    order = xp.argsort(cell)
+    cell = cell[order]
+    stops = xp.searchsorted(cell, arange(size, cell), side="right")
+    counts = stops - xp.searchsorted(cell, arange(size, cell))
+    if weight is None:
+        return counts
+    sums: Any = gather(widen(weight), order)
+    reach, longest = 1, int(xp.max(counts))
+    while reach < longest:
+        earlier = xp.where(cell[reach:] == cell[:-reach], sums[..., :-reach], 0.0)
+        sums = xp.concat([sums[..., :reach], sums[..., reach:] + earlier], axis=-1)
+        reach *= 2
+    return xp.where(counts > 0, gather(sums, xp.where(counts > 0, stops - 1, 0)), 0.0)

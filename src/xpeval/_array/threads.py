@@ -1,0 +1,76 @@
+"""One thread pool for the CPU paths. Work is cut into fixed pieces, so no result depends on its size."""
+
+import contextvars
+import os
+import threading
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import TYPE_CHECKING, Any, TypeVar
+
+if TYPE_CHECKING:
+    from concurrent.futures import ThreadPoolExecutor
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+CHUNK = 2**18
+"""Elements in one piece of a streaming pass: enough to dwarf the handover between threads."""
+
+_sharing = contextvars.ContextVar("sharing", default=False)
+
+
+def thread_count() -> int:
+    """The CPUs that this process may use, capped by `OMP_NUM_THREADS`."""
+    cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cap = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    return max(1, min(cpus, int(cap))) if cap.isdigit() else cpus
+
+
+@cache
+def _pool() -> "ThreadPoolExecutor":
+    from concurrent.futures import ThreadPoolExecutor
+
+    return ThreadPoolExecutor(os.cpu_count(), thread_name_prefix="xpeval")
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.cache_clear)  # a forked child has the pool but not its threads
+
+
+def spans(length: int, step: int | None = None) -> list[slice]:
+    """Consecutive slices that cover `length` items."""
+    step = CHUNK if step is None else max(1, step)
+    return [slice(start, min(start + step, length)) for start in range(0, length, step)]
+
+
+def parallel_map(function: Callable[[T], R], items: Sequence[T], max_threads: int | None = None) -> list[R]:
+    """`[function(item) for item in items]`, shared among threads. Nested calls run in their own thread."""
+    helpers = 0 if len(items) < 2 or _sharing.get() else min(thread_count(), max_threads or len(items)) - 1
+    if helpers < 1:
+        return [function(item) for item in items]
+
+    results: list[Any] = [None] * len(items)
+    pending = list(reversed(range(len(items))))
+    lock = threading.Lock()
+
+    def work() -> None:
+        _sharing.set(True)
+        try:
+            while True:
+                with lock:
+                    if not pending:
+                        return
+                    index = pending.pop()
+                results[index] = function(items[index])
+        except BaseException:  # Ctrl-C included: the other threads stop after their current item
+            with lock:
+                pending.clear()
+            raise
+
+    # Each thread gets a copy of the context, which holds NumPy's error state.
+    futures = [_pool().submit(contextvars.copy_context().run, work) for _ in range(helpers)]
+    contextvars.copy_context().run(work)
+    for future in futures:
+        if not future.cancel():
+            future.result()
+    return results
