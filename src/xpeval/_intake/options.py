@@ -1,0 +1,92 @@
+"""The options that say how to read classification inputs."""
+
+from dataclasses import dataclass
+from enum import Enum
+from numbers import Integral
+from typing import Any, TypeAlias, TypedDict
+
+from .._array import ArrayLike, as_array, is_text, to_host
+from .checks import as_number, check_choice, listing
+
+Label: TypeAlias = Any
+"""A class label: a whole number, a boolean or a string."""
+
+
+class Positive(Enum):
+    """Rules for the positive class, where the caller names none."""
+
+    CONVENTIONAL = "1 if the labels are 0/1, -1/1 or booleans, and otherwise an error"
+    GREATER = "as CONVENTIONAL, but the greater of other numeric labels"
+    GREATER_OF_TWO = "as GREATER, but only if both labels are known"
+
+
+class ScoreOptions(TypedDict, total=False):
+    labels: ArrayLike | None
+    from_logits: bool | None
+    ignore_index: Label
+    class_axis: int | None
+    multilabel: bool | None
+
+
+class LabelOptions(ScoreOptions, total=False):
+    threshold: float | None
+
+
+@dataclass(slots=True, unsafe_hash=True)
+class Options:
+    pos_label: Label = None
+    labels: Any = None
+    threshold: float | None = None
+    from_logits: bool | None = None
+    ignore_index: Label = None
+    class_axis: int | None = None
+    multilabel: bool | None = None
+
+    def __post_init__(self) -> None:
+        if self.pos_label is None:
+            self.pos_label = Positive.CONVENTIONAL
+        elif not isinstance(self.pos_label, Positive):
+            self.pos_label = _as_label("pos_label", self.pos_label)
+        if self.labels is not None:
+            self.labels = as_labels(self.labels)
+        if self.threshold is not None:
+            self.threshold = as_number("threshold", self.threshold)
+        if self.ignore_index is not None:
+            self.ignore_index = _as_label("ignore_index", self.ignore_index)
+        if self.class_axis is not None and not isinstance(self.class_axis, Integral):
+            raise TypeError(f"class_axis={self.class_axis!r} is not an integer. Pass an axis, such as 1 or -1.")
+        if self.multilabel is not None:
+            check_choice("multilabel", self.multilabel, (True, False, None))
+        if self.from_logits is not None:
+            check_choice("from_logits", self.from_logits, (True, False, None))
+            if self.from_logits and self.threshold is not None and not 0 <= self.threshold <= 1:
+                raise ValueError(
+                    f"threshold={self.threshold:g} is not a probability, as it must be with from_logits=True. "
+                    "Leave from_logits out to compare the logits themselves."
+                )
+
+
+def or_greater(pos_label: Label) -> Label:
+    """For the functions whose scikit-learn namesakes take the greater label as positive."""
+    return Positive.GREATER if pos_label is None else pos_label
+
+
+def _as_label(name: str, label: Label) -> Label:
+    if getattr(label, "shape", None) == ():
+        label = to_host(label).item()
+    if isinstance(label, bytes):
+        return label.decode()
+    if not isinstance(label, str | int | float):
+        raise TypeError(f"{name}={label!r} is not a label. Pass one number, boolean or string.")
+    return label
+
+
+def as_labels(labels: ArrayLike) -> tuple[Label, ...]:
+    array = as_array(labels, "labels")
+    if array.ndim != 1 or array.shape[0] == 0:
+        raise ValueError(f"labels has shape {tuple(array.shape)}. Pass a flat list of at least one label.")
+    items = to_host(array).tolist()
+    items = [_as_label("labels", item) for item in items] if is_text(array) else items
+    if len(set(items)) < len(items):
+        raise ValueError(f"labels={listing(items)} repeats a label. Pass each one once.")
+    return tuple(items)

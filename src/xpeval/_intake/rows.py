@@ -1,0 +1,139 @@
+"""The arguments of a call, as numeric arrays in one place."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import inf
+from typing import Any
+
+import numpy as np
+
+from .._array import (
+    Array,
+    ArrayLike,
+    Home,
+    as_array,
+    as_index,
+    column_names,
+    encode,
+    extent,
+    follow,
+    home_of,
+    is_text,
+    kind,
+    namespace,
+    widen,
+)
+from .checks import listing, refuse_non_finite
+
+
+@dataclass(slots=True)
+class Rows:
+    truth: Array
+    prediction: Array
+    weight: Array | None
+    home: Home
+    arguments: tuple[str, str]
+    """What the caller's function calls the truth and the predictions."""
+    metric: str
+    text: np.ndarray | None = None
+    """If the labels are text: all of them, sorted. `truth` then holds positions in this."""
+    predicts_text: bool = False
+    columns: list[Any] | None = None
+    whole_weights: bool = True
+
+
+def take_in(
+    y_true: ArrayLike, y_pred: ArrayLike, sample_weight: ArrayLike | None, arguments: tuple[str, str], metric: str
+) -> Rows:
+    true_name, name = arguments
+    truth, prediction = as_array(y_true, true_name), as_array(y_pred, name)
+    if not truth.shape or not prediction.shape or truth.shape[0] != prediction.shape[0]:
+        raise ValueError(
+            f"{true_name} has shape {tuple(truth.shape)} and {name} has shape {tuple(prediction.shape)}. "
+            "Both need the same length, with one entry for each row."
+        )
+    if 0 in truth.shape or 0 in prediction.shape:
+        raise ValueError(f"{true_name if 0 in truth.shape else name} is empty. Pass at least one row.")
+
+    rows = Rows(truth, prediction, None, home_of(y_pred, prediction), arguments, metric)
+    if is_text(prediction):
+        if not is_text(truth):
+            raise TypeError(f"{name} holds strings, but {true_name} holds numbers. Convert one to match the other.")
+        rows.text, (truth, rows.prediction) = encode_text([truth, prediction])
+        rows.predicts_text = True
+    elif is_text(truth):
+        rows.text, (truth,) = encode_text([truth])
+    rows.truth = follow(truth, rows.prediction, true_name, name)
+
+    if prediction.ndim == 2:
+        rows.columns = _shared_columns(column_names(y_true), column_names(y_pred), arguments)
+    if sample_weight is not None:
+        weight = as_weights(sample_weight, "sample_weight")
+        rows.whole_weights = kind(weight) != "float"
+        rows.weight = widen(follow(weight, rows.prediction, "sample_weight", name))
+    return rows
+
+
+def as_numbers(data: ArrayLike, name: str) -> Array:
+    x = as_array(data, name)
+    if is_text(x):
+        raise TypeError(f"{name} holds strings, such as {listing(x.flat, 2)}. Convert it to numbers.")
+    if 0 in x.shape:
+        raise ValueError(f"{name} is empty. Pass at least one value.")
+    return x
+
+
+def as_weights(data: ArrayLike, name: str) -> Array:
+    weight = as_numbers(data, name)
+    if not weight.shape:
+        raise ValueError(f"{name} is a single number. Pass an array, with a weight for each entry.")
+    low, high = extent(weight)
+    if not -inf < low <= high < inf:
+        refuse_non_finite(weight, name)
+    if low < 0:
+        raise ValueError(f"{name} holds a negative value ({low:g}). Every entry must be 0 or more.")
+    if high == 0:
+        raise ValueError(f"{name} is all zero, which leaves nothing to score. At least one entry must be above 0.")
+    return weight
+
+
+def as_codes(data: ArrayLike, name: str, like: Array, like_name: str) -> tuple[Array, int]:
+    """Labels such as groups, as int64 codes beside `like`, and a bound on those. Some codes may not occur."""
+    x = as_array(data, name)
+    if is_text(x):
+        text, (codes,) = encode_text([x])
+        return follow(codes, like, name, like_name), len(text)
+    x = follow(as_numbers(x, name), like, name, like_name)
+    encoded = encode([x]) if x.shape else None
+    if encoded is None:
+        refuse_non_finite(namespace(x).reshape(x, (-1,)), name)
+        raise ValueError(f"{name} does not hold labels. Pass an array of whole numbers, booleans or strings.")
+    return as_index(encoded[1][0]), len(encoded[0])
+
+
+def encode_text(arrays: Sequence[np.ndarray]) -> tuple[np.ndarray, list[np.ndarray]]:
+    """The sorted distinct strings, and each array as positions among them."""
+    lists = [x.ravel().tolist() for x in arrays]
+    spelling = {item: _spell(item) for item in set().union(*lists)}
+    text = sorted(set(spelling.values()))
+    position = {item: i for i, item in enumerate(text)}
+    code = {item: position[spelled] for item, spelled in spelling.items()}.__getitem__
+    codes = [np.fromiter(map(code, items), np.int64).reshape(x.shape) for items, x in zip(lists, arrays, strict=True)]
+    return np.array(text, dtype=object), codes
+
+
+def _spell(item: str | bytes) -> str:
+    return item.decode(errors="backslashreplace") if isinstance(item, bytes) else str.__str__(item)
+
+
+def _shared_columns(
+    of_truth: list[Any] | None, of_prediction: list[Any] | None, arguments: tuple[str, str]
+) -> list[Any] | None:
+    if of_truth is None or (of_prediction is not None and len(of_truth) != len(of_prediction)):
+        return of_prediction
+    if of_prediction is not None and of_truth != of_prediction and set(of_truth) == set(of_prediction):
+        raise ValueError(
+            f"{arguments[0]} has the columns {listing(of_truth)}, and {arguments[1]} has them in another order: "
+            f"{listing(of_prediction)}. Put them in the same order."
+        )
+    return of_truth

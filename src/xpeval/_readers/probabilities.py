@@ -1,0 +1,169 @@
+"""Readers for metrics of predicted probabilities."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from .._array import (
+    Array,
+    Term,
+    apply_term,
+    as_index,
+    bucketize,
+    equal,
+    extent,
+    has_nan,
+    log_softmax,
+    map_rows,
+    namespace,
+    pick,
+    place,
+    row_argmax,
+    row_sum,
+    widen,
+)
+from .._intake import (
+    Elements,
+    Options,
+    Rows,
+    arrange,
+    as_count,
+    binary_scores,
+    check_choice,
+    choose_columns,
+    indicators,
+    nan_error,
+    numeric_prediction,
+    probabilities,
+    refuse_nan,
+    refuse_non_probabilities,
+    true_columns,
+)
+from .._summaries import BinRecords, Order, Reduced, TermRecords
+from .._undefined import warn
+from .labels import refuse_multilabel, row_weights
+from .ranks import row_sum_error
+
+MAX_BINS = 1_000_000
+
+
+def _two_way(elements: Elements, options: Options) -> tuple[Elements, Array, Array]:
+    """Binary or multilabel truth, and checked probabilities or logits."""
+    name = elements.rows.arguments[1]
+    if elements.truth.ndim == 2:
+        elements, _ = choose_columns(elements, options)
+        (truth,), scores = indicators(elements, [elements.truth]), numeric_prediction(elements)
+    else:
+        binary, scores = binary_scores(elements, options)
+        truth = binary.masks[0]
+    (refuse_nan if options.from_logits else refuse_non_probabilities)(scores, name)
+    return elements, truth, scores
+
+
+def _by_block(
+    elements: Elements, options: Options, function: Callable[[Array, Array], tuple[Array, ...]], truth: Array
+) -> list[Array]:
+    """`function(block, truth)` over checked class probabilities, or over their logs under `from_logits`."""
+    scores = elements.scores
+
+    def run(block: Array, truth: Array) -> tuple[Array, ...]:
+        if options.from_logits:
+            logs = log_softmax(block)
+            return (*function(logs, truth), row_sum(namespace(logs).exp(logs)))
+        return (*function(block, truth), row_sum(block))
+
+    *results, sums = map_rows(run, elements.prediction, truth) if scores is None else scores.map(run, truth)
+    name = elements.rows.arguments[1]
+    if has_nan(sums):
+        raise (
+            nan_error(name)
+            if not options.from_logits
+            else ValueError(f"{name} holds NaN, or a row of infinite logits with no softmax. Remove those rows.")
+        )
+    if not options.from_logits:
+        refuse_non_probabilities(elements.prediction if scores is None else scores.matrix(), name)
+        if (worst := row_sum_error(elements, *extent(sums))) is not None:
+            mend = "multilabel=True to score each column alone" if scores is None else "from_logits=True for logits"
+            warn(f"A row of {name} sums to {worst:.6g}, not to one. Pass probabilities, or {mend}.", UserWarning)
+    return results
+
+
+@dataclass(frozen=True, slots=True)
+class Loss:
+    """One loss in each of the forms that predictions take."""
+
+    binary: Term
+    """Of a 0/1 truth and a probability."""
+    binary_logit: Term
+    classes: Callable[[Array, Array, bool], Array]
+    """Of a block's truth (columns, or indicators), its class scores, and whether those are log-probabilities."""
+
+
+@dataclass(slots=True, unsafe_hash=True)
+class LossReader(Options):
+    """A loss for each element. A 2-D truth is one-hot, unless `multilabel` or `from_logits` is set."""
+
+    loss: Loss = field(kw_only=True)
+
+    def read(self, rows: Rows) -> TermRecords:
+        elements = arrange(rows, self)
+        if elements.scores is not None:
+            truth = true_columns(elements, self).codes[0]
+        elif elements.truth.ndim == 2 and not (self.multilabel or self.from_logits):
+            (truth,), _ = indicators(elements, [elements.truth]), numeric_prediction(elements)
+        else:
+            elements, truth, scores = _two_way(elements, self)
+            term = self.loss.binary_logit if self.from_logits else self.loss.binary
+            if not self.from_logits or elements.weight is None:
+                return TermRecords((truth, scores), elements.weight, elements.origin, (Reduced(term),))
+            return _loss_records(apply_term(term, truth, scores), elements.weight, elements)
+
+        logs = bool(self.from_logits)
+        (losses,) = _by_block(elements, self, lambda block, y: (self.loss.classes(y, block, logs),), truth)
+        return _loss_records(losses, row_weights(elements), elements)
+
+
+def _loss_records(losses: Array, weight: Array | None, elements: Elements) -> TermRecords:
+    if weight is not None:  # a weight of 0 must remove even the infinite loss of a masked logit
+        losses = namespace(losses).where((weight if weight.ndim == losses.ndim else weight[:, None]) > 0, losses, 0.0)
+    return TermRecords.of_values(losses, weight, elements.origin)
+
+
+@dataclass(slots=True, unsafe_hash=True)
+class BinReader(Options):
+    """Bins of the positive class's probability, or with more classes, of the top class's."""
+
+    n_bins: int = 15
+    strategy: str = "uniform"
+    single_label: bool = False
+
+    def read(self, rows: Rows) -> BinRecords:
+        if as_count("n_bins", self.n_bins) > MAX_BINS:
+            raise ValueError(f"n_bins={self.n_bins:,} is over the limit of {MAX_BINS:,}. Pass fewer.")
+        check_choice("strategy", self.strategy, ("uniform", "quantile"))
+        elements = arrange(rows, self)
+        if self.single_label:
+            refuse_multilabel(elements)
+        if elements.scores is not None and elements.scores.n_classes > 2:
+            positive, confidence = _by_block(elements, self, self._top, true_columns(elements, self).codes[0])
+        else:
+            elements, positive, scores = _two_way(elements, self)
+            confidence = probabilities(scores) if self.from_logits else widen(scores)
+
+        xp, weight = namespace(confidence), elements.weight
+        edges = np.linspace(0, 1, self.n_bins + 1)[1:-1]
+        full = weight if weight is None or weight.ndim == confidence.ndim else weight[:, None]
+        if self.strategy == "quantile" and edges.size:
+            flat = None if full is None else xp.reshape(xp.broadcast_to(full, confidence.shape), (-1,))
+            # Through percentages, so that an edge rounds as it does in np.percentile.
+            edges = Order.of(xp.reshape(confidence, (-1,)), flat).quantiles(edges * 100 / 100)
+        index = bucketize(confidence, place(np.append(edges, np.inf), confidence))
+        arrays = index, positive, confidence if full is None else confidence * full
+        return BinRecords(arrays, weight, elements.origin, self.n_bins)
+
+    def _top(self, block: Array, truth: Array) -> tuple[Array, Array]:
+        xp = namespace(block)
+        best = as_index(row_argmax(block))
+        confidence = widen(pick(block, xp.where(best < 0, 0, best)))
+        return equal(truth, best), xp.exp(confidence) if self.from_logits else confidence

@@ -1,0 +1,39 @@
+"""The few summaries that every metric is a formula over, and the records that they are built from.
+
+A summary can `merge` with another, and may carry leading batch axes, which formulas ignore.
+"""
+
+from .bins import BinRecords, Bins
+from .counts import Confusion, Counts, HitRecords, Hits, IndicatorRecords, LabelRecords, PairRecords, RowCounts
+from .moments import Moments, Peak, Reduced, Spread, TermRecords, Total, first_argument
+from .order import Order, ValueRecords
+from .records import Records, Resampler
+from .sweep import ColumnRecords, ScoreRecords, Sweep, Sweeps
+
+__all__ = [
+    "BinRecords",
+    "Bins",
+    "ColumnRecords",
+    "Confusion",
+    "Counts",
+    "HitRecords",
+    "Hits",
+    "IndicatorRecords",
+    "LabelRecords",
+    "Moments",
+    "Order",
+    "PairRecords",
+    "Peak",
+    "Records",
+    "Reduced",
+    "Resampler",
+    "RowCounts",
+    "ScoreRecords",
+    "Spread",
+    "Sweep",
+    "Sweeps",
+    "TermRecords",
+    "Total",
+    "ValueRecords",
+    "first_argument",
+]

@@ -1,0 +1,219 @@
+"""Counts: weighted tallies by class or by cell."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from .._array import Array, Draws, arange, as_index, equal, gather, namespace, place, tally, widen
+from .._intake import Label, class_array, positions
+from .records import AdditiveRecords
+
+
+@dataclass(slots=True)
+class Hits:
+    """The weight of the right and the wrong predictions."""
+
+    right: Array
+    wrong: Array
+
+    def merge(self, other: Self) -> "Hits":
+        return Hits(widen(self.right) + widen(other.right), widen(self.wrong) + widen(other.wrong))
+
+
+@dataclass(slots=True)
+class Counts:
+    """Each class against the rest. With `classes` the last axis runs over those, and without it the data is binary."""
+
+    tp: Array
+    fp: Array
+    fn: Array
+    tn: Array
+    classes: np.ndarray | None = None
+    multilabel: bool = False
+    rows: "RowCounts | None" = None
+    """On request, for multilabel data. It is not merged or resampled."""
+
+    @property
+    def cells(self) -> tuple[Array, Array, Array, Array]:
+        return self.tp, self.fp, self.fn, self.tn
+
+    @property
+    def support(self) -> Array:
+        return self.tp + self.fn
+
+    @property
+    def predicted(self) -> Array:
+        return self.tp + self.fp
+
+    def wide(self) -> "Counts":
+        tp, fp, fn, tn = map(widen, self.cells)
+        return Counts(tp, fp, fn, tn, self.classes, self.multilabel)
+
+    def pooled(self, counted: Array | None = None) -> "Counts":
+        """The sums over all classes, or over the `counted` ones."""
+        xp = namespace(self.tp)
+        return Counts(*(xp.sum(x if counted is None else xp.where(counted, x, 0), axis=-1) for x in self.cells))
+
+    def select(self, labels: Sequence[Label]) -> "Counts":
+        """These classes in this order, whether they occur or not."""
+        assert self.classes is not None
+        if self.multilabel:
+            return self
+        xp = namespace(self.tp)
+        index = place(positions(labels, self.classes, len(self.classes)), self.tp)
+        total = sum(x[..., :1] for x in self.cells)
+        absent = [xp.zeros_like(total)] * 3 + [total]
+        tp, fp, fn, tn = (gather(xp.concat(pair, axis=-1), index) for pair in zip(self.cells, absent, strict=True))
+        return Counts(tp, fp, fn, tn, class_array(labels))
+
+    def merge(self, other: Self) -> "Counts":
+        parts: list[Counts] = [self, other]
+        if self.classes is not None and other.classes is not None and not self.multilabel:
+            parts = [part.select(_union(self.classes, other.classes)) for part in parts]
+        tp, fp, fn, tn = map(_add, parts[0].cells, parts[1].cells)
+        return replace(parts[0], tp=tp, fp=fp, fn=fn, tn=tn, rows=None)
+
+
+class RowCounts(NamedTuple):
+    """Unweighted counts over each row's labels, and the rows' weights."""
+
+    counts: Counts
+    weight: Array | None
+
+
+@dataclass(slots=True)
+class Confusion:
+    """`matrix[..., i, j]` is the weight of true class i predicted as class j."""
+
+    matrix: Array
+    classes: np.ndarray
+
+    def select(self, labels: Sequence[Label]) -> "Confusion":
+        xp = namespace(self.matrix)
+        index = place(positions(labels, self.classes, -1), self.matrix)
+        known = index >= 0
+        index = xp.where(known, index, 0)
+        matrix = gather(xp.take(self.matrix, index, axis=self.matrix.ndim - 2), index)
+        return Confusion(xp.where(known[:, None] & known, matrix, 0), class_array(labels))
+
+    def merge(self, other: Self) -> "Confusion":
+        labels = _union(self.classes, other.classes)
+        return Confusion(_add(self.select(labels).matrix, other.select(labels).matrix), class_array(labels))
+
+
+def _union(a: np.ndarray, b: np.ndarray) -> list[Label]:
+    return a.tolist() if np.array_equal(a, b) else sorted({*a.tolist(), *b.tolist()})
+
+
+def _add(a: Array, b: Array) -> Array:
+    return a + b if a.dtype == b.dtype else widen(a) + widen(b)
+
+
+@dataclass(slots=True)
+class _CountRecords(AdditiveRecords):
+    whole_weights: bool
+
+    def _tally(self, codes: tuple[Array, ...], shape: tuple[int, ...], draws: Draws | None) -> Array:
+        table = tally(codes, shape, self.weight, draws)
+        if draws is None and self.weight is not None and self.whole_weights:
+            return as_index(table)
+        return table
+
+
+@dataclass(slots=True)
+class HitRecords(_CountRecords):
+    """Whether each prediction is right."""
+
+    @property
+    def cell_shape(self) -> tuple[int, ...]:
+        return (2,)
+
+    def summary(self, draws: Draws | None = None) -> Hits:
+        table = self._tally(self.arrays, (2,), draws)
+        return Hits(table[..., 1], table[..., 0])
+
+
+@dataclass(slots=True)
+class IndicatorRecords(_CountRecords):
+    """Whether each element is positive and whether it is predicted so, with a column for each of any `classes`."""
+
+    classes: np.ndarray | None = None
+    rows: RowCounts | None = None
+
+    @property
+    def cell_shape(self) -> tuple[int, ...] | None:
+        return (2, 2) if self.classes is None else None
+
+    def summary(self, draws: Draws | None = None) -> Counts:
+        t = self._tally(self.arrays, (2, 2), draws)
+        cells = t[..., 1, 1], t[..., 0, 1], t[..., 1, 0], t[..., 0, 0]
+        return Counts(*cells, self.classes, self.classes is not None, self.rows)
+
+    def by_row(self) -> Counts:
+        """Unweighted counts for each record, over its labels."""
+        xp = namespace(self.arrays[0])
+        truth, prediction = self.arrays
+        cells = [truth & prediction, ~truth & prediction, truth & ~prediction, ~(truth | prediction)]
+        if self.weight is not None and self.weight.ndim == 2:
+            cells = [x & (self.weight > 0) for x in cells]
+        return Counts(*(as_index(x) if x.ndim == 1 else xp.count_nonzero(x, axis=1) for x in cells))
+
+
+@dataclass(slots=True)
+class LabelRecords(_CountRecords):
+    """The true and the predicted class, as positions in `classes`."""
+
+    classes: np.ndarray
+
+    @property
+    def footprint(self) -> int:
+        return max(self.arrays[0].shape[0], 8 * len(self.classes))
+
+    @property
+    def cell_shape(self) -> tuple[int, ...]:
+        return (len(self.classes),) * 2
+
+    def summary(self, draws: Draws | None = None) -> Counts:
+        truth, prediction = self.arrays
+        xp, k = namespace(truth), len(self.classes)
+        if k * k <= min(2**16, max(64, truth.shape[0] // 8)):  # one pass, into a table that fits the cache
+            table = self._tally(self.arrays, (k, k), draws)
+            diagonal = arange(k, truth)[:, None] == arange(k, truth)
+            errors = xp.where(diagonal, 0, table)
+            tp = gather(xp.reshape(table, (*table.shape[:-2], -1)), arange(k, truth) * (k + 1))
+            fp, fn = xp.sum(errors, axis=-2), xp.sum(errors, axis=-1)
+        else:
+            right = equal(truth, prediction)
+            by_truth, by_prediction = (self._tally((codes, right), (k, 2), draws) for codes in self.arrays)
+            tp, fp, fn = by_truth[..., 1], by_prediction[..., 0], by_truth[..., 0]
+        # Both differences are tn. Each is exactly 0 in a case where the other may keep a rounding error.
+        tn = xp.minimum(_of_others(tp + fn) - fp, _of_others(tp + fp) - fn)
+        return Counts(tp, fp, fn, xp.where(tn > 0, tn, 0), self.classes)
+
+    def by_row(self) -> Counts:
+        right = as_index(equal(*self.arrays))
+        return Counts(right, 1 - right, 1 - right, right + (len(self.classes) - 2))
+
+
+def _of_others(x: Array) -> Array:
+    """For each class, the sum over the others. Subtracting from the total would lose it beside a dominant class."""
+    xp = namespace(x)
+    before = xp.cumulative_sum(x, axis=-1, include_initial=True)[..., :-1]
+    after = xp.cumulative_sum(xp.flip(x, axis=-1), axis=-1, include_initial=True)[..., :-1]
+    return before + xp.flip(after, axis=-1)
+
+
+@dataclass(slots=True)
+class PairRecords(_CountRecords):
+    """As `LabelRecords`, for the whole confusion matrix. The position after the last class stands for any other."""
+
+    classes: np.ndarray
+
+    @property
+    def cell_shape(self) -> tuple[int, ...]:
+        return (len(self.classes) + 1,) * 2
+
+    def summary(self, draws: Draws | None = None) -> Confusion:
+        return Confusion(self._tally(self.arrays, self.cell_shape, draws)[..., :-1, :-1], self.classes)

@@ -1,0 +1,109 @@
+"""Moments: weighted, centred sums of per-row terms."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+from .._array import Array, Draws, Namespace, Reduction, Term, is_finite, namespace, reduce_term
+from .._intake import Origin
+from .records import AdditiveRecords
+
+
+class Reduced(NamedTuple):
+    """A term of the truth and the prediction, and how to reduce it."""
+
+    term: Term
+    how: Reduction = "sum"
+
+
+@dataclass(slots=True)
+class Total:
+    weight: Array
+    total: Array
+
+    @property
+    def mean(self) -> Array:
+        return self.total / self.weight
+
+    def merge(self, other: Self) -> "Total":
+        return Total(self.weight + other.weight, self.total + other.total)
+
+
+@dataclass(slots=True)
+class Spread:
+    """Weighted sums of `term - centre` and of its square, about a centre that is the mean but for rounding."""
+
+    weight: Array
+    centre: Array
+    first: Array
+    second: Array
+
+    @property
+    def variance(self) -> Array:
+        squares = self.second - self.first * (self.first / self.weight)
+        # If the centre's rounding error explains all of the spread, the values are constant.
+        return namespace(squares).where(squares <= 1e-6 * self.second, 0.0, squares) / self.weight
+
+    def _about(self, centre: Array) -> tuple[Array, Array]:
+        shift = self.centre - centre
+        return self.first + shift * self.weight, self.second + shift * (2 * self.first + shift * self.weight)
+
+    def merge(self, other: Self) -> "Spread":
+        weight = self.weight + other.weight
+        centre = self.centre + (other.centre - self.centre) * (other.weight / weight)
+        (first, second), (other_first, other_second) = self._about(centre), other._about(centre)
+        return Spread(weight, centre, first + other_first, second + other_second)
+
+
+@dataclass(slots=True)
+class Peak:
+    largest: Array
+
+    def merge(self, other: Self) -> "Peak":
+        return Peak(namespace(self.largest).maximum(self.largest, other.largest))
+
+
+@dataclass(slots=True)
+class Moments:
+    parts: tuple[Any, ...]
+    """A `Total`, `Spread` or `Peak` for each term."""
+    n_records: int
+    n_columns: int | None
+    """The length of the last axis, if the records have columns."""
+
+    def merge(self, other: Self) -> "Moments":
+        parts = tuple(a.merge(b) for a, b in zip(self.parts, other.parts, strict=True))
+        return Moments(parts, self.n_records + other.n_records, self.n_columns)
+
+
+def first_argument(_xp: Namespace, value: Array, _other: Array) -> Array:
+    return value
+
+
+@dataclass(slots=True)
+class TermRecords(AdditiveRecords):
+    """Two arrays for each term: its arguments."""
+
+    terms: tuple[Reduced, ...]
+    diagnose: Callable[[], None] | None = None
+    """Raises if the inputs are bad. Bad inputs spoil the sums, so it runs only if those are not finite."""
+
+    @classmethod
+    def of_values(cls, values: Array, weight: Array | None, origin: Origin) -> "TermRecords":
+        return cls((values, values), weight, origin, (Reduced(first_argument),))
+
+    def summary(self, draws: Draws | None = None) -> Moments:
+        parts: list[Any] = []
+        for i, (term, how) in enumerate(self.terms):
+            arguments = (term, self.arrays[2 * i], self.arrays[2 * i + 1], self.weight)
+            weight, first, _ = reduce_term(*arguments, "max" if how == "max" else "sum", None, draws)
+            if i == 0 and draws is None and self.diagnose is not None and not is_finite(first):
+                self.diagnose()
+            if how == "spread":
+                centre = namespace(first).where(weight > 0, first / weight, 0.0)
+                _, first, second = reduce_term(*arguments, how, centre, draws)
+                parts.append(Spread(weight, centre, first, second))
+            else:
+                parts.append(Peak(first) if how == "max" else Total(weight, first))
+        shape = self.arrays[0].shape
+        return Moments(tuple(parts), shape[0], shape[1] if len(shape) == 2 else None)

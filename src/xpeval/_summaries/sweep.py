@@ -1,0 +1,218 @@
+"""Sweep: the positive and negative weight at each threshold."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import combinations
+from typing import Self
+
+import numpy as np
+
+from .._array import (
+    Array,
+    Draws,
+    StepTable,
+    Term,
+    arange,
+    as_index,
+    block_size,
+    gather,
+    kind,
+    namespace,
+    on_host,
+    parallel_map,
+    place,
+    sort_by,
+    spans,
+    steps,
+    tally,
+    to_host,
+    widen,
+)
+from .._intake import probabilities
+from .records import Records, Resampler
+
+
+class Sweep:
+    """Falling scores along the last axis, each with its mass: see `_array.steps`."""
+
+    __slots__ = ("_steps", "logits", "mass", "negatives", "positives", "scores")
+
+    def __init__(self, scores: Array, mass: Array, logits: bool = False, draws: Draws | None = None) -> None:
+        self.scores, self.mass, self.logits = scores, mass, logits
+        self._steps = steps(scores, mass, draws)
+        self.positives, self.negatives = self._steps.positives, self._steps.negatives
+
+    @classmethod
+    def of(cls, scores: Array, mass: Array, logits: bool = False) -> "Sweep":
+        return cls(*sort_by(scores, mass, descending=True), logits)
+
+    def sum(self, term: Term, parameter: float = 0.0) -> Array:
+        """The sum of `term(xp, step, parameter)` over the thresholds."""
+        return self._steps.sum(term, parameter)
+
+    def max(self, term: Term, parameter: float = 0.0) -> Array:
+        return self._steps.max(term, parameter)
+
+    def hull(self) -> tuple[Array, Array]:
+        """`(fpr, tpr)` at the corners of the ROC convex hull, padded with (1, 1)."""
+        fp, tp = self._steps.hull()
+        return fp / self.negatives[..., None], tp / self.positives[..., None]
+
+    def table(self) -> StepTable:
+        """Of one binary problem: a step for each distinct score that has weight, with thresholds as users see them."""
+        table = self._steps.table()
+        thresholds, tp, fp = table.thresholds, table.tp, table.fp
+        xp = namespace(tp)
+        if kind(self.mass) == "float" and not xp.all(self.mass != 0):
+            weighed = self.mass != 0
+            return Sweep(self.scores[weighed], self.mass[weighed], self.logits).table()
+        return StepTable(probabilities(thresholds) if self.logits else widen(thresholds), tp, fp)
+
+    def merge(self, other: Self) -> "Sweep":
+        xp = namespace(self.scores)
+        scores, masses = [self.scores, other.scores], [self.mass, other.mass]
+        if scores[0].dtype != scores[1].dtype:
+            scores = [widen(x) for x in scores]
+        if masses[0].dtype != masses[1].dtype:
+            masses = [2 * widen(x) - 1 if kind(x) == "bool" else x for x in masses]
+        return Sweep.of(xp.concat(scores, axis=-1), xp.concat(masses, axis=-1), self.logits)
+
+
+@dataclass(slots=True)
+class Sweeps:
+    """A sweep for each class, label or ordered pair of classes, made a part at a time to bound the memory."""
+
+    parts: Sequence[Callable[[], Sweep]]
+    classes: np.ndarray
+    pairs: bool
+    like: Array
+
+    def each(self, formula: Callable[[Sweep], Array]) -> tuple[Array, Array]:
+        """The formula for every sweep along the last axis, and the weights for a weighted average."""
+
+        def apply(make: Callable[[], Sweep]) -> tuple[Array, Array]:
+            sweep = make()
+            return formula(sweep), sweep.positives + sweep.negatives if self.pairs else sweep.positives
+
+        values, weights = zip(*parallel_map(apply, self.parts, None if on_host(self.like) else 1), strict=True)
+        xp = namespace(self.like)
+        return xp.concat(values, axis=-1), xp.concat(weights, axis=-1)
+
+    def merge(self, other: Self) -> "Sweeps":
+        """Both must have the same classes."""
+        ours, theirs = self._by_sweep(), other._by_sweep()
+        merged = [a.merge(b) for a, b in zip(ours, theirs, strict=True)]
+        return Sweeps([partial(_same, sweep) for sweep in merged], self.classes, self.pairs, self.like)
+
+    def _by_sweep(self) -> list[Sweep]:
+        parts = [make() for make in self.parts]
+        return [Sweep(p.scores[i : i + 1, :], p.mass[i : i + 1, :]) for p in parts for i in range(p.scores.shape[0])]
+
+
+def _same(sweep: Sweep) -> Sweep:
+    return sweep
+
+
+def signed(positive: Array, weight: Array | None) -> Array:
+    """The masses of elements along the last axis."""
+    return positive if weight is None else (2 * widen(positive) - 1) * weight
+
+
+def sorted_once(scores: Array, mass: Array, unit: Array | None, logits: bool = False) -> Callable[[Array], Sweep]:
+    """From resample counts to their sweep. `unit` runs along the last axis of `scores`."""
+    xp = namespace(scores)
+    unit = arange(scores.shape[-1], scores) if unit is None else unit
+    scores, order = sort_by(scores, xp.broadcast_to(arange(scores.shape[-1], scores), scores.shape), descending=True)
+    mass, unit = gather(mass, order), xp.reshape(unit[xp.reshape(order, (-1,))], order.shape)
+    return lambda counts: Sweep(scores, mass, logits, Draws(counts, unit))
+
+
+@dataclass(slots=True)
+class ScoreRecords(Records):
+    """Whether each element is positive, and its score."""
+
+    logits: bool = False
+
+    def summary(self) -> Sweep:
+        return Sweep.of(self.arrays[1], signed(self.arrays[0], self.weight), self.logits)
+
+    def resampler(self, unit: Array | None) -> Resampler:
+        return sorted_once(self.arrays[1], signed(self.arrays[0], self.weight), unit, self.logits)
+
+
+Part = Callable[[], tuple[Array, Array, Array | None]]
+"""Makes scores and masses `(sweeps, records)`, and says which records those are, or None for all."""
+
+
+@dataclass(slots=True)
+class ColumnRecords(Records):
+    """The truth, as a column number or as an indicator for each column, and a score for each column."""
+
+    classes: np.ndarray
+    pairs: bool = False
+
+    def summary(self) -> Sweeps:
+        return self._sweeps([lambda part=part: Sweep.of(*part()[:2]) for part in self._parts()])
+
+    def resampler(self, unit: Array | None) -> Resampler:
+        prepared = []
+        for part in self._parts():
+            scores, mass, records = part()
+            prepared.append(
+                sorted_once(scores, mass, unit if records is None else records if unit is None else unit[records])
+            )
+        return lambda counts: self._sweeps([partial(sweep, counts) for sweep in prepared])
+
+    def by_row(self) -> Sweep:
+        """An unweighted sweep for each record, over its labels."""
+        truth, scores = self.arrays
+        if truth.ndim == 1:
+            truth = as_index(truth)[:, None] == arange(scores.shape[1], truth)
+        return Sweep.of(
+            scores, signed(truth, self.weight if self.weight is not None and self.weight.ndim == 2 else None)
+        )
+
+    def _sweeps(self, parts: Sequence[Callable[[], Sweep]]) -> Sweeps:
+        names = self.classes
+        if self.pairs:
+            pairs = combinations(self.classes.tolist(), 2)
+            names = np.fromiter((pair for a, b in pairs for pair in ((a, b), (b, a))), object)
+        return Sweeps(parts, names, self.pairs, self.arrays[1])
+
+    def _parts(self) -> list[Part]:
+        truth, scores = self.arrays
+        n, k = scores.shape
+        if self.pairs:
+            order = namespace(truth).argsort(as_index(truth))
+            bounds = np.cumulative_sum(to_host(tally((truth,), (k,))), include_initial=True).tolist()
+            members = [order[bounds[c] : bounds[c + 1]] if bounds[c] < n else order[:0] for c in range(k)]
+            return [partial(self._pair, a, b, members[a], members[b]) for a, b in combinations(range(k), 2)]
+        return [partial(self._columns, columns) for columns in spans(k, max(1, 4 * block_size(scores) // n))]
+
+    def _columns(self, columns: slice) -> tuple[Array, Array, None]:
+        (truth, scores), weight = self.arrays, self.weight
+        if truth.ndim == 2:
+            positive = truth[:, columns].T
+        else:
+            positive = place(np.arange(columns.start, columns.stop)[:, None], truth) == as_index(truth)
+        return (
+            scores[:, columns].T,
+            signed(positive, weight[:, columns].T if weight is not None and weight.ndim == 2 else weight),
+            None,
+        )
+
+    def _pair(self, a: int, b: int, of_a: Array, of_b: Array) -> tuple[Array, Array, Array]:
+        scores = self.arrays[1]
+        xp = namespace(scores)
+        records = xp.concat([of_a, of_b])
+        is_a = arange(records.shape[0], records) < of_a.shape[0]
+        weight = None if self.weight is None else self.weight[records]
+        if records.shape[0] == 0:  # a sweep needs an entry, so lend it one without weight
+            records = arange(1, scores)
+            is_a, weight = records > 0, widen(records)
+        return (
+            xp.stack([scores[:, a][records], scores[:, b][records]]),
+            signed(xp.stack([is_a, ~is_a]), weight),
+            records,
+        )

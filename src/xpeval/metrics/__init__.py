@@ -1,0 +1,89 @@
+"""Every metric: a formula over a summary, and its public function."""
+
+from .accuracy import accuracy_score, error_rate, top_k_accuracy_score
+from .agreement import balanced_accuracy_score, cohen_kappa_score, matthews_corrcoef
+from .calibration import calibration_curve, expected_calibration_error
+from .costs import cost_curve, cost_sensitive_error, expected_cost
+from .curves import auc, det_curve, precision_recall_curve, roc_curve
+from .errors import (
+    max_error,
+    mean_absolute_error,
+    mean_absolute_percentage_error,
+    mean_squared_error,
+    median_absolute_error,
+    root_mean_squared_error,
+)
+from .explained import explained_variance_score, r2_score
+from .operating_points import precision_at_recall, sensitivity_at_specificity
+from .probability import brier_score_loss, log_loss
+from .ranking import average_precision_score, break_even_point, ks_statistic, roc_auc_score
+from .rates import (
+    f1_score,
+    false_positive_rate,
+    fbeta_score,
+    jaccard_score,
+    negative_predictive_value,
+    precision_score,
+    recall_score,
+    specificity_score,
+)
+from .report import classification_report
+from .tables import (
+    PooledScores,
+    confusion_matrix,
+    multilabel_confusion_matrix,
+    pool_confusion_matrices,
+    precision_recall_fscore_support,
+)
+from .thresholds import ThresholdSweep, best_threshold, threshold_sweep
+
+__all__ = [
+    "PooledScores",
+    "ThresholdSweep",
+    "accuracy_score",
+    "auc",
+    "average_precision_score",
+    "balanced_accuracy_score",
+    "best_threshold",
+    "break_even_point",
+    "brier_score_loss",
+    "calibration_curve",
+    "classification_report",
+    "cohen_kappa_score",
+    "confusion_matrix",
+    "cost_curve",
+    "cost_sensitive_error",
+    "det_curve",
+    "error_rate",
+    "expected_calibration_error",
+    "expected_cost",
+    "explained_variance_score",
+    "f1_score",
+    "false_positive_rate",
+    "fbeta_score",
+    "jaccard_score",
+    "ks_statistic",
+    "log_loss",
+    "matthews_corrcoef",
+    "max_error",
+    "mean_absolute_error",
+    "mean_absolute_percentage_error",
+    "mean_squared_error",
+    "median_absolute_error",
+    "multilabel_confusion_matrix",
+    "negative_predictive_value",
+    "pool_confusion_matrices",
+    "precision_at_recall",
+    "precision_recall_curve",
+    "precision_recall_fscore_support",
+    "precision_score",
+    "r2_score",
+    "recall_score",
+    "roc_auc_score",
+    "roc_curve",
+    "root_mean_squared_error",
+    "sensitivity_at_specificity",
+    "specificity_score",
+    "threshold_sweep",
+    "top_k_accuracy_score",
+]

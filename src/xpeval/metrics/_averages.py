@@ -1,0 +1,146 @@
+"""From a formula for one class to its averages over classes, labels or rows."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+from .._array import Array, ArrayLike, weighted_mean, widen
+from .._intake import Label, check_choice
+from .._readers import CountReader, RankReader, RowMeanReader
+from .._summaries import Counts, IndicatorRecords, LabelRecords, Moments, Sweep, Sweeps
+from .._undefined import Parts, fill, undefined
+from ._declare import Plan
+
+Average: TypeAlias = Literal["binary", "micro", "macro", "weighted", "samples"] | None
+RankAverage: TypeAlias = Literal["micro", "macro", "weighted", "samples"] | None
+ZeroDivision: TypeAlias = Literal["warn"] | float
+
+_RANK_AVERAGES = ("micro", "macro", "weighted", "samples", None)
+
+
+class Rate(NamedTuple):
+    """A ratio of one class's counts."""
+
+    formula: Callable[[Counts], Array]
+    why: str
+    """What it means if the ratio is 0/0."""
+    is_proportion: bool = True
+
+
+@dataclass(slots=True)
+class Averaged:
+    """A rate with the caller's options, as a formula over counts."""
+
+    rate: Rate
+    average: Average
+    labels: tuple[Label, ...] | None
+    zero_division: ZeroDivision
+
+    def __call__(self, counts: Counts) -> Array:
+        if self.average == "samples" and counts.rows is not None:
+            weight = None if counts.rows.weight is None else widen(counts.rows.weight)
+            return weighted_mean(self.of_rows(counts.rows.counts, None if weight is None else weight > 0), weight)
+        counts, counted = chosen_classes(counts, self.labels)
+        if self.average in ("binary", "micro"):
+            return self.defined(counts if counts.classes is None else counts.pooled(counted))
+        values = self.defined(counts, counted, counts.classes)
+        if self.average is None:
+            return values if counted is None else values[counted]
+        macro = weighted_mean(values, None if counted is None else widen(counted))
+        # With no true example of any chosen class, there is nothing to weight by.
+        return macro if self.average == "macro" else fill(weighted_mean(values, counts.wide().support), macro)
+
+    def defined(self, counts: Counts, counted: Array | None = None, among: Parts = None) -> Array:
+        values = self.rate.formula(counts.wide())
+        if self.zero_division != "warn":
+            return fill(values, float(self.zero_division))
+        outcome = "Using 0, which zero_division= can change."
+        return undefined(values, self.rate.why, 0.0, among=among, counted=counted, outcome=outcome)
+
+    def of_rows(self, counts: Counts, counted: Array | None) -> Array:
+        return self.defined(counts, counted, "rows")
+
+    def trials(self, records: IndicatorRecords | LabelRecords) -> Array:
+        values = self.rate.formula(records.by_row().wide())
+        return values == values
+
+
+def chosen_classes(counts: Counts, labels: tuple[Label, ...] | None) -> tuple[Counts, Array | None]:
+    """The counts to average over, and which of their classes count, or None for all."""
+    if counts.classes is None or counts.multilabel:
+        return counts, None
+    if labels is not None:
+        return counts.select(labels), None
+    return counts, counts.tp + counts.fp + counts.fn > 0
+
+
+def check_rate_options(average: Average, zero_division: ZeroDivision) -> None:
+    check_choice("average", average, ("binary", *_RANK_AVERAGES))
+    if zero_division != "warn" and not (
+        isinstance(zero_division, Real) and (zero_division in (0, 1) or zero_division != zero_division)
+    ):
+        raise ValueError(f"zero_division={zero_division!r} is not valid. Pass 'warn', 0, 1 or float('nan').")
+
+
+def rate_plan(
+    rate: Rate,
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    sample_weight: ArrayLike | None,
+    pos_label: Label,
+    average: Average,
+    zero_division: ZeroDivision,
+    options: Any,
+) -> Plan:
+    check_rate_options(average, zero_division)
+    reader = CountReader(pos_label, binary=average == "binary", **options)
+    averaged = Averaged(rate, average, reader.labels, zero_division)
+    if average == "samples":
+        return Plan(y_true, y_pred, sample_weight, RowMeanReader(reader, averaged.of_rows), mean_of_rows)
+    is_proportion = rate.is_proportion and (average == "binary" or (average == "micro" and reader.labels is None))
+    return Plan(y_true, y_pred, sample_weight, reader, averaged, averaged.trials if is_proportion else None)
+
+
+def mean_of_rows(moments: Moments) -> Array:
+    return moments.parts[0].mean
+
+
+@dataclass(slots=True)
+class Ranked:
+    """A formula over one sweep, with the caller's average."""
+
+    formula: Callable[[Sweep], Array]
+    why: str
+    average: RankAverage
+
+    def __call__(self, summary: Sweep | Sweeps) -> Array:
+        if isinstance(summary, Sweep):
+            return undefined(self.formula(summary), self.why)
+        values, weights = summary.each(self.formula)
+        outcome = None if self.average is None else "Averaging the others."
+        values = undefined(values, self.why, among=summary.classes, outcome=outcome)
+        return (
+            values if self.average is None else weighted_mean(values, weights if self.average == "weighted" else None)
+        )
+
+    def of_rows(self, sweep: Sweep, counted: Array | None) -> Array:
+        return undefined(self.formula(sweep), self.why, among="rows", counted=counted, outcome="Averaging the others.")
+
+
+def ranking_plan(
+    formula: Callable[[Sweep], Array],
+    why: str,
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    sample_weight: ArrayLike | None,
+    pos_label: Label,
+    average: RankAverage,
+    options: Any,
+) -> Plan:
+    check_choice("average", average, _RANK_AVERAGES)
+    reader = RankReader(pos_label, pooled=average == "micro", **options)
+    ranked = Ranked(formula, why, average)
+    if average == "samples":
+        return Plan(y_true, y_score, sample_weight, RowMeanReader(reader, ranked.of_rows), mean_of_rows)
+    return Plan(y_true, y_score, sample_weight, reader, ranked)

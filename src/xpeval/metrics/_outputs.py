@@ -1,0 +1,36 @@
+"""From a formula for one regression output to its average over several."""
+
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from .._array import Array, ArrayLike, namespace, place, to_host
+from .._intake import as_weights, check_choice
+
+Multioutput: TypeAlias = Literal["raw_values", "uniform_average", "variance_weighted"] | ArrayLike
+
+
+def as_multioutput(multioutput: Multioutput, *extra: str) -> str | np.ndarray:
+    if isinstance(multioutput, str):
+        check_choice("multioutput", multioutput, ("raw_values", "uniform_average", *extra))
+        return multioutput
+    return to_host(as_weights(multioutput, "multioutput")).astype(np.float64)
+
+
+def over_outputs(values: Array, n_outputs: int | None, multioutput: str | np.ndarray, weights: Array = None) -> Array:
+    """Average `values`, whose last axis holds the outputs unless `n_outputs` is None. A NaN is not left out."""
+    xp = namespace(values)
+    if isinstance(multioutput, np.ndarray):
+        if multioutput.shape != (n_outputs or 1,):
+            raise ValueError(
+                f"multioutput has shape {multioutput.shape}, but there are {n_outputs or 1} outputs. "
+                "Pass a weight for each."
+            )
+        weights = place(multioutput, values)
+    elif multioutput == "raw_values":
+        return values[..., None] if n_outputs is None else values
+    if n_outputs is None:
+        return values
+    if weights is None:
+        return xp.mean(values, axis=-1)
+    return xp.sum(values * weights, axis=-1) / xp.sum(weights, axis=-1)

@@ -1,0 +1,128 @@
+"""Scores of the whole confusion matrix that allow for chance or for unequal classes."""
+
+from functools import partial
+from math import nan
+from typing import Literal, Unpack
+
+from .._array import Array, ArrayLike, arange, namespace, ratio, weighted_mean, widen
+from .._intake import Label, LabelOptions, as_number, check_choice
+from .._readers import CountReader, PairReader
+from .._summaries import Confusion, Counts
+from .._undefined import silent_fallback, undefined
+from ._declare import Plan, metric
+from .rates import RECALL
+
+
+def _balanced_accuracy(adjusted: bool, counts: Counts) -> Array:
+    xp = namespace(counts.tp)
+    recalls = RECALL.formula(counts)
+    outcome = "Averaging the recalls of the others."
+    why = "they are predicted, but never true"
+    mean = weighted_mean(undefined(recalls, why, among=counts.classes, counted=counts.fp > 0, outcome=outcome))
+    if not adjusted:
+        return mean
+    chance = 1 / widen(xp.count_nonzero(counts.support > 0, axis=-1))
+    return undefined(xp.where(chance < 1, (mean - chance) / (1 - chance), xp.nan), "the truth has only one class")
+
+
+@metric("labels", higher_is_better=True, range=(0, 1))
+def balanced_accuracy_score(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    sample_weight: ArrayLike | None = None,
+    adjusted: bool = False,
+    pos_label: Label = None,
+    **options: Unpack[LabelOptions],
+) -> Plan:
+    """The mean recall of the classes in `y_true`. `adjusted` rescales it so that chance scores 0.
+
+    Shapes are as in `accuracy_score`, less multilabel.
+
+    >>> balanced_accuracy_score([0, 0, 0, 1], [0, 0, 0, 0])
+    np.float64(0.5)
+    """
+    reader = CountReader(pos_label, single_label=True, **options)
+    return Plan(y_true, y_pred, sample_weight, reader, partial(_balanced_accuracy, adjusted))
+
+
+def _shares(counts: Counts) -> Counts:
+    """Counts that sum to 1, so that their products stay in range."""
+    total = namespace(counts.tp).sum(counts.support, axis=-1, keepdims=True)
+    return Counts(*(ratio(x, total) for x in counts.cells))
+
+
+def _matthews(counts: Counts) -> Array:
+    xp = namespace(counts.tp)
+    tp, fp, fn, tn = _shares(counts).cells
+    covariance = xp.sum(tp * tn - fp * fn, axis=-1)
+    variances = xp.sum((tp + fn) * (tn + fp), axis=-1) * xp.sum((tp + fp) * (tn + fn), axis=-1)
+    return silent_fallback(ratio(covariance, xp.sqrt(variances)), 0.0)
+
+
+@metric("labels", higher_is_better=True, range=(-1, 1))
+def matthews_corrcoef(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    sample_weight: ArrayLike | None = None,
+    pos_label: Label = None,
+    **options: Unpack[LabelOptions],
+) -> Plan:
+    """The correlation between true and predicted classes: 0 if either is constant.
+
+    Shapes are as in `accuracy_score`, less multilabel.
+
+    >>> matthews_corrcoef([0, 0, 1, 1], [1, 1, 0, 0])
+    np.float64(-1.0)
+    """
+    return Plan(y_true, y_pred, sample_weight, CountReader(pos_label, single_label=True, **options), _matthews)
+
+
+def _plain_kappa(counts: Counts) -> Array:
+    xp = namespace(counts.tp)
+    tp, _, fn, tn = _shares(counts).cells
+    return 1 - ratio(xp.sum(fn, axis=-1), xp.sum((tp + fn) * (tn + fn), axis=-1))
+
+
+def _weighted_kappa(power: int, confusion: Confusion) -> Array:
+    xp = namespace(confusion.matrix)
+    index = arange(len(confusion.classes), confusion.matrix)
+    distance = widen(xp.abs(index[:, None] - index))
+    penalty = distance**power if power else widen(distance > 0)
+    observed = ratio(confusion.matrix, xp.sum(confusion.matrix, axis=(-2, -1), keepdims=True))
+    expected = xp.sum(observed, axis=-1, keepdims=True) * xp.sum(observed, axis=-2, keepdims=True)
+    return 1 - ratio(xp.sum(penalty * observed, axis=(-2, -1)), xp.sum(penalty * expected, axis=(-2, -1)))
+
+
+def _kappa(power: int, fallback: float, summary: Counts | Confusion) -> Array:
+    value = _plain_kappa(summary) if isinstance(summary, Counts) else _weighted_kappa(power, summary)
+    return undefined(value, "both sets of labels are one and the same class, or lie outside labels=", fallback)
+
+
+@metric("labels", higher_is_better=True, range=(-1, 1))
+def cohen_kappa_score(
+    y1: ArrayLike,
+    y2: ArrayLike,
+    *,
+    weights: Literal["linear", "quadratic"] | None = None,
+    sample_weight: ArrayLike | None = None,
+    replace_undefined_by: float = nan,
+    pos_label: Label = None,
+    **options: Unpack[LabelOptions],
+) -> Plan:
+    """Agreement beyond chance. With `weights`, a disagreement costs the classes' distance in order, or its square.
+
+    Shapes are as in `accuracy_score`, less multilabel. Rows with a class outside `labels` are left out.
+
+    >>> cohen_kappa_score([0, 0, 1, 1], [0, 0, 1, 0])
+    np.float64(0.5)
+    """
+    powers = {None: 0, "linear": 1, "quadratic": 2}
+    check_choice("weights", weights, powers)
+    if replace_undefined_by == replace_undefined_by:
+        replace_undefined_by = as_number("replace_undefined_by", replace_undefined_by, -1, 1)
+    formula = partial(_kappa, powers[weights], replace_undefined_by)
+    if weights is None and options.get("labels") is None:
+        return Plan(y1, y2, sample_weight, CountReader(pos_label, single_label=True, **options), formula)
+    return Plan(y1, y2, sample_weight, PairReader(pos_label, **options), formula)

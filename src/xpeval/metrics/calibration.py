@@ -1,0 +1,76 @@
+"""Whether events happen as often as they are predicted to."""
+
+from functools import partial
+from typing import Literal, Unpack
+
+from .._array import Array, ArrayLike, namespace, weighted_mean
+from .._intake import Label, ScoreOptions, check_choice
+from .._readers import BinReader
+from .._summaries import Bins
+from ._declare import Plan, metric, table
+
+Strategy = Literal["uniform", "quantile"]
+
+
+def _reliability(bins: Bins) -> tuple[Array, Array]:
+    used = bins.weight > 0
+    return (bins.observed / bins.weight)[used], (bins.expected / bins.weight)[used]
+
+
+@table("probabilities")
+def calibration_curve(
+    y_true: ArrayLike,
+    y_prob: ArrayLike,
+    *,
+    pos_label: Label = None,
+    n_bins: int = 5,
+    strategy: Strategy = "uniform",
+    sample_weight: ArrayLike | None = None,
+    **options: Unpack[ScoreOptions],
+) -> Plan:
+    """`(prob_true, prob_pred)`: the share of positives and the mean probability in each bin that has weight.
+
+    Bins include their upper edge, and have equal widths or, with `strategy="quantile"`, equal weights. `y_true` is
+    `(n, ...)` labels, and `y_prob` has that shape or a class axis. With three or more classes, the event is that the
+    top class is right.
+
+    >>> calibration_curve([0, 1, 1, 1], [0.25, 0.25, 0.75, 1.0], n_bins=2)
+    (array([0.5, 1. ]), array([0.25 , 0.875]))
+    """
+    reader = BinReader(pos_label, n_bins=n_bins, strategy=strategy, single_label=True, **options)
+    return Plan(y_true, y_prob, sample_weight, reader, _reliability)
+
+
+def _calibration_error(norm: str, bins: Bins) -> Array:
+    xp = namespace(bins.weight)
+    gaps = xp.abs(bins.observed - bins.expected) / bins.weight
+    if norm == "max":
+        error = xp.max(xp.where(bins.weight > 0, gaps, -1.0), axis=-1)
+        error = xp.where(error < 0, xp.nan, error)
+    else:
+        error = weighted_mean(gaps, bins.weight) if norm == "l1" else xp.sqrt(weighted_mean(gaps * gaps, bins.weight))
+    return weighted_mean(error) if bins.multilabel else error
+
+
+@metric("probabilities", higher_is_better=False, range=(0, 1))
+def expected_calibration_error(
+    y_true: ArrayLike,
+    y_prob: ArrayLike,
+    *,
+    n_bins: int = 15,
+    strategy: Strategy = "uniform",
+    norm: Literal["l1", "l2", "max"] = "l1",
+    pos_label: Label = None,
+    sample_weight: ArrayLike | None = None,
+    **options: Unpack[ScoreOptions],
+) -> Plan:
+    """The mean gap between the two sides of `calibration_curve`, by bin weight; or its root mean square, or largest.
+
+    Inputs are as in `calibration_curve`. Multilabel data gives the mean over the labels.
+
+    >>> expected_calibration_error([0, 1, 1, 1], [0.25, 0.25, 0.75, 1.0], n_bins=2)
+    np.float64(0.1875)
+    """
+    check_choice("norm", norm, ("l1", "l2", "max"))
+    reader = BinReader(pos_label, n_bins=n_bins, strategy=strategy, **options)
+    return Plan(y_true, y_prob, sample_weight, reader, partial(_calibration_error, norm))

@@ -1,0 +1,109 @@
+"""Metrics for errors of unequal cost."""
+
+from functools import partial
+from typing import Unpack
+
+import numpy as np
+
+from .._array import Array, ArrayLike, namespace, place, ratio, to_host, widen
+from .._intake import Label, LabelOptions, ScoreOptions, as_numbers, refuse_non_finite
+from .._readers import CurveReader, PairReader
+from .._summaries import Confusion, Sweep
+from .._undefined import undefined
+from ._averages import RankAverage, ranking_plan
+from ._declare import Plan, metric, table
+from .ranking import ONE_CLASS
+
+
+def _mean_cost(cost: np.ndarray, confusion: Confusion) -> Array:
+    matrix = widen(confusion.matrix)
+    xp = namespace(matrix)
+    return ratio(xp.sum(matrix * place(cost, matrix), axis=(-2, -1)), xp.sum(matrix, axis=(-2, -1)))
+
+
+@metric("labels", higher_is_better=False)
+def cost_sensitive_error(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    cost: ArrayLike,
+    sample_weight: ArrayLike | None = None,
+    pos_label: Label = None,
+    **options: Unpack[LabelOptions],
+) -> Plan:
+    """The mean cost, where `cost[i][j]` is that of predicting class j for true class i.
+
+    `cost` is `(classes, classes)`, laid out as the confusion matrix. Labels own its rows as they would own columns
+    of scores. Other shapes are as in `accuracy_score`, less multilabel.
+
+    >>> cost_sensitive_error([0, 0, 1, 1], [0, 1, 0, 1], cost=[[0, 1], [5, 0]])
+    np.float64(1.5)
+    """
+    costs = to_host(as_numbers(cost, "cost")).astype(np.float64)
+    if costs.ndim != 2 or costs.shape[0] != costs.shape[1]:
+        raise ValueError(f"cost has shape {costs.shape}. Pass a square matrix, with a row for each true class.")
+    refuse_non_finite(costs, "cost")
+    reader = PairReader(pos_label, n_costs=len(costs), **options)
+    return Plan(y_true, y_pred, sample_weight, reader, partial(_mean_cost, costs))
+
+
+def _envelope(sweep: Sweep) -> tuple[Array, Array]:
+    """Each corner of the ROC hull has a cost line, and the envelope bends where those of neighbours cross."""
+    fpr, tpr = sweep.hull()
+    xp = namespace(fpr)
+    run, rise = fpr[..., 1:] - fpr[..., :-1], tpr[..., 1:] - tpr[..., :-1]
+    x = xp.where(run + rise == 0, 1.0, run / (run + rise))
+    y = (1 - tpr[..., 1:]) * x + fpr[..., 1:] * (1 - x)
+    zero = xp.zeros_like(fpr[..., :1])
+    return xp.concat([zero, x, zero + 1], axis=-1), xp.concat([zero, y, zero], axis=-1)
+
+
+def _cost_curve(sweep: Sweep) -> tuple[Array, Array]:
+    x, y = _envelope(sweep)
+    xp = namespace(x)
+    undefined(xp.sum(y), ONE_CLASS)
+    inner = (x[1:-1] > 0) & (x[1:-1] < 1)
+    ends = 0 * xp.sum(y, keepdims=True)
+    return xp.concat([x[:1], x[1:-1][inner], x[-1:]]), xp.concat([ends, y[1:-1][inner], ends])
+
+
+@table("scores")
+def cost_curve(
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    *,
+    pos_label: Label = None,
+    sample_weight: ArrayLike | None = None,
+    **options: Unpack[ScoreOptions],
+) -> Plan:
+    """`(probability_cost, normalized_cost)`: the corners of the lower envelope of Drummond and Holte's cost lines.
+
+    It gives the cost of the best threshold for each mix of class shares and error costs. Inputs are as in `roc_curve`.
+
+    >>> cost_curve([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
+    (array([0. , 0.5, 1. ]), array([0.  , 0.25, 0.  ]))
+    """
+    return Plan(y_true, y_score, sample_weight, CurveReader(pos_label, **options), _cost_curve)
+
+
+def _expected_cost(sweep: Sweep) -> Array:
+    x, y = _envelope(sweep)
+    return namespace(x).sum((x[..., 1:] - x[..., :-1]) * (y[..., 1:] + y[..., :-1]), axis=-1) / 2
+
+
+@metric("scores", higher_is_better=False, range=(0, 0.25))
+def expected_cost(
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    *,
+    average: RankAverage = "macro",
+    pos_label: Label = None,
+    sample_weight: ArrayLike | None = None,
+    **options: Unpack[ScoreOptions],
+) -> Plan:
+    """The area under `cost_curve`: 0 for perfect scores, and 0.25 for useless ones. Shapes are as in `roc_auc_score`.
+
+    >>> expected_cost([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
+    np.float64(0.125)
+    """
+    return ranking_plan(_expected_cost, ONE_CLASS, y_true, y_score, sample_weight, pos_label, average, options)

@@ -1,0 +1,177 @@
+"""ROC, precision-recall and DET curves, and the area under any curve."""
+
+from functools import partial
+from typing import Unpack
+
+from .._array import (
+    Array,
+    ArrayLike,
+    Namespace,
+    StepTable,
+    follow,
+    home_of,
+    is_finite,
+    namespace,
+    ratio,
+    reduce_term,
+    widen,
+)
+from .._intake import Label, ScoreOptions, as_numbers, refuse_non_finite
+from .._readers import CurveReader
+from .._summaries import Sweep
+from .._undefined import undefined
+from ._declare import Plan, table
+
+
+def _with_infinity(table: StepTable) -> Array:
+    """A threshold for each point, starting with the one at which nothing is predicted positive."""
+    xp, thresholds = namespace(table.tp), table.thresholds
+    return xp.concat([xp.full(1, xp.inf, dtype=thresholds.dtype, device=thresholds.device), thresholds])
+
+
+def _keep_between(needed: Array, ends: int, *arrays: Array) -> list[Array]:
+    """The first `ends` points, the `needed` ones after those, and the last."""
+    xp = namespace(needed)
+    true = xp.ones(2, dtype=xp.bool, device=needed.device)
+    kept = xp.nonzero(xp.concat([true[:ends], needed, true[:1]]))[0]
+    return [x[kept] for x in arrays]
+
+
+def _changes(x: Array) -> Array:
+    """Whether each inner point differs from a neighbour."""
+    return x[2:] != x[:-2]  # x is monotonic
+
+
+def _bends(x: Array) -> Array:
+    step = x[1:] - x[:-1]
+    return step[1:] != step[:-1]
+
+
+def _share(counts: Array, total: Array, side: str) -> Array:
+    undefined(total / total, f"the truth has no {side}", outcome="Returning NaN for the rate that needs them.")
+    return ratio(counts, total)
+
+
+def _roc(drop_intermediate: bool, sweep: Sweep) -> tuple[Array, Array, Array]:
+    table = sweep.table()
+    fp, tp, thresholds = table.fp, table.tp, _with_infinity(table)
+    if drop_intermediate and tp.shape[0] > 3:
+        fp, tp, thresholds = _keep_between(_bends(fp[1:]) | _bends(tp[1:]), 2, fp, tp, thresholds)
+    return _share(fp, table.negatives, "negatives"), _share(tp, table.positives, "positives"), thresholds
+
+
+@table("scores")
+def roc_curve(
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    *,
+    pos_label: Label = None,
+    sample_weight: ArrayLike | None = None,
+    drop_intermediate: bool = True,
+    **options: Unpack[ScoreOptions],
+) -> Plan:
+    """`(fpr, tpr, thresholds)`, at infinity and then at each distinct score, falling.
+
+    `y_true` is `(n, ...)` labels, and `y_score` has that shape or a class axis. With `pos_label`, that class stands
+    against all others. `drop_intermediate` leaves out points midway between their neighbours.
+
+    >>> roc_curve([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])[1]
+    array([0. , 0.5, 0.5, 1. , 1. ])
+    """
+    return Plan(y_true, y_score, sample_weight, CurveReader(pos_label, **options), partial(_roc, drop_intermediate))
+
+
+def _precision_recall(drop_intermediate: bool, sweep: Sweep) -> tuple[Array, Array, Array]:
+    table = sweep.table()
+    fp, tp, thresholds = table.fp[1:], table.tp[1:], table.thresholds
+    if drop_intermediate and tp.shape[0] > 2:
+        fp, tp, thresholds = _keep_between(_changes(tp), 1, fp, tp, thresholds)
+    xp = namespace(tp)
+    precision, recall = ratio(tp, tp + fp), _share(tp, table.positives, "positives")
+    one = xp.ones(1, dtype=precision.dtype, device=precision.device)
+    return xp.concat([xp.flip(precision), one]), xp.concat([xp.flip(recall), 0 * one]), xp.flip(thresholds)
+
+
+@table("scores")
+def precision_recall_curve(
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    *,
+    pos_label: Label = None,
+    sample_weight: ArrayLike | None = None,
+    drop_intermediate: bool = False,
+    **options: Unpack[ScoreOptions],
+) -> Plan:
+    """`(precision, recall, thresholds)` at each distinct score, rising. The rates end with an extra point, (1, 0).
+
+    Inputs are as in `roc_curve`. `drop_intermediate` leaves out points inside a run of equal recall.
+
+    >>> precision_recall_curve([0, 1, 1], [0.5, 0.2, 0.8])[1:]
+    (array([1. , 0.5, 0.5, 0. ]), array([0.2, 0.5, 0.8]))
+    """
+    formula = partial(_precision_recall, drop_intermediate)
+    return Plan(y_true, y_score, sample_weight, CurveReader(pos_label, **options), formula)
+
+
+def _det(drop_intermediate: bool, sweep: Sweep) -> tuple[Array, Array, Array]:
+    table = sweep.table()
+    fp, tp, thresholds = table.fp, table.tp, _with_infinity(table)
+    if drop_intermediate and tp.shape[0] > 2:
+        fp, tp, thresholds = _keep_between(_changes(tp), 1, fp, tp, thresholds)
+    xp = namespace(tp)
+    # From the last point without a false positive to the first without a false negative.
+    first, last = int(xp.count_nonzero(fp == 0)) - 1, int(xp.count_nonzero(tp < tp[-1]))
+    span = slice(min(first, last), last + 1)
+    fpr, fnr = _share(fp[span], table.negatives, "negatives"), _share(tp[-1] - tp[span], table.positives, "positives")
+    return xp.flip(fpr), xp.flip(fnr), xp.flip(thresholds[span])
+
+
+@table("scores")
+def det_curve(
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    *,
+    pos_label: Label = None,
+    sample_weight: ArrayLike | None = None,
+    drop_intermediate: bool = False,
+    **options: Unpack[ScoreOptions],
+) -> Plan:
+    """`(fpr, fnr, thresholds)`, rising through the scores at which one error is traded for the other.
+
+    Inputs are as in `roc_curve`.
+
+    >>> det_curve([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])[:2]
+    (array([0.5, 0.5, 0. ]), array([0. , 0.5, 0.5]))
+    """
+    return Plan(y_true, y_score, sample_weight, CurveReader(pos_label, **options), partial(_det, drop_intermediate))
+
+
+def auc(x: ArrayLike, y: ArrayLike) -> Array:
+    """The area under the points `(x, y)`, both `(n,)`, by the trapezoid rule. `x` must only rise or only fall.
+
+    >>> auc([0, 0.5, 1], [0, 1, 1])
+    np.float64(0.75)
+    """
+    heights = as_numbers(y, "y")
+    home, xp = home_of(y, heights), namespace(heights)
+    positions = follow(as_numbers(x, "x"), heights, "x", "y")
+    positions, heights = (a[:, 0] if a.ndim == 2 and a.shape[1] == 1 else a for a in (positions, heights))
+    if positions.ndim != 1 or positions.shape != heights.shape or positions.shape[0] < 2:
+        raise ValueError(
+            f"x has shape {tuple(positions.shape)} and y has shape {tuple(heights.shape)}. "
+            "Pass two vectors of the same length, with at least 2 points."
+        )
+    with home.scope():
+        ends = widen(positions[1:]), widen(positions[:-1])
+        twice = reduce_term(_product, ends[0] - ends[1], widen(heights[1:]) + widen(heights[:-1]), None, "sum").first
+        if not is_finite(twice):
+            refuse_non_finite(positions, "x")
+            refuse_non_finite(heights, "y")
+        rises = bool(xp.any(ends[0] > ends[1]))
+        if rises and xp.any(ends[0] < ends[1]):
+            raise ValueError("x is neither increasing nor decreasing. Sort the points by x first.")
+        return home.export(twice / 2 if rises else 0 - twice / 2)
+
+
+def _product(_xp: Namespace, width: Array, height: Array) -> Array:
+    return width * height

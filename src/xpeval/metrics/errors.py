@@ -1,0 +1,153 @@
+"""Sizes of regression errors."""
+
+from collections.abc import Callable
+from math import inf
+from typing import Any
+
+from .._array import Array, ArrayLike, Namespace, namespace
+from .._readers import OrderReader, TermReader
+from .._summaries import Moments, Order, Reduced
+from .._undefined import undefined
+from ._declare import Plan, metric
+from ._outputs import Multioutput, as_multioutput, over_outputs
+
+_EPSILON = 2.0**-52
+
+
+def squared_error(_xp: Namespace, truth: Array, prediction: Array) -> Array:
+    return (truth - prediction) * (truth - prediction)
+
+
+def _absolute_error(xp: Namespace, truth: Array, prediction: Array) -> Array:
+    return xp.abs(truth - prediction)
+
+
+def _relative_error(xp: Namespace, truth: Array, prediction: Array) -> Array:
+    return xp.abs(truth - prediction) / xp.maximum(xp.abs(truth), _EPSILON)
+
+
+def _mean(moments: Moments) -> Array:
+    return moments.parts[0].mean
+
+
+def _root_mean(moments: Moments) -> Array:
+    mean = _mean(moments)
+    return namespace(mean).sqrt(mean)
+
+
+def _largest(moments: Moments) -> Array:
+    largest = moments.parts[0].largest
+    xp = namespace(largest)
+    return xp.where(largest < 0, xp.nan, largest)  # -inf: no row had any weight
+
+
+def _averaged(formula: Callable[[Any], Array], multioutput: Multioutput) -> Callable[[Moments | Order], Array]:
+    how = as_multioutput(multioutput)
+    return lambda summary: over_outputs(undefined(formula(summary), "an output has no weight"), summary.n_columns, how)
+
+
+@metric("values", higher_is_better=False, range=(0, inf))
+def mean_squared_error(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    sample_weight: ArrayLike | None = None,
+    multioutput: Multioutput = "uniform_average",
+) -> Plan:
+    """The mean of the squared errors.
+
+    Both inputs are `(n,)` or `(n, outputs)`; with more axes, every element is scored. `multioutput` is
+    `"uniform_average"`, a weight for each output, or `"raw_values"` for a result of shape `(outputs,)`.
+
+    >>> mean_squared_error([1, 2], [2, 5])
+    np.float64(5.0)
+    """
+    reader = TermReader((Reduced(squared_error),))
+    return Plan(y_true, y_pred, sample_weight, reader, _averaged(_mean, multioutput))
+
+
+@metric("values", higher_is_better=False, range=(0, inf))
+def root_mean_squared_error(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    sample_weight: ArrayLike | None = None,
+    multioutput: Multioutput = "uniform_average",
+) -> Plan:
+    """The square root of each output's mean squared error. Shapes are as in `mean_squared_error`.
+
+    >>> root_mean_squared_error([1, 2], [4, 5])
+    np.float64(3.0)
+    """
+    reader = TermReader((Reduced(squared_error),))
+    return Plan(y_true, y_pred, sample_weight, reader, _averaged(_root_mean, multioutput))
+
+
+@metric("values", higher_is_better=False, range=(0, inf))
+def mean_absolute_error(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    sample_weight: ArrayLike | None = None,
+    multioutput: Multioutput = "uniform_average",
+) -> Plan:
+    """The mean of the absolute errors. Shapes are as in `mean_squared_error`.
+
+    >>> mean_absolute_error([1, 2], [2, 5])
+    np.float64(2.0)
+    """
+    reader = TermReader((Reduced(_absolute_error),))
+    return Plan(y_true, y_pred, sample_weight, reader, _averaged(_mean, multioutput))
+
+
+@metric("values", higher_is_better=False, range=(0, inf))
+def mean_absolute_percentage_error(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    sample_weight: ArrayLike | None = None,
+    multioutput: Multioutput = "uniform_average",
+) -> Plan:
+    """The mean of |error| / |truth|, as a fraction. A truth of 0 counts as 2^-52.
+
+    Shapes are as in `mean_squared_error`.
+
+    >>> mean_absolute_percentage_error([2, 4], [1, 4])
+    np.float64(0.25)
+    """
+    reader = TermReader((Reduced(_relative_error),), shift_invariant=False)
+    return Plan(y_true, y_pred, sample_weight, reader, _averaged(_mean, multioutput))
+
+
+@metric("values", higher_is_better=False, range=(0, inf))
+def median_absolute_error(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    sample_weight: ArrayLike | None = None,
+    multioutput: Multioutput = "uniform_average",
+) -> Plan:
+    """The median of the absolute errors. Shapes are as in `mean_squared_error`.
+
+    >>> median_absolute_error([0, 0, 0], [1, 2, 90])
+    np.float64(2.0)
+    """
+    reader = OrderReader(_absolute_error)
+    return Plan(y_true, y_pred, sample_weight, reader, _averaged(Order.median, multioutput))
+
+
+@metric("values", higher_is_better=False, range=(0, inf))
+def max_error(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    sample_weight: ArrayLike | None = None,
+    multioutput: Multioutput = "uniform_average",
+) -> Plan:
+    """The largest absolute error among the rows that have weight. Shapes are as in `mean_squared_error`.
+
+    >>> max_error([0, 0, 0], [1, 2, 90])
+    np.float64(90.0)
+    """
+    reader = TermReader((Reduced(_absolute_error, "max"),))
+    return Plan(y_true, y_pred, sample_weight, reader, _averaged(_largest, multioutput))

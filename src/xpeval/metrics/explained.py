@@ -1,0 +1,82 @@
+"""The share of the truth's variance that predictions explain."""
+
+from functools import partial
+from math import inf
+
+import numpy as np
+
+from .._array import Array, ArrayLike, Namespace, namespace
+from .._readers import TermReader
+from .._summaries import Moments, Reduced, first_argument
+from .._undefined import fill, silent_fallback, undefined
+from ._declare import Plan, metric
+from ._outputs import Multioutput, as_multioutput, over_outputs
+from .errors import squared_error
+
+_TRUTH = Reduced(first_argument, "spread")
+
+
+def _error(_xp: Namespace, truth: Array, prediction: Array) -> Array:
+    return truth - prediction
+
+
+def _explained(unexplained: Array, moments: Moments, multioutput: str | np.ndarray, force_finite: bool) -> Array:
+    xp, variance = namespace(unexplained), moments.parts[1].variance
+    raw = 1 - unexplained / variance
+    fallback = xp.where(unexplained == 0, 1.0, 0 * unexplained) if force_finite else raw
+    score = xp.where(variance == 0, xp.nan, raw)
+    if moments.n_columns is None:
+        return over_outputs(silent_fallback(score, fallback), None, multioutput)
+    weights = None
+    if isinstance(multioutput, str) and multioutput == "variance_weighted":
+        weights = xp.where(xp.any(variance > 0, axis=-1, keepdims=True), variance, 1.0)
+    return over_outputs(fill(score, fallback), moments.n_columns, multioutput, weights)
+
+
+def _r2(multioutput: str | np.ndarray, force_finite: bool, moments: Moments) -> Array:
+    score = _explained(moments.parts[0].mean, moments, multioutput, force_finite)
+    return score if moments.n_records > 1 else undefined(score * np.nan, "there is only one row")
+
+
+def _explained_variance(multioutput: str | np.ndarray, force_finite: bool, moments: Moments) -> Array:
+    return _explained(moments.parts[0].variance, moments, multioutput, force_finite)
+
+
+@metric("values", higher_is_better=True, range=(-inf, 1))
+def r2_score(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    sample_weight: ArrayLike | None = None,
+    multioutput: Multioutput | None = "uniform_average",
+    force_finite: bool = True,
+) -> Plan:
+    """1 - the mean squared error over the truth's variance. It is negative for predictions worse than the mean.
+
+    Shapes are as in `mean_squared_error`, and `multioutput` may also be `"variance_weighted"`. For a constant truth,
+    `force_finite` gives 1 if the predictions are exact and 0 if not, in place of NaN and -inf.
+
+    >>> r2_score([1e9, 1e9 + 1, 1e9 + 2], [1e9, 1e9 + 1, 1e9 + 3])
+    np.float64(0.5)
+    """
+    how = as_multioutput("uniform_average" if multioutput is None else multioutput, "variance_weighted")
+    reader = TermReader((Reduced(squared_error), _TRUTH))
+    return Plan(y_true, y_pred, sample_weight, reader, partial(_r2, how, force_finite))
+
+
+@metric("values", higher_is_better=True, range=(-inf, 1))
+def explained_variance_score(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    sample_weight: ArrayLike | None = None,
+    multioutput: Multioutput = "uniform_average",
+    force_finite: bool = True,
+) -> Plan:
+    """1 - the errors' variance over the truth's. Unlike `r2_score`, whose options it has, it forgives a constant bias.
+
+    >>> explained_variance_score([1, 2, 3], [11, 12, 13])
+    np.float64(1.0)
+    """
+    formula = partial(_explained_variance, as_multioutput(multioutput, "variance_weighted"), force_finite)
+    return Plan(y_true, y_pred, sample_weight, TermReader((Reduced(_error, "spread"), _TRUTH)), formula)

@@ -1,0 +1,157 @@
+"""Single numbers that sum up a sweep of thresholds."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Literal, Unpack
+
+from .._array import Array, ArrayLike, Namespace, Step, namespace
+from .._intake import Label, ScoreOptions, as_number, check_choice, or_greater
+from .._summaries import Sweep
+from ._averages import RankAverage, ranking_plan
+from ._declare import Plan, metric
+
+ONE_CLASS = "the truth has no positives or no negatives"
+NO_POSITIVES = "the truth has no positives"
+
+
+def _at_most_one(value: Array) -> Array:
+    """Rounding in a sum of weights can overshoot."""
+    return namespace(value).minimum(value, 1.0)
+
+
+def _trapezoid(_xp: Namespace, at: Step, _: float) -> Array:
+    return (at.fp - at.fp_before) * ((at.tp + at.tp_before) / (2 * at.positives))
+
+
+def _roc_auc(sweep: Sweep) -> Array:
+    return _at_most_one(sweep.sum(_trapezoid) / sweep.negatives)
+
+
+def _cut_trapezoid(xp: Namespace, at: Step, max_fpr: float) -> Array:
+    run, limit = at.fp - at.fp_before, max_fpr * at.negatives
+    width = xp.minimum(at.fp, limit) - xp.minimum(at.fp_before, limit)
+    rise = (at.tp - at.tp_before) * (width / xp.where(run > 0, run, 1.0))
+    return width * ((at.tp_before + rise / 2) / at.positives)
+
+
+def _partial_auc(max_fpr: float, sweep: Sweep) -> Array:
+    area, chance = sweep.sum(_cut_trapezoid, max_fpr) / sweep.negatives, max_fpr**2 / 2
+    return _at_most_one((1 + (area - chance) / (max_fpr - chance)) / 2)
+
+
+@metric("scores", higher_is_better=True, range=(0, 1))
+def roc_auc_score(
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    *,
+    average: RankAverage = "macro",
+    sample_weight: ArrayLike | None = None,
+    max_fpr: float | None = None,
+    multi_class: Literal["ovr", "ovo", "raise"] = "ovr",
+    pos_label: Label = None,
+    **options: Unpack[ScoreOptions],
+) -> Plan:
+    """The area under the ROC curve: the chance that a positive outscores a negative, with ties counting half.
+
+    `y_true` is `(n, ...)` labels or `(n, labels)` indicators. `y_score` has that shape, or one more axis for the
+    classes. The result is a scalar, or `(classes,)` with `average=None`. An average covers the classes for which
+    the area is defined. `multi_class` ranks each class against the rest, or against each other class.
+
+    `max_fpr` cuts the curve off there, and rescales the area so that chance still scores 0.5 (McClish).
+
+    >>> roc_auc_score([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
+    np.float64(0.75)
+    """
+    formula: Callable[[Sweep], Array] = _roc_auc
+    if max_fpr is not None and as_number("max_fpr", max_fpr, 0, 1) < 1:
+        if max_fpr == 0:
+            raise ValueError("max_fpr=0 leaves no area. Pass a number above 0, and at most 1.")
+        formula = partial(_partial_auc, float(max_fpr))
+    if multi_class != "ovr":
+        check_choice("multi_class", multi_class, ("ovr", "ovo", "raise"))
+    reading = {**options, "multi_class": multi_class, "sum_to_one": True}
+    if multi_class == "ovo" and average not in ("macro", "weighted"):
+        raise ValueError(f"average={average!r} does not apply to multi_class='ovo'. Pass 'macro' or 'weighted'.")
+    return ranking_plan(formula, ONE_CLASS, y_true, y_score, sample_weight, or_greater(pos_label), average, reading)
+
+
+def _precision_gained(xp: Namespace, at: Step, _: float) -> Array:
+    return (at.tp - at.tp_before) * (at.tp / xp.where(at.tp > 0, at.tp + at.fp, 1.0))
+
+
+def _average_precision(sweep: Sweep) -> Array:
+    return _at_most_one(sweep.sum(_precision_gained) / sweep.positives)
+
+
+@metric("scores", higher_is_better=True, range=(0, 1))
+def average_precision_score(
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    *,
+    average: RankAverage = "macro",
+    pos_label: Label = 1,
+    sample_weight: ArrayLike | None = None,
+    **options: Unpack[ScoreOptions],
+) -> Plan:
+    """The mean, over the positives, of the precision at their score. Shapes are as in `roc_auc_score`.
+
+    >>> average_precision_score([0, 1, 0, 1], [0.1, 0.4, 0.5, 0.8]).round(3)
+    np.float64(0.833)
+    """
+    return ranking_plan(_average_precision, NO_POSITIVES, y_true, y_score, sample_weight, pos_label, average, options)
+
+
+def _found_by_break_even(xp: Namespace, at: Step, _: float) -> Array:
+    before, after = at.tp_before + at.fp_before, at.tp + at.fp
+    taken = xp.minimum(after, at.positives) - xp.minimum(before, at.positives)
+    return (at.tp - at.tp_before) * (taken / xp.where(after > before, after - before, 1.0))
+
+
+def _break_even(sweep: Sweep) -> Array:
+    return _at_most_one(sweep.sum(_found_by_break_even) / sweep.positives)
+
+
+@metric("scores", higher_is_better=True, range=(0, 1))
+def break_even_point(
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    *,
+    average: RankAverage = "macro",
+    pos_label: Label = None,
+    sample_weight: ArrayLike | None = None,
+    **options: Unpack[ScoreOptions],
+) -> Plan:
+    """The precision where it equals recall, interpolated within tied scores. Shapes are as in `roc_auc_score`.
+
+    >>> break_even_point([0, 1, 0, 1], [0.1, 0.5, 0.5, 0.8])
+    np.float64(0.75)
+    """
+    return ranking_plan(_break_even, NO_POSITIVES, y_true, y_score, sample_weight, pos_label, average, options)
+
+
+def _gap(xp: Namespace, at: Step, _: float) -> Array:
+    return xp.abs(at.tp / at.positives - at.fp / at.negatives)
+
+
+def _ks(sweep: Sweep) -> Array:
+    return sweep.max(_gap)
+
+
+@metric("scores", higher_is_better=True, range=(0, 1))
+def ks_statistic(
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    *,
+    average: RankAverage = "macro",
+    pos_label: Label = None,
+    sample_weight: ArrayLike | None = None,
+    **options: Unpack[ScoreOptions],
+) -> Plan:
+    """The Kolmogorov-Smirnov distance between the positives' and the negatives' scores: the largest |TPR - FPR|.
+
+    Shapes are as in `roc_auc_score`.
+
+    >>> ks_statistic([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
+    np.float64(0.5)
+    """
+    return ranking_plan(_ks, ONE_CLASS, y_true, y_score, sample_weight, pos_label, average, options)

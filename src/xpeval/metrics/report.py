@@ -1,0 +1,112 @@
+"""scikit-learn's text report of precision, recall and F1."""
+
+from collections.abc import Sequence
+from typing import Any, Unpack
+
+from .._array import ArrayLike, to_host
+from .._intake import Label, LabelOptions, as_count
+from .._readers import CountReader
+from .._summaries import Counts
+from .._undefined import warn
+from ._averages import Average, Averaged, ZeroDivision, check_rate_options, chosen_classes
+from ._declare import Plan, table
+from .rates import F1, PRECISION, RECALL
+from .tables import rates_and_support
+
+_COLUMNS = ("precision", "recall", "f1-score", "support")
+
+Line = tuple[str, list[Any]]
+
+
+def _lines(
+    counts: Counts, labels: tuple[Label, ...] | None, names: Sequence[str] | None, zero_division: ZeroDivision
+) -> tuple[list[Line], list[Line]]:
+    """A line for each class, and a line for each average."""
+
+    def scores(average: Average, zero_division: ZeroDivision) -> list[Any]:
+        results = rates_and_support(
+            [Averaged(r, average, labels, zero_division) for r in (PRECISION, RECALL, F1)], counts
+        )
+        return [to_host(x).tolist() for x in results if x is not None]
+
+    chosen, counted = chosen_classes(counts, labels)
+    assert chosen.classes is not None
+    classes = chosen.classes if counted is None else chosen.classes[to_host(counted)]
+    if names is not None and len(names) != len(classes):
+        message = f"target_names has {len(names)} entries, but there are {len(classes)} classes. Pass one for each."
+        if labels is None:
+            raise ValueError(message + " To include classes that do not occur, pass labels= too.")
+        warn(message, UserWarning)
+    columns = scores(None, zero_division)
+    by_class = [
+        (str(name), row) for name, *row in zip(classes.tolist() if names is None else names, *columns, strict=False)
+    ]
+
+    seen = chosen_classes(counts, None)[1]
+    covers_all = seen is not None and (labels is None or {*counts.classes[to_host(seen)].tolist()} <= {*labels})  # type: ignore[index]
+    headings: dict[Average, str] = {
+        "micro": "accuracy" if covers_all else "micro avg",
+        "macro": "macro avg",
+        "weighted": "weighted avg",
+    }
+    quiet = 0.0 if zero_division == "warn" else zero_division  # the classes have had their warnings
+    averages = [(heading, [*scores(average, quiet), sum(columns[3])]) for average, heading in headings.items()]
+    if counts.multilabel:
+        averages.append(("samples avg", [*scores("samples", zero_division), sum(columns[3])]))
+    return by_class, averages
+
+
+def _as_dict(by_class: list[Line], averages: list[Line]) -> dict[str, Any]:
+    report: dict[str, Any] = {
+        name: dict(zip(_COLUMNS, map(float, row), strict=True)) for name, row in by_class + averages
+    }
+    if averages[0][0] == "accuracy":
+        report["accuracy"] = averages[0][1][0]
+    return report
+
+
+def _as_text(by_class: list[Line], averages: list[Line], digits: int) -> str:
+    width = max(digits, *(len(name) for name, _ in by_class + averages))
+
+    def line(name: str, cells: Sequence[str]) -> str:
+        return f"{name:>{width}} " + "".join(f" {cell:>9}" for cell in cells) + "\n"
+
+    def block(lines: list[Line], are_averages: bool) -> str:
+        text = ""
+        for name, (*rates, support) in lines:
+            cells = [f"{rate:.{digits}f}" for rate in rates]
+            text += line(name, [*(["", "", cells[2]] if are_averages and name == "accuracy" else cells), str(support)])
+        return text
+
+    return "\n".join([line("", _COLUMNS), block(by_class, False), block(averages, True)])
+
+
+@table("labels")
+def classification_report(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    target_names: Sequence[str] | None = None,
+    sample_weight: ArrayLike | None = None,
+    digits: int = 2,
+    output_dict: bool = False,
+    zero_division: ZeroDivision = "warn",
+    pos_label: Label = None,
+    **options: Unpack[LabelOptions],
+) -> Plan:
+    """Precision, recall, F1 and support for each class, with averages: as text, or as a dict of Python floats.
+
+    Inputs are as in `precision_score`. A multilabel data frame's column names are the default `target_names`.
+
+    >>> classification_report(["a", "a", "b"], ["a", "b", "b"], output_dict=True)["a"]["recall"]
+    0.5
+    """
+    check_rate_options(None, zero_division)
+    digits = as_count("digits", digits, 0)
+    reader = CountReader(pos_label, samplewise=None, **options)
+
+    def report(counts: Counts) -> str | dict[str, Any]:
+        lines = _lines(counts, reader.labels, target_names, zero_division)
+        return _as_dict(*lines) if output_dict else _as_text(*lines, digits)
+
+    return Plan(y_true, y_pred, sample_weight, reader, report)

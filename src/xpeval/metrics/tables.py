@@ -1,0 +1,171 @@
+"""Confusion matrices, and precision and recall side by side."""
+
+from collections.abc import Collection
+from functools import partial
+from typing import Literal, NamedTuple, Unpack
+
+import numpy as np
+
+from .._array import Array, ArrayLike, home_of, namespace, ratio, widen
+from .._intake import Label, LabelOptions, as_weights, check_choice
+from .._readers import CountReader, PairReader
+from .._summaries import Confusion, Counts
+from .._undefined import evaluate_as, fill
+from ._averages import Average, Averaged, ZeroDivision, check_rate_options, chosen_classes
+from ._declare import Plan, export, table
+from .rates import F1, PRECISION, RECALL, fbeta
+
+_AXES = {"true": -1, "pred": -2, "all": (-2, -1)}
+
+
+def _confusion(normalize: str | None, confusion: Confusion) -> Array:
+    matrix = confusion.matrix
+    xp = namespace(matrix)
+    if normalize is None:
+        return xp.reshape(xp.reshape(matrix, (-1,)), matrix.shape)  # contiguous
+    return fill(ratio(matrix, xp.sum(matrix, axis=_AXES[normalize], keepdims=True)), 0.0)
+
+
+@table("labels")
+def confusion_matrix(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    sample_weight: ArrayLike | None = None,
+    normalize: Literal["true", "pred", "all"] | None = None,
+    pos_label: Label = None,
+    **options: Unpack[LabelOptions],
+) -> Plan:
+    """`(classes, classes)`: entry `[i, j]` counts true class i predicted as class j.
+
+    The classes are `labels`, or those that occur, sorted; more than 16,384 are refused. `normalize` divides by the
+    sum of each row (`"true"`), of each column (`"pred"`) or of everything. Inputs are as in `accuracy_score`.
+
+    >>> confusion_matrix([0, 0, 1, 1], [0, 1, 1, 1])
+    array([[1, 1],
+           [0, 2]])
+    """
+    check_choice("normalize", normalize, (*_AXES, None))
+    return Plan(y_true, y_pred, sample_weight, PairReader(pos_label, **options), partial(_confusion, normalize))
+
+
+def _two_by_two(labels: tuple[Label, ...] | None, counts: Counts) -> Array:
+    if counts.rows is not None:
+        cells, weight = counts.rows.counts.cells, counts.rows.weight
+        if weight is not None:
+            cells = tuple(namespace(x).astype(x, weight.dtype) * weight for x in cells)
+        counts = Counts(*cells)
+    counts, counted = chosen_classes(counts, labels)
+    xp = namespace(counts.tp)
+    table = xp.reshape(xp.stack([counts.tn, counts.fp, counts.fn, counts.tp], axis=-1), (-1, 2, 2))
+    return table if counted is None else table[counted]
+
+
+@table("labels")
+def multilabel_confusion_matrix(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    sample_weight: ArrayLike | None = None,
+    samplewise: bool = False,
+    pos_label: Label = None,
+    **options: Unpack[LabelOptions],
+) -> Plan:
+    """`(classes, 2, 2)`: `[[tn, fp], [fn, tp]]` for each class or label, or for each multilabel row if `samplewise`.
+
+    Inputs are as in `precision_score`.
+
+    >>> multilabel_confusion_matrix([[1, 0], [1, 1]], [[1, 0], [0, 1]])[0]
+    array([[0, 0],
+           [1, 1]])
+    """
+    reader = CountReader(pos_label, samplewise=samplewise, **options)
+    return Plan(y_true, y_pred, sample_weight, reader, partial(_two_by_two, reader.labels))
+
+
+def rates_and_support(averaged: list[Averaged], counts: Counts) -> tuple[Array, Array, Array, Array | None]:
+    precision, recall, f_score = (formula(counts) for formula in averaged)
+    if averaged[0].average is not None:
+        return precision, recall, f_score, None
+    counts, counted = chosen_classes(counts, averaged[0].labels)
+    return precision, recall, f_score, counts.support if counted is None else counts.support[counted]
+
+
+@table("labels")
+def precision_recall_fscore_support(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    beta: float = 1.0,
+    pos_label: Label = 1,
+    average: Average = None,
+    warn_for: Collection[str] = ("precision", "recall", "f-score"),
+    sample_weight: ArrayLike | None = None,
+    zero_division: ZeroDivision = "warn",
+    **options: Unpack[LabelOptions],
+) -> Plan:
+    """`(precision, recall, f_score, support)` from one pass: each `(classes,)`, or with an `average` scalars and None.
+
+    Inputs and options are as in `precision_score`.
+
+    >>> precision_recall_fscore_support([0, 0, 1, 1], [0, 0, 0, 1])[1::2]
+    (array([1. , 0.5]), array([2, 2]))
+    """
+    check_rate_options(average, zero_division)
+    reader = CountReader(pos_label, binary=average == "binary", samplewise=average == "samples", **options)
+    rates = {"precision": PRECISION, "recall": RECALL, "f-score": fbeta(beta)}
+    silent = 0.0 if zero_division == "warn" else zero_division
+    averaged = [
+        Averaged(rate, average, reader.labels, zero_division if name in warn_for else silent)
+        for name, rate in rates.items()
+    ]
+    return Plan(y_true, y_pred, sample_weight, reader, partial(rates_and_support, averaged))
+
+
+class PooledScores(NamedTuple):
+    """Averages over several binary confusion matrices."""
+
+    macro_precision: Array
+    macro_recall: Array
+    macro_f1: Array
+    """The mean of the matrices' F1 scores."""
+    f1_of_macro: Array
+    """The F1 score of `macro_precision` and `macro_recall`."""
+    micro_precision: Array
+    micro_recall: Array
+    micro_f1: Array
+
+
+def pool_confusion_matrices(matrices: ArrayLike, *, zero_division: ZeroDivision = "warn") -> PooledScores:
+    """Macro and micro precision, recall and F1 of `(k, 2, 2)` matrices, each `[[tn, fp], [fn, tp]]`.
+
+    The matrices may be of runs, data sets or class pairs, as one array or a list of them.
+
+    >>> pooled = pool_confusion_matrices([[[5, 0], [1, 1]], [[5, 3], [0, 3]]])
+    >>> pooled.macro_precision, pooled.f1_of_macro
+    (np.float64(0.75), np.float64(0.75))
+    """
+    check_rate_options(None, zero_division)
+    if (
+        isinstance(matrices, list | tuple)
+        and matrices
+        and all(hasattr(m, "device") and m.shape == (2, 2) for m in matrices)
+    ):
+        matrices = namespace(matrices[0]).stack(list(matrices))
+    stacked = as_weights(matrices, "matrices")
+    if stacked.ndim != 3 or stacked.shape[1:] != (2, 2):
+        raise ValueError(f"matrices has shape {tuple(stacked.shape)}. Pass k binary matrices, of shape (k, 2, 2).")
+    home, m = home_of(matrices, stacked), widen(stacked)
+    counts = Counts(m[:, 1, 1], m[:, 0, 1], m[:, 1, 0], m[:, 0, 0], np.arange(m.shape[0]), multilabel=True)
+
+    def pool(counts: Counts) -> PooledScores:
+        precision, recall, f1, *micro = (
+            Averaged(rate, average, None, zero_division)(counts)
+            for average in ("macro", "micro")
+            for rate in (PRECISION, RECALL, F1)
+        )
+        harmonic = namespace(m).where(precision + recall == 0, 0.0, 2 * precision * recall / (precision + recall))
+        return PooledScores(precision, recall, f1, harmonic, *micro)
+
+    with home.scope():
+        return export(evaluate_as("pool_confusion_matrices", "direct", pool, counts), home)

@@ -1,0 +1,172 @@
+"""Label metrics at every threshold, and the best threshold for one."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any, NamedTuple, Unpack
+
+from .._array import (
+    ROUNDING,
+    Array,
+    ArrayLike,
+    as_array,
+    block_size,
+    follow,
+    home_of,
+    namespace,
+    on_host,
+    parallel_map,
+    place,
+    spans,
+    widen,
+)
+from .._intake import Label, ScoreOptions, as_number, as_numbers, refuse_nan
+from .._readers import CurveReader
+from .._summaries import Sweep
+from .._undefined import evaluate_as, undefined
+from ._declare import Plan, table
+from ._naming import MetricLike, resolve
+
+
+class _AtThresholds:
+    """A label metric as a function of the four counts."""
+
+    def __init__(self, metric: MetricLike, options: dict[str, Any], argument: str = "metric") -> None:
+        if metric == "youden":  # TPR - FPR is the adjusted balanced accuracy
+            metric, options = "balanced_accuracy", {**options, "adjusted": True}
+        named = resolve(metric, argument)
+        if named.metric is None or named.metric.needs != "labels" or named.metric.higher_is_better is None:
+            raise ValueError(
+                f"{argument}={named.name!r} is not one of xpeval's metrics of predicted labels. "
+                "Pass one such as 'f1', 'precision', 'matthews_corrcoef' or 'youden'."
+            )
+        self.metric, self.options = named.metric, options | named.options
+        if fixed := self.options.keys() & {"threshold", "sample_weight", "pos_label", "from_logits"}:
+            raise TypeError(f"{min(fixed)} belongs to the sweep, not to its {argument}. Leave it out there.")
+
+    def __call__(self, sweep: "ThresholdSweep") -> Array:
+        # Any binary data is four kinds of row, so the counts at a threshold are just weights for those.
+        like = sweep.tp
+        xp = namespace(like)
+        plan = self.metric.plan(place([0, 0, 1, 1], like), place([0, 1, 0, 1], like), **self.options)
+        if self.options.get("average", "binary") is None:
+            raise ValueError("average=None gives a value for each class. Pass an average, or leave it out.")
+        summarise = plan.reader.read(self.metric.take_in(plan)).resampler(None)
+
+        def block(part: slice) -> Array:
+            weights = xp.stack([widen(x[part]) for x in (sweep.tn, sweep.fp, sweep.fn, sweep.tp)]).T
+            return evaluate_as(self.metric.name, "quiet", plan.formula, summarise(weights))
+
+        parts = spans(like.shape[0], block_size(like) // 16)
+        return xp.concat(parallel_map(block, parts, None if on_host(like) else 1))
+
+
+class ThresholdSweep(NamedTuple):
+    """The confusion counts when scores at or above each of `thresholds` are predicted positive. All are `(m,)`."""
+
+    thresholds: Array
+    tp: Array
+    fp: Array
+    tn: Array
+    fn: Array
+
+    def metric(self, metric: MetricLike, **options: Any) -> Array:
+        """`(m,)`: any label metric, or `"youden"`, at each threshold. Class 0 is the negative one and 1 the positive.
+
+        >>> threshold_sweep([0, 1, 1], [0.5, 0.2, 0.8]).metric("recall")
+        array([0.5, 0.5, 1. ])
+        """
+        own = ThresholdSweep(*(as_array(x, name) for name, x in zip(self._fields, self, strict=True)))
+        home = home_of(self.tp, own.tp)
+        with home.scope():
+            return home.export(_AtThresholds(metric, options)(own))
+
+
+def _counts(thresholds: ArrayLike | None, sweep: Sweep) -> ThresholdSweep:
+    table = sweep.table()
+    xp = namespace(table.tp)
+    if thresholds is None:
+        at, tp, fp = table.thresholds, table.tp[1:], table.fp[1:]
+    else:
+        given = xp.reshape(
+            widen(follow(as_numbers(thresholds, "thresholds"), table.tp, "thresholds", "y_score")), (-1,)
+        )
+        refuse_nan(given, "thresholds")
+        if sweep.logits and xp.any((given < 0) | (given > 1)):
+            raise ValueError("thresholds must be probabilities with from_logits=True. Leave it out to compare logits.")
+        reached = xp.searchsorted(-table.thresholds, -given, side="right")
+        at, tp, fp = xp.asarray(given, copy=True), table.tp[reached], table.fp[reached]
+    return ThresholdSweep(at, tp, fp, table.fp[-1] - fp, table.tp[-1] - tp)
+
+
+@table("scores")
+def threshold_sweep(
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    *,
+    thresholds: ArrayLike | None = None,
+    pos_label: Label = None,
+    sample_weight: ArrayLike | None = None,
+    **options: Unpack[ScoreOptions],
+) -> Plan:
+    """A `ThresholdSweep`: the confusion counts at each distinct score, falling, or at `thresholds` in their order.
+
+    Inputs are as in `roc_curve`. The counts are int64, or floats under `sample_weight`.
+
+    >>> threshold_sweep([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8]).tp
+    array([1, 1, 2, 2])
+    """
+    return Plan(y_true, y_score, sample_weight, CurveReader(pos_label, **options), partial(_counts, thresholds))
+
+
+def _best(goal: _AtThresholds, limits: list[tuple[_AtThresholds, float]], sweep: Sweep) -> tuple[Array, Array]:
+    def merits(counts: ThresholdSweep) -> Array:
+        merit = sign * goal(counts)
+        for limited, bound in limits:
+            slack = limited(counts) - bound
+            merit = xp.where((slack if limited.metric.higher_is_better else -slack) >= -ROUNDING, merit, xp.nan)
+        return xp.where(xp.isnan(merit), -xp.inf, merit)
+
+    counts = _counts(None, sweep)
+    xp, sign = namespace(counts.tp), 1.0 if goal.metric.higher_is_better else -1.0
+    merit = merits(counts)
+    best = xp.max(merit)
+    at = xp.argmax(xp.astype(merit >= best - ROUNDING * xp.abs(best), xp.int8))
+    threshold, best = counts.thresholds[at], merit[at]
+
+    none = 0 * counts.tp[:1]
+    (abstaining,) = xp.unstack(merits(ThresholdSweep(None, none, none, counts.fp[-1:], counts.tp[-1:])))
+    abstain = xp.where(xp.isinf(best), abstaining > best, abstaining > best + ROUNDING * xp.abs(best))
+    threshold, best = xp.where(abstain, xp.inf, threshold), xp.where(abstain, abstaining, best)
+
+    why = "no threshold meets subject_to" if limits else "the metric is undefined at every threshold"
+    value = undefined(xp.where(xp.isinf(best), xp.nan, sign * best), why)
+    return xp.where(xp.isnan(value), xp.nan, threshold), value
+
+
+@table("scores")
+def best_threshold(
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    *,
+    metric: MetricLike = "f1",
+    subject_to: Mapping[MetricLike, float] | None = None,
+    pos_label: Label = None,
+    sample_weight: ArrayLike | None = None,
+    **options: Unpack[ScoreOptions],
+) -> Plan:
+    """`(threshold, value)`: the score at which a label metric, or `"youden"`, is best. The higher one wins a tie.
+
+    `subject_to={"precision": 0.9}` admits only thresholds where each metric is at least that good. The threshold is
+    infinite if predicting no positives is strictly best. Inputs are as in `roc_curve`.
+
+    The value is optimistic, since the threshold was chosen on the same rows: measure it again on other data.
+
+    >>> best_threshold([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8], metric="f1")
+    (np.float64(0.35), np.float64(0.8))
+    """
+    limits = [
+        (_AtThresholds(limited, {}, "subject_to"), as_number(f"subject_to[{limited!r}]", bound))
+        for limited, bound in (subject_to or {}).items()
+    ]
+    formula = partial(_best, _AtThresholds(metric, {}), limits)
+    return Plan(y_true, y_score, sample_weight, CurveReader(pos_label, **options), formula)
