@@ -1,0 +1,3 @@
+"""Which inputs drive a model's output."""
+
+__all__: list[str] = []

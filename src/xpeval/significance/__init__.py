@@ -1,0 +1,3 @@
+"""Significance tests."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Splitting data, and estimating how well a model generalises."""
+
+__all__: list[str] = []

@@ -1,0 +1,95 @@
+"""The backends that every test runs on, and how to check a result from each."""
+
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib import import_module
+from importlib.util import find_spec
+
+import numpy as np
+import pytest
+
+from xpeval._array import backend as switches
+from xpeval._array import threads, to_host
+
+CPU = ["numpy", "numpy-kernels", "torch", "torch-as-gpu", "strict", "strict-float32"]
+GPU = ["torch-cuda", "cupy"]
+
+
+def why_absent(name):
+    library = {"numpy": "numpy", "torch": "torch", "strict": "array_api_strict", "cupy": "cupy"}[name.split("-")[0]]
+    if find_spec(library) is None:
+        return f"{library} is not installed"
+    if name in GPU and not import_module(library).cuda.is_available():
+        return "there is no GPU"
+    return None
+
+
+@dataclass
+class Backend:
+    name: str
+
+    @property
+    def wide(self):
+        """Whether the device has float64."""
+        return self.name != "strict-float32"
+
+    def __call__(self, data, dtype=None):
+        """`data` as this backend's array. Text and None stay as they are."""
+        if data is None or np.asarray(data).dtype.kind in "OUS":
+            return data
+        library = self.name.split("-")[0]
+        if dtype in ("float16", "bfloat16") and (library == "strict" or (library, dtype) == ("cupy", "bfloat16")):
+            pytest.skip(f"{library} has no {dtype}")
+        if dtype == "bfloat16" and library == "numpy":
+            dtype = import_module("ml_dtypes").bfloat16
+        x = np.array(data, None if dtype == "bfloat16" else dtype, order="C")
+        if library == "numpy":
+            return x
+        if library == "torch":
+            torch = import_module("torch")
+            tensor = torch.from_numpy(x).to("cuda" if self.name == "torch-cuda" else "cpu")
+            return tensor.to(torch.bfloat16) if dtype == "bfloat16" else tensor
+        if library == "cupy":
+            return import_module("cupy").asarray(x)
+        strict = import_module("array_api_strict")
+        if self.wide:
+            return strict.asarray(x, device=strict.Device("device1"))
+        return strict.asarray(x.astype("float32") if x.dtype == "float64" else x, device=strict.Device("no_float64"))
+
+    def host(self, result):
+        """`result` as NumPy, having checked that it is of this backend, on its device, and in wide precision."""
+        like = self([0])
+        if isinstance(like, np.ndarray):
+            assert isinstance(result, np.generic) or (type(result) is np.ndarray and result.ndim > 0)
+        else:
+            assert type(result) is type(like)
+            assert result.device == like.device
+            assert not getattr(result, "requires_grad", False)
+        value = to_host(result)
+        assert value.dtype in ("int64", "float64" if self.wide else "float32")
+        return value
+
+    def check(self, result, expected, tolerance=1e-12):
+        if isinstance(expected, tuple):
+            assert len(result) == len(expected)
+            for ours, theirs in zip(result, expected, strict=True):
+                self.check(ours, theirs, tolerance)
+        elif expected is None:
+            assert result is None
+        else:
+            value, tolerance = self.host(result), tolerance if self.wide else max(tolerance, 2e-5)
+            assert value.shape == np.shape(expected)
+            np.testing.assert_allclose(value, expected, rtol=tolerance, atol=tolerance)
+
+    @contextmanager
+    def active(self):
+        with pytest.MonkeyPatch.context() as patch:
+            if self.name == "numpy-kernels":  # small inputs take the tuned path, in several pieces
+                patch.setattr(switches, "KERNEL_LENGTH", 0)
+                patch.setattr(threads, "CHUNK", 64)
+            if self.name == "torch-as-gpu":  # a tensor made without `device=` has no values, and fails
+                patch.setattr(switches, "VIEW_CPU_TENSORS", False)
+                with import_module("torch").device("meta"):
+                    yield self
+            else:
+                yield self

@@ -1,0 +1,75 @@
+"""Seeded data of each kind, and a call of every declared metric on each kind that it takes."""
+
+from functools import partial
+
+import numpy as np
+import pytest
+from scipy.special import softmax
+
+from xpeval.metrics._declare import DECLARED
+
+
+def data(kind, n=120, seed=0):
+    """`(y_true, y_pred)`. Scores have ties, and like the weights they are exact in float32."""
+    rng = np.random.default_rng(seed)
+    task, _, form = kind.partition("-")
+    if task == "regression":
+        y = rng.normal(3, 2, (n, 3) if form == "outputs" else n)
+        return np.round(y * 64) / 64, np.round((y + rng.standard_t(3, y.shape)) * 64) / 64
+    if task == "multiclass":
+        y = rng.permutation(np.arange(n) % 4) if n < 50 else rng.choice(4, n, p=[0.4, 0.3, 0.2, 0.1])
+        scores = rng.multinomial(64, softmax(rng.normal(size=(n, 4)) + np.eye(4)[y], axis=1)) / 64
+        return y, scores.argmax(1) if form == "labels" else scores
+    y = (rng.random((n, 3) if task == "multilabel" else n) < 0.4).astype(np.int64)
+    scores = np.round(rng.beta(2 + y, 3 - y) * 64) / 64
+    return y, (scores >= 0.5).astype(np.int64) if form == "labels" else scores
+
+
+def weights(n, seed=1):
+    return np.random.default_rng(seed).integers(1, 200, n) / 64
+
+
+_REQUIRED = {"beta": 2, "specificity": 0.75, "recall": 0.75}
+_KINDS = {
+    "labels": ["binary-labels", "multiclass-labels", "multiclass-scores", "multilabel-labels"],
+    "scores": ["binary-scores", "multiclass-scores", "multilabel-scores"],
+    "probabilities": ["binary-scores", "multiclass-scores", "multilabel-scores"],
+    "values": ["regression", "regression-outputs"],
+}
+_ONE_LABEL = ("balanced", "matthews", "cohen", "top_k", "cost_sensitive")
+
+
+def _calls(function, metric, kind):
+    options = {name: value for name, value in _REQUIRED.items() if name in metric.keywords}
+    if kind.startswith("multilabel") and metric.name.startswith(_ONE_LABEL):
+        return
+    if metric.name == "top_k_accuracy_score" and kind.startswith("binary"):
+        options |= {"k": 1, "threshold": 0.5}
+    if "cost" in metric.keywords:
+        options["cost"] = [[0, 1], [4, 0]] if kind.startswith("binary") else np.arange(16).reshape(4, 4) % 5
+    if metric.needs == "probabilities" and kind.startswith("multilabel"):
+        options["multilabel"] = True
+    if "average" not in metric.keywords or kind.startswith("binary"):
+        yield options
+        return
+    yield options | {"average": "macro"}
+    if metric.name in ("f1_score", "specificity_score", "roc_auc_score"):
+        yield options | {"average": "micro"}
+        yield options | {"average": "weighted"}
+    if metric.name == "roc_auc_score" and kind.startswith("multiclass"):
+        yield options | {"multi_class": "ovo"}
+    if metric.name == "f1_score" and kind.startswith("multilabel"):
+        yield options | {"average": "samples", "zero_division": 1}
+
+
+def scalar_calls():
+    """Parameters `(metric, kind)`. A newly declared metric is included without any change here."""
+    for function, metric in DECLARED.items():
+        if metric.higher_is_better is not None:
+            for kind in _KINDS[metric.needs]:
+                for options in _calls(function, metric, kind):
+                    variant = options.get("average") or options.get("multi_class") or ""
+                    yield pytest.param(partial(function, **options), kind, id=f"{metric.name}-{kind}-{variant}")
+
+
+every_metric = pytest.mark.parametrize(("metric", "kind"), list(scalar_calls()))
