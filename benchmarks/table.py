@@ -1,0 +1,60 @@
+"""The table of results."""
+
+from dataclasses import dataclass, field
+from itertools import groupby
+from typing import NamedTuple
+
+from benchmarks.devices import is_gpu
+from benchmarks.job import Job
+
+
+class Timing(NamedTuple):
+    job: Job
+    library: str
+    backend: str
+    seconds: float
+    first_call: float
+    agrees: bool
+
+
+def duration(seconds):
+    for unit, scale in (("s", 1), ("ms", 1e-3)):
+        if seconds >= scale:
+            return f"{seconds / scale:.3g} {unit}" if seconds < 999.5 * scale else f"{seconds / scale:.0f} {unit}"
+    return f"{seconds * 1e6:.3g} us"
+
+
+@dataclass
+class Results:
+    timings: list[Timing] = field(default_factory=list)
+    absent: set[str] = field(default_factory=set)
+
+    def rows(self):
+        for _, of_job in groupby(self.timings, lambda timing: timing.job.name):
+            timings = list(of_job)
+            for ours in (t for t in timings if t.library == "xpeval"):
+                peers = [t for t in timings if t.library != "xpeval"]
+                peers = [t for t in peers if is_gpu(t.backend) == is_gpu(ours.backend)] or peers
+                peers.sort(key=lambda t: t.seconds)
+                ratio = peers[0].seconds / ours.seconds if peers else None
+                target = None if is_gpu(ours.backend) else ours.job.target
+                missed = ratio is not None and target is not None and ratio < target
+                yield [
+                    ours.job.name,
+                    ours.backend,
+                    duration(ours.seconds),
+                    duration(ours.first_call),
+                    "" if ratio is None else f"{ratio:.{1 if ratio < 100 else 0}f}x",
+                    "" if target is None else f"{target:g}x" + " MISSED" * missed,
+                    "yes" if all(t.agrees for t in (ours, *peers)) else "NO",
+                    ", ".join(f"{t.library} {duration(t.seconds)}" for t in peers),
+                ]
+
+    def markdown(self):
+        grid = [["Work", "Backend", "xpeval", "First call", "Ratio", "Target", "Agree", "Peers"], *self.rows()]
+        widths = [max(map(len, column)) for column in zip(*grid, strict=True)]
+        grid.insert(1, ["-" * width for width in widths])
+        lines = ["| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in grid]
+        return "\n".join(
+            lines + [f"\nNot installed, so skipped: {', '.join(sorted(self.absent))}."] * bool(self.absent)
+        )
