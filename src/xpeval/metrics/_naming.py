@@ -1,6 +1,7 @@
 """Metrics as arguments: by function, by `functools.partial` or by name."""
 
-from collections.abc import Callable
+import inspect
+from collections.abc import Callable, Iterable, Mapping
 from difflib import get_close_matches
 from functools import partial
 from typing import Any, NamedTuple, TypeAlias
@@ -8,6 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 from ._declare import DECLARED, Metric
 
 MetricLike: TypeAlias = str | Callable[..., Any]
+MetricsLike: TypeAlias = MetricLike | Iterable[MetricLike] | Mapping[str, MetricLike]
 
 _SUFFIXES = {
     **dict.fromkeys(("binary", "micro", "macro", "weighted", "samples"), "average"),
@@ -22,6 +24,15 @@ class Named(NamedTuple):
     options: dict[str, Any]
     """What the name or the partial fixed. These win over shared options."""
     function: Callable[..., Any]
+
+    def takes(self, option: str) -> bool:
+        if self.metric is not None:
+            return option in self.metric.keywords and option not in self.metric.arguments
+        try:
+            inspect.signature(self.function).bind_partial(None, None, **{option: None})
+        except (TypeError, ValueError):  # the latter from a compiled function without a signature
+            return False
+        return True
 
 
 def short_name(metric: Metric) -> str:
@@ -39,6 +50,34 @@ def resolve(metric: MetricLike, argument: str = "metric") -> Named:
     declared = next((m for f, m in DECLARED.items() if f is function), None)
     name = getattr(function, "__name__", type(function).__name__) if declared is None else short_name(declared)
     return Named(name, declared, options, function)
+
+
+def resolve_many(metrics: MetricsLike, shared_options: Mapping[str, Any]) -> dict[str, Named]:
+    """One metric, a list or a dict, by display name, each with those of the shared options that it takes."""
+    if isinstance(metrics, Mapping):
+        if others := [name for name in metrics if not isinstance(name, str)]:
+            raise TypeError(f"metrics has the key {others[0]!r}. Pass a dict from display names, as text, to metrics.")
+        resolved = [resolve(metric, "metrics")._replace(name=name) for name, metric in metrics.items()]
+    elif isinstance(metrics, Iterable) and not isinstance(metrics, str) and not callable(metrics):
+        resolved = [resolve(metric, "metrics") for metric in metrics]
+    else:
+        resolved = [resolve(metrics, "metrics")]
+    if not resolved:
+        raise ValueError("metrics is empty. Pass at least one, such as ['accuracy'].")
+
+    by_name: dict[str, Named] = {}
+    for named in resolved:
+        if named.name in by_name:
+            raise ValueError(f"metrics names {named.name!r} twice. Pass a dict that gives each metric its own name.")
+        taken = {option: value for option, value in shared_options.items() if named.takes(option)}
+        by_name[named.name] = named._replace(options=taken | named.options)
+    for option in shared_options:
+        if not any(named.takes(option) for named in resolved):
+            raise TypeError(
+                f"No metric here takes the option {option!r}: they are {', '.join(by_name)}. "
+                "Check its spelling, or leave it out."
+            )
+    return by_name
 
 
 def _by_name(name: str, argument: str) -> Named:
