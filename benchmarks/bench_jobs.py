@@ -12,7 +12,7 @@ from benchmarks.jobs import all_jobs
 from benchmarks.table import Timing
 
 JOBS = {job.name: job for job in all_jobs()}
-SECONDS = 0.4
+SECONDS = 0.2
 
 
 def contests(config):

@@ -18,14 +18,14 @@ from .backend import (
     widen,
 )
 from .blocks import RowFunction, block_size, map_rows, pick, row_argmax, row_rank, row_sum
-from .compare import at_least, equal, is_value
+from .compare import as_mask, at_least, equal, is_value
 from .convert import as_array, column_names, follow, home_of, is_text
 from .draws import LANES, Draws, deletion_counts, draw_counts, draw_tile, random_below, tiles_pay
 from .encode import EXACT_FLOATS, encode
 from .reduce import Reduction, Sums, Term, apply_term, extent, has_nan, is_finite, reduce_term
 from .sort import bucketize, gather, select, sort_by, take_rows
 from .steps import Step, Steps, StepTable, steps
-from .tally import tally
+from .tally import tally, tally_small_integers
 from .threads import parallel_map, spans, thread_count
 
 __all__ = [
@@ -48,6 +48,7 @@ __all__ = [
     "arange",
     "as_array",
     "as_index",
+    "as_mask",
     "at_least",
     "bits",
     "block_size",
@@ -89,6 +90,7 @@ __all__ = [
     "steps",
     "take_rows",
     "tally",
+    "tally_small_integers",
     "thread_count",
     "tiles_pay",
     "to_host",

@@ -25,6 +25,7 @@ KERNEL_SIZE = 2**18
 VIEW_CPU_TENSORS = True
 
 _HOST_TYPES = (np.ndarray, np.generic)
+_HOST_NUMBERS = (*_HOST_TYPES, float, int)
 _WIDE_FLOATS: dict[tuple[Namespace, str], Any] = {}
 
 
@@ -80,17 +81,23 @@ def wide_float(x: Array) -> Any:
 
 def widen(x: Array) -> Array:
     """`x` as the widest float of its device, without a copy if it already is."""
-    if isinstance(x, _HOST_TYPES):
+    if isinstance(x, np.ndarray):
         return x.astype(np.float64, copy=False)
+    if isinstance(x, np.generic):
+        return np.float64(x)
     return namespace(x).astype(x, wide_float(x), copy=False)
 
 
 def as_index(x: Array) -> Array:
+    if isinstance(x, _HOST_TYPES):
+        return x.astype(np.int64, copy=False)
     xp = namespace(x)
     return xp.astype(x, xp.int64, copy=False)
 
 
 def arange(stop: int, like: Array) -> Array:
+    if isinstance(like, _HOST_TYPES):
+        return np.arange(stop, dtype=np.int64)
     xp = namespace(like)
     return xp.arange(stop, dtype=xp.int64, device=like.device)
 
@@ -147,10 +154,12 @@ class Home(NamedTuple):
 
     def export(self, x: Array) -> Array:
         """A result, computed here or on the host, as the caller's kind of array."""
-        if not isinstance(x, (*_HOST_TYPES, float, int)):
+        if not isinstance(x, _HOST_NUMBERS):
             return x
         if self.tensors:
-            torch, x = sys.modules["torch"], np.asarray(x)
+            torch = sys.modules["torch"]
+            if not isinstance(x, np.ndarray):
+                return torch.from_numpy(np.array(x))
             if not (x.flags.c_contiguous and x.flags.writeable and min(x.strides, default=0) >= 0):
                 x = x.copy()
             return (

@@ -36,3 +36,11 @@ def is_value(x: Array, value: int) -> Array:
     if on_host(x) and kind(x) != "float":
         return x == value
     return (widen(x) if kind(x) == "float" else as_index(x)) == value
+
+
+def as_mask(flags: Array) -> Array:
+    """Zeros and ones as booleans."""
+    if on_host(flags):
+        return flags.view(np.bool) if flags.itemsize == 1 else flags.astype(np.bool)
+    xp = namespace(flags)
+    return xp.astype(flags, xp.bool, copy=False)

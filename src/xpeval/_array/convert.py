@@ -1,6 +1,7 @@
 """From whatever users hold to arrays that the primitives take."""
 
 import sys
+from functools import cache
 from numbers import Number
 from typing import Any
 
@@ -93,8 +94,15 @@ def _from_objects(x: np.ndarray, name: str) -> np.ndarray:
     raise TypeError(f"{name} holds values of type {found}. Make them all numbers or all strings.")
 
 
+@cache
+def _viewable(torch: Any) -> set[Any]:
+    return {torch.bool, torch.uint8, torch.int32, torch.int64, torch.float32, torch.float64}
+
+
 def _from_tensor(x: Any, name: str) -> Array:
     torch = sys.modules["torch"]
+    if x.is_cpu and backend.VIEW_CPU_TENSORS and x.dtype in _viewable(torch) and x.layout is torch.strided:
+        return x.numpy(force=True)
     if x.is_complex():
         raise _not_real(name, x.dtype)
     if x.layout != torch.strided:

@@ -18,6 +18,12 @@ def _reduction(ufunc: np.ufunc) -> Any:
     return lambda x, axis=None, dtype=None, keepdims=False: reduce(x, axis, dtype, None, keepdims)
 
 
+def _all(x: Any, axis: Any = None, keepdims: bool = False) -> Any:
+    if axis is None and not keepdims:
+        return np.True_ if np.count_nonzero(x) == x.size else np.False_
+    return x.all(axis, keepdims=keepdims)
+
+
 def _cumulative_sum(x: Any, axis: int = 0, dtype: Any = None, include_initial: bool = False) -> Any:
     if not include_initial:
         return np.add.accumulate(x, axis, dtype)
@@ -29,7 +35,7 @@ def _cumulative_sum(x: Any, axis: int = 0, dtype: Any = None, include_initial: b
 
 
 HOST = _Namespace(
-    all=_reduction(np.logical_and),
+    all=_all,
     any=_reduction(np.logical_or),
     max=_reduction(np.maximum),
     min=_reduction(np.minimum),

@@ -21,8 +21,8 @@ class Sums(NamedTuple):
     weight: Array
     first: Array
     """The weighted sum of `term - centre`. For `"max"`, the largest term that has weight."""
-    second: Array | None
-    """For `"spread"`, the weighted sum of `(term - centre) ** 2`."""
+    second: Array
+    """For `"spread"`, the weighted sum of `(term - centre) ** 2`, and otherwise None."""
 
 
 def extent(x: Array) -> tuple[float, float]:
@@ -31,9 +31,9 @@ def extent(x: Array) -> tuple[float, float]:
         from .kernels import reduce
 
         return reduce.extent(x)
-    xp = namespace(x)
     if on_host(x):
-        return xp.min(x).item(), xp.max(x).item()
+        return x.item(x.argmin()), x.item(x.argmax())  # these stop at a NaN, and start faster than min and max
+    xp = namespace(x)
     x = xp.astype(x, xp.int8) if kind(x) == "bool" else x
     low, high = to_host(xp.stack([xp.min(x), xp.max(x)])).tolist()
     return low, high
@@ -42,7 +42,11 @@ def extent(x: Array) -> tuple[float, float]:
 def has_nan(x: Array) -> bool:
     if kind(x) != "float":
         return False
-    low = extent(x)[0] if is_tuned(x) else namespace(x).min(x)
+    if is_tuned(x):
+        from .kernels import reduce
+
+        return reduce.has_nan(x)
+    low = x.item(x.argmin()) if on_host(x) else namespace(x).min(x)
     return bool(low != low)
 
 

@@ -1,6 +1,7 @@
 """Sorting and selecting along the last axis."""
 
 from collections.abc import Sequence
+from math import isnan
 
 import numpy as np
 
@@ -18,7 +19,8 @@ def sortable(x: Array) -> Array:
 def sort_by(values: Array, load: Array, *, descending: bool = False) -> tuple[Array, Array]:
     """Sort `values`, and carry `load`, of the same shape, along.
 
-    NaNs go to one end or the other. Ties come in no particular order, but always in the same one.
+    Values may come back in a wider type. NaNs go to one end or the other.
+    Ties come in no particular order, but always in the same one.
     """
     if is_tuned(values):
         from .kernels import sort
@@ -27,12 +29,28 @@ def sort_by(values: Array, load: Array, *, descending: bool = False) -> tuple[Ar
     xp = namespace(values)
     values = sortable(values)
     if on_host(values):
+        if values.dtype.char == "f" and load.dtype.char == "?" and (flagged := _sort_flagged(values, load, descending)):
+            return flagged
         order = values.argsort()[..., ::-1] if descending else values.argsort()
         if values.ndim == 1:
             return values[order], load[order]
     else:
         order = xp.argsort(values, axis=-1, descending=descending, stable=True)
     return gather(values, order), gather(load, order)
+
+
+def _sort_flagged(values: np.ndarray, flags: np.ndarray, descending: bool) -> tuple[Array, Array] | None:
+    """A float32 leaves the last bit of a float64 free for its flag, and sorting is faster than argsorting."""
+    wide = values.astype(np.float64, order="C")
+    words = wide.view(np.int64)
+    words |= flags
+    wide.sort()
+    if isnan(wide.item(wide.argmax() if wide.ndim > 1 else -1)):  # a flagged infinity reads as NaN
+        return None
+    last_bit = words & 1
+    words ^= last_bit
+    flags = last_bit.astype(np.bool)
+    return (wide[..., ::-1], flags[..., ::-1]) if descending else (wide, flags)
 
 
 def gather(x: Array, indices: Array) -> Array:

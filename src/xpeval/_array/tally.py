@@ -45,6 +45,16 @@ def tally(
     return xp.reshape(_scatter_add(cell, size * prod(columns), weight), (*batch, *columns, *shape))
 
 
+def tally_small_integers(a: Array, b: Array) -> np.ndarray | None:
+    """The table of counts of two vectors, if one pass over unchecked values can make it: that is, if they are large
+    host arrays of integers from 0 to 255."""
+    if not (is_tuned(a) and a.ndim == b.ndim == 1 and a.dtype.kind in "iu" and b.dtype.kind in "iu"):
+        return None
+    from .kernels import tally
+
+    return tally.tally_small_integers(a, b)
+
+
 def _scatter_add(cell: Array, size: int, weight: Array | None) -> Array:
     """Sum `weight`, `(records,)` or `(batch, records)`, by the one-dimensional `cell`."""
     xp = namespace(cell)

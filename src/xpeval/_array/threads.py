@@ -43,6 +43,11 @@ def spans(length: int, step: int | None = None) -> list[slice]:
     return [slice(start, min(start + step, length)) for start in range(0, length, step)]
 
 
+def shares(length: int, passes: int = 1) -> list[slice]:
+    """Few, long slices for `passes` over `length` items, where the result cannot depend on the cuts."""
+    return spans(length, min(8 * CHUNK, max(CHUNK, -(-length * passes // thread_count()))))
+
+
 def parallel_map(function: Callable[[T], R], items: Sequence[T], max_threads: int | None = None) -> list[R]:
     """`[function(item) for item in items]`, shared among threads. Nested calls run in their own thread."""
     helpers = 0 if len(items) < 2 or _sharing.get() else min(thread_count(), max_threads or len(items)) - 1

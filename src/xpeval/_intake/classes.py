@@ -9,6 +9,7 @@ from .._array import (
     EXACT_FLOATS,
     Array,
     as_index,
+    as_mask,
     encode,
     kind,
     namespace,
@@ -106,6 +107,8 @@ def fractional_scores(rows: Rows) -> ValueError:
 def split_binary(elements: Elements, coded: Coded, options: Options, advice: str | None) -> Binary:
     """Find the positive class. More than two classes are an error with this `advice`, unless that is None."""
     labels, positive = coded.classes.tolist(), options.pos_label
+    if labels == [0, 1] and (isinstance(positive, Positive) or positive == 1):  # by far the commonest case
+        return Binary([as_mask(codes) for codes in coded.codes], 1, [0])
     seen = labels
     named = not isinstance(positive, Positive)
     if len(labels) > 2 or (named and positive not in labels):
@@ -120,8 +123,8 @@ def split_binary(elements: Elements, coded: Coded, options: Options, advice: str
         seen = sorted(options.labels)
     positive = positive_label(elements.rows, seen, positive)
 
-    xp = namespace(coded.codes[0])
     if positive not in labels:
+        xp = namespace(coded.codes[0])
         masks = [xp.zeros_like(codes, dtype=xp.bool) for codes in coded.codes]
     else:
         masks = [is_code(codes, labels.index(positive)) for codes in coded.codes]
@@ -143,7 +146,7 @@ def positive_label(rows: Rows, seen: list[Label], stated: Label) -> Label:
             f"pos_label={stated!r} is not among the labels {listing(seen)} of {rows.arguments[0]}. "
             "Pass pos_label= as the one that is the positive class."
         )
-    if seen == [0, 1] or {*seen} <= {0, 1} or {*seen} <= {-1, 1}:
+    if {*seen} <= {0, 1} or {*seen} <= {-1, 1}:
         return 1
     if not is_text and (stated is Positive.GREATER or (stated is Positive.GREATER_OF_TWO and len(seen) == 2)):
         return max(seen)

@@ -21,6 +21,7 @@ from .._array import (
     is_text,
     kind,
     namespace,
+    tally_small_integers,
     widen,
 )
 from .checks import listing, refuse_non_finite
@@ -40,6 +41,27 @@ class Rows:
     predicts_text: bool = False
     columns: list[Any] | None = None
     whole_weights: bool = True
+    interchangeable: bool = False
+    """Whether only the summary of all the rows is wanted, so that one weighted row may stand for equal ones."""
+
+    def grouped(self) -> "Rows":
+        """A row for each pair of labels that occurs, if that is allowed and saves a pass over the data."""
+        if not self.interchangeable or self.weight is not None:
+            return self
+        table = tally_small_integers(self.truth, self.prediction)
+        if table is None:
+            return self
+        truth, prediction = pairs = table.nonzero()
+        return Rows(
+            truth,
+            prediction,
+            widen(table[pairs]),
+            self.home,
+            self.arguments,
+            self.metric,
+            self.text,
+            self.predicts_text,
+        )
 
 
 def take_in(

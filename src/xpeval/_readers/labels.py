@@ -136,7 +136,7 @@ class CountReader(Options):
     """Whether to count along each multilabel row too. None does so only if the data is multilabel."""
 
     def read(self, rows: Rows) -> IndicatorRecords | LabelRecords:
-        return self.read_elements(arrange(rows, self))
+        return self.read_elements(arrange(rows.grouped(), self))
 
     def read_elements(self, elements: Elements) -> IndicatorRecords | LabelRecords:
         rows = elements.rows
@@ -176,7 +176,7 @@ class PairReader(Options):
     n_costs: int | None = None
 
     def read(self, rows: Rows) -> PairRecords:
-        elements = arrange(rows, self)
+        elements = arrange(rows.grouped(), self)
         refuse_multilabel(elements)
         coded = predicted_labels(elements, self)
         if self.n_costs is not None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
@@ -48,17 +49,16 @@ from .ranks import row_sum_error
 MAX_BINS = 1_000_000
 
 
-def _two_way(elements: Elements, options: Options) -> tuple[Elements, Array, Array]:
-    """Binary or multilabel truth, and checked probabilities or logits."""
-    name = elements.rows.arguments[1]
+def _two_way(elements: Elements, options: Options) -> tuple[Elements, Array, Array, Callable[[], None]]:
+    """Binary or multilabel truth, probabilities or logits, and the check of those."""
     if elements.truth.ndim == 2:
         elements, _ = choose_columns(elements, options)
         (truth,), scores = indicators(elements, [elements.truth]), numeric_prediction(elements)
     else:
         binary, scores = binary_scores(elements, options)
         truth = binary.masks[0]
-    (refuse_nan if options.from_logits else refuse_non_probabilities)(scores, name)
-    return elements, truth, scores
+    check = refuse_nan if options.from_logits else refuse_non_probabilities
+    return elements, truth, scores, partial(check, scores, elements.rows.arguments[1])
 
 
 def _by_block(
@@ -94,7 +94,7 @@ class Loss:
     """One loss in each of the forms that predictions take."""
 
     binary: Term
-    """Of a 0/1 truth and a probability."""
+    """Of a 0/1 truth and a probability. NaN if that is not one."""
     binary_logit: Term
     classes: Callable[[Array, Array, bool], Array]
     """Of a block's truth (columns, or indicators), its class scores, and whether those are log-probabilities."""
@@ -113,10 +113,11 @@ class LossReader(Options):
         elif elements.truth.ndim == 2 and not (self.multilabel or self.from_logits):
             (truth,), _ = indicators(elements, [elements.truth]), numeric_prediction(elements)
         else:
-            elements, truth, scores = _two_way(elements, self)
+            elements, truth, scores, check = _two_way(elements, self)
             term = self.loss.binary_logit if self.from_logits else self.loss.binary
             if not self.from_logits or elements.weight is None:
-                return TermRecords((truth, scores), elements.weight, elements.origin, (Reduced(term),))
+                return TermRecords((truth, scores), elements.weight, elements.origin, (Reduced(term),), check)
+            check()
             return _loss_records(apply_term(term, truth, scores), elements.weight, elements)
 
         logs = bool(self.from_logits)
@@ -148,7 +149,8 @@ class BinReader(Options):
         if elements.scores is not None and elements.scores.n_classes > 2:
             positive, confidence = _by_block(elements, self, self._top, true_columns(elements, self).codes[0])
         else:
-            elements, positive, scores = _two_way(elements, self)
+            elements, positive, scores, check = _two_way(elements, self)
+            check()
             confidence = probabilities(scores) if self.from_logits else widen(scores)
 
         xp, weight = namespace(confidence), elements.weight

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
-from .._array import Array, Draws, Namespace, Reduction, Term, is_finite, namespace, reduce_term
+from .._array import Array, Draws, Namespace, Reduction, Term, is_finite, namespace, on_host, reduce_term, widen
 from .._intake import Origin
 from .records import AdditiveRecords
 
@@ -80,6 +80,21 @@ def first_argument(_xp: Namespace, value: Array, _other: Array) -> Array:
     return value
 
 
+def _spread(arguments: tuple[Term, Array, Array, Array | None], draws: Draws | None) -> Spread:
+    """Two passes: one finds the mean, and one sums about it. The second is skipped if the first was close enough."""
+    term, a, b, _ = arguments
+    xp = namespace(a)
+    if draws is None:
+        start = term(xp, widen(a[0, ...]), widen(b[0, ...]))
+        weight, first, second = reduce_term(*arguments, "spread", start)
+        if on_host(a) and xp.all(first * (first / weight) <= 0.95 * second):
+            return Spread(weight, start[()].copy(), first, second)
+    else:
+        start, (weight, first, _) = 0.0, reduce_term(*arguments, "sum", None, draws)
+    centre = start + xp.where(weight > 0, first / weight, 0.0)
+    return Spread(weight, centre, *reduce_term(*arguments, "spread", centre, draws)[1:])
+
+
 @dataclass(slots=True)
 class TermRecords(AdditiveRecords):
     """Two arrays for each term: its arguments."""
@@ -96,14 +111,9 @@ class TermRecords(AdditiveRecords):
         parts: list[Any] = []
         for i, (term, how) in enumerate(self.terms):
             arguments = (term, self.arrays[2 * i], self.arrays[2 * i + 1], self.weight)
-            weight, first, _ = reduce_term(*arguments, "max" if how == "max" else "sum", None, draws)
-            if i == 0 and draws is None and self.diagnose is not None and not is_finite(first):
+            part: Any = _spread(arguments, draws) if how == "spread" else reduce_term(*arguments, how, None, draws)
+            if i == 0 and draws is None and self.diagnose is not None and not is_finite(part.first):
                 self.diagnose()
-            if how == "spread":
-                centre = namespace(first).where(weight > 0, first / weight, 0.0)
-                _, first, second = reduce_term(*arguments, how, centre, draws)
-                parts.append(Spread(weight, centre, first, second))
-            else:
-                parts.append(Peak(first) if how == "max" else Total(weight, first))
+            parts.append(part if how == "spread" else Peak(part.first) if how == "max" else Total(*part[:2]))
         shape = self.arrays[0].shape
         return Moments(tuple(parts), shape[0], shape[1] if len(shape) == 2 else None)

@@ -77,6 +77,7 @@ def metric(
                 declared.check_keywords(kwargs)
             plan = define(*args, **kwargs)
             rows = declared.take_in(plan)
+            rows.interchangeable = True
             with rows.home.scope():
                 return export(evaluate_as(declared.name, "direct", _run, (plan, rows)), rows.home)
 

@@ -8,6 +8,7 @@ from .._array import (
     ArrayLike,
     Namespace,
     StepTable,
+    extent,
     follow,
     home_of,
     is_finite,
@@ -153,7 +154,7 @@ def auc(x: ArrayLike, y: ArrayLike) -> Array:
     np.float64(0.75)
     """
     heights = as_numbers(y, "y")
-    home, xp = home_of(y, heights), namespace(heights)
+    home = home_of(y, heights)
     positions = follow(as_numbers(x, "x"), heights, "x", "y")
     positions, heights = (a[:, 0] if a.ndim == 2 and a.shape[1] == 1 else a for a in (positions, heights))
     if positions.ndim != 1 or positions.shape != heights.shape or positions.shape[0] < 2:
@@ -162,16 +163,16 @@ def auc(x: ArrayLike, y: ArrayLike) -> Array:
             "Pass two vectors of the same length, with at least 2 points."
         )
     with home.scope():
-        ends = widen(positions[1:]), widen(positions[:-1])
-        twice = reduce_term(_product, ends[0] - ends[1], widen(heights[1:]) + widen(heights[:-1]), None, "sum").first
-        if not is_finite(twice):
+        widths = widen(positions[1:]) - widen(positions[:-1])
+        area = reduce_term(_mean_height, heights[1:], heights[:-1], widths, "sum").first
+        if not is_finite(area):
             refuse_non_finite(positions, "x")
             refuse_non_finite(heights, "y")
-        rises = bool(xp.any(ends[0] > ends[1]))
-        if rises and xp.any(ends[0] < ends[1]):
+        least, most = extent(widths)
+        if least < 0 < most:
             raise ValueError("x is neither increasing nor decreasing. Sort the points by x first.")
-        return home.export(twice / 2 if rises else 0 - twice / 2)
+        return home.export(area if least >= 0 else -area)
 
 
-def _product(_xp: Namespace, width: Array, height: Array) -> Array:
-    return width * height
+def _mean_height(_xp: Namespace, right: Array, left: Array) -> Array:
+    return (right + left) / 2

@@ -1,6 +1,7 @@
 """Losses of predicted probabilities."""
 
 from functools import partial
+from math import inf, nan
 from typing import Literal, Unpack
 
 from .._array import (
@@ -36,7 +37,8 @@ def _total_loss(moments: Moments) -> Array:
 
 def _surprise(xp: Namespace, truth: Array, probability: Array) -> Array:
     given = xp.where(truth > 0, probability, 1 - probability)
-    return -xp.log(xp.minimum(xp.maximum(given, _EPSILON), 1 - _EPSILON))
+    loss = -xp.log(xp.minimum(xp.maximum(given, _EPSILON), 1 - _EPSILON))
+    return xp.where((probability >= 0) & (probability <= 1), loss, nan)
 
 
 def _logit_surprise(xp: Namespace, truth: Array, logit: Array) -> Array:
@@ -54,7 +56,7 @@ def _class_surprise(truth: Array, scores: Array, are_logs: bool) -> Array:
 _LOG_LOSS = Loss(_surprise, _logit_surprise, _class_surprise)
 
 
-@metric("probabilities", higher_is_better=False, range=(0, float("inf")))
+@metric("probabilities", higher_is_better=False, range=(0, inf))
 def log_loss(
     y_true: ArrayLike,
     y_proba: ArrayLike = None,
@@ -81,8 +83,8 @@ def log_loss(
     return Plan(y_true, y_proba if y_pred is None else y_pred, sample_weight, reader, formula)
 
 
-def _squared_miss(_xp: Namespace, truth: Array, probability: Array) -> Array:
-    return (truth - probability) * (truth - probability)
+def _squared_miss(xp: Namespace, truth: Array, probability: Array) -> Array:
+    return xp.where((probability >= 0) & (probability <= 1), (truth - probability) * (truth - probability), nan)
 
 
 def _logit_squared_miss(xp: Namespace, truth: Array, logit: Array) -> Array:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import partial
+from math import inf, nan
 from typing import Any, NamedTuple, Unpack
 
 from .._array import (
@@ -22,7 +23,7 @@ from .._array import (
 from .._intake import Label, ScoreOptions, as_number, as_numbers, refuse_nan
 from .._readers import CurveReader
 from .._summaries import Sweep
-from .._undefined import evaluate_as, undefined
+from .._undefined import evaluate_as, fill, undefined
 from ._declare import Plan, table
 from ._naming import MetricLike, resolve
 
@@ -119,28 +120,26 @@ def threshold_sweep(
 
 
 def _best(goal: _AtThresholds, limits: list[tuple[_AtThresholds, float]], sweep: Sweep) -> tuple[Array, Array]:
-    def merits(counts: ThresholdSweep) -> Array:
-        merit = sign * goal(counts)
-        for limited, bound in limits:
-            slack = limited(counts) - bound
-            merit = xp.where((slack if limited.metric.higher_is_better else -slack) >= -ROUNDING, merit, xp.nan)
-        return xp.where(xp.isnan(merit), -xp.inf, merit)
+    table = sweep.table()
+    xp, sign = namespace(table.tp), 1.0 if goal.metric.higher_is_better else -1.0
+    # Entry 0 is for predicting no positives, and entry i + 1 for threshold i.
+    counts = ThresholdSweep(None, table.tp, table.fp, table.fp[-1] - table.fp, table.tp[-1] - table.tp)
+    merit = sign * goal(counts)
+    for limited, bound in limits:
+        slack = limited(counts) - bound
+        merit = xp.where((slack if limited.metric.higher_is_better else -slack) >= -ROUNDING, merit, xp.nan)
+    merit = fill(merit, -xp.inf)
 
-    counts = _counts(None, sweep)
-    xp, sign = namespace(counts.tp), 1.0 if goal.metric.higher_is_better else -1.0
-    merit = merits(counts)
-    best = xp.max(merit)
-    at = xp.argmax(xp.astype(merit >= best - ROUNDING * xp.abs(best), xp.int8))
-    threshold, best = counts.thresholds[at], merit[at]
-
-    none = 0 * counts.tp[:1]
-    (abstaining,) = xp.unstack(merits(ThresholdSweep(None, none, none, counts.fp[-1:], counts.tp[-1:])))
-    abstain = xp.where(xp.isinf(best), abstaining > best, abstaining > best + ROUNDING * xp.abs(best))
-    threshold, best = xp.where(abstain, xp.inf, threshold), xp.where(abstain, abstaining, best)
-
-    why = "no threshold meets subject_to" if limits else "the metric is undefined at every threshold"
-    value = undefined(xp.where(xp.isinf(best), xp.nan, sign * best), why)
-    return xp.where(xp.isnan(value), xp.nan, threshold), value
+    best = float(xp.max(merit))
+    if best == -inf:
+        why = "no threshold meets subject_to" if limits else "the metric is undefined at every threshold"
+        value = undefined(merit[0] * nan, why)
+        return value, value
+    ties = xp.nonzero(merit[1:] >= best - ROUNDING * abs(best))[0]
+    if ties.shape[0] == 0:
+        return merit[0] + inf, sign * merit[0]
+    at = int(ties[0])
+    return 1 * table.thresholds[at], sign * merit[at + 1]
 
 
 @table("scores")

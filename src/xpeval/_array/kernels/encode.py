@@ -8,7 +8,7 @@ from numpy import ndarray
 from numpy import uint64 as u64
 
 from ..encode import EXACT_FLOATS, SMALL_RANGE, Encoded, value_range
-from ..threads import parallel_map, spans
+from ..threads import parallel_map, shares
 from .jit import Function, inline, kernel, plain
 
 _SAMPLE = 512
@@ -66,7 +66,7 @@ def _code_type(count: int) -> type[np.integer[Any]]:
 
 def _run(function: Function, arrays: list[ndarray], dtype: type, *arguments: object) -> tuple[list[Any], list[ndarray]]:
     codes: list[ndarray] = [np.empty(x.size, dtype) for x in arrays]
-    jobs = [(x[part], out[part]) for x, out in zip(arrays, codes, strict=True) for part in spans(x.size)]
+    jobs = [(x[part], out[part]) for x, out in zip(arrays, codes, strict=True) for part in shares(x.size, len(arrays))]
     return parallel_map(lambda job: function(plain(job[0]), job[1], *arguments), jobs), codes
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numba
 import numpy as np
+from llvmlite import ir
 from numba.extending import intrinsic, register_jitable
 
 Function = Callable[..., Any]
@@ -49,6 +50,22 @@ def add_any_order(_context: Any, left: Any, right: Any) -> Any:
         return builder.fadd(*arguments, flags=["reassoc"])
 
     return numba.float64(numba.float64, numba.float64), generate
+
+
+@intrinsic
+def prefetch(_context: Any, array: Any, index: Any) -> Any:
+    """Hint that the entry at flat `index` will be needed. An index past the end is harmless."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), ir.IntType(8).as_pointer())
+        word = ir.IntType(32)
+        hint = builder.module.declare_intrinsic(
+            "llvm.prefetch", [address.type], ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
+        )
+        builder.call(hint, [address, word(0), word(2), word(1)])
+
+    return numba.void(array, numba.uint64), generate
 
 
 def plain(x: np.ndarray) -> np.ndarray:

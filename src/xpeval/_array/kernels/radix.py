@@ -7,7 +7,7 @@ import numpy as np
 from numpy import ndarray
 from numpy import uint64 as u64
 
-from .jit import inline, kernel
+from .jit import inline, kernel, prefetch
 
 Coding = tuple[np.uint64, np.uint64, np.uint64, np.uint64]
 """The sign bit's position; the bits below it (floats) or 0; the bits to flip; all of the type's bits."""
@@ -102,6 +102,8 @@ def scatter(
         bucket = bucket_of[(_key(word, how) - low) >> shift]
         at = cursors[bucket]
         cursors[bucket] = at + _ONE
+        prefetch(out_words, at + u64(32))  # there are too many streams for the processor to follow
+        prefetch(out_load, at + u64(64))
         out_words[at] = word
         out_load[at] = load[i]
 

@@ -19,16 +19,26 @@ _WIDTH = 64
 
 
 def _row_spans(x: ndarray) -> list[slice]:
-    return spans(len(x), threads.CHUNK // prod(x.shape[1:]))
+    return spans(len(x), 2 * threads.CHUNK // prod(x.shape[1:]))
+
+
+def _by_part(x: ndarray, *ufuncs: np.ufunc) -> ndarray:
+    """NumPy's own reductions vectorise well, so they only need sharing among the threads."""
+
+    def reduce(part: slice) -> list[np.generic]:
+        values = x[part] if x.itemsize > 2 else plain(x[part])
+        return [ufunc.reduce(values, None) for ufunc in ufuncs]
+
+    return np.array(parallel_map(reduce, _row_spans(x)))
 
 
 def extent(x: ndarray) -> tuple[float, float]:
-    def part_extent(part: slice) -> tuple[np.generic, np.generic]:
-        values = x[part] if x.itemsize > 2 else plain(x[part])
-        return np.minimum.reduce(values, None), np.maximum.reduce(values, None)  # NumPy vectorises these
+    ends = _by_part(x, np.minimum, np.maximum)
+    return ends.min().item(), ends.max().item()
 
-    lows, highs = zip(*parallel_map(part_extent, _row_spans(x)), strict=True)
-    return np.minimum.reduce(lows).item(), np.maximum.reduce(highs).item()
+
+def has_nan(x: ndarray) -> bool:
+    return bool(np.isnan(_by_part(x, np.minimum)).any())
 
 
 def apply_term(term: Term, a: ndarray, b: ndarray) -> ndarray:

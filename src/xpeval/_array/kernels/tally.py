@@ -8,8 +8,10 @@ from numpy import uint64 as u64
 
 from .. import threads
 from ..draws import LANES, Draws
-from ..threads import parallel_map, spans
+from ..threads import parallel_map, shares, spans
 from .jit import kernel, plain, plain_or_none
+
+_BLOCK = 1024
 
 
 def tally(codes: tuple[ndarray, ...], shape: tuple[int, ...], weight: ndarray | None, draws: Draws | None) -> ndarray:
@@ -47,6 +49,52 @@ def _count_flags(first: ndarray, second: ndarray | None) -> ndarray:
     parts = parallel_map(lambda part: _sum_flags(plain(first[part]), plain(other[part])), spans(n, 8 * threads.CHUNK))
     a, b, both = map(sum, zip(*parts, strict=True))
     return np.array([n - a, a] if second is None else [[n - a - b + both, b - both], [a - both, both]])
+
+
+def tally_small_integers(a: ndarray, b: ndarray) -> ndarray | None:
+    bits = _sample_bits(plain(a[:: a.size // 128 | 1]), plain(b[:: b.size // 128 | 1]))
+    if bits > 8 or 4**bits > max(64, a.size // 8):
+        return None
+    tables = parallel_map(lambda part: _tally_bits(plain(a[part]), plain(b[part]), bits), shares(a.size))
+    return sum(tables[1:], tables[0]).reshape(2**bits, -1) if all(table.size for table in tables) else None
+
+
+@kernel
+def _sample_bits(a: ndarray, b: ndarray) -> int:
+    seen, bits = u64(0), 1
+    for i in range(a.size):
+        seen |= u64(np.int64(a[i])) | u64(np.int64(b[i]))
+    while bits < 64 and seen >> u64(bits):
+        bits += 1
+    return bits
+
+
+@kernel
+def _tally_bits(a: ndarray, b: ndarray, bits: int) -> ndarray:
+    """The flat table, or an empty one if some value needs more bits."""
+    table, cells = np.zeros(1 << 2 * bits, np.int64), np.empty(_BLOCK, np.uint16)
+    for start in range(0, a.size, _BLOCK):
+        first, second = a[start : start + _BLOCK], b[start : start + _BLOCK]
+        seen = 0
+        if bits == 1:
+            in_first = in_second = in_both = 0
+            for i in range(first.size):
+                x, y = np.int64(first[i]), np.int64(second[i])
+                seen, in_first, in_second, in_both = seen | x | y, in_first + x, in_second + y, in_both + (x & y)  # type: ignore[assignment]
+            table[0] += first.size - in_first - in_second + in_both
+            table[1] += in_second - in_both
+            table[2] += in_first - in_both
+            table[3] += in_both
+        else:
+            for i in range(first.size):
+                x, y = np.int64(first[i]), np.int64(second[i])
+                seen |= x | y  # type: ignore[assignment]
+                cells[i] = (x << bits | y) & (table.size - 1)
+            for i in range(first.size):
+                table[cells[i]] += 1
+        if seen >> bits:
+            return table[:0]
+    return table
 
 
 @kernel

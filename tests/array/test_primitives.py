@@ -1,0 +1,122 @@
+"""Each primitive against NumPy's plain way, on inputs that reach every branch of its kernel."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+
+from xpeval import _array as ax
+
+N = 700_000
+
+
+def outlier(rng):
+    return np.append(1 + 1e-9 * rng.normal(size=N), [1e300, -1e300])
+
+
+SAMPLES = {
+    "float32": lambda rng: rng.standard_cauchy(N).astype("f4"),
+    "float64": lambda rng: rng.normal(size=N),
+    "nested clusters": lambda rng: np.concatenate([1 + scale * rng.random(N // 5) for scale in (1, 1e-5, 1e-11)]),
+    "outlier": outlier,
+    "ties": lambda rng: rng.normal(size=N).round(1),
+    "constant": lambda rng: np.zeros(N),
+    "rising": lambda rng: np.sort(rng.normal(size=N).round(2)),
+    "periodic": lambda rng: np.tile(np.arange(85.0), N // 85),
+    "int64": lambda rng: rng.integers(-(2**63), 2**63, N),
+    "uint32": lambda rng: rng.integers(0, 2**32, N).astype("u4"),
+    "float16": lambda rng: rng.normal(size=N).astype("f2"),
+    "columns": lambda rng: rng.normal(size=(3000, 100)).astype("f4").T,
+    "long columns": lambda rng: rng.normal(size=(150_000, 3)).T,
+}
+
+
+@pytest.mark.parametrize("sample", SAMPLES)
+@pytest.mark.parametrize("descending", [False, True])
+def test_large_sorts(sample, descending, rng, monkeypatch):
+    x = SAMPLES[sample](rng)
+    index = np.broadcast_to(np.arange(x.shape[-1]), x.shape)
+    values, order = ax.sort_by(x, index, descending=descending)
+    assert np.array_equal(values, np.sort(x)[..., :: -1 if descending else 1])
+    assert np.array_equal(np.take_along_axis(x, order, -1), values)
+    assert np.array_equal(np.sort(order), index)
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    assert np.array_equal(ax.sort_by(x, index, descending=descending)[1], order)
+
+
+@pytest.mark.parametrize("sample", SAMPLES)
+def test_large_selections(sample, rng):
+    x = SAMPLES[sample](rng).ravel()
+    for ranks in ([x.size // 2, x.size // 2 + 1], [0], [x.size // 10, x.size - 1]):
+        assert np.array_equal(ax.select(x, ranks), np.sort(x)[ranks])
+
+
+@given(arrays("f4", st.integers(1, 200), elements=st.floats(width=32, allow_nan=False)), st.booleans())
+def test_any_sort(backend, x, descending):
+    flags = np.arange(x.size) % 3 == 0
+    values, load = map(
+        ax.to_host, ax.sort_by(ax.as_array(backend(x), "x"), ax.as_array(backend(flags), "x"), descending=descending)
+    )
+    assert np.array_equal(values, np.sort(x)[:: -1 if descending else 1])
+    assert np.array_equal(np.sort(values[load]), np.sort(x[flags]))
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        [0, 1],
+        [1],
+        [-1, 1],
+        [7, 10**12],
+        range(200),
+        range(-300, 300),
+        range(50_000),
+        [-(2**63), 0, 2**63 - 1],
+        10**6 * np.arange(3000),
+    ],
+)
+@pytest.mark.parametrize("stray", [None, 2, 300, -1, 10**15])
+def test_encoding_survives_a_value_that_the_sample_missed(values, stray, rng):
+    a, b = rng.choice(np.array(values), (2, 100_000))
+    if stray is not None:
+        b[12_346] = stray
+    found, codes = ax.encode([a, b])
+    assert np.all(found[1:] > found[:-1])
+    assert len(found) <= max(256, 2 * len(a))
+    assert np.array_equal(found[codes[0]], a)
+    assert np.array_equal(found[codes[1]], b)
+    table = ax.tally_small_integers(a, b)
+    assert table is None or np.array_equal(table.ravel(), np.bincount(a * len(table) + b, minlength=table.size))
+
+
+@pytest.mark.parametrize("stray", [0.5, np.nan, np.inf, 1e30])
+@pytest.mark.parametrize("at", [0, 12_346])
+def test_encoding_refuses_what_is_not_whole(stray, at):
+    x = np.arange(100_000.0) % 2
+    x[at] = stray
+    with np.errstate(invalid="ignore"):
+        assert ax.encode([x]) is None
+
+
+@pytest.mark.parametrize("n_edges", [1, 14, 300])
+def test_bucketize(n_edges, rng):
+    x, edges = rng.random(20_000).round(2), np.sort(rng.random(n_edges).round(2))
+    assert np.array_equal(ax.bucketize(x, edges), np.searchsorted(edges, x))
+
+
+@pytest.mark.parametrize("bounds", [[0, 40], [0, 3000], [0, 1, 30, 1000]])
+@pytest.mark.parametrize("tuned", [False, True])
+def test_draws_are_multinomial(bounds, tuned):
+    bounds = np.array(bounds)
+    if tuned:
+        counts = np.concatenate([ax.draw_tile(7, index, bounds) for index in range(64)]).astype(float)
+    else:
+        counts = ax.draw_counts(7, range(2048), bounds, bounds).astype(float)
+    assert np.all(np.add.reduceat(counts, bounds[:-1], 1) == np.diff(bounds))
+    last = counts[:, bounds[-2] :]
+    n = last.shape[1]
+    assert np.abs(last.mean(0) - 1).max() < 5 / np.sqrt(2048)
+    assert np.mean(last == 0) == pytest.approx((1 - 1 / n) ** n, abs=0.006)
+    assert last[:, : n // 2].sum(1).var() == pytest.approx(n / 4, rel=0.12)
+    assert len(np.unique(counts, axis=0)) == len(counts)
