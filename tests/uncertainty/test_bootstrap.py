@@ -77,7 +77,7 @@ def test_stratified_bca_against_scipy(rng):
     a, b = rng.normal(2, 1, 15), rng.normal(0, 1, 45)
     theirs = scipy.stats.bootstrap((a, b), auc, n_resamples=20_000, rng=0)
     ours = xe.bootstrap(
-        "roc_auc", np.arange(60) < 15, np.append(a, b), stratify=True, n_resamples=20_000, random_state=0
+        "roc_auc", np.arange(60) < 15, np.append(a, b), stratify=True, method="bca", n_resamples=20_000, random_state=0
     )
     np.testing.assert_allclose([ours.low, ours.high], theirs.confidence_interval, atol=0.25 * theirs.standard_error)
 

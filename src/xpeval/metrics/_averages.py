@@ -25,7 +25,8 @@ class Rate(NamedTuple):
     formula: Callable[[Counts], Array]
     why: str
     """What it means if the ratio is 0/0."""
-    is_proportion: bool = True
+    error_weights: tuple[float, float] | None = None
+    """What a false positive and a false negative add to the denominator, unless the ratio is a plain proportion."""
 
 
 @dataclass(slots=True)
@@ -98,8 +99,8 @@ def rate_plan(
     averaged = Averaged(rate, average, reader.labels, zero_division)
     if average == "samples":
         return Plan(y_true, y_pred, sample_weight, RowMeanReader(reader, averaged.of_rows), mean_of_rows)
-    is_proportion = rate.is_proportion and (average == "binary" or (average == "micro" and reader.labels is None))
-    return Plan(y_true, y_pred, sample_weight, reader, averaged, averaged.trials if is_proportion else None)
+    is_one_ratio = average == "binary" or (average == "micro" and reader.labels is None)
+    return Plan(y_true, y_pred, sample_weight, reader, averaged, averaged.trials if is_one_ratio else None)
 
 
 def mean_of_rows(moments: Moments) -> Array:

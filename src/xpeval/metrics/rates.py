@@ -34,8 +34,7 @@ def _jaccard(counts: Counts) -> Array:
     return ratio(counts.tp, counts.tp + counts.fp + counts.fn)
 
 
-def _fbeta(beta: float, counts: Counts) -> Array:
-    share = 1 / (1 + beta * beta)
+def _fbeta(share: float, counts: Counts) -> Array:
     return ratio(counts.tp, counts.tp + share * counts.fp + (1 - share) * counts.fn)
 
 
@@ -49,7 +48,8 @@ RECALL = Rate(_recall, "the truth has no positives")
 def fbeta(beta: float) -> Rate:
     beta = as_number("beta", beta, 0)
     limits = {0: PRECISION, float("inf"): RECALL}
-    return limits.get(beta) or Rate(partial(_fbeta, beta), _NO_POSITIVES, is_proportion=False)
+    share = 1 / (1 + beta * beta)
+    return limits.get(beta) or Rate(partial(_fbeta, share), _NO_POSITIVES, (share, 1 - share))
 
 
 F1 = fbeta(1)

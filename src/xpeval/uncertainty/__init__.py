@@ -1,6 +1,6 @@
 """Intervals, from resampling by weights."""
 
-from .bootstrap import ZeroWidthIntervalWarning, bootstrap
-from .result import Interval
+from .bootstrap import bootstrap
+from .result import Interval, ZeroWidthIntervalWarning
 
 __all__ = ["Interval", "ZeroWidthIntervalWarning", "bootstrap"]

@@ -1,27 +1,18 @@
 """Confidence intervals for one metric."""
 
-from typing import Any, Literal
+from dataclasses import replace
+from typing import Any
 
-import numpy as np
-
-from .._array import ROUNDING, ArrayLike, namespace, to_host
-from .._intake import as_count, as_generator, as_number, check_choice
+from .._array import Array, ArrayLike, Home, widen
 from .._progress import progress_bar
-from .._undefined import evaluate_as, warn
-from ..metrics._naming import MetricLike, resolve
-from . import intervals
-from .design import Design, design
-from .resampling import over_blocks
-from .result import Interval
-from .statistics import Custom, prepare
-
-MAX_RESAMPLES = 10_000_000
-
-Method = Literal["bca", "percentile", "basic"]
-
-
-class ZeroWidthIntervalWarning(UserWarning):
-    """Resampling did not move the metric, so the interval is a point and understates the uncertainty."""
+from .._summaries import Records
+from ..metrics._declare import Metric, Plan
+from ..metrics._naming import MetricLike, resolve, short_name
+from .engine import Method, RandomState, Settings, as_settings, estimate
+from .reading import read, rows_for
+from .result import Interval, warn_of_flaws
+from .statistics import BuiltIn, Cell, Statistic
+from .units import Layout, layout_of
 
 
 def bootstrap(
@@ -31,79 +22,73 @@ def bootstrap(
     *,
     n_resamples: int = 2000,
     confidence_level: float = 0.95,
-    method: Method = "bca",
+    method: Method = "auto",
     groups: ArrayLike | None = None,
     stratify: bool | ArrayLike = False,
     sample_weight: ArrayLike | None = None,
     frequency_weights: bool = False,
-    random_state: int | np.random.Generator | None = None,
+    random_state: RandomState = None,
     progress: bool | None = None,
     **options: Any,
 ) -> Interval:
-    """A confidence interval for a scalar metric, by resampling along axis 0.
+    """A confidence interval for a scalar metric, by resampling `y_true` and `y_pred`, `(n, ...)`, along axis 0.
 
     `metric` is one of xpeval's functions, a `functools.partial` of one, a name such as `"f1_macro"`, or any callable
     `(y_true, y_pred) -> scalar`. Other keywords, such as `threshold=`, go to the metric.
 
-    `groups` resamples whole clusters of rows. `stratify` keeps the size of each class, or of each stratum in an array.
-    Rows keep their `sample_weight`, unless `frequency_weights` says that it counts observations.
+    `groups`, `(n,)`, resamples whole clusters of rows. `stratify` keeps the size of each class, or of each stratum in
+    an array. Rows keep their `sample_weight`, unless `frequency_weights` says that it counts observations.
 
-    Resamples on which the metric is undefined are left out and counted. Where BCa is undefined the interval is the
-    percentile one, and for a proportion of exactly 0 or 1 it is Clopper and Pearson's; `.method` says which.
+    `method="auto"` is BCa, made wider where few events, few groups or heavy tails leave that too narrow. `"bca"`,
+    `"percentile"` and `"basic"` are the textbook intervals. Where BCa is undefined the interval is the percentile one,
+    and for a proportion of exactly 0 or 1 it is Clopper and Pearson's; `.method` says which. Resamples on which the
+    metric is undefined are left out and counted.
 
     >>> interval = bootstrap("f1", [0, 1, 1, 0] * 50, [0.2, 0.9, 0.4, 0.1] * 50, threshold=0.5, random_state=0)
     >>> print(f"{interval.estimate:.2f} ({interval.low:.1f} to {interval.high:.1f})")
     0.67 (0.6 to 0.8)
     """
-    if as_count("n_resamples", n_resamples, 2) > MAX_RESAMPLES:
-        raise ValueError(f"n_resamples={n_resamples:,} is over the limit of {MAX_RESAMPLES:,}. Pass fewer.")
-    level = as_number("confidence_level", confidence_level, 0, 1)
-    if level in (0, 1):
-        raise ValueError(f"confidence_level={level:g} leaves no interval. Pass a number between 0 and 1, such as 0.95.")
-    wanted = method.lower() if isinstance(method, str) else method
-    check_choice("method", wanted, ("bca", "percentile", "basic"))
-    rng, named = as_generator(random_state), resolve(metric)
-    rows, make = prepare(named, y_true, y_pred, {"sample_weight": sample_weight, **options})
-
-    with rows.home.scope(), progress_bar(n_resamples, "bootstrap", progress) as bar:
-        plan = design(rows, make, groups, stratify, frequency_weights, n_resamples, rng)
-        estimate = evaluate_as(rows.metric, "direct", lambda statistic: statistic.estimate(), plan.statistic)
-        values = over_blocks(plan.on_counts, plan.resamples.resamples(n_resamples), _threads(plan), bar)
-        values = values[~namespace(values).isnan(values)]
-        on_host = to_host(values)
-        (low, high), used = _ends(plan, on_host, float(estimate), 1 - level, wanted, bar)
-        spread = np.std(on_host, ddof=1, dtype=np.float64) if on_host.size > 1 else np.nan
-
-    if on_host.size == 0:
-        warn(f"{named.name} is undefined on all {n_resamples} resamples. The interval is NaN.")
-    elif high - low <= ROUNDING * abs(high):
-        low = high = float(estimate) if abs(estimate - high) <= ROUNDING * abs(high) else high
-        warn(
-            f"The interval for {named.name} has zero width, because nearly all resamples give {high:.6g}. "
-            "It understates the uncertainty.",
-            ZeroWidthIntervalWarning,
-        )
-    estimate, low, high, spread, values = map(rows.home.export, (estimate, low, high, float(spread), values))
-    return Interval(named.name, estimate, low, high, spread, values, used, n_resamples - on_host.size, level)
+    settings, named = as_settings(n_resamples, confidence_level, method, random_state), resolve(metric)
+    options |= named.options
+    rows = rows_for(named, y_true, y_pred, options.pop("sample_weight", sample_weight))
+    with rows.home.scope():
+        (statistic,) = read(rows, [named._replace(options=options)])
+        return _interval(statistic, layout_of(rows, groups, stratify, frequency_weights), settings, rows.home, progress)
 
 
-def _threads(plan: Design) -> int:
-    return 1 if isinstance(plan.statistic, Custom) else plan.resamples.max_threads  # a callable may keep state
+def interval_of_records(
+    metric: Metric,
+    plan: Plan,
+    records: Records,
+    home: Home,
+    frequency: Array | None = None,
+    *,
+    name: str | None = None,
+    n_resamples: int = 2000,
+    confidence_level: float = 0.95,
+    method: Method = "auto",
+    random_state: RandomState = None,
+    progress: bool | None = None,
+) -> Interval:
+    """As `bootstrap`, from records that are already read. Those of one row, by their `origin`, are drawn together.
+
+    With an int64 `frequency`, each record is drawn by itself and stands for that many equal observations. Its weight,
+    if the records have any, is the total of theirs.
+    """
+    settings = as_settings(n_resamples, confidence_level, method, random_state)
+    cells = [Cell(None, name or short_name(metric), metric, plan)]
+    with home.scope():
+        if frequency is None:
+            statistic = BuiltIn.of(cells, records)
+        else:
+            frequency = widen(frequency)
+            statistic = BuiltIn(cells, replace(records, weight=frequency) if records.weight is None else records, None)
+        n_rows = statistic.like.shape[0] if statistic.row is None else int(statistic.row[-1]) + 1
+        return _interval(statistic, Layout(n_rows, frequency=frequency), settings, home, progress)
 
 
-def _ends(
-    plan: Design, values: np.ndarray, estimate: float, alpha: float, method: str, bar: Any
-) -> tuple[intervals.Ends, str]:
-    if values.size == 0 or estimate != estimate:
-        return (np.nan, np.nan), method
-    if estimate in (0, 1) and (n := plan.n_trials()) > 0:
-        return intervals.clopper_pearson(estimate, n, alpha), "clopper-pearson"
-    if method == "basic":
-        return intervals.basic(values, estimate, alpha, plan.statistic.range), method
-    if method == "bca" and np.ptp(values) > ROUNDING * abs(estimate):
-        jackknife = plan.resamples.jackknife()
-        bar.total += len(jackknife.stratum)
-        deleted = to_host(over_blocks(plan.on_counts, jackknife.blocks, _threads(plan), bar))
-        if ends := intervals.bca(values, estimate, alpha, intervals.acceleration(deleted, estimate, jackknife)):
-            return ends, method
-    return intervals.percentile(values, alpha), "percentile"
+def _interval(statistic: Statistic, layout: Layout, settings: Settings, home: Home, progress: bool | None) -> Interval:
+    with progress_bar(settings.n_resamples, "bootstrap", progress) as bar:
+        ((interval, _),) = estimate([statistic], layout, settings, home, "direct", bar).values()
+    warn_of_flaws({interval.name: interval})
+    return interval

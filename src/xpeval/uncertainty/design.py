@@ -1,116 +1,144 @@
-"""How a statistic is to be resampled: the cheapest way that gives the distribution that the caller asked for."""
+"""How statistics are resampled together: the cheapest way that gives the distribution that the caller asked for."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass
 from math import prod
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
-from .._array import Array, ArrayLike, arange, as_index, namespace, take_rows, tally, tiles_pay, to_host, widen
-from .._intake import Rows
-from .resampling import FrequencyResamples, Resamples, UnitResamples
-from .statistics import BuiltIn, OnCounts, Statistic
-from .units import Coding, Units, number_units, row_labels
+from .._array import (
+    Array,
+    Draws,
+    arange,
+    as_index,
+    namespace,
+    parallel_map,
+    spans,
+    tally,
+    tiles_pay,
+    to_host,
+)
+from .kinds import Kinds, find_kinds
+from .resampling import Block, FrequencyResamples, Resamples, UnitResamples
+from .statistics import BuiltIn, Cell, Custom, OnCounts, Statistic
+from .units import Layout, Units, number_units
 
 _SPELL_OUT = 2**24
+_ROUND = 2**18
 
 
-class Design(NamedTuple):
-    statistic: Statistic
-    on_counts: OnCounts
+@dataclass
+class Design:
     resamples: Resamples
-    n_trials: Callable[[], float]
+    direct: list[tuple[list[Cell], OnCounts]]
+    count_kinds: Callable[[Array], Array] | None = None
+    """From the units' counts to the weight of each kind of row."""
+    by_kind: tuple[BuiltIn, ...] = ()
+    """Statistics of those weights. They cost so little that they wait for many blocks at once."""
+    one_thread: bool = False
+
+    def run(self, blocks: list[Block], bar: Any) -> dict[Any, np.ndarray]:
+        """Each cell's values on the blocks' samples, on the host, by its key."""
+        cells = [cell for own, _ in self.direct for cell in own] + [c for s in self.by_kind for c in s.cells]
+        of_kinds = [statistic.on_counts(None) for statistic in self.by_kind]
+
+        def on_block(block: Block) -> list[Array]:
+            counts = block.counts()
+            values = [x for _, on_counts in self.direct for x in on_counts(counts, block.size)]
+            if self.count_kinds is not None:
+                values.append(self.count_kinds(counts)[: block.size, :])
+            bar.update(block.size)
+            return values
+
+        rounds = []
+        each = max([64, *(statistic.footprint for statistic in self.by_kind)])
+        for part in spans(len(blocks), max(16, _ROUND // (each * blocks[0].size))):
+            results = parallel_map(on_block, blocks[part], 1 if self.one_thread else self.resamples.max_threads)
+            values = [namespace(parts[0]).concat(parts) for parts in zip(*results, strict=True)]
+            if self.count_kinds is not None:
+                table = values.pop()
+                values += [x for on_counts in of_kinds for x in on_counts(table, table.shape[0])]
+            rounds.append(list(map(to_host, values)))
+        return {cell.key: np.concatenate(parts) for cell, parts in zip(cells, zip(*rounds, strict=True), strict=True)}
 
 
-def design(
-    rows: Rows,
-    make: Callable[[Rows], Statistic],
-    groups: ArrayLike | None,
-    stratify: bool | ArrayLike,
-    frequency_weights: bool,
-    n_resamples: int,
-    rng: np.random.Generator,
-) -> Design:
-    group = None if groups is None else row_labels(groups, "groups", rows)
-    stratum = _strata(stratify, rows)
-    frequency = _frequencies(rows) if frequency_weights else None
-    if group is not None:
-        frequency = None  # a group is drawn with all of its observations
-    elif frequency is not None and (index := _spelled_out(frequency, rows)) is not None:
-        rows = replace(
-            rows, truth=take_rows(rows.truth, index), prediction=take_rows(rows.prediction, index), weight=None
-        )
-        frequency, stratum = None, stratum and stratum.at(index)
+def simplified(statistics: list[Statistic], layout: Layout) -> tuple[list[Statistic], Layout]:
+    """Without the rows that every statistic ignores, and with frequencies spelled out if that is little data."""
+    like = statistics[0].like
+    xp, rows = namespace(like), [s.row for s in statistics if s.row is not None]
+    if len(rows) == len(statistics):
+        used = xp.nonzero(sum(tally((row,), (layout.n_rows,)) for row in rows))[0]
+        if used.shape[0] < layout.n_rows:
+            statistics, layout = [s.at(used) for s in statistics], layout.at(used)
+    if (frequency := layout.frequency) is not None:
+        total, n = float(xp.sum(frequency)), layout.n_rows
+        size = max(prod(s.rows.prediction.shape) if isinstance(s, Custom) else s.footprint for s in statistics)
+        if total <= 64 * n and total * size / n <= max(_SPELL_OUT, 4 * size):
+            index = xp.repeat(arange(n, like), as_index(frequency))
+            layout = layout.at(index)
+            return [s.at(index).once_each(layout.frequency) for s in statistics], layout._replace(frequency=None)
+    return statistics, layout
 
-    statistic = make(rows)
-    like, row = statistic.like, statistic.rows_of_records()
-    xp = namespace(like)
-    stratum = stratum and stratum.at(row)
-    group = group.at(row) if group is not None else None if row is None else Coding(row, rows.truth.shape[0])
 
-    def units() -> Units:
-        return number_units(group, stratum, like)
+def design(statistics: list[Statistic], layout: Layout, n_resamples: int, rng: np.random.Generator) -> Design:
+    like, frequency = statistics[0].like, layout.frequency
+    countable = _countable(statistics)
+    if len(countable) == len(statistics) and layout.group is None:
+        weight = countable[0].records.weight
+        is_frequency = weight is None or (frequency is not None and namespace(like).all(weight == frequency))
+        if is_frequency and (kinds := find_kinds(countable, layout.stratum)):
+            return _by_kind(kinds, weight, rng)
 
-    def n_trials() -> float:
-        return statistic.n_trials(units(), frequency is not None)
-
-    records_are_units = groups is None and (row is None or bool(xp.all(row[1:] != row[:-1])))
-    if records_are_units and (rows.weight is None or frequency is not None) and (cells := statistic.collapse(stratum)):
-        few, counts, bounds = cells
-        return Design(
-            statistic, few.on_counts(None), FrequencyResamples(counts, bounds, like, few.footprint, rng), n_trials
-        )
-
-    unit, bounds = units()
+    units = number_units(layout, like)
+    footprint = max(s.footprint for s in statistics)
+    one_thread = any(isinstance(s, Custom) for s in statistics)  # a callable may keep state
     if frequency is not None:
-        frequency = frequency if row is None else frequency[row]
-        if unit is not None:
-            frequency = xp.round(
-                tally((unit,), (int(bounds[-1]),), frequency) / widen(tally((unit,), (int(bounds[-1]),)))
-            )
-        drawn = FrequencyResamples(to_host(frequency).astype(np.int64), bounds, like, statistic.footprint, rng)
-        return Design(statistic, statistic.on_counts(unit, frequency), drawn, n_trials)
+        if units.of_row is not None:
+            frequency = tally((units.of_row,), (units.n_units,), frequency)
+        drawn = FrequencyResamples(to_host(frequency).astype(np.int64), units.bounds, like, footprint, rng)
+        return Design(drawn, _direct(statistics, units, frequency), one_thread=one_thread)
 
-    size = max(prod(like.shape), statistic.footprint if isinstance(statistic, BuiltIn) else 0)
-    roomy = statistic.footprint <= max(2**20, 64 * prod(rows.prediction.shape))  # a tile holds many tables at once
-    tiles = roomy and tiles_pay(like, size, n_resamples)
-    return Design(
-        statistic, statistic.on_counts(unit), UnitResamples(bounds, like, statistic.footprint, tiles, rng), n_trials
+    size = max(s.footprint if isinstance(s, BuiltIn) else prod(s.like.shape) for s in statistics)
+    roomy = footprint <= max(2**20, 64 * max(map(_size, statistics)))  # a tile holds many tables at once
+    resamples = UnitResamples(units.bounds, like, footprint, roomy and tiles_pay(like, size, n_resamples), rng)
+    if not countable or not (kinds := find_kinds(countable, None)):
+        return Design(resamples, _direct(statistics, units), one_thread=one_thread)
+
+    def count_kinds(counts: Array) -> Array:
+        return tally((kinds.of_row,), kinds.stratum.shape, countable[0].records.weight, Draws(counts, units.of_row))
+
+    others = [s for s in statistics if not any(s is c for c in countable)]
+    return Design(resamples, _direct(others, units), count_kinds, tuple(kinds.statistics), one_thread)
+
+
+def _size(statistic: Statistic) -> int:
+    return (
+        max(prod(x.shape) for x in statistic.records.arrays) if isinstance(statistic, BuiltIn) else statistic.footprint
     )
 
 
-def _strata(stratify: bool | ArrayLike, rows: Rows) -> Coding | None:
-    if stratify is None or isinstance(stratify, bool | np.bool):
-        if not stratify:
-            return None
-        try:
-            return row_labels(rows.truth, rows.arguments[0], rows)
-        except ValueError as error:
-            raise ValueError(
-                f"stratify=True needs one class label a row in {rows.arguments[0]}: {error} "
-                "Or pass stratify= an array with a label for each row."
-            ) from None
-    return row_labels(stratify, "stratify", rows)
+def _direct(
+    statistics: list[Statistic], units: Units, frequency: Array | None = None
+) -> list[tuple[list[Cell], OnCounts]]:
+    return [(s.cells, s.on_counts(units.of_records(s.row), frequency)) for s in statistics]
 
 
-def _frequencies(rows: Rows) -> Array:
-    weight, n = rows.weight, rows.truth.shape[0]
-    if weight is None or weight.shape not in ((n,), (n, 1)):
-        raise ValueError("frequency_weights=True needs sample_weight, with the number of observations in each row.")
-    xp = namespace(weight)
-    if xp.any(weight != xp.floor(weight)) or xp.sum(weight) > 2.0**53:
-        raise ValueError(
-            "sample_weight must hold whole numbers, which sum to at most 2^53, with frequency_weights=True. "
-            "Leave that option out for importance weights."
-        )
-    return xp.reshape(weight, (-1,))
+def _countable(statistics: list[Statistic]) -> list[BuiltIn]:
+    """Those that have a few codes for each row, and the same weights."""
+    coded = [s for s in statistics if isinstance(s, BuiltIn) and s.row is None and s.records.cell_shape is not None]
+
+    def same_weight(a: Array | None, b: Array | None) -> bool:
+        return a is b or (a is not None and b is not None and bool(namespace(a).all(a == b)))
+
+    return [s for s in coded if same_weight(s.records.weight, coded[0].records.weight)]
 
 
-def _spelled_out(frequency: Array, rows: Rows) -> Array | None:
-    """Each row's index as often as it was observed, if that is little enough data."""
-    xp, n = namespace(frequency), frequency.shape[0]
-    total, width = float(xp.sum(frequency)), prod(rows.prediction.shape[1:])
-    if total > 64 * n or total * width > max(_SPELL_OUT, 4 * n * width):
-        return None
-    return xp.repeat(arange(n, frequency), as_index(frequency))
+def _by_kind(kinds: Kinds, frequency: Array | None, rng: np.random.Generator) -> Design:
+    """Draw the kinds themselves, from a multinomial: the cost no longer depends on the rows."""
+    n = kinds.stratum.size
+    counts = to_host(tally((kinds.of_row,), (n,), frequency)).astype(np.int64)
+    bounds = np.append(np.unique(kinds.stratum, return_index=True)[1], n)
+    footprint = max(s.footprint for s in kinds.statistics)
+    resamples = FrequencyResamples(counts, bounds, kinds.of_row, footprint, rng)
+    return Design(resamples, [(s.cells, s.on_counts(None)) for s in kinds.statistics])

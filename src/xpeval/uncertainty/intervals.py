@@ -1,60 +1,145 @@
-"""From a distribution of resampled values, on the host, to the ends of an interval."""
+"""From a distribution of resampled values, on the host, to the ends of an interval at any level."""
 
+from collections.abc import Callable
+from math import inf, isfinite, nan, sqrt
 from statistics import NormalDist
+from typing import NamedTuple
 
 import numpy as np
 
 from .._array import ROUNDING
 from .resampling import Jackknife
 
+FEW_DEGREES = 40
+"""With fewer degrees of freedom in its variance, plain BCa is too narrow."""
+_FULL_SKEW = 0.3
 _NORMAL = NormalDist()
 
 Ends = tuple[float, float]
 
 
-def _quantiles(values: np.ndarray, levels: list[float]) -> Ends:
-    # Interpolating beside an infinite value would give NaN.
-    low, high = np.quantile(values, levels, method="linear" if np.isfinite(values).all() else "nearest")
-    return float(low), float(high)
+class Sample(NamedTuple):
+    """A statistic on the data, on each resample and on each jackknife sample. NaN is undefined."""
+
+    estimate: float
+    values: np.ndarray
+    deleted: np.ndarray | None
+    jackknife: Jackknife | None
+    range: Ends
 
 
-def percentile(values: np.ndarray, alpha: float) -> Ends:
-    return _quantiles(values, [alpha / 2, 1 - alpha / 2])
+class Rule(NamedTuple):
+    name: str
+    ends: Callable[[float], Ends]
+    """Of the interval that misses with this probability. A smaller one never narrows it."""
 
 
-def basic(values: np.ndarray, estimate: float, alpha: float, limits: Ends) -> Ends:
-    low, high = percentile(values, alpha)
-    if not limits[0] <= values.min() <= values.max() <= limits[1]:  # an option has changed the metric's range
-        limits = -np.inf, np.inf
-    return max(2 * estimate - high, limits[0]), min(2 * estimate - low, limits[1])
+class Influence(NamedTuple):
+    """The shape of the units' influences on a statistic."""
+
+    skewness: float
+    """Of their sum: six times Efron's acceleration."""
+    degrees: float
+    """Satterthwaite's degrees of freedom for the variance."""
+    largest: float
+    """The greatest influence on the side to which they are skewed."""
+    n_units: float
 
 
-def acceleration(values: np.ndarray, estimate: float, jackknife: Jackknife) -> float:
-    """Efron's acceleration: a sixth of the skewness of the summed influences. NaN if that is undefined."""
-    _, stratum, deleted, copies = jackknife
-    change = estimate - values
-    if not np.abs(change).max() > 4 * np.finfo(values.dtype).eps * abs(estimate):
-        return np.nan
-    change = change / np.abs(change).max()
-    size = np.maximum(np.bincount(stratum, deleted * copies), 1)[stratum]
-    influence = (change - deleted * np.bincount(stratum, change * copies)[stratum] / size) * (1 - deleted / size)
-    return float(np.sum(copies * influence**3) / (6 * np.sum(copies * influence**2) ** 1.5))
-
-
-def bca(values: np.ndarray, estimate: float, alpha: float, acceleration: float) -> Ends | None:
-    """None where the correction is undefined."""
-    tied = np.abs(values - estimate) <= ROUNDING * abs(estimate)
-    below = float(np.mean(np.where(tied, 0.5, values < estimate)))
-    if not 0 < below < 1:
+def influence(sample: Sample) -> Influence | None:
+    if sample.deleted is None or sample.jackknife is None:
         return None
-    bias = _NORMAL.inv_cdf(below)
-    shifted = [bias + sign * _NORMAL.inv_cdf(alpha / 2) for sign in (1, -1)]
-    if not all(1 - acceleration * z > 0 for z in shifted):
+    _, stratum, deleted, copies = sample.jackknife
+    change = sample.estimate - sample.deleted.astype(np.float64)
+    scale = np.abs(change).max()
+    if not 4 * np.finfo(sample.deleted.dtype).eps * abs(sample.estimate) < scale < inf:
         return None
-    return _quantiles(values, [_NORMAL.cdf(bias + z / (1 - acceleration * z)) for z in shifted])
+    change /= scale
+    sizes = np.bincount(stratum, deleted * copies)
+    size = np.maximum(sizes, 1)[stratum]
+    u = (change - deleted * np.bincount(stratum, change * copies)[stratum] / size) * (1 - deleted / size)
+    squares = copies * u * u
+    second, n = squares.sum(), sizes.sum()
+    if not second > 0:
+        return None
+    skewness = float((squares * u).sum() / second**1.5)
+    excess = (squares * u * u).sum() / second**2 - 1 / copies.sum()
+    degrees = min(n - len(sizes), 2 / excess if excess > 0 else inf)
+    return Influence(skewness, float(max(degrees, 1)), float(scale * (u.max() if skewness > 0 else u.min())), float(n))
 
 
-def clopper_pearson(proportion: float, n: float, alpha: float) -> Ends:
-    """For a proportion of exactly 0 or 1 in `n` trials."""
-    end = float((alpha / 2) ** (1 / n))
-    return (end, 1.0) if proportion else (0.0, 1 - end)
+def _quantile(ordered: np.ndarray, level: float) -> float:
+    position = level * (ordered.size - 1)
+    below = int(position)
+    low, high = float(ordered[below]), float(ordered[min(below + 1, ordered.size - 1)])
+    if isfinite(high - low):
+        return low + (high - low) * (position - below)
+    return low if position - below < 0.5 else high
+
+
+def choose_rule(sample: Sample, method: str, alpha: float) -> Rule:
+    """The rule for `method`, or the percentile one where that is undefined at this `alpha`."""
+    estimate, ordered = sample.estimate, np.sort(sample.values[~np.isnan(sample.values)])
+    if ordered.size == 0 or estimate != estimate:
+        return Rule("undefined", lambda _: (nan, nan))
+    least, most = sample.range
+    if not least <= ordered[0] <= ordered[-1] <= most:  # an option has changed the metric's range
+        least, most = -inf, inf
+
+    def percentile(alpha: float) -> Ends:
+        return _quantile(ordered, alpha / 2), _quantile(ordered, 1 - alpha / 2)
+
+    def basic(alpha: float) -> Ends:
+        low, high = percentile(alpha)
+        return max(2 * estimate - high, least), min(2 * estimate - low, most)
+
+    if method == "basic":
+        return Rule(method, basic)
+    slack = ROUNDING * abs(estimate)
+    below = np.searchsorted(ordered, [estimate - slack, np.nextafter(estimate + slack, inf)]).mean() / ordered.size
+    varies = ordered[-1] - ordered[0] > slack
+    if method == "percentile" or not varies or not 0 < below < 1 or (shape := influence(sample)) is None:
+        return Rule("percentile", percentile)
+    bias, acceleration = _NORMAL.inv_cdf(below), shape.skewness / 6
+
+    def corrected(z: float) -> float:
+        room = 1 - acceleration * (bias + z)
+        return _quantile(ordered, _NORMAL.cdf(bias + (bias + z) / room) if room > 0 else float(bias + z > 0))
+
+    def bca(alpha: float) -> Ends:
+        z = _NORMAL.inv_cdf(alpha / 2)
+        return corrected(z), corrected(-z)
+
+    def expanded(alpha: float) -> Ends:
+        from scipy.special import stdtrit
+
+        t = float(stdtrit(shape.degrees, alpha / 2)) * sqrt(shape.n_units / max(1, shape.n_units - 1))
+        # No resample goes beyond the data, but a heavy tail does. Its largest influence is the yardstick for how far.
+        reach = -_NORMAL.inv_cdf(alpha / 2) * shape.largest * min(1, abs(shape.skewness) / _FULL_SKEW)
+        return corrected(t) + min(reach, 0) * (least == -inf), corrected(-t) + max(reach, 0) * (most == inf)
+
+    if method == "auto" and shape.degrees < FEW_DEGREES:
+        return Rule("expanded bca", expanded)
+    if all(acceleration * (bias + sign * _NORMAL.inv_cdf(alpha / 2)) < 1 for sign in (1, -1)):
+        return Rule("bca", bca)
+    return Rule("percentile", percentile)
+
+
+def p_value(rule: Rule, n_valid: int) -> float:
+    """The least alpha at which the interval leaves out 0, as far as this many resamples can tell."""
+    if rule.name == "undefined":
+        return nan
+
+    def holds_zero(alpha: float) -> bool:
+        low, high = rule.ends(alpha)
+        return low <= 0 <= high
+
+    inside, outside = min(1.0, 2 / (n_valid + 1)), 1.0
+    if not holds_zero(inside):
+        return inside
+    if holds_zero(outside):
+        return outside
+    for _ in range(40):
+        middle = (inside + outside) / 2
+        inside, outside = (middle, outside) if holds_zero(middle) else (inside, middle)
+    return outside

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,7 +18,6 @@ from .._array import (
     draw_tile,
     namespace,
     on_host,
-    parallel_map,
     place,
     random_below,
     spans,
@@ -168,15 +167,3 @@ class FrequencyResamples:
 
 
 Resamples = UnitResamples | FrequencyResamples
-
-
-def over_blocks(statistic: Callable[[Array, int], Array], blocks: list[Block], max_threads: int, bar: Any) -> Array:
-    """`statistic(counts, size)` for every block, joined along the resamples' axis, which is the first."""
-
-    def run(block: Block) -> Array:
-        values = statistic(block.counts(), block.size)
-        bar.update(block.size)
-        return values
-
-    values = parallel_map(run, blocks, max_threads)
-    return namespace(values[0]).concat(values)

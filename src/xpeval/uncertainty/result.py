@@ -1,9 +1,18 @@
 """An estimate with its confidence interval."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from .._array import Array
 from .._display import Table, Tabular, number
+from .._undefined import warn
+
+ZERO_WIDTH = "The interval has zero width, and understates the uncertainty."
+
+
+class ZeroWidthIntervalWarning(UserWarning):
+    """Resampling did not move the metric, so the interval is a point and understates the uncertainty."""
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -26,9 +35,21 @@ class Interval(Tabular):
     distribution: Array
     """`(n_resamples - n_undefined,)`: the metric on each resample that has one."""
     method: str
-    """What gave the ends: `"bca"`, `"percentile"`, `"basic"` or `"clopper-pearson"`."""
+    """What gave the ends: `"bca"`, `"percentile"`, `"clopper-pearson"` and so on."""
     n_undefined: int
     confidence_level: float
+
+    def _numbers(self) -> dict[str, float]:
+        return {name: float(getattr(self, name)) for name in ("estimate", "low", "high", "standard_error")}
+
+    def _record(self) -> dict[str, Any]:
+        return {**self._numbers(), "method": self.method, "n_undefined": self.n_undefined}
+
+    def to_pandas(self) -> Any:
+        """A data frame of one row."""
+        import pandas
+
+        return pandas.DataFrame([{"metric": self.name, **self._record()}])
 
     def _table(self) -> Table:
         notes = []
@@ -36,7 +57,24 @@ class Interval(Tabular):
             total = self.n_undefined + self.distribution.shape[0]
             notes.append(f"Undefined on {self.n_undefined} of {total} resamples, which are left out.")
         if self.low == self.high:
-            notes.append("The interval has zero width, and understates the uncertainty.")
-        cells = [self.name, *map(number, (self.estimate, self.low, self.high, self.standard_error))]
+            notes.append(ZERO_WIDTH)
+        numbers = self._numbers()
+        header = ["", *(name.replace("_", " ") for name in numbers)]
         title = f"{100 * self.confidence_level:g}% interval ({self.method})"
-        return Table(title, ["", "estimate", "low", "high", "standard error"], [cells], notes)
+        return Table(title, header, [[self.name, *map(number, numbers.values())]], notes)
+
+
+def some_of(names: list[str]) -> str:
+    return "; ".join(names[:5]) + (f"; and {len(names) - 5} more" if len(names) > 5 else "")
+
+
+def warn_of_flaws(intervals: Mapping[str, Interval]) -> None:
+    """One warning for each kind of flaw, which names the intervals that have it."""
+    if names := [name for name, x in intervals.items() if x.method == "undefined" and x.estimate == x.estimate]:
+        warn(f"{some_of(names)} is undefined on all resamples. The interval is NaN.")
+    if names := [name for name, x in intervals.items() if x.low == x.high]:
+        warn(
+            f"The interval for {some_of(names)} has zero width, because nearly all resamples give one value. "
+            "It understates the uncertainty.",
+            ZeroWidthIntervalWarning,
+        )

@@ -12,21 +12,47 @@ class Coding(NamedTuple):
     codes: Array
     bound: int
 
-    def at(self, rows: Array | None) -> "Coding":
-        return self if rows is None else Coding(self.codes[rows], self.bound)
-
 
 class Units(NamedTuple):
     """Units are numbered so that each stratum's are consecutive."""
 
-    of_record: Array | None
-    """None if record i is unit i."""
+    of_row: Array | None
+    """None if row i is unit i."""
     bounds: np.ndarray
     """Where each stratum starts, and where the last one stops."""
 
+    @property
+    def n_units(self) -> int:
+        return int(self.bounds[-1])
+
+    def of_records(self, row: Array | None) -> Array | None:
+        """The unit of records that come from these rows, where None means that record i has the number i."""
+        return self.of_row if row is None else row if self.of_row is None else self.of_row[row]
+
+
+class Layout(NamedTuple):
+    """What is known of each row."""
+
+    n_rows: int
+    group: Coding | None = None
+    stratum: Coding | None = None
+    frequency: Array | None = None
+    """How many observations the row stands for."""
+
+    def at(self, rows: Array) -> "Layout":
+        group, stratum = (None if x is None else Coding(x.codes[rows], x.bound) for x in (self.group, self.stratum))
+        return Layout(rows.shape[0], group, stratum, None if self.frequency is None else self.frequency[rows])
+
+
+def layout_of(rows: Rows, groups: ArrayLike | None, stratify: bool | ArrayLike, frequency_weights: bool) -> Layout:
+    group = None if groups is None else row_labels(groups, "groups", rows)
+    frequency = _frequencies(rows) if frequency_weights else None
+    # A group is drawn with all of its observations.
+    return Layout(rows.truth.shape[0], group, _strata(stratify, rows), frequency if group is None else None)
+
 
 def row_labels(data: ArrayLike, name: str, rows: Rows) -> Coding:
-    """Groups or strata, given for each row or for each element, as a code for each row."""
+    """Labels, given for each row or for each element, as a code for each row."""
     codes, bound = as_codes(data, name, rows.prediction, rows.arguments[1])
     xp, n = namespace(codes), rows.truth.shape[0]
     if codes.shape not in ((n,), (n, 1), rows.truth.shape):
@@ -43,9 +69,8 @@ def row_labels(data: ArrayLike, name: str, rows: Rows) -> Coding:
     return Coding(codes[:, 0], bound)
 
 
-def number_units(group: Coding | None, stratum: Coding | None, like: Array) -> Units:
-    """From each record's group and stratum. Without groups, each record of `like` is a unit."""
-    xp, n = namespace(like), like.shape[0]
+def number_units(layout: Layout, like: Array) -> Units:
+    xp, (n, group, stratum, _) = namespace(like), layout
     if group is not None:
         sizes = tally((group.codes,), (group.bound,))
         number = xp.cumulative_sum(as_index(sizes > 0))
@@ -65,3 +90,30 @@ def number_units(group: Coding | None, stratum: Coding | None, like: Array) -> U
     _, position = sort_by(order, arange(n, like))
     bounds = np.unique(np.cumulative_sum(to_host(tally((of_unit,), (stratum.bound,))), include_initial=True))
     return Units(position if group is None else position[unit], bounds)
+
+
+def _strata(stratify: bool | ArrayLike, rows: Rows) -> Coding | None:
+    if stratify is None or isinstance(stratify, bool | np.bool):
+        if not stratify:
+            return None
+        try:
+            return row_labels(rows.truth, rows.arguments[0], rows)
+        except ValueError as error:
+            raise ValueError(
+                f"stratify=True needs one class label a row in {rows.arguments[0]}: {error} "
+                "Or pass stratify= an array with a label for each row."
+            ) from None
+    return row_labels(stratify, "stratify", rows)
+
+
+def _frequencies(rows: Rows) -> Array:
+    weight, n = rows.weight, rows.truth.shape[0]
+    if weight is None or weight.shape not in ((n,), (n, 1)):
+        raise ValueError("frequency_weights=True needs sample_weight, with the number of observations in each row.")
+    xp = namespace(weight)
+    if xp.any(weight != xp.floor(weight)) or xp.sum(weight) > 2.0**53:
+        raise ValueError(
+            "sample_weight must hold whole numbers, which sum to at most 2^53, with frequency_weights=True. "
+            "Leave that option out for importance weights."
+        )
+    return xp.reshape(weight, (-1,))

@@ -1,0 +1,154 @@
+"""Intervals where the events are too few for resampling, which never draws a kind of row that the data lacks."""
+
+from math import sqrt
+from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
+
+from .._array import Array, namespace, tally, widen
+from .._summaries import HitRecords, IndicatorRecords, ScoreRecords
+from ..metrics._averages import Averaged, Ranked
+from ..metrics.ranking import _average_precision, _roc_auc
+from .binomial import binomial_ends, effective_trials, solve
+from .intervals import Ends, Sample
+from .statistics import BuiltIn, Cell
+from .units import Layout, number_units
+
+FEW_EVENTS = 20
+"""Successes or failures of a proportion."""
+FEW_MISRANKED = 5
+"""The smaller class's size, times the distance of the AUC from 0 or 1."""
+
+
+class Trials(NamedTuple):
+    """Effective numbers of some records: Kish's under weights."""
+
+    records: float
+    units: float
+    is_plain: bool
+    """Whether they are independent and weigh the same."""
+
+    def given(self, proportion: float, variance: float) -> float:
+        if self.is_plain or proportion in (0, 1):
+            return self.units
+        return float(effective_trials(proportion, variance, self.records))
+
+
+def count_trials(statistic: BuiltIn, layout: Layout, chosen: Array | None) -> Trials:
+    like, weight, row = statistic.like, statistic.records.weight, statistic.row
+    xp = namespace(like)
+    each = widen(xp.ones(like.shape[0], dtype=xp.bool, device=like.device) if chosen is None else chosen)
+    if weight is not None:
+        each = each * (weight if weight.ndim == 1 else xp.max(weight, axis=1))
+    copies = None if layout.frequency is None else xp.maximum(layout.frequency, 1.0)
+    by_record = _kish(each, copies if copies is None or row is None else copies[row])
+    units = number_units(layout._replace(stratum=None), like)
+    if (unit := units.of_records(row)) is None:
+        same = weight is None or (layout.frequency is not None and bool(xp.all(weight == layout.frequency)))
+        return Trials(by_record, by_record, same)
+    sums, sizes = (tally((unit,), (units.n_units,), x) for x in (each, widen(each > 0)))
+    return Trials(by_record, _kish(sums / xp.maximum(sizes, 1.0), copies), False)
+
+
+def _kish(weight: Array, copies: Array | None) -> float:
+    """Each weight is the total of `copies` equal ones."""
+    xp = namespace(weight)
+    if not (largest := float(xp.max(weight))) > 0:
+        return 0
+    weight = weight / largest
+    squares = weight * weight
+    return float(xp.sum(weight) ** 2 / xp.sum(squares if copies is None else squares / copies))
+
+
+def rare_ends(
+    statistic: BuiltIn,
+    cell: Cell,
+    layout: Layout,
+    sample: Sample,
+    resampled: tuple[Ends, str],
+    alpha: float,
+    auto: bool,
+) -> tuple[Ends, str]:
+    """The `resampled` ends and their method, or better ones. Without `auto`, only a proportion of 0 or 1 gets those."""
+    assert cell.plan is not None
+    formula, records = cell.plan.formula, statistic.records
+    if cell.plan.trials is not None:
+        return _proportion(statistic, cell, layout, sample, alpha, auto) or resampled
+    if not (auto and isinstance(formula, Ranked) and isinstance(records, ScoreRecords)):
+        return resampled
+    if formula.formula not in (_roc_auc, _average_precision):
+        return resampled
+
+    value, positive = sample.estimate, records.arrays[0]
+    nearness = min(value, 1 - value)
+
+    def size(chosen: Array) -> float:
+        trials = count_trials(statistic, layout, chosen)
+        return trials.records if nearness else trials.units
+
+    m = size(positive)
+    if formula.formula is _roc_auc:
+        if min(m, n := size(~positive)) * nearness >= FEW_MISRANKED:
+            return resampled
+        model, name = _binormal_ends(value, m, n, alpha), "binormal"
+    else:
+        if m * nearness >= FEW_EVENTS:
+            return resampled
+        low, high = binomial_ends(value, m, alpha)
+        model, name = (float(low), float(high)), "binomial"
+    (low_end, high_end), method = resampled
+    return (min(low_end, model[0]), max(high_end, model[1])), f"{method} + {name}"
+
+
+def _proportion(
+    statistic: BuiltIn, cell: Cell, layout: Layout, sample: Sample, alpha: float, auto: bool
+) -> tuple[Ends, str] | None:
+    assert cell.plan is not None
+    assert cell.plan.trials is not None
+    records, value = statistic.records, sample.estimate
+    is_binary = isinstance(records, IndicatorRecords) and records.classes is None
+    if not (at_edge := value in (0, 1)):
+        if not auto or not (is_binary or isinstance(records, HitRecords)):
+            return None
+        if (value * (1 - value)) ** 2 > 4 * FEW_EVENTS * np.nanvar(sample.values):  # plainly not rare: spare the count
+            return None
+    trials = count_trials(statistic, layout, cell.plan.trials(records))
+    if trials.units == 0:
+        return None
+
+    # F-beta is TP / (TP + cost * errors), which rises with the proportion TP / (TP + errors).
+    cost = _error_cost(statistic, cell) if is_binary else 1.0
+    proportion, values = (x * cost / (1 - x + x * cost) for x in (value, sample.values))
+    n = trials.given(proportion, float(np.nanvar(values)))
+    if n * min(proportion, 1 - proportion) >= FEW_EVENTS:
+        return None
+    if not at_edge and trials.units < trials.records:  # the variance is only as sure as the groups are many
+        from scipy.special import stdtrit
+
+        n *= (NormalDist().inv_cdf(alpha / 2) / stdtrit(max(1, trials.units - 1), alpha / 2)) ** 2
+    low, high = (float(p / (p + cost * (1 - p))) for p in binomial_ends(proportion, n, alpha))
+    return (low, high), "clopper-pearson" if at_edge else "mid-p"
+
+
+def _error_cost(statistic: BuiltIn, cell: Cell) -> float:
+    assert cell.plan is not None
+    if not isinstance(formula := cell.plan.formula, Averaged) or (weights := formula.rate.error_weights) is None:
+        return 1.0
+    counts = statistic.records.summary()
+    fp, fn = float(counts.fp), float(counts.fn)
+    return (weights[0] * fp + weights[1] * fn) / (fp + fn) if fp + fn else max(weights)
+
+
+def _binormal_ends(auc: float, m: float, n: float, alpha: float) -> Ends:
+    """The AUCs from which `auc` is no surprise, if some rising function makes both classes normal with one spread."""
+    from scipy.special import ndtri, owens_t
+
+    def variance(theta: np.ndarray) -> np.ndarray:
+        of_a_pair = theta * (1 - theta)
+        of_a_placement = of_a_pair - 2 * owens_t(ndtri(theta), sqrt(1 / 3))
+        return (of_a_pair + (m + n - 2) * of_a_placement) / (m * n)
+
+    share, z = np.array([auc, 1 - auc]), -NormalDist().inv_cdf(alpha / 2)
+    low = solve(lambda theta: (share - theta) ** 2 > z * z * variance(theta), 0 * share, share)
+    return float(low[0]), float(1 - low[1])
