@@ -1,3 +1,6 @@
 """Which inputs drive a model's output."""
 
-__all__: list[str] = []
+from .pawn import pawn
+from .pawn_result import PawnResult
+
+__all__ = ["PawnResult", "pawn"]

@@ -1,0 +1,118 @@
+"""The largest gap between a group's empirical CDF and a reference one: Kolmogorov and Smirnov's distance.
+
+A group's CDF rises only at its own members, so the gap peaks just before or at one of them. That makes the
+cost O(rows), whatever the number of groups. Gaps are whole numbers, over a common denominator.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .arithmetic import ratio
+from .backend import Array, arange, as_index, is_tuned, namespace, on_host, place
+from .draws import Draws, random_below
+from .sort import gather
+
+
+class Standing(NamedTuple):
+    """Where some rising values stand in a reference sample."""
+
+    below: Array
+    """For each value, how many of the reference lie below it."""
+    through: Array
+    """How many lie at or below it."""
+    total: int
+
+
+def group_distances(groups: Array, sizes: np.ndarray, standing: Standing, *, tuned: bool = False) -> Array:
+    """`(batch, groups)` distances, for `(batch, rows)` group numbers whose `(batch, groups)` sizes are known.
+
+    An empty group gets NaN. `tuned` asks for the kernels on short rows too.
+    """
+    if tuned or is_tuned(groups):
+        from .kernels import distances
+
+        return distances.group_distances(groups, sizes, standing)
+    xp = namespace(groups)
+    flat = sizes.ravel()
+    order = xp.reshape(_group_order(groups, sizes.shape[1]), (-1,))
+    size = spread(place(flat, groups), flat)
+    earlier = arange(order.shape[0], groups) - spread(place(flat.cumsum() - flat, groups), flat)
+    earlier *= standing.total
+    gaps = _gaps(earlier, earlier + standing.total, size, standing.below[order], standing.through[order])
+    return xp.reshape(ratio(_segment_max(gaps, flat), place(flat * standing.total, groups)), sizes.shape)
+
+
+def resampled_distances(groups: Array, sizes: np.ndarray, standing: Standing, draws: Draws) -> Array:
+    """`(batch, resamples, groups)`: `group_distances` on each resample of rows that are their own reference."""
+    if draws.is_tile:
+        from .kernels import distances
+
+        return distances.resampled_distances(groups, sizes.shape[1], standing, draws.counts.T)
+    xp = namespace(groups)
+    running = xp.cumulative_sum(draws.counts, axis=1, include_initial=True)
+    orders, results = _group_order(groups, sizes.shape[1]), []
+    for i, lengths in enumerate(sizes):
+        order = orders[i, :]
+        own = xp.cumulative_sum(gather(draws.counts, order), axis=1, include_initial=True)
+        ends = gather(own, place(np.append(0, lengths.cumsum()), groups))
+        size = ends[:, 1:] - ends[:, :-1]
+        own *= standing.total
+        first = spread(ends[:, :-1] * standing.total, lengths)
+        below, through = (gather(running, as_index(rank[order])) for rank in (standing.below, standing.through))
+        gaps = _gaps(own[:, :-1] - first, own[:, 1:] - first, spread(size, lengths), below, through)
+        results.append(ratio(xp.where(size > 0, _segment_max(gaps, lengths), 0), size * standing.total))
+    return xp.stack(results)
+
+
+def random_groups(sizes: np.ndarray, seed: int, resamples: range, like: Array, *, tuned: bool) -> Array:
+    """`(resamples, rows)` group numbers: in each resample, the rows are dealt at random into groups of `sizes`."""
+    if tuned:
+        from .kernels import distances
+
+        return distances.random_groups(sizes, seed, resamples)
+    xp, n = namespace(like), int(sizes.sum())
+    keys = random_below(2**62, seed, arange(len(resamples) * n, like) + resamples.start * n)
+    order = xp.argsort(xp.reshape(keys, (-1, n)), axis=1, stable=False)
+    return xp.reshape(spread(arange(sizes.size, like), sizes)[xp.reshape(order, (-1,))], (-1, n))
+
+
+def _gaps(before: Array, after: Array, size: Array, below: Array, through: Array) -> Array:
+    """How far the reference leads just before each member, or trails at it. `before` and `after` are used up."""
+    before -= below * size
+    after -= through * size
+    return namespace(size).maximum(after, -before)
+
+
+def _group_order(groups: Array, n_groups: int) -> Array:
+    xp = namespace(groups)
+    # NumPy's stable sort is a radix sort for these narrow types only.
+    return xp.argsort(xp.astype(groups, xp.uint8 if n_groups <= 256 else xp.int16, copy=False), axis=1, stable=True)
+
+
+def spread(values: Array, lengths: np.ndarray) -> Array:
+    """Each entry of the last axis, repeated for the length of its segment."""
+    if on_host(values):
+        return values.repeat(lengths, -1)
+    stops = place(lengths.cumsum(), values)
+    return gather(values, namespace(values).searchsorted(stops, arange(int(lengths.sum()), values), side="right"))
+
+
+def _segment_max(values: Array, lengths: np.ndarray) -> Array:
+    """The largest in each consecutive segment of the last axis, and 0 for an empty one."""
+    xp, filled = namespace(values), lengths > 0
+    lengths = lengths[filled]
+    if on_host(values):
+        values = np.maximum.reduceat(values, lengths.cumsum() - lengths, -1)
+    while values.shape[-1] > lengths.size:
+        # The standard has no segmented reduction: cut the segments into rows of one width, padded with repeats.
+        width = -(-values.shape[-1] // lengths.size)
+        stops, pieces = lengths.cumsum(), -(-lengths // width)
+        first = (stops - lengths - width * (pieces.cumsum() - pieces)).repeat(pieces) + width * np.arange(pieces.sum())
+        index = place(first[:, None], values) + arange(width, values)
+        index = xp.minimum(index, place(stops.repeat(pieces)[:, None] - 1, values))
+        padded = gather(values, xp.reshape(index, (-1,)))
+        values, lengths = xp.max(xp.reshape(padded, (*values.shape[:-1], -1, width)), axis=-1), pieces
+    if filled.all():
+        return values
+    return xp.where(place(filled, values), gather(values, place(np.maximum(filled.cumsum() - 1, 0), values)), 0)

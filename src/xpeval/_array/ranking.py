@@ -1,0 +1,90 @@
+"""Order statistics of a vector, each with the run of ties around it."""
+
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from .backend import Array, bits, is_tensor, is_tuned, kind, namespace, on_host, place, to_host
+from .encode import EXACT_FLOATS
+from .reduce import extent
+from .sort import sortable
+
+
+class Runs(NamedTuple):
+    """On the host: a sort would put `value[i]` at the ranks `start[i]:stop[i]`."""
+
+    value: np.ndarray
+    start: np.ndarray
+    stop: np.ndarray
+
+
+class Ranking(Protocol):
+    values: Array
+    """The vector as it came, in a type that holds `Runs.value`."""
+
+    def runs_at(self, ranks: np.ndarray) -> Runs:
+        """The run that holds each rank."""
+
+    def all_runs(self, limit: int) -> Runs | None:
+        """Every run in rising order, or None if there are more than `limit`."""
+
+
+class _Sorted:
+    def __init__(self, values: Array) -> None:
+        self.values = comparable(values)
+        self._sorted = np.sort(self.values) if on_host(values) else namespace(values).sort(self.values, stable=False)
+
+    def runs_at(self, ranks: np.ndarray) -> Runs:
+        value = self._sorted[place(ranks, self._sorted)]
+        return Runs(to_host(value), *map(to_host, count_below(value, self._sorted)))
+
+    def all_runs(self, limit: int) -> Runs | None:
+        xp = namespace(self._sorted)
+        rises = self._sorted[1:] != self._sorted[:-1]
+        if int(xp.count_nonzero(rises)) >= limit:
+            return None
+        return self.runs_at(np.append(0, to_host(xp.nonzero(rises)[0]) + 1))
+
+
+def comparable(values: Array) -> Array:
+    """`values` in a type that every library can sort and search, and that `place` gives back."""
+    if on_host(values):
+        return values.astype(np.int32) if values.itemsize < 4 and kind(values) != "float" else sortable(values)
+    xp = namespace(values)
+    if kind(values) != "float":
+        return xp.astype(values, xp.int64, copy=False)
+    return xp.astype(values, xp.float32) if bits(values) < 32 else values
+
+
+def compact(values: Array) -> Array:
+    """`comparable(values)` with its entries side by side, since each pass over a table's column reads the table."""
+    values = comparable(values)
+    if on_host(values):
+        return np.ascontiguousarray(values)
+    return values.contiguous() if is_tensor(values) else values
+
+
+def ranking(values: Array) -> Ranking:
+    """Of a vector without NaN."""
+    if is_tuned(values) and not (
+        kind(values) == "int" and bits(values) == 64 and max(map(abs, extent(values))) > EXACT_FLOATS
+    ):
+        from .kernels.ranking import Binned
+
+        return Binned(values)
+    return _Sorted(values)
+
+
+def count_below(values: Array, reference: Array, *, rising: bool = False) -> tuple[Array, Array]:
+    """For each value, how many of the sorted `reference` lie below it, and how many at or below it.
+
+    With `rising`, the caller promises that `values` is a sorted vector too.
+    """
+    if rising and is_tuned(values):
+        from .kernels import ranking
+
+        return ranking.count_below(values, reference)
+    if on_host(values):
+        return reference.searchsorted(values), reference.searchsorted(values, "right")
+    xp = namespace(values)
+    return xp.searchsorted(reference, values), xp.searchsorted(reference, values, side="right")

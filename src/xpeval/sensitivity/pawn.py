@@ -1,0 +1,189 @@
+"""PAWN from given data."""
+
+from collections.abc import Iterable
+from contextlib import nullcontext
+from dataclasses import replace
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from .._array import (
+    Array,
+    ArrayLike,
+    Home,
+    as_array,
+    block_size,
+    bucketize,
+    column_names,
+    follow,
+    home_of,
+    is_text,
+    is_tuned,
+    namespace,
+    parallel_map,
+    place,
+    spans,
+    to_host,
+)
+from .._array.distances import group_distances
+from .._array.ranking import compact, ranking
+from .._intake import as_count, as_generator, check_choice, first_offender, refuse_non_finite
+from .._progress import progress_bar
+from ._inputs import Inputs, common_home, read_inputs, split_missing
+from ._levels import as_confidence_level
+from ._reference import Reference
+from ._significance import Evidence, Resampler
+from ._slices import check_slice_count, equal_slices, slice_per_value
+from ._tables import exporter, stacked
+from .pawn_result import STATISTICS, PawnResult, Profile, Statistic, assemble
+
+_SHARING_DRAWS = 8
+"""The least number of inputs in a block when resampling, since each block draws the resamples again."""
+
+
+def pawn(
+    X: ArrayLike,
+    y: ArrayLike,
+    *,
+    n_slices: int = 10,
+    categorical: Any = None,
+    missing: Literal["raise", "slice"] = "raise",
+    names: Iterable[Any] | None = None,
+    statistic: Statistic = "median",
+    n_resamples: int = 0,
+    confidence_level: float = 0.95,
+    random_state: int | np.random.Generator | None = None,
+    progress: bool | None = None,
+) -> PawnResult:
+    """Rank inputs by how far the output's distribution moves within slices of each (Pianosi and Wagener's PAWN).
+
+    `X` is `(rows, inputs)`, as an array or a data frame, and `y` is `(rows,)` or `(rows, outputs)`. Each input is
+    cut into `n_slices` slices, as equal as ties allow, and each slice's outputs are compared with all the outputs
+    by the exact Kolmogorov-Smirnov distance. An input with at most `n_slices` distinct values gets a slice for
+    each, as do text columns and those in `categorical` (names, positions or a mask). With `missing="slice"`, an
+    input's missing values form one more slice.
+
+    `statistic` ranks the inputs. With `n_resamples`, it gets a bias-corrected bootstrap interval, and a
+    permutation test for each input's own slice sizes at the level `1 - confidence_level`.
+
+    >>> X = [[0, 1], [1, 0], [2, 1], [3, 0], [4, 0], [5, 1]]
+    >>> pawn(X, [0, 0, 0, 1, 2, 3], n_slices=3, names=["dose", "site"])
+    PAWN indices, ranked by median KS
+    input  minimum    mean  median  maximum
+    dose    0.3333     0.5     0.5   0.6667
+    site    0.1667  0.1667  0.1667   0.1667
+    """
+    check_slice_count("n_slices", n_slices := as_count("n_slices", n_slices, 2))
+    n_resamples = as_count("n_resamples", n_resamples, 0)
+    check_choice("missing", missing, ("raise", "slice"))
+    check_choice("statistic", statistic, STATISTICS)
+    level = as_confidence_level(confidence_level)
+    rng = as_generator(random_state) if n_resamples or random_state is not None else None
+    inputs = read_inputs(X, "X", categorical, names)
+    outputs, output_names, home = _read_outputs(y, inputs)
+    work = 2 * n_resamples * len(inputs.names) * len(outputs)
+
+    with home.scope(), progress_bar(work, "pawn", progress) if work else nullcontext() as bar:
+        references = [Reference(output) for output in outputs]
+        standings = [reference.standing for reference in references]
+        resamplers = [Resampler(s, statistic, n_resamples, 1 - level, rng, bar) for s in standings if rng and work]
+        like, tuned = outputs[0], is_tuned(outputs[0])
+
+        def study(block: slice) -> tuple[list[Profile], list[list[Evidence]]]:
+            sliced = parallel_map(
+                lambda index: _slice(inputs, index, n_slices, missing, like),
+                range(block.start, block.stop),
+                None if tuned else 1,
+            )
+            return _profile(sliced, references, resamplers)
+
+        size = max(block_size(like) // (4 * inputs.n_rows), _SHARING_DRAWS if work else 1)
+        # Resampling shares its own work among the threads.
+        blocks = parallel_map(study, spans(len(inputs.names), size), None if tuned and not work else 1)
+        profiles = [profile for block, _ in blocks for profile in block]
+        result = assemble(inputs.names, output_names, profiles, references, n_slices, statistic, home)
+        if not work:
+            return result
+        evidence = np.concatenate([found for _, found in blocks], axis=1).transpose(2, 0, 1)
+        low, high, pvalue, threshold = map(exporter(home, output_names), evidence)
+        return replace(result, low=low, high=high, pvalue=pvalue, null_threshold=threshold, confidence_level=level)
+
+
+def _read_outputs(y: ArrayLike, inputs: Inputs) -> tuple[list[Array], list[Any] | None, Home]:
+    table = as_array(y, "y")
+    if is_text(table):
+        raise TypeError("y holds text, which has no CDF. Pass numbers, such as a class's probability or y == label.")
+    if table.ndim not in (1, 2) or table.shape[0] != inputs.n_rows or 0 in table.shape:
+        raise ValueError(
+            f"y has shape {tuple(table.shape)}, but X has {inputs.n_rows} rows. "
+            "Pass an output, or a row of outputs, for each row of X."
+        )
+    home = common_home(inputs.home, home_of(y, table))
+    table = follow(table, home.like, "y", "X")
+    outputs = [table] if table.ndim == 1 else [table[:, i] for i in range(table.shape[1])]
+    given = column_names(y)
+    names = given or [f"y{i}" for i in range(len(outputs))]
+    for name, output in zip(names, outputs, strict=True):
+        refuse_non_finite(output, f"Column {name!r} of y" if given or len(outputs) > 1 else "y")
+    return outputs, names if len(outputs) > 1 else None, home
+
+
+class _Sliced(NamedTuple):
+    groups: Array
+    """`(rows,)`: each row's slice."""
+    sizes: np.ndarray
+    conditions: list[Any]
+
+
+def _slice(inputs: Inputs, index: int, n_slices: int, missing: str, like: Array) -> _Sliced:
+    column = inputs.column(index)
+    values = compact(follow(column.values, like, "X", "y"))
+    xp = namespace(values)
+    present, absent = split_missing(values)
+    if absent is not None and missing == "raise":
+        raise ValueError(
+            f"{inputs.describe(index)} holds NaN or a missing value in row {first_offender(values, absent)[1]}. "
+            'Remove or fill such rows, or pass missing="slice" to give them a slice of their own.'
+        )
+    if not present.shape[0]:
+        return _Sliced(xp.zeros(values.shape, dtype=xp.uint8, device=values.device), np.array(values.shape), [None])
+
+    ranked = ranking(present)
+    is_categorical = index in inputs.categorical
+    bounds, low, high = (
+        slice_per_value(ranked, inputs.describe(index)) if is_categorical else equal_slices(ranked, n_slices)
+    )
+    sizes = bounds[1:] - bounds[:-1]
+    conditions = [a if a == b else (a, b) for a, b in zip(column.shown(low), column.shown(high), strict=True)]
+    # Counting the greatest value among the edges changes nothing, and leaves a constant input one edge.
+    groups = bucketize(ranked.values if absent is None else values, place(high, values))
+    if absent is None:
+        return _Sliced(groups, sizes, conditions)
+    groups = xp.where(absent, sizes.size, groups)
+    return _Sliced(groups, np.append(sizes, inputs.n_rows - bounds[-1]), [*conditions, None])
+
+
+def _profile(
+    sliced: list[_Sliced], references: list[Reference], resamplers: list[Resampler]
+) -> tuple[list[Profile], list[list[Evidence]]]:
+    """A block of inputs against each output."""
+    sizes = np.zeros((len(sliced), max(one.sizes.size for one in sliced)), np.int64)
+    for row, one in zip(sizes, sliced, strict=True):
+        row[: one.sizes.size] = one.sizes
+    xp = namespace(sliced[0].groups)
+    dtype = xp.uint8 if sizes.shape[1] <= 256 else xp.int32
+    groups = stacked([xp.astype(one.groups, dtype, copy=False) for one in sliced])
+
+    ks, cdfs, evidence = [], [], []
+    for output, reference in enumerate(references):
+        arranged = reference.arrange(groups)
+        ks.append(to_host(group_distances(arranged, sizes, reference.standing)))
+        cdfs.append([reference.slice_cdfs(arranged[i, :], one.sizes) for i, one in enumerate(sliced)])
+        if resamplers:
+            evidence.append(resamplers[output].assess(arranged, sizes, ks[-1]))
+    distances = np.array(ks)
+    profiles = [
+        Profile(one.conditions, one.sizes, distances[:, i, : one.sizes.size], stacked([cdf[i] for cdf in cdfs]))
+        for i, one in enumerate(sliced)
+    ]
+    return profiles, evidence

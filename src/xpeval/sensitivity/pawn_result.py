@@ -1,0 +1,123 @@
+"""PAWN indices, from the KS distance of each slice."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from .._array import Array, Home, widen
+from .._display import Table
+from ._reference import Reference
+from ._tables import ByInput, exporter, stacked
+
+Statistic: TypeAlias = Literal["median", "mean", "maximum"]
+STATISTICS = ("median", "mean", "maximum")
+
+
+def summarise(ks: np.ndarray, statistic: str) -> np.ndarray:
+    """Reduce the last axis, leaving out the NaN of unused slices."""
+    if statistic in ("minimum", "maximum"):
+        return (np.fmin if statistic == "minimum" else np.fmax).reduce(ks, axis=-1)
+    # Sorted, the sum does not depend on the order of the slices either.
+    ordered = np.sort(ks, axis=-1).reshape(-1, ks.shape[-1])
+    used = ordered == ordered
+    count, rows = used.sum(axis=1), np.arange(len(ordered))
+    if statistic == "mean":
+        index = np.where(used, ordered, 0).cumsum(axis=1)[:, -1] / count.astype(ks.dtype)
+    else:
+        index = (ordered[rows, (count - 1) // 2] + ordered[rows, count // 2]) / 2
+    return index.reshape(ks.shape[:-1])
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class PawnResult(ByInput):
+    """The result of `pawn` and `pawn_model`. It prints as a table, ranked by `statistic`.
+
+    >>> from xpeval import pawn
+    >>> result = pawn([0, 0, 0, 1], [0, 0, 0, 1], n_slices=2)
+    >>> result.ks, result.counts, result.conditions
+    (array([[0.25, 0.75]]), array([[3, 1]]), [[0, 1]])
+    """
+
+    statistic: Statistic
+    """The summary that ranks the inputs, and to which the intervals and tests apply."""
+    minimum: Array
+    """`([outputs,] inputs)`, as are `mean`, `median` and `maximum`: summaries of `ks` over the slices."""
+    mean: Array
+    median: Array
+    maximum: Array
+    ks: Array
+    """`([outputs,] inputs, slices)`, in rising order of the input, with missing values last. NaN where unused."""
+    counts: Array
+    """`(inputs, slices)`: the rows behind each distance. 0 where unused."""
+    conditions: list[list[Any]]
+    """For each input and slice in use: its value, the `(least, greatest)` of its values, or None if missing."""
+    quantiles: Array
+    """`([outputs,] points)`: up to 256 rising quantiles of the output."""
+    cdf: Array
+    """The output's CDF at `quantiles`."""
+    conditional_cdfs: list[Array]
+    """For each input, `([outputs,] slices in use, points)`: each slice's CDF at `quantiles`."""
+    low: Array | None = None
+    """`([outputs,] inputs)` with `n_resamples`, and otherwise None; likewise `high`, `pvalue` and `null_threshold`."""
+    high: Array | None = None
+    pvalue: Array | None = None
+    null_threshold: Array | None = None
+    """The index that an input with these slice sizes must exceed to be told from noise."""
+    confidence_level: float | None = None
+
+    def _columns(self) -> dict[str, Array]:
+        names = ["minimum", "mean", "median", "maximum"]
+        names += [] if self.pvalue is None else ["low", "high", "pvalue", "null_threshold"]
+        return {name: getattr(self, name) for name in names}
+
+    def _table(self) -> Table:
+        title, index = f"PAWN indices, ranked by {self.statistic} KS", getattr(self, self.statistic)
+        if self.confidence_level is None:
+            return self._ranked(title, index)
+        alpha = 1 - self.confidence_level
+        noise = self._rows(self.pvalue) > alpha * (1 + 1e-6)
+        notes = [f"low and high: a {100 * self.confidence_level:g}% interval for the {self.statistic}."]
+        notes += [f"noise: cannot be told from an inert input at the {100 * alpha:g}% level."] * bool(noise.any())
+        return self._ranked(title, index, notes, lambda output, i: "noise" if noise[output, i] else "")
+
+
+class Profile(NamedTuple):
+    """What was found for one input."""
+
+    conditions: list[Any]
+    counts: np.ndarray
+    ks: np.ndarray
+    """`(outputs, slices in use)`."""
+    cdfs: Array
+    """`(outputs, slices in use, points)`."""
+
+
+def assemble(
+    names: list[Any],
+    output_names: list[Any] | None,
+    profiles: Sequence[Profile],
+    references: Sequence[Reference],
+    n_slices: int,
+    statistic: Statistic,
+    home: Home,
+) -> PawnResult:
+    width = max(n_slices, *(profile.counts.size for profile in profiles))
+    ks = np.full((len(references), len(names), width), np.nan)
+    counts = np.zeros(ks.shape[1:], np.int64)
+    for i, profile in enumerate(profiles):
+        ks[:, i, : profile.counts.size], counts[i, : profile.counts.size] = profile.ks, profile.counts
+    export = exporter(home, output_names)
+    return PawnResult(
+        names,
+        output_names,
+        statistic,
+        **{name: export(summarise(ks, name)) for name in ("minimum", *STATISTICS)},
+        ks=export(ks),
+        counts=home.export(counts),
+        conditions=[profile.conditions for profile in profiles],
+        quantiles=export(widen(stacked([reference.quantiles for reference in references]))),
+        cdf=export(stacked([reference.cdf for reference in references])),
+        conditional_cdfs=[export(profile.cdfs) for profile in profiles],
+    )
