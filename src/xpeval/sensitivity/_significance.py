@@ -21,7 +21,6 @@ from .._array import (
     to_host,
 )
 from .._array.distances import Standing, group_distances, random_groups, resampled_distances
-from ..uncertainty.intervals import percentile
 from .pawn_result import summarise
 
 
@@ -102,7 +101,7 @@ def weigh(estimate: float, resampled: np.ndarray, null: np.ndarray, alpha: float
     allowed = floor(alpha * (1 + null.size) + ROUNDING)
     threshold = null[-allowed] if allowed else 1.0
 
-    lower, upper = percentile(resampled, alpha)
-    noise = percentile(null, alpha)[1]
+    lower, upper = np.quantile(resampled, [alpha / 2, 1 - alpha / 2])
+    noise = np.quantile(null, 1 - alpha / 2)
     low = 0.0 if estimate <= noise or pvalue > alpha else estimate * (estimate - noise) / (max(upper, estimate) - noise)
     return Evidence(low, min(1.0, max(estimate, 2 * estimate - lower)), pvalue, threshold)
