@@ -1,0 +1,93 @@
+"""Scores from folds, runs or data sets. They are summaries already, so they are read on the host."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._array import ArrayLike, Home, column_names, home_of, to_host
+from .._intake import as_numbers
+
+
+class Scores(NamedTuple):
+    values: np.ndarray
+    home: Home
+
+
+def read_scores(scores: ArrayLike, name: str) -> Scores:
+    """As float64. A missing value becomes NaN, for the caller to point at."""
+    if isinstance(scores, list | tuple) and scores and hasattr(scores[0], "device"):  # as metrics return them
+        parts = [read_scores(part, name) for part in scores]
+        return Scores(as_numbers([part.values for part in parts], name), parts[0].home)
+    try:
+        array = as_numbers(scores, name)
+    except ValueError:
+        cells = np.asarray(scores, dtype=object)
+        missing = [cell is None or type(cell).__name__ == "NAType" for cell in cells.flat]
+        if not any(missing):
+            raise
+        array = as_numbers(np.where(np.reshape(missing, cells.shape), np.nan, cells), name)
+    return Scores(to_host(array).astype(np.float64, copy=False), home_of(scores, array))
+
+
+def finite_scores(scores: ArrayLike, name: str) -> Scores:
+    read = read_scores(scores, name)
+    if not np.isfinite(read.values).all():
+        cell = tuple(np.argwhere(~np.isfinite(np.atleast_1d(read.values)))[0].tolist())
+        value = np.atleast_1d(read.values)[cell]
+        raise ValueError(
+            f"{name}{list(cell)} is {'NaN or missing' if np.isnan(value) else value}. "
+            "Every score must be finite: remove that run, or use a metric that is defined on it."
+        )
+    return read
+
+
+class RankTable(NamedTuple):
+    doubled: np.ndarray
+    """`(data sets, learners)`: twice each rank, which makes tied ranks whole. The best is 2."""
+    names: list[Any]
+    home: Home
+
+    @property
+    def mean_ranks(self) -> np.ndarray:
+        return self.doubled.sum(axis=0) / (2 * len(self.doubled))
+
+
+def rank_table(scores: ArrayLike, higher_is_better: bool) -> RankTable:
+    if not isinstance(higher_is_better, bool | np.bool):
+        raise TypeError(f"higher_is_better={higher_is_better!r} is not a boolean. Pass True or False.")
+    if isinstance(scores, Mapping):
+        names: Any = list(scores)
+        values, home = read_scores(list(scores.values()), "scores")
+        values = values.T
+    else:
+        names, (values, home) = column_names(scores), read_scores(scores, "scores")
+    if values.ndim != 2 or min(values.shape) < 2:
+        raise ValueError(
+            f"scores has shape {values.shape}. Pass a table with a row for each of at least 2 data sets, "
+            "and a column for each of at least 2 learners."
+        )
+    names = names or list(range(values.shape[1]))
+    refuse_missing_cells(values, scores.index if hasattr(scores, "iloc") else range(len(values)), names)
+    return RankTable(_doubled_ranks(-values if higher_is_better else values), names, home)
+
+
+def refuse_missing_cells(values: np.ndarray, rows: Any, columns: list[Any]) -> None:
+    if np.isnan(values).any():
+        row, column = np.argwhere(np.isnan(values))[0]
+        raise ValueError(
+            f"scores holds NaN or a missing value in row {list(rows)[row]!r}, column {columns[column]!r}. "
+            "Every learner needs a score on every data set: fill that cell, or remove its row or column."
+        )
+
+
+def _doubled_ranks(values: np.ndarray) -> np.ndarray:
+    k = values.shape[1]
+    if k < 64:  # comparing all pairs beats sorting short rows
+        columns = np.ascontiguousarray(values.T)
+        ranks = np.full(columns.shape, k + 1, np.int8)
+        for column in columns:
+            ranks += (columns > column).view(np.int8) - (columns < column).view(np.int8)
+        return ranks.T.astype(np.int64)
+    pairs = zip(np.sort(values), values, strict=True)
+    return np.array([ordered.searchsorted(row) + ordered.searchsorted(row, "right") + 1 for ordered, row in pairs])

@@ -1,0 +1,84 @@
+"""Which pairs of learners differ in mean rank?"""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from math import inf, sqrt
+from typing import Any
+
+import numpy as np
+
+from .._array import Array, ArrayLike, to_host
+from .._display import Table, Tabular, number
+from ._inference import as_level
+from ._scores import rank_table
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class NemenyiResult(Tabular):
+    """The result of `nemenyi_test`. The arrays are of the scores' kind, on their device.
+
+    >>> nemenyi_test({"A": [3, 3, 3, 3], "B": [2, 1.5, 2, 2], "C": [1, 1.5, 1, 1]})
+    Nemenyi test on 4 data sets: mean ranks and pairwise p-values
+       mean rank        A       B        C
+    A          1        1  0.2495  0.02184
+    B      2.125   0.2495       1   0.5386
+    C      2.875  0.02184  0.5386        1
+    Mean ranks more than 1.657 apart differ at alpha = 0.05.
+    """
+
+    critical_difference: Array
+    mean_ranks: Array
+    """`(learners,)`. Rank 1 is the best."""
+    pvalues: Array
+    """`(learners, learners)`, which allow for all the comparisons."""
+    statistic: Array
+    """The widest gap between mean ranks, in standard errors."""
+    pvalue: Array
+    """The smallest of `pvalues`."""
+    names: list[Any]
+    n_datasets: int
+    alpha: float
+
+    def to_pandas(self) -> Any:
+        """The p-values, with a row and a column for each learner."""
+        import pandas as pd
+
+        return pd.DataFrame(to_host(self.pvalues), index=self.names, columns=self.names)
+
+    def _table(self) -> Table:
+        names = [str(name) for name in self.names]
+        cells = np.column_stack([to_host(self.mean_ranks), to_host(self.pvalues)])
+        return Table(
+            f"Nemenyi test on {self.n_datasets} data sets: mean ranks and pairwise p-values",
+            ["", "mean rank", *names],
+            [[name, *map(number, row)] for name, row in zip(names, cells, strict=True)],
+            [f"Mean ranks more than {number(self.critical_difference)} apart differ at alpha = {self.alpha:g}."],
+        )
+
+
+def nemenyi_test(scores: ArrayLike, *, alpha: float = 0.05, higher_is_better: bool = True) -> NemenyiResult:
+    """Nemenyi's comparison of all pairs of learners. `scores` is `(data sets, learners)`, as in `friedman_test`.
+
+    >>> nemenyi_test([[3, 2, 1], [3, 1.5, 1.5], [3, 2, 1], [3, 2, 1]]).critical_difference.round(3)
+    np.float64(1.657)
+    """
+    from scipy.stats import studentized_range
+
+    alpha, table = as_level("alpha", alpha), rank_table(scores, higher_is_better)
+    (n, k), sums = table.doubled.shape, table.doubled.sum(axis=0)
+    error = sqrt(k * (k + 1) / (12 * n))
+    gaps, gap_of_pair = np.unique(np.abs(sums[:, None] - sums), return_inverse=True)  # each costs an integral
+    ranges = gaps / (2 * n * error)
+    pvalues = np.clip(studentized_range.sf(ranges, k, inf), 0, 1)[gap_of_pair].reshape(k, k)
+    critical, ranks, pvalues, statistic, pvalue = map(
+        table.home.export,
+        (_critical_range(alpha, k) * error, table.mean_ranks, pvalues, ranges[-1] / sqrt(2), pvalues.min()),
+    )
+    return NemenyiResult(critical, ranks, pvalues, statistic, pvalue, table.names, n, alpha)
+
+
+@lru_cache(maxsize=64)
+def _critical_range(alpha: float, k: int) -> float:
+    from scipy.stats import studentized_range
+
+    return float(studentized_range.isf(alpha, k, inf))

@@ -1,0 +1,48 @@
+"""A test's verdict, with the effect that it is about."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from .._array import Array
+from .._display import Table, Tabular, number
+
+_COLUMNS = ("estimate", "low", "high", "statistic", "pvalue")
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class SignificanceResult(Tabular):
+    """The result of a test of one effect. The numbers are 0-d, of the inputs' kind and on their device.
+
+    >>> from xpeval import t_test
+    >>> t_test([0.81, 0.84, 0.83, 0.86], expected=0.8)
+    t test against 0.8, with a 95% interval
+          estimate     low    high  statistic  p-value
+    mean     0.835  0.8019  0.8681      3.363  0.04365
+    """
+
+    test: str
+    effect: str
+    """What `estimate` measures."""
+    estimate: Array
+    low: Array
+    high: Array
+    statistic: Array
+    pvalue: Array
+    standard_error: Array
+    confidence_level: float
+    alternative: str
+
+    def to_pandas(self) -> Any:
+        """A data frame of one row."""
+        import pandas as pd
+
+        return pd.DataFrame({name: float(getattr(self, name)) for name in _COLUMNS}, index=[self.effect])
+
+    def _notes(self) -> list[str]:
+        return ["The interval has zero width, because the data shows no spread."] if self.low == self.high else []
+
+    def _table(self) -> Table:
+        side = "" if self.alternative == "two-sided" else f" (alternative: {self.alternative})"
+        title = f"{self.test}{side}, with a {100 * self.confidence_level:g}% interval"
+        cells = [self.effect, *(number(getattr(self, name)) for name in _COLUMNS)]
+        return Table(title, ["", *_COLUMNS[:-1], "p-value"], [cells], self._notes())

@@ -1,0 +1,162 @@
+"""t tests on the scores of repeated runs or folds."""
+
+from dataclasses import dataclass
+from math import inf, isfinite, sqrt
+from typing import Any
+
+import numpy as np
+
+from .._array import Array, ArrayLike, Home
+from .._display import number
+from .._intake import as_number
+from ._inference import Alternative, Question
+from ._scores import finite_scores
+from .result import SignificanceResult
+
+# Scores such as 0.3 - 0.2 and 0.2 - 0.1 differ by rounding alone, which must not pass for an effect or a spread.
+_ROUNDING = 8 * float(np.finfo(np.float64).eps)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class FiveByTwoResult(SignificanceResult):
+    """The result of `t_test_5x2cv`, which adds Alpaydin's combined F test, two-sided by nature.
+
+    >>> a = [[0.90, 0.88], [0.91, 0.87], [0.89, 0.90], [0.92, 0.88], [0.90, 0.89]]
+    >>> t_test_5x2cv(a, [[0.85, 0.85]] * 5).f_statistic.round(2)
+    np.float64(5.63)
+    """
+
+    f_statistic: Array
+    f_pvalue: Array
+
+    def to_pandas(self) -> Any:
+        """A data frame of one row."""
+        return super().to_pandas().assign(f_statistic=float(self.f_statistic), f_pvalue=float(self.f_pvalue))
+
+    def _notes(self) -> list[str]:
+        return [f"Combined F test: F = {number(self.f_statistic)}, p = {number(self.f_pvalue)}", *super()._notes()]
+
+
+def t_test(
+    scores: ArrayLike, *, expected: float, alternative: Alternative = "two-sided", confidence_level: float = 0.95
+) -> SignificanceResult:
+    """Is the mean of independent runs' `scores`, `(runs,)`, the `expected` value? The estimate is that mean.
+
+    >>> t_test([0.81, 0.84, 0.83, 0.86], expected=0.8).pvalue.round(3)
+    np.float64(0.044)
+    """
+    question, expected = Question.of(confidence_level, alternative), as_number("expected", expected)
+    if not isfinite(expected):
+        raise ValueError(f"expected={expected} is not finite. Pass the score to test against.")
+    values, home = finite_scores(scores, "scores")
+    if values.shape not in ((values.size,), (values.size, 1)):
+        raise ValueError(f"scores has shape {values.shape}. Pass a vector, with one score for each run.")
+    noise = _ROUNDING * float(np.abs(values).max())
+    return _student(f"t test against {expected:g}", "mean", values, expected, noise, 0.0, question, home)
+
+
+def paired_t_test(
+    scores_a: ArrayLike,
+    scores_b: ArrayLike,
+    *,
+    test_fraction: float,
+    alternative: Alternative = "two-sided",
+    confidence_level: float = 0.95,
+) -> SignificanceResult:
+    """Do two learners differ, given their scores on the same splits, `(splits,)` or `(repeats, folds)`?
+
+    `test_fraction` is the share of the rows in each test set: 1/k for k folds. Training sets overlap, so Nadeau and
+    Bengio's correction widens the variance by that much. 0 gives the plain test, which is for independent data sets.
+
+    >>> a, b = [0.90, 0.88, 0.93, 0.91, 0.89], [0.88, 0.87, 0.89, 0.90, 0.86]
+    >>> [paired_t_test(a, b, test_fraction=share).pvalue.round(3).item() for share in (0, 1 / 5)]
+    [0.02, 0.066]
+    """
+    question, share = Question.of(confidence_level, alternative), as_number("test_fraction", test_fraction, 0, 1)
+    if share == 1:
+        raise ValueError("test_fraction=1 leaves no rows to train on. Pass the test sets' share: 0.1 for 10 folds.")
+    differences, noise, home = _differences(scores_a, scores_b)
+    test = "Corrected paired t test" if share else "Paired t test"
+    return _student(test, "mean A - B", differences, 0.0, noise, share / (1 - share), question, home)
+
+
+def t_test_5x2cv(
+    scores_a: ArrayLike,
+    scores_b: ArrayLike,
+    *,
+    alternative: Alternative = "two-sided",
+    confidence_level: float = 0.95,
+) -> FiveByTwoResult:
+    """Dietterich's t and Alpaydin's F, on scores of shape `(5, 2)` from five repeats of 2-fold cross-validation.
+
+    The t statistic's numerator is the first fold's difference alone. The estimate is the mean of all ten, and its
+    interval takes the standard error of a single one, which is conservative.
+
+    >>> a = [[0.90, 0.88], [0.91, 0.87], [0.89, 0.90], [0.92, 0.88], [0.90, 0.89]]
+    >>> t_test_5x2cv(a, [[0.85, 0.85]] * 5).pvalue.round(3)
+    np.float64(0.05)
+    """
+    from scipy.special import fdtrc
+
+    question, test = Question.of(confidence_level, alternative), "5x2cv paired t test"
+    differences, noise, home = _differences(scores_a, scores_b)
+    if differences.shape != (5, 2):
+        raise ValueError(
+            f"scores_a and scores_b have shape {differences.shape}. Pass (5, 2): a row for each repeat, "
+            "and a column for each fold."
+        )
+    error = _beyond(noise, sqrt(np.mean((differences[:, 0] - differences[:, 1]) ** 2) / 2))
+    mean, size = _beyond(noise, float(differences.mean())), _beyond(noise, sqrt(np.mean(differences**2)))
+    first = _beyond(noise, float(differences[0, 0]))
+    statistic, pvalue = question.verdict(test, first if error else first or mean or size, error, 5)
+    if error:
+        f_statistic = (size / error) ** 2
+        f_pvalue = float(fdtrc(10, 5, f_statistic))
+    else:
+        f_statistic, f_pvalue = inf if size else 0.0, pvalue
+    mean, low, high, statistic, pvalue, error, f_statistic, f_pvalue = map(
+        home.export, (mean, *question.ends(mean, error, 5), statistic, pvalue, error, f_statistic, f_pvalue)
+    )
+    return FiveByTwoResult(
+        test, "mean A - B", mean, low, high, statistic, pvalue, error, *question, f_statistic, f_pvalue
+    )
+
+
+def _beyond(noise: float, value: float) -> float:
+    return value if abs(value) > noise else 0.0
+
+
+def _differences(scores_a: ArrayLike, scores_b: ArrayLike) -> tuple[np.ndarray, float, Home]:
+    """A minus B, and the size of its rounding error."""
+    a, home = finite_scores(scores_a, "scores_a")
+    b, _ = finite_scores(scores_b, "scores_b")
+    a, b = (x[:, 0] if x.shape[1:] == (1,) else x for x in (a, b))
+    if a.shape != b.shape:
+        raise ValueError(
+            f"scores_a has shape {a.shape} and scores_b has shape {b.shape}. Pass a score for each on the same splits."
+        )
+    return a - b, _ROUNDING * float(max(np.abs(a).max(), np.abs(b).max())), home
+
+
+def _student(
+    test: str,
+    effect: str,
+    values: np.ndarray,
+    expected: float,
+    noise: float,
+    overlap: float,
+    question: Question,
+    home: Home,
+) -> SignificanceResult:
+    n = values.size
+    if n < 2:
+        raise ValueError(
+            f"{test} needs at least 2 scores to estimate their spread, but got 1. Pass more runs or folds."
+        )
+    mean = float(values.mean())
+    error = _beyond(noise, sqrt(np.square(values - mean).sum() / (n - 1))) * sqrt(1 / n + overlap)
+    statistic, pvalue = question.verdict(test, _beyond(noise, mean - expected), error, n - 1)
+    mean, low, high, statistic, pvalue, error = map(
+        home.export, (mean, *question.ends(mean, error, n - 1), statistic, pvalue, error)
+    )
+    return SignificanceResult(test, effect, mean, low, high, statistic, pvalue, error, *question)

@@ -1,0 +1,71 @@
+import numpy as np
+import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
+from scipy import stats
+
+import xpeval as xe
+
+
+def disagreeing(both, only_a, only_b, neither):
+    a, b = np.repeat([[1, 1, 0, 0], [1, 0, 1, 0]], [both, only_a, only_b, neither], axis=1)
+    return np.ones_like(a), a, b
+
+
+@pytest.mark.parametrize("alternative", ["two-sided", "less", "greater"])
+def test_binomial_equals_scipy(backend, alternative):
+    y, scores = np.ones(50, int), np.arange(50) / 64
+    result = xe.binomial_test(backend(y), backend(scores), error_rate=0.2, alternative=alternative, threshold=0.25)
+    expected = stats.binomtest(16, 50, 0.2, alternative)
+    backend.check((result.statistic, result.estimate, result.pvalue), (16, 0.32, expected.pvalue))
+    backend.check((result.low, result.high), tuple(expected.proportion_ci()), 1e-9)
+
+
+@given(st.integers(1, 40), st.sampled_from([0, 0.01, 0.1, 0.25, 1 / 3, 0.5, 0.9, 1]))
+@example(9, 0.5)
+@example(19, 0.1)
+def test_two_sided_binomial_at_every_count(n, rate):
+    for wrong in range(n + 1):
+        mass = stats.binom.pmf(np.arange(n + 1), n, rate)
+        result = xe.binomial_test(np.zeros(n), np.arange(n) < wrong, error_rate=rate)
+        assert result.pvalue == pytest.approx(mass[mass <= mass[wrong] * (1 + 1e-9)].sum(), rel=1e-9, abs=0)
+
+
+def test_mcnemar(backend):
+    arrays = [backend(x) for x in disagreeing(59, 6, 16, 80)]
+    exact = xe.mcnemar_test(*arrays)
+    backend.check((exact.statistic, exact.pvalue), (6, stats.binomtest(6, 22).pvalue))
+    backend.check((exact.estimate, exact.table), (-10 / 161, np.array([[59, 6], [16, 80]])))
+    p12, p21 = 7 / 163, 17 / 163
+    error = np.sqrt((p12 + p21 - (p12 - p21) ** 2) / 163)
+    backend.check((exact.low, exact.high), stats.norm.interval(0.95, p12 - p21, error))
+    mid = stats.binomtest(6, 22).pvalue - stats.binom.pmf(6, 22, 0.5)
+    backend.check(xe.mcnemar_test(*arrays, method="mid-p").pvalue, mid)
+    for correction, chi2 in [(True, 81 / 22), (False, 100 / 22)]:
+        result = xe.mcnemar_test(*arrays, method="chi2", correction=correction)
+        backend.check((result.statistic, result.pvalue), (chi2, stats.chi2.sf(chi2, 1)))
+    assert "Only A is right on 6" in repr(exact)
+
+
+@pytest.mark.parametrize("method", ["exact", "mid-p", "chi2"])
+@pytest.mark.parametrize("each", [0, 3])
+def test_no_disagreement(backend, method, each):
+    result = xe.mcnemar_test(*map(backend, disagreeing(5, each, each, 2)), method=method)
+    backend.check(result.pvalue, 1)
+    assert result.low < 0 < result.high
+
+
+def test_strings_against_class_scores():
+    result = xe.mcnemar_test(["a", "b", "c"], ["a", "b", "b"], np.eye(3)[[1, 1, 2]])
+    assert result.table.tolist() == [[1, 1], [1, 0]]
+
+
+def test_bad_arguments():
+    with pytest.raises(ValueError, match="pred_b has shape"):
+        xe.mcnemar_test([0, 1], [0, 1], [0, 1, 1])
+    with pytest.raises(ValueError, match="pred_a holds fractional"):
+        xe.mcnemar_test([0, 1], [0.2, 0.7], [0, 1])
+    with pytest.raises(ValueError, match=r"error_rate=30\.0"):
+        xe.binomial_test([0, 1], [0, 1], error_rate=30)
+    with pytest.raises(ValueError, match="alternative='lower'"):
+        xe.binomial_test([0, 1], [0, 1], error_rate=0.3, alternative="lower")
