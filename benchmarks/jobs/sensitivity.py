@@ -9,6 +9,7 @@ import xpeval as xe
 from benchmarks.job import Job, Peer
 
 GROUP = "sensitivity"
+SAMPLES = 2**16
 
 
 def table(n, d, dtype="float64", tails="uniform"):
@@ -49,6 +50,41 @@ def safe(module, X, y):
     return module.pawn_indices(X, y, 10, Nboot=1000, dummy=True)[0].mean(axis=0)
 
 
+def cheap(X):
+    return X[:, 0] + 2 * X[:, 1] * X[:, 2] + X[:, 3] ** 2
+
+
+def sobol(like):
+    result = xe.sobol(cheap, [(0, 1)] * 10, n_samples=SAMPLES, like=like, random_state=0)
+    return result.first_order, result.total_order
+
+
+def salib_sobol(module, _):
+    problem = {"num_vars": 10, "names": [f"x{i}" for i in range(10)], "bounds": [[0, 1]] * 10}
+    X = import_module("SALib.sample.sobol").sample(problem, SAMPLES, calc_second_order=False, seed=0)
+    result = module.analyze(problem, cheap(X), calc_second_order=False, seed=0)
+    return result["S1"], result["ST"]
+
+
+def scipy_sobol(stats, _):
+    result = stats.sobol_indices(func=lambda x: cheap(x.T), n=SAMPLES, dists=[stats.uniform()] * 10, rng=0)
+    return result.first_order, result.total_order
+
+
+def sobol_job(name, peer, target):
+    return Job(f"Sobol, 2^16 x 10, {name}", lambda: (np.zeros(1),), sobol, [peer], target, 1e-3, group=GROUP)
+
+
+def ks_loop(stats, X):
+    plain, ks = cheap(X), np.empty((X.shape[1], 10))
+    for i, column in enumerate(X.T):
+        for j, value in enumerate(np.quantile(column, np.arange(0.05, 1, 0.1), method="lower")):
+            fixed = X.copy()
+            fixed[:, i] = value
+            ks[i, j] = stats.ks_2samp(cheap(fixed), plain).statistic
+    return ks
+
+
 LARGE = partial(table, 10**6, 20)
 JOBS = [
     pawn_job("PAWN, 1M x 20", LARGE, 50, 20, 2),
@@ -64,6 +100,17 @@ JOBS = [
         [Peer("SAFEpython", "safepython.PAWN", safe)],
         40,
         0.025,
+        group=GROUP,
+    ),
+    sobol_job("peer with intervals", Peer("SALib", "SALib.analyze.sobol", salib_sobol), 30),
+    sobol_job("peer without", Peer("SciPy", "scipy.stats", scipy_sobol), 2),
+    Job(
+        "pawn_model, 100k x 10",
+        lambda: table(100_000, 10)[:1],
+        lambda X: xe.pawn_model(cheap, X).ks,
+        [Peer("SciPy", "scipy.stats", ks_loop)],
+        6,
+        1e-4,
         group=GROUP,
     ),
 ]

@@ -1,6 +1,7 @@
 import subprocess
 import sys
 import tracemalloc
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -28,7 +29,7 @@ def check_slices(backend, result, X, y):
         order, used = np.argsort(X[:, i]), counts[counts > 0]
         assert used.sum() == len(y)
         slices = np.split(order, used.cumsum()[:-1])
-        assert all(X[a, i].max() < X[b, i].min() for a, b in zip(slices, slices[1:], strict=False))  # noqa: RUF007
+        assert all(X[a, i].max() < X[b, i].min() for a, b in pairwise(slices))
         expected = [ks(y[rows], y) for rows in slices]
         np.testing.assert_allclose(distances[i, : used.size], expected, atol=1e-12 if backend.wide else 1e-6)
         assert np.isnan(distances[i, used.size :]).all()
@@ -177,7 +178,20 @@ def test_times_and_ordered_categories_keep_their_order():
     result = xe.pawn(X, [0, 0, 0, 0, 0, 1], n_slices=3)
     np.testing.assert_allclose(result.ks, [[1 / 3, 1 / 6, 1 / 6], [1 / 6, 1 / 6, 1 / 3]])
     assert result.conditions[1] == grades
+    np.testing.assert_array_equal(xe.pawn(X["day"].dt.date, [0, 0, 0, 0, 0, 1], n_slices=3).ks, result.ks[:1])
     assert xe.pawn(pl.Series("grade", grades, pl.Enum(grades)), [1, 2, 3]).conditions == [grades]
+
+
+@pytest.mark.parametrize("values", [[False, True], [3, 5], [0.5, 2.0]])
+def test_conditions_keep_their_type(backend, values):
+    assert repr(xe.pawn(backend(values), backend([0, 1])).conditions) == repr([values])
+
+
+def test_ishigami_has_its_known_ranking(rng):
+    X = rng.uniform(-np.pi, np.pi, (5000, 3))
+    y = np.sin(X[:, 0]) * (1 + 0.1 * X[:, 2] ** 4) + 7 * np.sin(X[:, 1]) ** 2
+    first, second, third = xe.pawn(X, y).median
+    assert second > first > third
 
 
 def test_table_is_ranked_and_names_stay_text(rng):

@@ -7,7 +7,9 @@ import numpy as np
 from .backend import Array, bits, is_tensor, is_tuned, kind, namespace, on_host, place, to_host
 from .encode import EXACT_FLOATS
 from .reduce import extent
-from .sort import sortable
+from .sort import bucketize, sortable
+
+_FEW_EDGES = 64
 
 
 class Runs(NamedTuple):
@@ -19,8 +21,7 @@ class Runs(NamedTuple):
 
 
 class Ranking(Protocol):
-    values: Array
-    """The vector as it came, in a type that holds `Runs.value`."""
+    size: int
 
     def runs_at(self, ranks: np.ndarray) -> Runs:
         """The run that holds each rank."""
@@ -28,11 +29,14 @@ class Ranking(Protocol):
     def all_runs(self, limit: int) -> Runs | None:
         """Every run in rising order, or None if there are more than `limit`."""
 
+    def bucketize(self, edges: np.ndarray) -> Array:
+        """For each entry of the vector, how many of `edges`, which are rising `Runs.value`, lie below it."""
+
 
 class _Sorted:
     def __init__(self, values: Array) -> None:
-        self.values = comparable(values)
-        self._sorted = np.sort(self.values) if on_host(values) else namespace(values).sort(self.values, stable=False)
+        self._values, self.size = comparable(values), values.shape[0]
+        self._sorted = np.sort(self._values) if on_host(values) else namespace(values).sort(self._values, stable=False)
 
     def runs_at(self, ranks: np.ndarray) -> Runs:
         value = self._sorted[place(ranks, self._sorted)]
@@ -44,6 +48,12 @@ class _Sorted:
         if int(xp.count_nonzero(rises)) >= limit:
             return None
         return self.runs_at(np.append(0, to_host(xp.nonzero(rises)[0]) + 1))
+
+    def bucketize(self, edges: np.ndarray) -> Array:
+        if on_host(self._values) and edges.size <= _FEW_EDGES and not is_tuned(self._values):
+            # Comparing with every edge vectorises, and a search does not.
+            return np.add.reduce((self._values > edges[:, None]).view(np.uint8), 0, np.uint8)
+        return bucketize(self._values, place(edges, self._values))
 
 
 def comparable(values: Array) -> Array:

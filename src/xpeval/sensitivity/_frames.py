@@ -45,15 +45,15 @@ class FrameInputs(Inputs):
             return np.dtype(_NUMPY_NAMES.get(str(dtype), str(dtype).lower()))
         return None
 
-    def vary(self, rows: slice, columns: Sequence[int], values: np.ndarray) -> Any:
+    def vary(self, rows: slice, columns: Sequence[int], values: np.ndarray, *, floats: bool = False) -> Any:
         source = self.frame[rows]
         # A gather copies, so a model that writes to its argument cannot reach the user's frame.
         batch = source[np.tile(np.arange(len(source)), len(values))]
         copy = np.arange(len(values)).repeat(len(source))
-        changed = [self._as_series(index, new)[copy] for index, new in zip(columns, values.T, strict=True)]
+        changed = [self._as_series(index, new, floats)[copy] for index, new in zip(columns, values.T, strict=True)]
         return nw.maybe_reset_index(batch.with_columns(changed) if changed else batch).to_native()
 
-    def _as_series(self, index: int, values: np.ndarray) -> Any:
+    def _as_series(self, index: int, values: np.ndarray, floats: bool) -> Any:
         series, levels, dtype = self._series[index], self._levels.get(index), self.dtype_for(index)
         if np.isnan(values).any():  # the column has nothing but missing values
             return series[[0] * len(values)]
@@ -62,10 +62,10 @@ class FrameInputs(Inputs):
         backend = self.frame.implementation
         if dtype is None:
             return nw.new_series(series.name, Column(values, levels).shown(values), backend=backend)
-        if not fits(values, dtype):
+        if not fits(values, dtype, floats):
             return nw.new_series(series.name, values.astype(np.float64), backend=backend)
         # Writing into the column's own rows keeps its exact type, such as pandas' nullable integers.
-        return series[[0] * len(values)].scatter(list(range(len(values))), values.astype(dtype))
+        return series[np.zeros(len(values), int)].scatter(np.arange(len(values)), values.astype(dtype))
 
 
 _NUMPY_NAMES = {"Boolean": "bool", "Int128": "int64", "UInt128": "uint64"}

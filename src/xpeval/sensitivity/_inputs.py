@@ -2,12 +2,27 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
+from datetime import date, time, timedelta
 from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._array import Array, ArrayLike, Home, as_array, home_of, kind, namespace, on_host, place, to_host
+from .._array import (
+    Array,
+    ArrayLike,
+    Home,
+    as_array,
+    block_size,
+    home_of,
+    kind,
+    namespace,
+    on_host,
+    parallel_map,
+    place,
+    spans,
+    to_host,
+)
 from .._intake import listing
 
 HOST = Home(np.empty(0))
@@ -22,7 +37,9 @@ class Column(NamedTuple):
     def shown(self, values: np.ndarray) -> list[Any]:
         """Some of `values` as the user wrote them."""
         if self.levels is None:
-            return values.tolist()
+            # Ranking may have changed the type that holds them.
+            dtype = np.dtype({"bool": bool, "int": np.int64, "float": np.float64}[kind(self.values)])
+            return (values.astype(dtype) if values.dtype != dtype and fits(values, dtype, False) else values).tolist()
         return [None if code != code else self.levels[int(code)] for code in values.tolist()]
 
 
@@ -42,11 +59,17 @@ class Inputs(ABC):
         """The NumPy type in which a column reaches the model, or None if any number does so unchanged."""
 
     @abstractmethod
-    def vary(self, rows: slice, columns: Sequence[int], values: np.ndarray) -> Any:
+    def vary(self, rows: slice, columns: Sequence[int], values: np.ndarray, *, floats: bool = False) -> Any:
         """New data for the model: a copy of `rows` for each row of `values`, which then fill `columns`.
 
-        Whole-number columns become floats if they cannot hold the values.
+        Whole-number columns become floats if they cannot hold the values, or if `floats` is set.
         """
+
+    def numbers(self, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Those of `columns` that hold numbers, and their values in the first row, on the host."""
+        read = {int(index): self.column(index) for index in columns}
+        first = {index: column.values[0] for index, column in read.items() if column.levels is None}
+        return np.array(list(first), int), np.array(list(first.values()), np.float64)
 
     def held(self, index: int, values: np.ndarray) -> np.ndarray:
         """`values` as the model will see them in a column, whose floats may be narrow."""
@@ -67,9 +90,9 @@ class Inputs(ABC):
         return f"Column {self.names[index]!r} of {self.argument}"
 
 
-def fits(values: np.ndarray, dtype: np.dtype[Any]) -> bool:
+def fits(values: np.ndarray, dtype: np.dtype[Any], floats: bool) -> bool:
     """Whether a column of `dtype` can take `values`. Floats may round them; whole numbers may not."""
-    return dtype.kind not in "biu" or bool(np.all(values.astype(dtype) == values))
+    return dtype.kind not in "biu" or (not floats and bool(np.all(values.astype(dtype) == values)))
 
 
 class ArrayInputs(Inputs):
@@ -84,18 +107,26 @@ class ArrayInputs(Inputs):
     def dtype_for(self, index: int) -> np.dtype[Any]:
         return self._dtype
 
-    def vary(self, rows: slice, columns: Sequence[int], values: np.ndarray) -> Array:
+    def numbers(self, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return columns, to_host(self.array[0, :]).astype(np.float64)[columns]
+
+    def vary(self, rows: slice, columns: Sequence[int], values: np.ndarray, *, floats: bool = False) -> Array:
         xp, source = namespace(self.array), self.array[rows, :]
         new = place(values, source)
-        dtype = source.dtype if fits(values, self._dtype) else place(0.0, source).dtype
+        dtype = source.dtype if fits(values, self._dtype, floats) else place(0.0, source).dtype
         new = xp.astype(new, dtype, copy=False)
         batch = xp.empty((len(values), *source.shape), dtype=dtype, device=source.device)
+
+        def fill(part: slice) -> None:
+            batch[:, part, :] = xp.astype(source[part, :], dtype, copy=False)
+            for i, column in enumerate(columns):
+                batch[:, part, column] = new[:, i : i + 1]
+
         if len(columns) == source.shape[1]:
             batch[...] = new[:, None, :]
-        else:
-            batch[...] = xp.astype(source, dtype, copy=False)
-            for i, column in enumerate(columns):
-                batch[:, :, column] = new[:, i : i + 1]
+        else:  # in pieces, so that the rows are still in the cache when their columns are written
+            size = block_size(source) // (4 * len(values) * source.shape[1])
+            parallel_map(fill, spans(source.shape[0], size), None if on_host(source) else 1)
         return self.home.export(xp.reshape(batch, (-1, source.shape[1])))
 
 
@@ -116,10 +147,10 @@ class ObjectInputs(Inputs):
     def dtype_for(self, index: int) -> None:
         return None
 
-    def vary(self, rows: slice, columns: Sequence[int], values: np.ndarray) -> np.ndarray:
+    def vary(self, rows: slice, columns: Sequence[int], values: np.ndarray, *, floats: bool = False) -> np.ndarray:
         batch = np.tile(self.array[rows], (len(values), 1, 1))
         for index, new in zip(columns, values.T, strict=True):
-            batch[:, :, index] = np.array(Column(new, self._levels[index]).shown(new), object)[:, None]
+            batch[:, :, index] = np.array(Column(new, self._levels.get(index)).shown(new), object)[:, None]
         return batch.reshape(-1, len(self.names))
 
 
@@ -129,7 +160,10 @@ def holds_text(items: np.ndarray) -> bool:
 
 def object_column(items: np.ndarray, name: str) -> Column:
     present = np.array([not (x is None or type(x).__name__ == "NAType" or x != x) for x in items], bool)
-    known, levels = as_array(items[present], name), None
+    known, levels = items[present], None
+    types = set(map(type, known))
+    if len(types) != 1 or not issubclass(types.pop(), date | time | timedelta):
+        known = as_array(known, name)
     if known.dtype.kind == "O":
         levels = sorted(set(known))
         known = np.fromiter(map({level: code for code, level in enumerate(levels)}.get, known), np.int64)
@@ -161,7 +195,8 @@ def read_inputs(
 ) -> Inputs:
     """A vector is one column, or with `point` one row."""
     inputs: Inputs
-    if is_frame(data):
+    # A series without an index has no names to give a row.
+    if is_frame(data) and not (point and hasattr(data, "to_frame") and not hasattr(data, "index")):
         from ._frames import FrameInputs
 
         inputs = FrameInputs(data, argument, point)

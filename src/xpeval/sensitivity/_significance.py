@@ -23,6 +23,12 @@ from .._array import (
 from .._array.distances import Standing, group_distances, random_groups, resampled_distances
 from .pawn_result import summarise
 
+_MEDIAN_STRETCH = 1.4
+"""Where several slices tie for the median it has a kink, and the bootstrap understates its error.
+
+This factor is empirical: in simulations it raised the worst coverage of 95% intervals from 84% to over 90%.
+"""
+
 
 class Evidence(NamedTuple):
     low: float
@@ -45,8 +51,12 @@ class Resampler:
 
     def assess(self, groups: Array, sizes: np.ndarray, ks: np.ndarray) -> list[Evidence]:
         """For `(inputs, rows)` arranged slice numbers, with their `(inputs, slices)` sizes and distances."""
-        parts = zip(summarise(ks, self.statistic), self._bootstrap(groups, sizes), map(self._null, sizes), strict=True)
-        return [weigh(estimate, resampled, null, self.alpha) for estimate, resampled, null in parts]
+        evidence = []
+        for own, distances, resampled in zip(sizes, ks, self._bootstrap(groups, sizes), strict=True):
+            stretch = _MEDIAN_STRETCH if self.statistic == "median" and np.count_nonzero(own) > 2 else 1.0
+            estimate = summarise(distances, self.statistic).item()
+            evidence.append(weigh(estimate, resampled, self._null(own), self.alpha, stretch))
+        return evidence
 
     def _bootstrap(self, groups: Array, sizes: np.ndarray) -> np.ndarray:
         everything = np.array([0, self.standing.total])
@@ -89,19 +99,20 @@ class Resampler:
         return np.concatenate(parallel_map(run, spans(self.n_resamples, block), threads), axis=-1)
 
 
-def weigh(estimate: float, resampled: np.ndarray, null: np.ndarray, alpha: float) -> Evidence:
+def weigh(estimate: float, resampled: np.ndarray, null: np.ndarray, alpha: float, stretch: float) -> Evidence:
     """The interval holds the true indices that could well have given `estimate`, noise and its bias included.
 
-    The estimate's distribution is known at two true indices: at 0 from the permutations, and at the estimate itself
-    from the bootstrap. The lower end is where the line between their upper quantiles reaches the estimate. The upper
-    end reflects the bootstrap's lower quantile about the estimate. So the upward bias is subtracted at both ends.
+    The bootstrap sees only part of the bias, since the sample's CDFs are rough already. So the interval allows for
+    anything from no bias to twice the bootstrap's, plus `stretch` times its spread. Near 0 the bias is larger
+    still, and the permutations show it exactly: the lower end interpolates between those two cases.
     """
     rounding = max(ROUNDING, 4 * float(np.finfo(null.dtype).eps))
     pvalue = (1 + np.count_nonzero(null >= estimate * (1 - rounding))) / (1 + null.size)
     allowed = floor(alpha * (1 + null.size) + ROUNDING)
     threshold = null[-allowed] if allowed else 1.0
 
-    lower, upper = np.quantile(resampled, [alpha / 2, 1 - alpha / 2])
-    noise = np.quantile(null, 1 - alpha / 2)
-    low = 0.0 if estimate <= noise or pvalue > alpha else estimate * (estimate - noise) / (max(upper, estimate) - noise)
-    return Evidence(low, min(1.0, max(estimate, 2 * estimate - lower)), pvalue, threshold)
+    bias = resampled.mean() - estimate
+    down, up = stretch * abs(np.quantile(resampled, [alpha / 2, 1 - alpha / 2]) - resampled.mean())
+    excess = estimate - np.quantile(null, 1 - alpha / 2)
+    low = estimate * excess / (excess + up + 2 * max(bias, 0)) if excess > 0 and pvalue <= alpha else 0.0
+    return Evidence(low, min(1.0, estimate + down + 2 * max(-bias, 0)), pvalue, threshold)

@@ -35,7 +35,7 @@ def slice_per_value(ranking: Ranking, column: str) -> Slices:
 
 def equal_slices(ranking: Ranking, n_slices: int) -> Slices:
     """Slices as equal as ties allow, or one for each value if there are at most `n_slices` of those."""
-    n = ranking.values.shape[0]
+    n = ranking.size
     bounds = _even_cuts(0, n, min(n, n_slices))
     slices, ends = _between(ranking, bounds)
     if (ends.stop[bounds.size - 1 :] == bounds[1:]).all():

@@ -13,7 +13,6 @@ from .._array import (
     Home,
     as_array,
     block_size,
-    bucketize,
     column_names,
     follow,
     home_of,
@@ -21,24 +20,23 @@ from .._array import (
     is_tuned,
     namespace,
     parallel_map,
-    place,
     spans,
     to_host,
 )
 from .._array.distances import group_distances
 from .._array.ranking import compact, ranking
-from .._intake import as_count, as_generator, check_choice, first_offender, refuse_non_finite
+from .._intake import as_count, check_choice, first_offender, refuse_non_finite
 from .._progress import progress_bar
+from ..uncertainty.engine import as_settings
 from ._inputs import Inputs, common_home, read_inputs, split_missing
-from ._levels import as_confidence_level
 from ._reference import Reference
 from ._significance import Evidence, Resampler
 from ._slices import check_slice_count, equal_slices, slice_per_value
 from ._tables import exporter, stacked
 from .pawn_result import STATISTICS, PawnResult, Profile, Statistic, assemble
 
-_SHARING_DRAWS = 8
-"""The least number of inputs in a block when resampling, since each block draws the resamples again."""
+_SHARING_DRAWS = 16
+"""The inputs in a block when resampling. Each block draws the resamples again, and holds its inputs' slices."""
 
 
 def pawn(
@@ -74,11 +72,9 @@ def pawn(
     site    0.1667  0.1667  0.1667   0.1667
     """
     check_slice_count("n_slices", n_slices := as_count("n_slices", n_slices, 2))
-    n_resamples = as_count("n_resamples", n_resamples, 0)
     check_choice("missing", missing, ("raise", "slice"))
     check_choice("statistic", statistic, STATISTICS)
-    level = as_confidence_level(confidence_level)
-    rng = as_generator(random_state) if n_resamples or random_state is not None else None
+    n_resamples, level, _, rng = as_settings(n_resamples, confidence_level, "percentile", random_state, optional=True)
     inputs = read_inputs(X, "X", categorical, names)
     outputs, output_names, home = _read_outputs(y, inputs)
     work = 2 * n_resamples * len(inputs.names) * len(outputs)
@@ -86,7 +82,7 @@ def pawn(
     with home.scope(), progress_bar(work, "pawn", progress) if work else nullcontext() as bar:
         references = [Reference(output) for output in outputs]
         standings = [reference.standing for reference in references]
-        resamplers = [Resampler(s, statistic, n_resamples, 1 - level, rng, bar) for s in standings if rng and work]
+        resamplers = [Resampler(s, statistic, n_resamples, 1 - level, rng, bar) for s in standings if work]
         like, tuned = outputs[0], is_tuned(outputs[0])
 
         def study(block: slice) -> tuple[list[Profile], list[list[Evidence]]]:
@@ -97,7 +93,7 @@ def pawn(
             )
             return _profile(sliced, references, resamplers)
 
-        size = max(block_size(like) // (4 * inputs.n_rows), _SHARING_DRAWS if work else 1)
+        size = _SHARING_DRAWS if work else block_size(like) // (4 * inputs.n_rows)
         # Resampling shares its own work among the threads.
         blocks = parallel_map(study, spans(len(inputs.names), size), None if tuned and not work else 1)
         profiles = [profile for block, _ in blocks for profile in block]
@@ -155,11 +151,10 @@ def _slice(inputs: Inputs, index: int, n_slices: int, missing: str, like: Array)
     )
     sizes = bounds[1:] - bounds[:-1]
     conditions = [a if a == b else (a, b) for a, b in zip(column.shown(low), column.shown(high), strict=True)]
-    # Counting the greatest value among the edges changes nothing, and leaves a constant input one edge.
-    groups = bucketize(ranked.values if absent is None else values, place(high, values))
     if absent is None:
-        return _Sliced(groups, sizes, conditions)
-    groups = xp.where(absent, sizes.size, groups)
+        return _Sliced(ranked.bucketize(high), sizes, conditions)
+    groups = xp.full(values.shape, sizes.size, dtype=xp.int32, device=values.device)
+    groups[~absent] = xp.astype(ranked.bucketize(high), xp.int32)
     return _Sliced(groups, np.append(sizes, inputs.n_rows - bounds[-1]), [*conditions, None])
 
 

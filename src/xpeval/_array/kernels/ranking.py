@@ -18,12 +18,13 @@ class Binned:
     """A bin is the leading half of the float32 distance from the median, which suits any scale, offset or tail."""
 
     def __init__(self, values: ndarray) -> None:
-        self.values = plain(np.ascontiguousarray(values, np.float64))
-        sample = np.sort(self.values[:: max(1, values.size // _SAMPLE)])
+        self._values = plain(np.ascontiguousarray(values, np.float64))
+        sample = np.sort(self._values[:: max(1, values.size // _SAMPLE)])
         centre = float(sample[sample.size // 2])
+        self._centre, self.size = centre if np.isfinite(centre) else 0.0, values.size
         self._bin = np.empty(values.size, np.uint16)
         self._sizes = np.zeros(_BINS, np.int64)
-        _count(self.values, centre if np.isfinite(centre) else 0.0, self._bin, self._sizes)
+        _count(self._values, self._centre, self._bin, self._sizes)
         (self._used,) = (self._sizes > 0).nonzero()
         self._stops = self._sizes[self._used].cumsum()
 
@@ -45,12 +46,19 @@ class Binned:
             None if first.size > limit else Runs(values[first], bounds[first], np.append(bounds[first[1:]], bounds[-1]))
         )
 
+    def bucketize(self, edges: ndarray) -> ndarray:
+        in_bin = np.zeros(_BINS + 1, np.int64)
+        _count(plain(edges), self._centre, np.empty(edges.size, np.uint16), in_bin[1:])
+        out = np.empty(self.size, np.uint8 if edges.size < 256 else np.int32)
+        _bucketize(self._values, self._bin, plain(edges), in_bin.cumsum().astype(np.uint16), out)
+        return out
+
     def _sort(self, chosen: ndarray) -> tuple[ndarray, ndarray]:
         """The values in the `chosen` bins in order, and the running total of the entries that each stands for."""
         bins = self._used[chosen]
         slot = np.zeros(_BINS, np.uint16)
         slot[bins] = np.arange(1, bins.size + 1)
-        values, copies = sort_by(*_collect(self.values, self._bin, slot, bins.size, self._sizes[bins].sum()))
+        values, copies = sort_by(*_collect(self._values, self._bin, slot, bins.size, self._sizes[bins].sum()))
         return values, np.cumulative_sum(copies, include_initial=True)
 
 
@@ -86,6 +94,19 @@ def _collect(values: ndarray, bins: ndarray, slot: ndarray, n_slots: int, total:
             kept[u64(count)], copies[u64(count)] = values[i], 1
             count += 1
     return kept[:count], copies[:count]
+
+
+@kernel
+def _bucketize(values: ndarray, bins: ndarray, edges: ndarray, edges_before: ndarray, out: ndarray) -> None:
+    for i in range(values.size):
+        low, high = u64(edges_before[bins[i]]), u64(edges_before[u64(bins[i]) + u64(1)])
+        while low < high:  # few bins hold an edge
+            middle = (low + high) >> u64(1)
+            if edges[middle] < values[i]:
+                low = middle + u64(1)
+            else:
+                high = middle
+        out[i] = low
 
 
 def count_below(values: ndarray, reference: ndarray) -> tuple[ndarray, ndarray]:

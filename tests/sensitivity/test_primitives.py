@@ -1,0 +1,61 @@
+"""The primitives behind PAWN, on every path, against plain NumPy."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from xpeval._array import LANES, Draws, to_host
+from xpeval._array.distances import Standing, random_groups, resampled_distances
+from xpeval._array.ranking import count_below, ranking
+
+VALUES = st.lists(
+    st.floats(allow_nan=False, allow_subnormal=False, width=32) | st.sampled_from([0.0, -0.0, 1.0]),
+    min_size=1,
+    max_size=60,
+)
+
+
+@given(VALUES)
+def test_runs(backend, values):
+    ordered, ranked = np.sort(values), ranking(backend(values))
+    ranks = np.arange(len(values))[::-3].copy()
+    value = ordered[ranks]
+    np.testing.assert_array_equal(
+        ranked.runs_at(ranks), [value, ordered.searchsorted(value), ordered.searchsorted(value, "right")]
+    )
+    distinct, counts = np.unique(values, return_counts=True)
+    np.testing.assert_array_equal(ranked.all_runs(distinct.size), [distinct, counts.cumsum() - counts, counts.cumsum()])
+    assert ranked.all_runs(distinct.size - 1) is None
+    edges = ranked.all_runs(distinct.size).value[::2]
+    np.testing.assert_array_equal(to_host(ranked.bucketize(edges)), edges.searchsorted(values))
+
+
+@given(VALUES, VALUES)
+def test_count_below(backend, values, reference):
+    values, reference = np.sort(values), np.sort(reference)
+    below, through = map(to_host, count_below(backend(values), backend(reference), rising=True))
+    np.testing.assert_array_equal(below, np.sum(reference < values[:, None], axis=1))
+    np.testing.assert_array_equal(through, np.sum(reference <= values[:, None], axis=1))
+
+
+@pytest.mark.parametrize("n_values", [4, 1000])
+def test_resampled_distances_equal_those_of_repeated_rows(backend, rng, n_values):
+    y, groups = np.sort(rng.integers(0, n_values, 30)), rng.choice([0, 1, 3], (2, 30), p=[0.6, 0.3, 0.1])
+    counts = rng.multinomial(30, np.full(30, 1 / 30), LANES)
+    tile = np.ascontiguousarray(counts.T, np.uint8).T
+    standing = Standing(*count_below(backend(y), backend(y), rising=True), 30)
+    sizes = np.array([np.bincount(row, minlength=4) for row in groups])
+    draws = Draws(tile if backend.name == "numpy-kernels" else backend(counts))
+    with np.errstate(all="ignore"):
+        found = resampled_distances(backend(groups, "uint8"), sizes, standing, draws)
+        weights = counts[None, :, None, :] * (groups[:, None, None, :] == np.arange(4)[:, None])
+        cdfs = weights @ (y[:, None] <= y) / weights.sum(axis=-1, keepdims=True)
+    backend.check(found, abs(cdfs - (counts @ (y[:, None] <= y) / 30)[:, None, :]).max(axis=-1), 1e-6)
+
+
+def test_random_groups_are_uniform(backend):
+    groups = random_groups(np.array([1, 1, 2]), 7, range(6000), backend([0]), tuned=backend.name == "numpy-kernels")
+    patterns, counts = np.unique(to_host(groups), axis=0, return_counts=True)
+    assert (np.sort(patterns) == [0, 1, 2, 2]).all()
+    np.testing.assert_allclose(counts, [500] * 12, atol=80)
