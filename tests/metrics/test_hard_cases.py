@@ -171,3 +171,20 @@ def test_a_dominant_weight_does_not_drown_the_rest(wide):
     total, truth, predicted = big + 3, [big, 2, 1], [big + 1, 1, 1]
     chance = Fraction(sum(a * b for a, b in zip(truth, predicted, strict=True)), total**2)
     wide.check(xe.cohen_kappa_score(y, p, sample_weight=w), float((Fraction(big + 2, total) - chance) / (1 - chance)))
+
+
+def test_rows_with_the_same_logits_tie_in_any_order(wide, rng):
+    rest = rng.normal(size=30)
+    logits = [[0.3, *rng.permutation(rest)] for _ in range(62)]
+    wide.check(xe.roc_auc_score(wide(np.arange(62) % 31), wide(logits), from_logits=True, average=None)[0], 1 / 2)
+
+
+def test_huge_integer_weights_do_not_wrap(wide):
+    wide.check(xe.confusion_matrix(wide([0, 0]), wide([0, 0]), sample_weight=[2**63 - 1] * 2), [[2.0**64]])
+
+
+def test_a_positive_class_is_never_silently_ignored():
+    with pytest.warns(UserWarning, match="pos_label=2 is ignored"):
+        xe.f1_score([1, 2], [1, 2], pos_label=2, average="macro")
+    with pytest.raises(ValueError, match="pos_label=2 does not apply"):
+        xe.average_precision_score([0, 1, 2], np.eye(3), pos_label=2)

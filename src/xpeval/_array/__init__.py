@@ -1,6 +1,6 @@
 """Conversion, and the primitives that the array API standard lacks. No other package knows a backend."""
 
-from .arithmetic import ROUNDING, exact_difference, log_softmax, ratio, sigmoid, weighted_mean
+from .arithmetic import ROUNDING, add, exact_difference, log_softmax, ratio, sigmoid, softmax_offsets, weighted_mean
 from .backend import (
     Array,
     ArrayLike,
@@ -9,6 +9,7 @@ from .backend import (
     arange,
     as_index,
     bits,
+    copy,
     is_tuned,
     kind,
     namespace,
@@ -18,8 +19,9 @@ from .backend import (
     widen,
 )
 from .blocks import RowFunction, block_size, map_rows, pick, row_argmax, row_rank, row_sum
+from .collective import gather_objects
 from .compare import as_mask, at_least, equal, is_value
-from .convert import as_array, column_names, follow, home_of, is_text
+from .convert import as_array, column_names, follow, home_of, is_chunked, is_text
 from .draws import LANES, Draws, deletion_counts, draw_counts, draw_tile, random_below, tiles_pay
 from .encode import EXACT_FLOATS, encode
 from .reduce import Reduction, Sums, Term, apply_term, extent, has_nan, is_finite, reduce_term
@@ -44,6 +46,7 @@ __all__ = [
     "Steps",
     "Sums",
     "Term",
+    "add",
     "apply_term",
     "arange",
     "as_array",
@@ -54,6 +57,7 @@ __all__ = [
     "block_size",
     "bucketize",
     "column_names",
+    "copy",
     "deletion_counts",
     "draw_counts",
     "draw_tile",
@@ -63,8 +67,10 @@ __all__ = [
     "extent",
     "follow",
     "gather",
+    "gather_objects",
     "has_nan",
     "home_of",
+    "is_chunked",
     "is_finite",
     "is_text",
     "is_tuned",
@@ -85,6 +91,7 @@ __all__ = [
     "row_sum",
     "select",
     "sigmoid",
+    "softmax_offsets",
     "sort_by",
     "spans",
     "steps",

@@ -1,6 +1,6 @@
 """Arithmetic that goes wrong when it is written the obvious way."""
 
-from .backend import Array, arange, as_index, namespace, widen
+from .backend import Array, arange, as_index, bits, namespace, widen
 from .blocks import pick, row_argmax, row_sum
 
 ROUNDING = 1e-12
@@ -12,6 +12,11 @@ def ratio(numerator: Array, denominator: Array) -> Array:
     return widen(numerator) / widen(denominator)
 
 
+def add(a: Array, b: Array) -> Array:
+    """The sum of counts, which stay integers, or of counts and weights."""
+    return a + b if a.dtype == b.dtype else widen(a) + widen(b)
+
+
 def sigmoid(logits: Array) -> Array:
     xp = namespace(logits)
     logits = widen(logits)
@@ -19,15 +24,27 @@ def sigmoid(logits: Array) -> Array:
     return xp.where(logits >= 0, 1.0, small) / (1 + small)
 
 
-def log_softmax(rows: Array) -> Array:
-    """Of `(rows, classes)` logits. A sure class keeps its tiny distance from 0, so that sure rows do not tie."""
+def softmax_offsets(rows: Array, for_ranking: bool = False) -> tuple[Array, Array]:
+    """For `(rows, classes)` logits: each row's largest, and the log of the sum of their exponentials less that.
+
+    The second is NaN if the row has no softmax. It keeps its tiny size for a sure row, so that sure rows do not tie.
+    `for_ranking` rounds the terms until their sum is exact in any order, so that equal rows do tie.
+    """
     xp = namespace(rows)
     best = as_index(row_argmax(rows))
-    rows = widen(rows)
-    top = pick(rows, xp.where(best < 0, 0, best))[:, None]
+    top = widen(pick(rows, xp.where(best < 0, 0, best)))
     is_best = arange(rows.shape[1], rows) == best[:, None]
-    shifted = xp.where(is_best & (top > -xp.inf), 0.0, rows - top)
-    return shifted - xp.log1p(row_sum(xp.where(is_best, 0.0, xp.exp(shifted))))[:, None]
+    terms = xp.where(is_best, 0.0, xp.exp(widen(rows) - top[:, None]))
+    if for_ranking and bits(terms) == 64:
+        large = pick(terms, xp.maximum(as_index(row_argmax(terms)), 0))[:, None] * rows.shape[1]
+        terms = (terms + large) - large
+    return top, xp.log1p(row_sum(terms))
+
+
+def log_softmax(rows: Array, top: Array, log_sum: Array) -> Array:
+    """Of all or some of the columns of logits, given their `softmax_offsets`."""
+    rows, top = widen(rows), top[:, None]
+    return namespace(rows).where(rows == top, 0.0, rows - top) - log_sum[:, None]
 
 
 def exact_difference(a: Array, b: Array) -> Array:

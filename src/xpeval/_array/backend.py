@@ -102,6 +102,12 @@ def arange(stop: int, like: Array) -> Array:
     return xp.arange(stop, dtype=xp.int64, device=like.device)
 
 
+def copy(x: Array) -> Array:
+    if isinstance(x, _HOST_TYPES):
+        return x.copy()
+    return x.clone() if is_tensor(x) else namespace(x).asarray(x, copy=True)
+
+
 def to_host(x: Array) -> np.ndarray:
     """`x` as a NumPy array: a view if it is in host memory, and otherwise a copy that waits for the device."""
     if isinstance(x, _HOST_TYPES):
@@ -128,6 +134,8 @@ def place(x: np.ndarray | np.generic | float | list[Any], like: Array) -> Array:
         x = x.astype(np.float64 if x.itemsize == 8 and wide_float(like) == xp.float64 else np.float32)
     elif x.dtype.kind == "u" and x.itemsize > 1:
         x = x.astype(np.int64)  # Torch has no arithmetic on the wide unsigned types
+    if is_tensor(like):  # CUDA stages the copy, and need not wait for the work before it
+        return sys.modules["torch"].from_numpy(np.array(x, order="C")).to(like.device, non_blocking=like.is_cuda)
     return xp.asarray(np.array(x, order="C"), device=like.device)
 
 
@@ -157,7 +165,8 @@ class Home(NamedTuple):
         if not isinstance(x, _HOST_NUMBERS):
             return x
         if self.tensors:
-            torch = sys.modules["torch"]
+            import torch
+
             if not isinstance(x, np.ndarray):
                 return torch.from_numpy(np.array(x))
             if not (x.flags.c_contiguous and x.flags.writeable and min(x.strides, default=0) >= 0):

@@ -46,6 +46,11 @@ def as_array(data: ArrayLike, name: str) -> Array:
     return _from_numpy(array, name)
 
 
+def is_chunked(data: ArrayLike) -> bool:
+    """Whether `data` is a Dask array, frame or series."""
+    return hasattr(type(data), "__dask_graph__")
+
+
 def is_text(x: Array) -> bool:
     return on_host(x) and x.dtype.kind in "OUST"
 

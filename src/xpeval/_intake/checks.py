@@ -29,6 +29,12 @@ def refuse_nan(x: Array, name: str) -> None:
         raise nan_error(name)
 
 
+def refuse_flagged(columns: Array, name: str) -> None:
+    """For the primitives that mark a row with NaN by -1."""
+    if extent(columns)[0] < 0:
+        raise nan_error(name)
+
+
 def nan_error(name: str) -> ValueError:
     return ValueError(f"{name} holds NaN or a missing value. Remove or fill those rows.")
 

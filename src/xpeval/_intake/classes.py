@@ -68,6 +68,8 @@ def positions(labels: Sequence[Label], classes: np.ndarray, absent: int) -> np.n
 
 def encode_labels(rows: Rows, arrays: Sequence[Array]) -> Coded:
     """Encode the truth, or the truth and predicted labels."""
+    if rows.screened:
+        return Coded(np.arange(rows.n_codes), list(arrays))
     if rows.text is not None:
         if len(arrays) == 2 and not rows.predicts_text:
             raise TypeError(
@@ -111,7 +113,7 @@ def split_binary(elements: Elements, coded: Coded, options: Options, advice: str
         return Binary([as_mask(codes) for codes in coded.codes], 1, [0])
     seen = labels
     named = not isinstance(positive, Positive)
-    if len(labels) > 2 or (named and positive not in labels):
+    if (len(labels) > 2 or (named and positive not in labels)) and not elements.rows.screened:
         seen = coded.classes[coded.occurring(elements.weight)].tolist()
     if len(seen) > 2 and (advice is not None or not named):
         raise ValueError(
@@ -214,7 +216,7 @@ def indicators(elements: Elements, arrays: Sequence[Array]) -> list[Array]:
 def choose_columns(elements: Elements, options: Options) -> tuple[Elements, np.ndarray]:
     """Multilabel data cut down to `labels=`, which holds column numbers or names, and the columns' labels."""
     n_columns, names = elements.truth.shape[1], elements.rows.columns
-    if options.pos_label not in (1, *Positive):
+    if options.names_positive:
         raise ValueError(f"pos_label={options.pos_label!r} does not apply to multilabel data, where 1 is positive.")
     if options.labels is None:
         return elements, np.arange(n_columns) if names is None else np.fromiter(names, object)

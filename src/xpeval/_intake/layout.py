@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from math import prod
 from typing import Any, NamedTuple
 
-from .._array import Array, RowFunction, arange, as_index, is_value, map_rows, namespace, take_rows, widen
+from .._array import Array, RowFunction, arange, as_index, is_value, map_rows, namespace, row_argmax, take_rows, widen
 from .options import Options
 from .rows import Rows
 
@@ -72,6 +72,13 @@ class Elements:
     weight: Array | None = None
     """`(elements,)`, or of the truth's shape."""
     origin: Origin = Origin()  # noqa: RUF009 (immutable)
+    best: Array | None = None
+
+    def best_columns(self) -> Array:
+        """`row_argmax` of the class scores, worked out once."""
+        if self.best is None and self.scores is not None:
+            self.best = self.scores.reduce(row_argmax)
+        return self.best
 
 
 def arrange_outputs(rows: Rows) -> Elements:
@@ -84,9 +91,19 @@ def arrange_outputs(rows: Rows) -> Elements:
 
 def arrange(rows: Rows, options: Options) -> Elements:
     """For classification."""
+    elements = arrange_shapes(rows, options)
+    return elements if options.ignore_index is None else _ignore(elements, options)
+
+
+def arrange_shapes(rows: Rows, options: Options) -> Elements:
+    """The part of `arrange` that reads no values."""
     truth, prediction = rows.truth, rows.prediction
-    if truth.ndim == prediction.ndim == 1 and rows.weight is None and options.ignore_index is None:
-        return Elements(rows, truth, prediction)
+    if truth.ndim == 1 and rows.weight is None:
+        if prediction.ndim == 1:
+            return Elements(rows, truth, prediction)
+        plain = options.class_axis is None and not options.multilabel and not rows.predicts_text
+        if plain and prediction.ndim == 2 and prediction.shape[1] > 1:
+            return Elements(rows, truth, None, ClassScores(prediction))
     if prediction.ndim <= 2:
         truth, prediction = _vector(truth), _vector(prediction)
 
@@ -102,7 +119,7 @@ def arrange(rows: Rows, options: Options) -> Elements:
         raise _mismatch(rows, "They need the same shape, or the scores need one more axis, for the classes.")
     elif truth.ndim > 2 and options.multilabel:
         axis = _label_axis(rows, options.class_axis)
-        return _ignore(_flatten(rows, truth, prediction, None, columns=True, axis=axis), options)
+        return _flatten(rows, truth, prediction, None, columns=True, axis=axis)
     else:
         if truth.ndim == 2 and options.multilabel is None and options.ignore_index is not None:
             raise _mismatch(
@@ -113,7 +130,7 @@ def arrange(rows: Rows, options: Options) -> Elements:
         elements = _flatten(rows, truth, prediction, None, columns=truth.ndim == 2 and options.multilabel is not False)
     if options.multilabel and elements.scores is not None:
         raise _mismatch(rows, "multilabel=True needs them to have the same shape. Leave it out for class scores.")
-    return _ignore(elements, options)
+    return elements
 
 
 def _vector(x: Array) -> Array:
@@ -173,19 +190,31 @@ def _flatten(
     )
 
 
+def keep_entries(elements: Elements, keep: Array) -> Elements:
+    """The other labels of a multilabel row still count, so an ignored one just loses its weight."""
+    xp, weight = namespace(keep), elements.weight
+    weight = widen(keep) if weight is None else widen(keep) * (weight if weight.ndim == 2 else weight[:, None])
+    truth, prediction = (xp.where(keep, x, xp.zeros_like(x)) for x in (elements.truth, elements.prediction))
+    return replace(elements, truth=truth, prediction=prediction, weight=weight)
+
+
+def counted(elements: Elements, options: Options) -> Array | None:
+    """Where the truth is not `ignore_index`. None stands for everywhere."""
+    text, label = elements.rows.text, options.ignore_index
+    if text is not None:
+        label = next((code for code, item in enumerate(text) if item == label), None)
+    return None if label is None or isinstance(label, str) else ~is_value(elements.truth, label)
+
+
 def _ignore(elements: Elements, options: Options) -> Elements:
-    rows, truth, weight, label = elements.rows, elements.truth, elements.weight, options.ignore_index
-    if rows.text is not None:
-        label = next((code for code, text in enumerate(rows.text) if text == label), None)
-    if label is None or isinstance(label, str):
+    rows, truth, weight, keep = elements.rows, elements.truth, elements.weight, counted(elements, options)
+    if keep is None:
         return elements
     xp = namespace(truth)
-    keep = ~is_value(truth, label)
     prediction: Array = elements.prediction
-    if truth.ndim == 2:  # the other labels of a row still count, so an ignored one just loses its weight
-        weight = widen(keep) if weight is None else widen(keep) * (weight if weight.ndim == 2 else weight[:, None])
-        truth, prediction = (xp.where(keep, x, xp.zeros_like(x)) for x in (truth, prediction))
-        elements = replace(elements, truth=truth, prediction=prediction, weight=weight)
+    if truth.ndim == 2:
+        elements = keep_entries(elements, keep)
+        weight = elements.weight
     else:
         kept = as_index(xp.nonzero(keep)[0])
         if kept.shape[0] == truth.shape[0]:

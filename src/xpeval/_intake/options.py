@@ -42,6 +42,11 @@ class Options:
     class_axis: int | None = None
     multilabel: bool | None = None
 
+    @property
+    def names_positive(self) -> bool:
+        """Whether the caller named a positive class other than the usual one."""
+        return not isinstance(self.pos_label, Positive) and self.pos_label != 1
+
     def __post_init__(self) -> None:
         if self.pos_label is None:
             self.pos_label = Positive.CONVENTIONAL

@@ -1,13 +1,14 @@
 """The arguments of a call, as numeric arrays in one place."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from math import inf
+from math import inf, prod
 from typing import Any
 
 import numpy as np
 
 from .._array import (
+    EXACT_FLOATS,
     Array,
     ArrayLike,
     Home,
@@ -41,12 +42,22 @@ class Rows:
     predicts_text: bool = False
     columns: list[Any] | None = None
     whole_weights: bool = True
-    interchangeable: bool = False
-    """Whether only the summary of all the rows is wanted, so that one weighted row may stand for equal ones."""
+    direct: bool = False
+    """Whether this is a direct call. That needs only one summary, so one weighted row may stand for equal ones."""
+
+    screened: bool = False
+    """Whether bad values are already dealt with. Readers then check none, and so never wait for the device."""
+    n_codes: int = 2
+    """If screened, the labels are integers under this."""
+
+    def refuse(self, check: Callable[[Array, str], None], predicted: Array) -> None:
+        """Run a check on values read from the predictions."""
+        if not self.screened:
+            check(predicted, self.arguments[1])
 
     def grouped(self) -> "Rows":
         """A row for each pair of labels that occurs, if that is allowed and saves a pass over the data."""
-        if not self.interchangeable or self.weight is not None:
+        if not self.direct or self.weight is not None:
             return self
         table = tally_small_integers(self.truth, self.prediction)
         if table is None:
@@ -65,8 +76,14 @@ class Rows:
 
 
 def take_in(
-    y_true: ArrayLike, y_pred: ArrayLike, sample_weight: ArrayLike | None, arguments: tuple[str, str], metric: str
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    sample_weight: ArrayLike | None,
+    arguments: tuple[str, str],
+    metric: str,
+    check: bool = True,
 ) -> Rows:
+    """Without `check`, no value on a device is read, and there may be no rows."""
     true_name, name = arguments
     truth, prediction = as_array(y_true, true_name), as_array(y_pred, name)
     if not truth.shape or not prediction.shape or truth.shape[0] != prediction.shape[0]:
@@ -74,7 +91,7 @@ def take_in(
             f"{true_name} has shape {tuple(truth.shape)} and {name} has shape {tuple(prediction.shape)}. "
             "Both need the same length, with one entry for each row."
         )
-    if 0 in truth.shape or 0 in prediction.shape:
+    if check and (0 in truth.shape or 0 in prediction.shape):
         raise ValueError(f"{true_name if 0 in truth.shape else name} is empty. Pass at least one row.")
 
     rows = Rows(truth, prediction, None, home_of(y_pred, prediction), arguments, metric)
@@ -90,16 +107,23 @@ def take_in(
     if prediction.ndim == 2:
         rows.columns = _shared_columns(column_names(y_true), column_names(y_pred), arguments)
     if sample_weight is not None:
-        weight = as_weights(sample_weight, "sample_weight")
+        weight = (as_weights if check else _as_real)(sample_weight, "sample_weight")
         rows.whole_weights = kind(weight) != "float"
+        if rows.whole_weights and check:  # past this total, sums of weights are no longer exact integers
+            rows.whole_weights = extent(weight)[1] * prod(truth.shape) <= EXACT_FLOATS
         rows.weight = widen(follow(weight, rows.prediction, "sample_weight", name))
     return rows
 
 
-def as_numbers(data: ArrayLike, name: str) -> Array:
+def _as_real(data: ArrayLike, name: str) -> Array:
     x = as_array(data, name)
     if is_text(x):
         raise TypeError(f"{name} holds strings, such as {listing(x.flat, 2)}. Convert it to numbers.")
+    return x
+
+
+def as_numbers(data: ArrayLike, name: str) -> Array:
+    x = _as_real(data, name)
     if 0 in x.shape:
         raise ValueError(f"{name} is empty. Pass at least one value.")
     return x

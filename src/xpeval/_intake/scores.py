@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._array import Array, at_least, extent, kind, map_rows, namespace, place, row_argmax, sigmoid, widen
-from .checks import nan_error, refuse_nan
+from .._array import Array, at_least, kind, map_rows, namespace, place, sigmoid, widen
+from .checks import refuse_flagged, refuse_nan
 from .classes import (
     Binary,
     Coded,
@@ -96,7 +96,7 @@ def probabilities(logits: Array) -> Array:
 
 def apply_threshold(elements: Elements, scores: Array, options: Options) -> Array:
     assert options.threshold is not None
-    refuse_nan(scores, elements.rows.arguments[1])
+    elements.rows.refuse(refuse_nan, scores)
     return at_least(probabilities(scores) if options.from_logits else scores, options.threshold)
 
 
@@ -106,21 +106,20 @@ def predicted_labels(elements: Elements, options: Options) -> Coded:
     if options.threshold is not None:
         truth, scores = binary_scores(elements, options, "Leave threshold= out, and pass labels or class scores.")
         masks = [truth.masks[0], apply_threshold(elements, scores, options)]
-        negative = truth.others[0] if truth.others else _stand_in(truth.positive)
+        negative = truth.others[0] if truth.others else stand_in(truth.positive)
         if negative < truth.positive:
             return Coded(class_array([negative, truth.positive]), masks)
         return Coded(class_array([truth.positive, negative]), [~mask for mask in masks])
     if elements.scores is not None:
         classes, (true_column,) = true_columns(elements, options)
-        best = elements.scores.reduce(row_argmax)
-        if extent(best)[0] < 0:
-            raise nan_error(rows.arguments[1])
+        best = elements.best_columns()
+        rows.refuse(refuse_flagged, best)
         return Coded(classes, [true_column, best])
     if options.from_logits:
         raise fractional_scores(rows)
     return encode_labels(rows, [elements.truth, elements.prediction])
 
 
-def _stand_in(positive: Label) -> Label:
+def stand_in(positive: Label) -> Label:
     """A label for the negative class, where the truth has no example of it."""
     return f"not {positive}" if isinstance(positive, str) else 1 if positive == 0 else 0

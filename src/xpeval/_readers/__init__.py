@@ -1,19 +1,19 @@
-"""Readers turn checked rows into records. Equal readers give equal records, which metrics may then share."""
+"""Readers turn rows into records. Equal readers give equal records, which metrics may then share."""
 
-from typing import Protocol
-
-from .._intake import Rows
-from .._summaries import Records
-from .labels import CountReader, HitReader, PairReader
-from .outputs import OrderReader, TermReader
-from .probabilities import BinReader, Loss, LossReader
-from .ranks import CurveReader, RankReader
+from .base import ClassReader, Reader
+from .labels import MAX_CONFUSION_CLASSES, CountReader, HitReader, PairReader
+from .outputs import OrderReader, TermReader, numeric_outputs
+from .probabilities import BinReader, EventReader, Loss, LossReader
+from .ranks import CurveReader, RankReader, row_sum_tolerance
 from .row_means import RowMeanReader
 
 __all__ = [
+    "MAX_CONFUSION_CLASSES",
     "BinReader",
+    "ClassReader",
     "CountReader",
     "CurveReader",
+    "EventReader",
     "HitReader",
     "Loss",
     "LossReader",
@@ -23,8 +23,6 @@ __all__ = [
     "Reader",
     "RowMeanReader",
     "TermReader",
+    "numeric_outputs",
+    "row_sum_tolerance",
 ]
-
-
-class Reader(Protocol):
-    def read(self, rows: Rows) -> Records: ...

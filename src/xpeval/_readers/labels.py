@@ -1,10 +1,10 @@
 """Readers for metrics of predicted labels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .._array import Array, as_index, equal, extent, kind, namespace, row_rank
+from .._array import Array, as_index, equal, kind, namespace, row_rank
 from .._intake import (
     Elements,
     Options,
@@ -18,16 +18,17 @@ from .._intake import (
     indicators,
     listing,
     name_columns,
-    nan_error,
     numeric_prediction,
     positions,
     predicted_labels,
+    refuse_flagged,
     refuse_nan,
     split_binary,
     true_columns,
 )
 from .._summaries import HitRecords, IndicatorRecords, LabelRecords, PairRecords, RowCounts
 from .._undefined import warn
+from .base import ClassReader
 
 MAX_CONFUSION_CLASSES = 16_384
 _AVERAGE_ADVICE = "Pass average='macro', 'weighted', 'micro' or None."
@@ -68,7 +69,7 @@ def row_weights(elements: Elements) -> Array | None:
         return weight
     xp = namespace(weight)
     largest = xp.max(weight, axis=1)
-    if not xp.all((weight == largest[:, None]) | (weight == 0)):
+    if not elements.rows.screened and not xp.all((weight == largest[:, None]) | (weight == 0)):
         raise ValueError(
             f"sample_weight differs between the labels of a row, but this form of {elements.rows.metric} scores "
             "whole rows. Pass one weight for each row."
@@ -77,13 +78,12 @@ def row_weights(elements: Elements) -> Array | None:
 
 
 @dataclass(slots=True, unsafe_hash=True)
-class HitReader(Options):
+class HitReader(ClassReader):
     """Is each prediction right? For multilabel data, all of a row's labels must be."""
 
     top_k: int | None = None
 
-    def read(self, rows: Rows) -> HitRecords:
-        elements = arrange(rows, self)
+    def read_elements(self, elements: Elements) -> HitRecords:
         weight = elements.weight
         if self.top_k is not None:
             refuse_multilabel(elements)
@@ -93,7 +93,7 @@ class HitReader(Options):
             right, weight = namespace(agree).all(agree, axis=1), row_weights(elements)
         else:
             right = self._exact(elements)
-        return HitRecords((right,), weight, elements.origin, rows.whole_weights)
+        return HitRecords((right,), weight, elements.origin, elements.rows.whole_weights)
 
     def _exact(self, elements: Elements) -> Array:
         truth, prediction = elements.truth, elements.prediction
@@ -114,20 +114,19 @@ class HitReader(Options):
             return self._exact(elements)
         if scores is None:
             truth, score = binary_scores(elements, self)
-            refuse_nan(score, name)
+            elements.rows.refuse(refuse_nan, score)
             right = namespace(score).ones_like(truth.masks[0])
         else:
             rank = scores.reduce(row_rank, true_columns(elements, self).codes[0])
-            if extent(rank)[0] < 0:
-                raise nan_error(name)
+            elements.rows.refuse(refuse_flagged, rank)
             right = rank < min(k, n_classes)
-        if k >= n_classes:
+        if k >= n_classes and not elements.rows.screened:
             warn(f"k={k} covers all {n_classes} classes, so {elements.rows.metric} is perfect whatever the scores.")
         return right
 
 
 @dataclass(slots=True, unsafe_hash=True)
-class CountReader(Options):
+class CountReader(ClassReader):
     """Counts for each class or label, or for the positive class alone."""
 
     binary: bool = False
@@ -136,7 +135,21 @@ class CountReader(Options):
     """Whether to count along each multilabel row too. None does so only if the data is multilabel."""
 
     def read(self, rows: Rows) -> IndicatorRecords | LabelRecords:
+        if rows.direct and self.names_positive and not (self.binary or self.single_label) and self.threshold is None:
+            warn(
+                f"pos_label={self.pos_label!r} is ignored here. Use average='binary' or labels= for one class.",
+                UserWarning,
+            )
         return self.read_elements(arrange(rows.grouped(), self))
+
+    def finish(self, records: IndicatorRecords) -> IndicatorRecords:
+        if self.samplewise is False:
+            return records
+        weight = records.weight
+        if weight is not None:
+            weight = weight if weight.ndim == 1 else namespace(weight).max(weight, axis=1)
+            weight = as_index(weight) if records.whole_weights else weight
+        return replace(records, rows=RowCounts(records.by_row(), weight))
 
     def read_elements(self, elements: Elements) -> IndicatorRecords | LabelRecords:
         rows = elements.rows
@@ -150,11 +163,8 @@ class CountReader(Options):
                     "'weighted', 'micro', 'samples' or None, or multilabel=False to score them element by element."
                 )
             if self.samplewise is not False:
-                weight = row_weights(elements)
-                records.rows = RowCounts(
-                    records.by_row(), as_index(weight) if weight is not None and rows.whole_weights else weight
-                )
-            return records
+                row_weights(elements)
+            return self.finish(records)
         if self.samplewise:
             raise one_label_a_row(rows)
         shared = elements.weight, elements.origin, rows.whole_weights
@@ -170,13 +180,16 @@ class CountReader(Options):
 
 
 @dataclass(slots=True, unsafe_hash=True)
-class PairReader(Options):
+class PairReader(ClassReader):
     """The confusion matrix: of `labels`, of the classes that occur, or of the `n_costs` classes of a cost matrix."""
 
     n_costs: int | None = None
 
     def read(self, rows: Rows) -> PairRecords:
-        elements = arrange(rows.grouped(), self)
+        return self.read_elements(arrange(rows.grouped(), self))
+
+    def read_elements(self, elements: Elements) -> PairRecords:
+        rows = elements.rows
         refuse_multilabel(elements)
         coded = predicted_labels(elements, self)
         if self.n_costs is not None:

@@ -8,7 +8,7 @@ from .._intake import Elements, Rows, arrange_outputs, listing, refuse_non_finit
 from .._summaries import Reduced, TermRecords, ValueRecords, first_argument
 
 
-def _numeric_outputs(rows: Rows) -> Elements:
+def numeric_outputs(rows: Rows) -> Elements:
     if rows.text is not None:
         raise TypeError(
             f"{rows.arguments[0]} holds strings, such as {listing(rows.text, 2)}, but {rows.metric} needs numbers. "
@@ -30,10 +30,11 @@ def _too_wide(x: Array) -> bool:
 def _arguments(elements: Elements, term: Term) -> tuple[Array, Array]:
     """For a term of the error alone or of the truth's spread. Integers that floats would round are subtracted first."""
     truth, prediction = elements.truth, elements.prediction
+    screened = elements.rows.screened
     if term is first_argument:
-        truth = exact_difference(truth, truth[:1, ...]) if _too_wide(truth) else truth
+        truth = exact_difference(truth, truth[:1, ...]) if not screened and _too_wide(truth) else truth
         return truth, truth
-    if kind(truth) == kind(prediction) == "int" and (_too_wide(truth) or _too_wide(prediction)):
+    if kind(truth) == kind(prediction) == "int" and (screened or _too_wide(truth) or _too_wide(prediction)):
         error = exact_difference(truth, prediction)
         return error, namespace(error).zeros_like(error)
     return truth, prediction
@@ -48,11 +49,14 @@ class TermReader:
     """Whether adding a constant to both inputs changes no result."""
 
     def read(self, rows: Rows) -> TermRecords:
-        elements = _numeric_outputs(rows)
+        return self.read_elements(numeric_outputs(rows))
+
+    def read_elements(self, elements: Elements) -> TermRecords:
         arrays: tuple[Array, ...] = ()
         for term, _ in self.terms:
             arrays += _arguments(elements, term) if self.shift_invariant else (elements.truth, elements.prediction)
-        return TermRecords(arrays, elements.weight, elements.origin, self.terms, partial(_refuse_bad_values, elements))
+        diagnose = None if elements.rows.screened else partial(_refuse_bad_values, elements)
+        return TermRecords(arrays, elements.weight, elements.origin, self.terms, diagnose)
 
 
 @dataclass(slots=True, unsafe_hash=True)
@@ -62,8 +66,10 @@ class OrderReader:
     term: Term
 
     def read(self, rows: Rows) -> ValueRecords:
-        elements = _numeric_outputs(rows)
+        return self.read_elements(numeric_outputs(rows))
+
+    def read_elements(self, elements: Elements) -> ValueRecords:
         values = apply_term(self.term, *_arguments(elements, self.term))
-        if not extent(values)[1] < float("inf"):
+        if not elements.rows.screened and not extent(values)[1] < float("inf"):
             _refuse_bad_values(elements)
         return ValueRecords((values,), elements.weight, elements.origin)

@@ -1,7 +1,7 @@
 """Readers for metrics of predicted probabilities."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import partial
 
 import numpy as np
@@ -14,7 +14,6 @@ from .._array import (
     bucketize,
     equal,
     extent,
-    has_nan,
     log_softmax,
     map_rows,
     namespace,
@@ -22,29 +21,28 @@ from .._array import (
     place,
     row_argmax,
     row_sum,
+    softmax_offsets,
     widen,
 )
 from .._intake import (
     Elements,
     Options,
-    Rows,
-    arrange,
     as_count,
     binary_scores,
     check_choice,
     choose_columns,
     indicators,
-    nan_error,
     numeric_prediction,
     probabilities,
     refuse_nan,
     refuse_non_probabilities,
     true_columns,
 )
-from .._summaries import BinRecords, Order, Reduced, TermRecords
+from .._summaries import BinRecords, Order, Reduced, ScoreRecords, TermRecords
 from .._undefined import warn
+from .base import ClassReader
 from .labels import refuse_multilabel, row_weights
-from .ranks import row_sum_error
+from .ranks import refuse_undefined_softmax, row_sum_error
 
 MAX_BINS = 1_000_000
 
@@ -58,7 +56,7 @@ def _two_way(elements: Elements, options: Options) -> tuple[Elements, Array, Arr
         binary, scores = binary_scores(elements, options)
         truth = binary.masks[0]
     check = refuse_nan if options.from_logits else refuse_non_probabilities
-    return elements, truth, scores, partial(check, scores, elements.rows.arguments[1])
+    return elements, truth, scores, partial(elements.rows.refuse, check, scores)
 
 
 def _by_block(
@@ -69,19 +67,15 @@ def _by_block(
 
     def run(block: Array, truth: Array) -> tuple[Array, ...]:
         if options.from_logits:
-            logs = log_softmax(block)
-            return (*function(logs, truth), row_sum(namespace(logs).exp(logs)))
+            top, log_sum = softmax_offsets(block)
+            return (*function(log_softmax(block, top, log_sum), truth), log_sum)
         return (*function(block, truth), row_sum(block))
 
     *results, sums = map_rows(run, elements.prediction, truth) if scores is None else scores.map(run, truth)
     name = elements.rows.arguments[1]
-    if has_nan(sums):
-        raise (
-            nan_error(name)
-            if not options.from_logits
-            else ValueError(f"{name} holds NaN, or a row of infinite logits with no softmax. Remove those rows.")
-        )
-    if not options.from_logits:
+    if options.from_logits:
+        elements.rows.refuse(refuse_undefined_softmax, sums)
+    elif not elements.rows.screened:
         refuse_non_probabilities(elements.prediction if scores is None else scores.matrix(), name)
         if (worst := row_sum_error(elements, *extent(sums))) is not None:
             mend = "multilabel=True to score each column alone" if scores is None else "from_logits=True for logits"
@@ -101,13 +95,12 @@ class Loss:
 
 
 @dataclass(slots=True, unsafe_hash=True)
-class LossReader(Options):
+class LossReader(ClassReader):
     """A loss for each element. A 2-D truth is one-hot, unless `multilabel` or `from_logits` is set."""
 
     loss: Loss = field(kw_only=True)
 
-    def read(self, rows: Rows) -> TermRecords:
-        elements = arrange(rows, self)
+    def read_elements(self, elements: Elements) -> TermRecords:
         if elements.scores is not None:
             truth = true_columns(elements, self).codes[0]
         elif elements.truth.ndim == 2 and not (self.multilabel or self.from_logits):
@@ -116,7 +109,8 @@ class LossReader(Options):
             elements, truth, scores, check = _two_way(elements, self)
             term = self.loss.binary_logit if self.from_logits else self.loss.binary
             if not self.from_logits or elements.weight is None:
-                return TermRecords((truth, scores), elements.weight, elements.origin, (Reduced(term),), check)
+                diagnose = None if elements.rows.screened else check
+                return TermRecords((truth, scores), elements.weight, elements.origin, (Reduced(term),), diagnose)
             check()
             return _loss_records(apply_term(term, truth, scores), elements.weight, elements)
 
@@ -132,28 +126,49 @@ def _loss_records(losses: Array, weight: Array | None, elements: Elements) -> Te
 
 
 @dataclass(slots=True, unsafe_hash=True)
-class BinReader(Options):
-    """Bins of the positive class's probability, or with more classes, of the top class's."""
+class EventReader(ClassReader):
+    """An event and its probability: the positive class, or with more classes, that the top class is right."""
+
+    single_label: bool = False
+
+    def read_elements(self, elements: Elements) -> ScoreRecords:
+        if self.single_label:
+            refuse_multilabel(elements)
+        if elements.scores is not None and elements.scores.n_classes > 2:
+            event, confidence = _by_block(elements, self, self._top, true_columns(elements, self).codes[0])
+        else:
+            elements, event, scores, check = _two_way(elements, self)
+            check()
+            confidence = probabilities(scores) if self.from_logits else scores
+        return ScoreRecords((event, confidence), elements.weight, elements.origin)
+
+    def _top(self, block: Array, truth: Array) -> tuple[Array, Array]:
+        xp = namespace(block)
+        best = as_index(row_argmax(block))
+        confidence = widen(pick(block, xp.where(best < 0, 0, best)))
+        return equal(truth, best), xp.exp(confidence) if self.from_logits else confidence
+
+
+@dataclass(slots=True, unsafe_hash=True)
+class BinReader(ClassReader):
+    """Events, in bins of their probability."""
 
     n_bins: int = 15
     strategy: str = "uniform"
     single_label: bool = False
 
-    def read(self, rows: Rows) -> BinRecords:
+    def events(self) -> EventReader:
+        return EventReader(*(getattr(self, option.name) for option in fields(EventReader)))
+
+    def read_elements(self, elements: Elements) -> BinRecords:
         if as_count("n_bins", self.n_bins) > MAX_BINS:
             raise ValueError(f"n_bins={self.n_bins:,} is over the limit of {MAX_BINS:,}. Pass fewer.")
         check_choice("strategy", self.strategy, ("uniform", "quantile"))
-        elements = arrange(rows, self)
-        if self.single_label:
-            refuse_multilabel(elements)
-        if elements.scores is not None and elements.scores.n_classes > 2:
-            positive, confidence = _by_block(elements, self, self._top, true_columns(elements, self).codes[0])
-        else:
-            elements, positive, scores, check = _two_way(elements, self)
-            check()
-            confidence = probabilities(scores) if self.from_logits else widen(scores)
+        return self.finish(self.events().read_elements(elements))
 
-        xp, weight = namespace(confidence), elements.weight
+    def finish(self, events: ScoreRecords) -> BinRecords:
+        event, confidence, weight = events.arrays[0], widen(events.arrays[1]), events.weight
+        xp = namespace(confidence)
         edges = np.linspace(0, 1, self.n_bins + 1)[1:-1]
         full = weight if weight is None or weight.ndim == confidence.ndim else weight[:, None]
         if self.strategy == "quantile" and edges.size:
@@ -161,11 +176,5 @@ class BinReader(Options):
             # Through percentages, so that an edge rounds as it does in np.percentile.
             edges = Order.of(xp.reshape(confidence, (-1,)), flat).quantiles(edges * 100 / 100)
         index = bucketize(confidence, place(np.append(edges, np.inf), confidence))
-        arrays = index, positive, confidence if full is None else confidence * full
-        return BinRecords(arrays, weight, elements.origin, self.n_bins)
-
-    def _top(self, block: Array, truth: Array) -> tuple[Array, Array]:
-        xp = namespace(block)
-        best = as_index(row_argmax(block))
-        confidence = widen(pick(block, xp.where(best < 0, 0, best)))
-        return equal(truth, best), xp.exp(confidence) if self.from_logits else confidence
+        arrays = index, event, confidence if full is None else confidence * full
+        return BinRecords(arrays, weight, events.origin, self.n_bins)

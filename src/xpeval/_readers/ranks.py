@@ -1,13 +1,12 @@
 """Readers for metrics that rank scores."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
-from .._array import Array, arange, as_index, bits, extent, log_softmax, namespace, row_sum
+from .._array import Array, bits, extent, has_nan, row_sum, softmax_offsets
 from .._intake import (
     Elements,
     Options,
-    Rows,
-    arrange,
     binary_scores,
     choose_columns,
     indicators,
@@ -16,27 +15,27 @@ from .._intake import (
     true_columns,
 )
 from .._summaries import ColumnRecords, ScoreRecords
+from .base import ClassReader
 from .labels import refuse_multilabel
 
 
 def _binary_records(elements: Elements, positive: Array, scores: Array, options: Options) -> ScoreRecords:
-    refuse_nan(scores, elements.rows.arguments[1])
+    elements.rows.refuse(refuse_nan, scores)
     return ScoreRecords((positive, scores), elements.weight, elements.origin, bool(options.from_logits))
 
 
 @dataclass(slots=True, unsafe_hash=True)
-class CurveReader(Options):
+class CurveReader(ClassReader):
     """One class, against the other or against the rest."""
 
-    def read(self, rows: Rows) -> ScoreRecords:
-        elements = arrange(rows, self)
+    def read_elements(self, elements: Elements) -> ScoreRecords:
         refuse_multilabel(elements)
         truth, scores = binary_scores(elements, self, None)
         return _binary_records(elements, truth.masks[0], scores, self)
 
 
 @dataclass(slots=True, unsafe_hash=True)
-class RankReader(Options):
+class RankReader(ClassReader):
     """One sweep for binary data, and otherwise one for each class or label."""
 
     pooled: bool = False
@@ -44,53 +43,57 @@ class RankReader(Options):
     multi_class: str = "ovr"
     sum_to_one: bool = False
 
-    def read(self, rows: Rows) -> ScoreRecords | ColumnRecords:
-        return self.read_elements(arrange(rows, self))
-
     def read_elements(self, elements: Elements) -> ScoreRecords | ColumnRecords:
-        name = elements.rows.arguments[1]
+        rows, offsets = elements.rows, list[Array]()
         if elements.truth.ndim == 2:
             elements, classes = choose_columns(elements, self)
             (truth,), scores = indicators(elements, [elements.truth]), numeric_prediction(elements)
-            refuse_nan(scores, name)
+            rows.refuse(refuse_nan, scores)
         elif elements.scores is None or elements.scores.n_classes == 2:
             binary, scores = binary_scores(elements, self)
             return _binary_records(elements, binary.masks[0], scores, self)
         elif self.multi_class == "raise":
-            raise ValueError(f"{name} has scores for more than two classes. Pass multi_class='ovr' or 'ovo'.")
+            raise ValueError(
+                f"{rows.arguments[1]} has scores for more than two classes. Pass multi_class='ovr' or 'ovo'."
+            )
+        elif self.names_positive:
+            raise ValueError(
+                f"pos_label={self.pos_label!r} does not apply to scores for more than two classes. "
+                "Pass average=None for the value of each class."
+            )
         else:
             classes, (truth,) = true_columns(elements, self)
-            if self.from_logits:  # ranks as the softmax does, but does not saturate
-                (scores,) = elements.scores.map(lambda block: (log_softmax(block),))
+            scores = elements.scores.matrix()
+            if self.from_logits:
+                offsets = elements.scores.map(partial(softmax_offsets, for_ranking=True))
+                rows.refuse(refuse_undefined_softmax, offsets[1])
+            elif self.sum_to_one and self.from_logits is None and not rows.screened:
+                _refuse_unnormalised(elements, rows.arguments[1])
             else:
-                scores = elements.scores.matrix()
-            if self.sum_to_one and self.from_logits is None:
-                _refuse_unnormalised(elements, name)
-            else:
-                refuse_nan(scores, name)
+                rows.refuse(refuse_nan, scores)
+        return self.finish(ColumnRecords((truth, scores, *offsets), elements.weight, elements.origin, classes))
 
-        if not self.pooled:
-            return ColumnRecords(
-                (truth, scores),
-                elements.weight,
-                elements.origin,
-                classes,
-                self.multi_class == "ovo" and truth.ndim == 1,
-            )
-        xp, k, weight = namespace(scores), scores.shape[1], elements.weight
-        if truth.ndim == 1:
-            truth = as_index(truth)[:, None] == arange(k, truth)
-        if weight is not None:
-            weight = xp.repeat(weight, k) if weight.ndim == 1 else xp.reshape(weight, (-1,))
-        arrays = xp.reshape(truth, (-1,)), xp.reshape(scores, (-1,))
-        return ScoreRecords(arrays, weight, elements.origin._replace(repeats=k))
+    def finish(self, records: ScoreRecords | ColumnRecords) -> ScoreRecords | ColumnRecords:
+        if isinstance(records, ScoreRecords):
+            return records
+        if self.pooled:
+            return records.pooled()
+        return replace(records, pairs=self.multi_class == "ovo" and records.arrays[0].ndim == 1)
+
+
+def refuse_undefined_softmax(log_sums: Array, name: str) -> None:
+    if has_nan(log_sums):
+        raise ValueError(f"{name} holds NaN, or a row of infinite logits with no softmax. Remove those rows.")
+
+
+def row_sum_tolerance(probabilities: Array) -> float:
+    return 2**-6 if bits(probabilities) == 16 else 1e-4
 
 
 def row_sum_error(elements: Elements, low: float, high: float) -> float | None:
     """The row sum furthest from 1, if rounding cannot explain it."""
-    tolerance = 2**-6 if bits(elements.rows.prediction) == 16 else 1e-4
     worst = low if 1 - low > high - 1 else high
-    return None if abs(worst - 1) <= tolerance else worst
+    return None if abs(worst - 1) <= row_sum_tolerance(elements.rows.prediction) else worst
 
 
 def _refuse_unnormalised(elements: Elements, name: str) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .._array import Array, namespace, widen
-from .._intake import Rows, arrange
+from .._intake import Elements, Rows, arrange
 from .._summaries import ColumnRecords, IndicatorRecords, TermRecords
 from .labels import CountReader, one_label_a_row, row_weights
 from .ranks import RankReader
@@ -18,12 +18,14 @@ class RowMeanReader:
     """From a summary whose last axis is the rows, and which rows count, to their values. NaNs are left out."""
 
     def read(self, rows: Rows) -> TermRecords:
-        elements = arrange(rows, self.reader)
+        return self.read_elements(arrange(rows, self.reader))
+
+    def read_elements(self, elements: Elements) -> TermRecords:
         records = self.reader.read_elements(elements)
         if not isinstance(records, ColumnRecords) and not (
             isinstance(records, IndicatorRecords) and records.classes is not None
         ):
-            raise one_label_a_row(rows)
+            raise one_label_a_row(elements.rows)
         weight = row_weights(elements)
         values = self.formula(records.by_row(), None if weight is None else weight > 0)
         xp = namespace(values)

@@ -8,32 +8,6 @@ from .counts import Confusion, Counts, HitRecords, Hits, IndicatorRecords, Label
 from .moments import Moments, Peak, Reduced, Spread, TermRecords, Total, first_argument
 from .order import Order, ValueRecords
 from .records import Records, Resampler
-from .sweep import ColumnRecords, ScoreRecords, Sweep, Sweeps
+from .sweep import ColumnRecords, ScoreRecords, Sweep, Sweeps, signed
 
-__all__ = [
-    "BinRecords",
-    "Bins",
-    "ColumnRecords",
-    "Confusion",
-    "Counts",
-    "HitRecords",
-    "Hits",
-    "IndicatorRecords",
-    "LabelRecords",
-    "Moments",
-    "Order",
-    "PairRecords",
-    "Peak",
-    "Records",
-    "Reduced",
-    "Resampler",
-    "RowCounts",
-    "ScoreRecords",
-    "Spread",
-    "Sweep",
-    "Sweeps",
-    "TermRecords",
-    "Total",
-    "ValueRecords",
-    "first_argument",
-]
+__all__ = ["BinRecords", "Bins", "ColumnRecords", "Confusion", "Counts", "HitRecords", "Hits", "IndicatorRecords", "LabelRecords", "Moments", "Order", "PairRecords", "Peak", "Records", "Reduced", "Resampler", "RowCounts", "ScoreRecords", "Spread", "Sweep", "Sweeps", "TermRecords", "Total", "ValueRecords", "first_argument", "signed"]

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from .._array import Array, Draws, arange, as_index, equal, gather, namespace, place, tally, widen
+from .._array import Array, Draws, add, arange, as_index, equal, gather, namespace, place, tally, widen
 from .._intake import Label, class_array, positions
 from .records import AdditiveRecords
 
@@ -19,7 +19,7 @@ class Hits:
     wrong: Array
 
     def merge(self, other: Self) -> "Hits":
-        return Hits(widen(self.right) + widen(other.right), widen(self.wrong) + widen(other.wrong))
+        return Hits(add(self.right, other.right), add(self.wrong, other.wrong))
 
 
 @dataclass(slots=True)
@@ -70,9 +70,9 @@ class Counts:
 
     def merge(self, other: Self) -> "Counts":
         parts: list[Counts] = [self, other]
-        if self.classes is not None and other.classes is not None and not self.multilabel:
+        if self.classes is not None and other.classes is not None and not np.array_equal(self.classes, other.classes):
             parts = [part.select(_union(self.classes, other.classes)) for part in parts]
-        tp, fp, fn, tn = map(_add, parts[0].cells, parts[1].cells)
+        tp, fp, fn, tn = map(add, parts[0].cells, parts[1].cells)
         return replace(parts[0], tp=tp, fp=fp, fn=fn, tn=tn, rows=None)
 
 
@@ -100,15 +100,11 @@ class Confusion:
 
     def merge(self, other: Self) -> "Confusion":
         labels = _union(self.classes, other.classes)
-        return Confusion(_add(self.select(labels).matrix, other.select(labels).matrix), class_array(labels))
+        return Confusion(add(self.select(labels).matrix, other.select(labels).matrix), class_array(labels))
 
 
 def _union(a: np.ndarray, b: np.ndarray) -> list[Label]:
     return a.tolist() if np.array_equal(a, b) else sorted({*a.tolist(), *b.tolist()})
-
-
-def _add(a: Array, b: Array) -> Array:
-    return a + b if a.dtype == b.dtype else widen(a) + widen(b)
 
 
 @dataclass(slots=True)

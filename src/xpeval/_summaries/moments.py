@@ -50,7 +50,8 @@ class Spread:
 
     def merge(self, other: Self) -> "Spread":
         weight = self.weight + other.weight
-        centre = self.centre + (other.centre - self.centre) * (other.weight / weight)
+        share = namespace(weight).where(weight > 0, other.weight / weight, 0.0)
+        centre = self.centre * (1 - share) + other.centre * share
         (first, second), (other_first, other_second) = self._about(centre), other._about(centre)
         return Spread(weight, centre, first + other_first, second + other_second)
 

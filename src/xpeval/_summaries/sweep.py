@@ -18,10 +18,10 @@ from .._array import (
     block_size,
     gather,
     kind,
+    log_softmax,
     namespace,
     on_host,
     parallel_map,
-    place,
     sort_by,
     spans,
     steps,
@@ -36,10 +36,11 @@ from .records import Records, Resampler
 class Sweep:
     """Falling scores along the last axis, each with its mass: see `_array.steps`."""
 
-    __slots__ = ("_steps", "logits", "mass", "negatives", "positives", "scores")
+    __slots__ = ("_steps", "logits", "mass", "negatives", "positives", "scores", "whole")
 
     def __init__(self, scores: Array, mass: Array, logits: bool = False, draws: Draws | None = None) -> None:
         self.scores, self.mass, self.logits = scores, mass, logits
+        self.whole = False  # whether float masses are counts of rows, which the table then gives as integers
         self._steps = steps(scores, mass, draws)
         self.positives, self.negatives = self._steps.positives, self._steps.negatives
 
@@ -61,13 +62,12 @@ class Sweep:
 
     def table(self) -> StepTable:
         """Of one binary problem: a step for each distinct score that has weight, with thresholds as users see them."""
-        table = self._steps.table()
-        thresholds, tp, fp = table.thresholds, table.tp, table.fp
-        xp = namespace(tp)
-        if kind(self.mass) == "float" and not xp.all(self.mass != 0):
-            weighed = self.mass != 0
-            return Sweep(self.scores[weighed], self.mass[weighed], self.logits).table()
-        return StepTable(probabilities(thresholds) if self.logits else widen(thresholds), tp, fp)
+        sweep = self
+        if kind(self.mass) == "float" and not namespace(self.mass).all(weighed := self.mass != 0):
+            sweep = Sweep(self.scores[weighed], self.mass[weighed])
+        table = sweep._steps.table()
+        tp, fp = (as_index(table.tp), as_index(table.fp)) if self.whole else (table.tp, table.fp)
+        return StepTable(probabilities(table.thresholds) if self.logits else widen(table.thresholds), tp, fp)
 
     def merge(self, other: Self) -> "Sweep":
         xp = namespace(self.scores)
@@ -88,6 +88,10 @@ class Sweeps:
     pairs: bool
     like: Array
 
+    @classmethod
+    def of(cls, parts: list[Sweep], classes: np.ndarray, pairs: bool = False) -> "Sweeps":
+        return cls([partial(_same, sweep) for sweep in parts], classes, pairs, parts[0].scores)
+
     def each(self, formula: Callable[[Sweep], Array]) -> tuple[Array, Array]:
         """The formula for every sweep along the last axis, and the weights for a weighted average."""
 
@@ -103,7 +107,7 @@ class Sweeps:
         """Both must have the same classes."""
         ours, theirs = self._by_sweep(), other._by_sweep()
         merged = [a.merge(b) for a, b in zip(ours, theirs, strict=True)]
-        return Sweeps([partial(_same, sweep) for sweep in merged], self.classes, self.pairs, self.like)
+        return Sweeps.of(merged, self.classes, self.pairs)
 
     def _by_sweep(self) -> list[Sweep]:
         parts = [make() for make in self.parts]
@@ -147,7 +151,10 @@ Part = Callable[[], tuple[Array, Array, Array | None]]
 
 @dataclass(slots=True)
 class ColumnRecords(Records):
-    """The truth, as a column number or as an indicator for each column, and a score for each column."""
+    """The truth, as a column number or as an indicator for each column, and a score for each column.
+
+    Two more arrays, if there are any, are `softmax_offsets`: the scores are then ranked by their softmax.
+    """
 
     classes: np.ndarray
     pairs: bool = False
@@ -164,14 +171,26 @@ class ColumnRecords(Records):
             )
         return lambda counts: self._sweeps([partial(sweep, counts) for sweep in prepared])
 
+    def _scores(self, columns: slice = slice(None)) -> Array:
+        _, scores, *offsets = self.arrays
+        return log_softmax(scores[:, columns], *offsets) if offsets else scores[:, columns]
+
+    def _indicators(self) -> Array:
+        truth, scores = self.arrays[:2]
+        return truth if truth.ndim == 2 else as_index(truth)[:, None] == arange(scores.shape[1], truth)
+
     def by_row(self) -> Sweep:
         """An unweighted sweep for each record, over its labels."""
-        truth, scores = self.arrays
-        if truth.ndim == 1:
-            truth = as_index(truth)[:, None] == arange(scores.shape[1], truth)
-        return Sweep.of(
-            scores, signed(truth, self.weight if self.weight is not None and self.weight.ndim == 2 else None)
-        )
+        weight = self.weight if self.weight is not None and self.weight.ndim == 2 else None
+        return Sweep.of(self._scores(), signed(self._indicators(), weight))
+
+    def pooled(self) -> ScoreRecords:
+        """All the columns as one binary problem."""
+        xp, k, weight = namespace(self.arrays[1]), len(self.classes), self.weight
+        if weight is not None:
+            weight = xp.repeat(weight, k) if weight.ndim == 1 else xp.reshape(weight, (-1,))
+        arrays = xp.reshape(self._indicators(), (-1,)), xp.reshape(self._scores(), (-1,))
+        return ScoreRecords(arrays, weight, self.origin._replace(repeats=k))
 
     def _sweeps(self, parts: Sequence[Callable[[], Sweep]]) -> Sweeps:
         names = self.classes
@@ -181,38 +200,34 @@ class ColumnRecords(Records):
         return Sweeps(parts, names, self.pairs, self.arrays[1])
 
     def _parts(self) -> list[Part]:
-        truth, scores = self.arrays
+        truth, scores = self.arrays[:2]
         n, k = scores.shape
         if self.pairs:
             order = namespace(truth).argsort(as_index(truth))
             bounds = np.cumulative_sum(to_host(tally((truth,), (k,))), include_initial=True).tolist()
             members = [order[bounds[c] : bounds[c + 1]] if bounds[c] < n else order[:0] for c in range(k)]
             return [partial(self._pair, a, b, members[a], members[b]) for a, b in combinations(range(k), 2)]
-        return [partial(self._columns, columns) for columns in spans(k, max(1, 4 * block_size(scores) // n))]
+        return [partial(self.columns, columns) for columns in spans(k, max(1, 4 * block_size(scores) // n))]
 
-    def _columns(self, columns: slice) -> tuple[Array, Array, None]:
-        (truth, scores), weight = self.arrays, self.weight
+    def columns(self, columns: slice) -> tuple[Array, Array, None]:
+        truth, weight = self.arrays[0], self.weight
         if truth.ndim == 2:
             positive = truth[:, columns].T
         else:
-            positive = place(np.arange(columns.start, columns.stop)[:, None], truth) == as_index(truth)
-        return (
-            scores[:, columns].T,
-            signed(positive, weight[:, columns].T if weight is not None and weight.ndim == 2 else weight),
-            None,
-        )
+            positive = (arange(columns.stop - columns.start, truth) + columns.start)[:, None] == as_index(truth)
+        weight = weight[:, columns].T if weight is not None and weight.ndim == 2 else weight
+        return self._scores(columns).T, signed(positive, weight), None
 
     def _pair(self, a: int, b: int, of_a: Array, of_b: Array) -> tuple[Array, Array, Array]:
-        scores = self.arrays[1]
-        xp = namespace(scores)
+        xp = namespace(of_a)
         records = xp.concat([of_a, of_b])
         is_a = arange(records.shape[0], records) < of_a.shape[0]
         weight = None if self.weight is None else self.weight[records]
         if records.shape[0] == 0:  # a sweep needs an entry, so lend it one without weight
-            records = arange(1, scores)
+            records = arange(1, records)
             is_a, weight = records > 0, widen(records)
-        return (
-            xp.stack([scores[:, a][records], scores[:, b][records]]),
-            signed(xp.stack([is_a, ~is_a]), weight),
-            records,
-        )
+        _, scores, *offsets = self.arrays
+        scores = xp.stack([scores[:, a][records], scores[:, b][records]], axis=1)
+        if offsets:
+            scores = log_softmax(scores, *(x[records] for x in offsets))
+        return scores.T, signed(xp.stack([is_a, ~is_a]), weight), records

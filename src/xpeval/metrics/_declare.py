@@ -1,13 +1,14 @@
 """The one place where a function becomes a metric."""
 
 import inspect
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import wraps
 from math import inf
 from typing import Any, Literal, NamedTuple, ParamSpec, get_args
 
-from .._array import Array, ArrayLike, Home
+from .._array import Array, ArrayLike, Home, is_chunked
 from .._intake import Positive, Rows, take_in
 from .._readers import Reader
 from .._undefined import evaluate_as
@@ -76,8 +77,13 @@ def metric(
             if kwargs:
                 declared.check_keywords(kwargs)
             plan = define(*args, **kwargs)
+            if "dask" in sys.modules and (is_chunked(plan.y_true) or is_chunked(plan.y_pred)):
+                from ..streaming.chunks import call_by_chunks
+
+                options = {name: value for name, value in kwargs.items() if name not in (*declared.arguments, "y_pred")}
+                return call_by_chunks(function, plan, options)
             rows = declared.take_in(plan)
-            rows.interchangeable = True
+            rows.direct = True
             with rows.home.scope():
                 return export(evaluate_as(declared.name, "direct", _run, (plan, rows)), rows.home)
 

@@ -83,6 +83,15 @@ def _average_precision(sweep: Sweep) -> Array:
     return _at_most_one(sweep.sum(_precision_gained) / sweep.positives)
 
 
+def _least_precision_gained(xp: Namespace, at: Step, _: float) -> Array:
+    return (at.tp - at.tp_before) * xp.where(at.fp > 0, at.tp_before / (at.tp_before + at.fp), 1.0)
+
+
+def least_average_precision(sweep: Sweep) -> Array:
+    """A floor under the average precision, however the ties are broken."""
+    return sweep.sum(_least_precision_gained) / sweep.positives
+
+
 @metric("scores", higher_is_better=True, range=(0, 1))
 def average_precision_score(
     y_true: ArrayLike,

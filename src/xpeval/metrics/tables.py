@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, Unpack
 
 import numpy as np
 
-from .._array import Array, ArrayLike, home_of, namespace, ratio, widen
+from .._array import Array, ArrayLike, copy, home_of, namespace, ratio, widen
 from .._intake import Label, LabelOptions, as_weights, check_choice
 from .._readers import CountReader, PairReader
 from .._summaries import Confusion, Counts
@@ -22,7 +22,7 @@ def _confusion(normalize: str | None, confusion: Confusion) -> Array:
     matrix = confusion.matrix
     xp = namespace(matrix)
     if normalize is None:
-        return xp.reshape(xp.reshape(matrix, (-1,)), matrix.shape)  # contiguous
+        return copy(matrix)
     return fill(ratio(matrix, xp.sum(matrix, axis=_AXES[normalize], keepdims=True)), 0.0)
 
 

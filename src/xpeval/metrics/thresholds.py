@@ -11,6 +11,7 @@ from .._array import (
     ArrayLike,
     as_array,
     block_size,
+    copy,
     follow,
     home_of,
     namespace,
@@ -95,7 +96,7 @@ def _counts(thresholds: ArrayLike | None, sweep: Sweep) -> ThresholdSweep:
         if sweep.logits and xp.any((given < 0) | (given > 1)):
             raise ValueError("thresholds must be probabilities with from_logits=True. Leave it out to compare logits.")
         reached = xp.searchsorted(-table.thresholds, -given, side="right")
-        at, tp, fp = xp.asarray(given, copy=True), table.tp[reached], table.fp[reached]
+        at, tp, fp = copy(given), table.tp[reached], table.fp[reached]
     return ThresholdSweep(at, tp, fp, table.fp[-1] - fp, table.tp[-1] - tp)
 
 
