@@ -1,0 +1,5 @@
+"""Metrics over batches, processes and machines."""
+
+from .accumulator import Accumulator
+
+__all__ = ["Accumulator"]

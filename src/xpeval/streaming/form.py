@@ -1,0 +1,249 @@
+"""What the first batch settles: the shape of an element, and the classes.
+
+Labels on a device cannot be discovered without waiting for it, so the classes come from shapes and options.
+"""
+
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from .._array import EXACT_FLOATS, Array, Home, as_index, kind, namespace, on_host, place, to_host, widen
+from .._intake import (
+    ClassScores,
+    Elements,
+    Label,
+    Options,
+    Positive,
+    Rows,
+    class_array,
+    encode_text,
+    listing,
+    positions,
+    positive_label,
+    stand_in,
+)
+from .._readers import CountReader, CurveReader, HitReader, LossReader, PairReader, Reader
+from .recipe import Member, Recipe, options_of, with_options
+
+IGNORED_TEXT, UNKNOWN_TEXT = -2, -1
+
+
+class Form(NamedTuple):
+    shape: Literal["single", "columns", "scores"]
+    width: int
+    text: bool
+    predicts_text: bool
+    columns: tuple[Any, ...] | None
+
+    @classmethod
+    def of(cls, elements: Elements) -> "Form":
+        rows, truth, scores = elements.rows, elements.truth, elements.scores
+        named = rows.columns is not None and all(isinstance(name, str) for name in rows.columns)
+        rest = rows.text is not None, rows.predicts_text
+        columns = tuple(rows.columns or ()) if named else None
+        if scores is not None:
+            return cls("scores", scores.n_classes, *rest, columns if rest[0] else None)
+        return cls("single", 1, *rest, None) if truth.ndim == 1 else cls("columns", truth.shape[1], *rest, columns)
+
+    def __str__(self) -> str:
+        held = {"single": "one value", "columns": f"{self.width} columns", "scores": f"scores for {self.width} classes"}
+        names = "" if self.columns is None else f" named {listing(self.columns)}"
+        labels = " and string predictions" if self.predicts_text else " and string labels" if self.text else ""
+        return f"{held[self.shape]} an element{names}{labels}"
+
+
+def takes_labels(reader: Reader) -> bool:
+    """Whether predictions of the truth's shape are labels to this reader, rather than scores."""
+    own = options_of(reader)
+    if isinstance(own, HitReader) and own.top_k is not None:
+        return False
+    return isinstance(own, HitReader | CountReader | PairReader) and own.threshold is None
+
+
+def _is_binary(reader: Reader) -> bool:
+    return not isinstance(reader, CurveReader) and (not takes_labels(reader) or getattr(reader, "binary", False))
+
+
+@dataclass
+class Classes:
+    """The labels that codes 0, 1, ... stand for."""
+
+    labels: np.ndarray | None
+    """None if any whole number will do, as its own code."""
+    learns_negative: bool = False
+    """For binary data: code 1 is the positive class, and code 0 the first other label that comes."""
+    conventional: bool = False
+    negative: Array | None = None
+    """Whether a numeric negative label is known yet, and that label. It stays on the device."""
+    negative_text: str | None = None
+
+    @classmethod
+    def settle(cls, form: Form, options: Options, members: list[Member], recipe: Recipe, rows: Rows) -> "Classes":
+        readers, labels, n = [m.plan.reader for m in members], options.labels, recipe.num_classes
+        if form.shape != "single" and n is not None and n != form.width and not (form.shape == "columns" and n == 2):
+            raise ValueError(f"num_classes={n}, but the batch has {form}. Pass the right number, or leave it out.")
+        if form.shape == "columns":
+            return cls(np.arange(2))
+        if recipe.classes is not None:
+            return cls(class_array(recipe.classes))
+        if form.shape == "scores":
+            labels = labels or form.columns
+            if labels is not None or not form.text:
+                return cls(np.arange(form.width) if labels is None else class_array(labels))
+        else:
+            binary = n <= 2 if n is not None else any(isinstance(r, CurveReader) or _is_binary(r) for r in readers)
+            numbered = n is not None and not form.text and {*(labels or ())} <= {*range(n)}
+            if labels is not None and not numbered and len(labels) > binary:
+                return cls(class_array(labels))
+            if binary and (not form.text or isinstance(options.pos_label, str) or any(map(_is_binary, readers))):
+                return cls._binary(form, options, rows)
+            if numbered:
+                return cls(np.arange(n or 0))
+            if all(isinstance(reader, HitReader) for reader in readers):
+                return cls(None)
+        mend = "labels= with every class, in the order of any score columns"
+        raise ValueError(
+            "The shapes of this batch do not show what the classes are, and update does not read values. "
+            f"Give the Accumulator {mend if form.text else 'num_classes= for labels 0, 1, 2 and so on, or ' + mend}."
+        )
+
+    @classmethod
+    def _binary(cls, form: Form, options: Options, rows: Rows) -> "Classes":
+        conventional = isinstance(options.pos_label, Positive)
+        positive = 1 if conventional else options.pos_label
+        if form.text != isinstance(positive, str):
+            raise ValueError(
+                f"{rows.arguments[0]} holds {'strings' if form.text else 'numbers'}, so the Accumulator needs "
+                "pos_label= as the one that is the positive class."
+            )
+        return cls(class_array([stand_in(positive), positive]), True, conventional)
+
+    @property
+    def count(self) -> int:
+        return 0 if self.labels is None else len(self.labels)
+
+    def known(self) -> np.ndarray:
+        """`labels`, with the negative one as it has turned out. This waits for the device."""
+        assert self.labels is not None
+        seen, negative = (False, 0) if self.negative is None else to_host(self.negative).tolist()
+        if not seen and self.negative_text is None:
+            return self.labels
+        return class_array([negative if seen else self.negative_text, self.labels.tolist()[1]])
+
+    def absorb(self, negative: Array | None, negative_text: str | None, commit: bool) -> None:
+        other = Classes(self.labels, True, self.conventional, negative, negative_text)
+        if not other._has_negative():
+            return
+        if self._has_negative() and self.known()[0] != other.known()[0]:
+            raise ValueError(
+                f"The parts hold different labels, {listing(self.known())} and {listing(other.known())}, "
+                "but the metrics are binary. Accumulate the same two classes in each."
+            )
+        if commit:
+            self.negative, self.negative_text = negative, negative_text
+
+    def _has_negative(self) -> bool:
+        return self.negative_text is not None or (self.negative is not None and bool(self.negative[0]))
+
+    def text_codes(self, text: np.ndarray, ignore_index: Label) -> np.ndarray:
+        """The code of each of a batch's strings."""
+        if self.labels is None:
+            return np.arange(len(text))
+        if self.learns_negative and self.negative_text is None:
+            self.negative_text = next((t for t in text if t not in (self.labels[1], ignore_index)), None)
+        return positions(text.tolist(), self.known(), UNKNOWN_TEXT)
+
+    def encode(self, arrays: list[Array], counted: Array | None, are_codes: bool) -> list[tuple[Array, Array]]:
+        """For each array: its codes, and which of them are valid. The others are 0."""
+        xp = namespace(arrays[0])
+        wholes = [_whole(x) for x in arrays]
+        if self.labels is None:
+            return wholes
+        if self.learns_negative and not are_codes:
+            positive = int(self.labels[1])
+            self._learn(wholes, counted, positive)
+            assert self.negative is not None
+            seen, negative = self.negative[0] > 0, self.negative[1]
+            return [(as_index(x == positive), ok & ((x == positive) | (seen & (x == negative)))) for x, ok in wholes]
+
+        coded = []
+        for x, ok in wholes:
+            if are_codes or np.array_equal(self.labels, np.arange(self.count)):
+                ok = ok & (x >= 0) & (x < self.count)
+            else:
+                order = np.argsort(self.labels)
+                rising = place(self.labels[order].astype(np.int64), x)
+                at = xp.searchsorted(rising[:-1], x)
+                x, ok = place(order, x)[at], ok & (rising[at] == x)
+            coded.append((xp.where(ok, x, 0), ok))
+        return coded
+
+    def _learn(self, wholes: list[tuple[Array, Array]], counted: Array | None, positive: int) -> None:
+        """Take the usual negative label if it occurs, and otherwise the first other one."""
+        assert self.labels is not None
+        xp = namespace(wholes[0][0])
+        if self.negative is not None and on_host(self.negative) and self.negative[0]:
+            return
+        x = xp.concat([x for x, _ in wholes])
+        candidate = xp.concat([ok if counted is None else ok & counted for _, ok in wholes]) & (x != positive)
+        if self.conventional:
+            candidate = candidate & ((x == 0) | (x == -1))
+        merit = as_index(candidate) + as_index(candidate & (x == int(self.labels[0])))
+        at = xp.reshape(xp.argmax(merit), (1,))
+        found = xp.concat([as_index(merit[at] > 0), x[at]])
+        self.negative = found if self.negative is None else xp.where(self.negative[0] > 0, self.negative, found)
+
+    def in_code_space(self, reader: Reader, form: Form, rows: Rows) -> Reader:
+        """The reader, for labels that are already codes."""
+        own = options_of(reader)
+        if own is None:
+            return reader
+        if form.shape == "columns":
+            return with_options(reader, ignore_index=None)
+        code: Label = Positive.CONVENTIONAL
+        if self.labels is not None and (self.count == 2 or isinstance(reader, CurveReader)):
+            labels = self.labels.tolist()
+            if not takes_labels(reader) and not (form.shape == "scores" and _by_column(reader)):
+                code = labels.index(positive_label(rows, labels, own.pos_label))
+        return with_options(reader, pos_label=code, labels=None, ignore_index=None)
+
+
+def _by_column(reader: Reader) -> bool:
+    """Whether the reader treats two columns of scores as two classes, with no positive one."""
+    return isinstance(reader, LossReader) or (
+        isinstance(reader, HitReader) and not (reader.top_k in (None, 1) and reader.threshold is not None)
+    )
+
+
+def _whole(x: Array) -> tuple[Array, Array]:
+    """`x` as int64, and where that is exact."""
+    xp = namespace(x)
+    if kind(x) != "float":
+        return as_index(x), xp.ones_like(x, dtype=xp.bool)
+    x = widen(x)
+    ok = (x == xp.floor(x)) & (xp.abs(x) <= float(EXACT_FLOATS))
+    return as_index(xp.where(ok, x, 0.0)), ok
+
+
+def example(form: Form, labels: np.ndarray | None, as_labels: bool, rows: Rows) -> Elements:
+    """A few valid elements of this form on the host, with these labels, to try a reader on."""
+    labels = np.arange(2) if labels is None else labels
+    truth = (
+        labels
+        if form.shape == "single"
+        else labels[[0, -1]]
+        if form.shape == "scores"
+        else np.eye(2, form.width, dtype=int)
+    )
+    text = None
+    if truth.dtype.kind == "O":
+        text, (truth,) = encode_text([truth])
+    shape = truth.shape if form.shape != "scores" else (2, form.width)
+    scores = np.full(shape, 1 / max(2, form.width))
+    prediction = truth if form.shape != "scores" and (as_labels or form.predicts_text) else scores
+    columns = None if form.columns is None else list(form.columns)
+    own = Rows(truth, prediction, None, Home(truth), rows.arguments, rows.metric, text, form.predicts_text, columns)
+    return (
+        Elements(own, truth, None, ClassScores(scores)) if form.shape == "scores" else Elements(own, truth, prediction)
+    )

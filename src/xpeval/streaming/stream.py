@@ -1,0 +1,279 @@
+"""The state of metrics that read batches alike: a buffer of copies, and the stores that it is emptied into."""
+
+from dataclasses import asdict, dataclass, replace
+from math import prod
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._array import Array, ArrayLike, Home, bits, block_size, copy, kind, namespace, on_host, place
+from .._intake import ClassScores, Elements, Options, Origin, Rows, arrange_shapes
+from .._readers import Reader, numeric_outputs
+from .._summaries import Records, ScoreRecords
+from .._undefined import evaluate_as
+from .faults import Cause, Faults
+from .form import IGNORED_TEXT, Classes, Form, example, takes_labels
+from .ids import element_ids
+from .ranks import RankStore
+from .recipe import Member, Recipe, with_options
+from .routes import CodeReader, Route, counts_pairs, route
+from .screen import Demands, screen_classes, screen_values
+from .stores import Arrays, RowStore, Store, masked
+
+MAX_PENDING_BATCHES = 1024
+
+
+@dataclass
+class Traits:
+    """What has been true of the batches so far."""
+
+    ids: bool
+    dtype: str | None = None
+    """Of the predictions, if they are 16-bit floats: "mixed" once they have been anything else."""
+    weighted: bool = False
+    fractional_weights: bool = False
+    nested: bool = False
+    """Whether a row has held several elements."""
+
+    def include(self, other: "Traits") -> None:
+        self.dtype = other.dtype if self.dtype in (None, other.dtype) else "mixed"
+        self.weighted |= other.weighted
+        self.fractional_weights |= other.fractional_weights
+        self.nested |= other.nested
+
+
+class Setup(NamedTuple):
+    """What follows from the first batch."""
+
+    form: Form
+    traits: Traits
+    classes: Classes
+    routes: dict[str, Route]
+    stores: dict[tuple[Reader, bool], Store]
+    ids: RowStore | None
+
+
+class Batch(NamedTuple):
+    elements: Elements
+    ids: tuple[Array, Array] | None
+    setup: Setup
+
+
+class Stream:
+    def __init__(self, options: Options | None, members: list[Member], recipe: Recipe) -> None:
+        self.options, self.members, self.recipe = options, members, recipe
+        self.demands = Demands.of(members)
+        self.setup: Setup | None = None
+        self.faults: Faults | None = None
+        self._pending: list[tuple[Array, ...]] = []
+        self._numbers: list[int] = []
+        self._size = 0
+        self._signature: Any = None
+
+    def check(self, rows: Rows, ids: ArrayLike | None) -> Batch:
+        """Everything that can refuse a batch. It changes nothing."""
+        elements = numeric_outputs(rows) if self.options is None else arrange_shapes(rows, self.options)
+        setup = self._fitting(Form.of(elements), ids is not None, rows, "This batch")
+        return Batch(elements, None if ids is None else element_ids(ids, elements), setup)
+
+    def _fitting(self, form: Form, has_ids: bool, rows: Rows, what: str) -> Setup:
+        setup = self.setup
+        if setup is None:
+            return self._settle(form, has_ids, rows)
+        if form != setup.form:
+            raise ValueError(
+                f"{what} has {form}, but the earlier rows had {setup.form}. Keep them alike, or call reset."
+            )
+        if has_ids != setup.traits.ids:
+            raise ValueError(
+                f"{what} {'has' if has_ids else 'lacks'} ids, unlike the earlier rows. Pass ids always or never."
+            )
+        return setup
+
+    def _settle(self, form: Form, has_ids: bool, rows: Rows) -> Setup:
+        options, recipe = self.options, self.recipe
+        if has_ids and recipe.max_bins is not None:
+            raise ValueError("ids keeps a record of every row, which max_bins cannot cap. Leave one of them out.")
+        classes = Classes(None) if options is None else Classes.settle(form, options, self.members, recipe, rows)
+        pairs = options is not None and counts_pairs(form, classes, self.members)
+        routes, stores = {}, dict[tuple[Reader, bool], Store]()
+        for member in self.members:
+            reader, named = (
+                member.plan.reader,
+                replace(rows, metric=member.metric.name, arguments=member.metric.arguments),
+            )
+            if form.shape == "scores" and options is not None and options.labels is None and classes.labels is not None:
+                reader = with_options(reader, labels=classes.labels)
+            # The ordinary reader refuses whatever options do not suit this form, in its ordinary words.
+            trial = example(form, classes.labels, takes_labels(reader), named)
+            evaluate_as(member.metric.name, "quiet", reader.read_elements, trial)
+
+            way = route(member, classes.in_code_space(reader, form, named), form, pairs, recipe.max_bins)
+            routes[member.name] = way
+            if way.key not in stores:
+                template = self._template(way.reader, form, classes, named)
+                stores[way.key] = RowStore(template, aligned=True) if has_ids else way.store(template)
+        ids = RowStore(ScoreRecords((None, None), None, Origin()), aligned=True) if has_ids else None
+        return Setup(form, Traits(has_ids), classes, routes, stores, ids)
+
+    def _template(self, reader: Reader, form: Form, classes: Classes, rows: Rows) -> Records:
+        trial = example(form._replace(predicts_text=False), np.arange(2), _reads_codes(reader), rows)
+        trial.rows.screened, trial.rows.n_codes = True, classes.count
+        template: Any = evaluate_as(rows.metric, "quiet", reader.read_elements, trial)
+        if form.shape != "columns" and getattr(template, "classes", None) is not None:
+            template.classes = classes.labels
+        return template
+
+    def take(self, batch: Batch, number: int) -> None:
+        elements, ids, setup = batch
+        self.setup, rows = self.setup or setup, elements.rows
+        truth, weight, scores = elements.truth, elements.weight, elements.scores
+        prediction: Array = elements.prediction if scores is None else scores.view
+        if rows.text is not None:
+            truth, prediction = self._from_text(rows, truth, prediction)
+        nested = elements.origin.per_row > 1
+        signature = truth.dtype, prediction.dtype, weight is not None and weight.ndim, rows.whole_weights, nested
+        if signature != self._signature:
+            self.flush()
+            self._signature = signature
+            narrow = (
+                str(prediction.dtype).rpartition(".")[2]
+                if kind(prediction) == "float" and bits(prediction) == 16
+                else "mixed"
+            )
+            self._include(Traits(setup.traits.ids, narrow, weight is not None, not rows.whole_weights, nested))
+
+        size, room = prod(prediction.shape), block_size(truth) // (1 if on_host(truth) else 8)
+        arrays = (truth, prediction, *(() if weight is None else (weight,)), *(ids or ()))
+        if size >= room // 4:  # large enough to be reduced by itself
+            self.flush()
+            self._reduce(arrays, [number], [truth.shape[0]], borrowed=True)
+            return
+        if scores is not None and prediction.ndim > 2:
+            arrays = (truth, scores.matrix(), *arrays[2:])
+        self._pending.append(tuple(map(copy, arrays)))
+        self._numbers.append(number)
+        self._size += size
+        if self._size >= room or len(self._pending) >= MAX_PENDING_BATCHES:
+            self.flush()
+
+    def _include(self, traits: Traits) -> None:
+        assert self.setup is not None
+        own, form = self.setup.traits, self.setup.form
+        own.include(traits)
+        derived = form.shape == "scores" and self.options is not None and self.options.from_logits
+        for store in self.setup.stores.values():
+            if isinstance(store, RankStore):
+                store.weighted, store.sixteen_bits = own.weighted, own.dtype not in (None, "mixed") and not derived
+
+    def _from_text(self, rows: Rows, truth: Array, prediction: Array) -> tuple[Array, Array]:
+        assert self.setup is not None
+        assert self.options is not None
+        assert rows.text is not None
+        codes = self.setup.classes.text_codes(rows.text, self.options.ignore_index)
+        truth = place(np.where(rows.text == self.options.ignore_index, IGNORED_TEXT, codes), truth)[truth]
+        return truth, codes[prediction] if rows.predicts_text else prediction
+
+    def flush(self) -> None:
+        if self._pending:
+            pending, xp = self._pending, namespace(self._pending[0][0])
+            arrays = tuple(xp.concat(parts) for parts in zip(*pending, strict=True))
+            self._reduce(arrays, self._numbers, [batch[0].shape[0] for batch in pending], borrowed=False)
+            self._pending, self._numbers, self._size = [], [], 0
+
+    def _reduce(self, arrays: tuple[Array, ...], numbers: list[int], lengths: list[int], borrowed: bool) -> None:
+        assert self.setup is not None
+        form, traits, classes, _, stores, id_store = self.setup
+        truth, prediction, *rest = arrays
+        weight = rest[0] if len(rest) % 2 else None
+        home, columns = Home(truth), None if form.columns is None else list(form.columns)
+        rows = Rows(truth, prediction, weight, home, ("y_true", "y_pred"), "Accumulator", columns=columns)
+        rows.whole_weights, rows.screened, rows.n_codes = not traits.fractional_weights, True, classes.count
+        in_classes = form.shape == "scores"
+        elements = Elements(
+            rows, truth, None if in_classes else prediction, ClassScores(prediction) if in_classes else None, weight
+        )
+
+        with home.scope():
+            if self.options is None:
+                as_scores, as_labels, findings = screen_values(elements, self.demands)
+            else:
+                label = self.options.ignore_index
+                label = (
+                    None if label is None else IGNORED_TEXT if form.text else None if isinstance(label, str) else label
+                )
+                as_scores, as_labels, findings = screen_classes(elements, self.demands, classes, label, form.text)
+            read = {
+                reader: evaluate_as(
+                    "Accumulator", "quiet", reader.read_elements, as_labels if _reads_codes(reader) else as_scores
+                )
+                for reader, _ in stores
+            }
+            xp = namespace(truth)
+            if in_classes and self.options is not None and self.options.from_logits:
+                for records in read.values():  # only the reader finds out that a row has no softmax
+                    if kind(last := records.arrays[-1]) == "float":
+                        findings.note(Cause.SOFTMAX, xp.any(xp.reshape(xp.isnan(last), (truth.shape[0], -1)), axis=1))
+            keep = findings.keep()
+            for (reader, _), store in stores.items():
+                records = read[reader]
+                if getattr(store.template, "classes", None) is not None:
+                    records.classes = store.template.classes  # type: ignore[attr-defined]
+                store.add(
+                    records if keep is None else masked(records, keep), weight is not None, borrowed and keep is None
+                )
+            if id_store is not None:
+                kept = None if keep is None else xp.astype(keep, xp.int8)
+                id_store.add(replace(id_store.template, arrays=tuple(rest[-2:]), weight=kept), False, borrowed)
+            self._note(Faults.of(findings, keep, as_scores.weight, numbers, lengths, truth))
+
+    def _note(self, faults: Faults) -> None:
+        self.faults = faults if self.faults is None else self.faults.then(faults)
+
+    def _named_stores(self, setup: Setup) -> dict[str, Store]:
+        """Each store under the number of the first metric that uses it."""
+        names = {setup.routes[m.name].key: str(i) for i, m in reversed(list(enumerate(self._by_name())))}
+        return {names[key]: store for key, store in setup.stores.items()} | ({"ids": setup.ids} if setup.ids else {})
+
+    def _by_name(self) -> list[Member]:
+        return sorted(self.members, key=lambda member: member.name)
+
+    def export(self, compact: bool) -> tuple[dict[str, Any] | None, Arrays]:
+        """The state, as plain facts and as arrays that are still on their device."""
+        self.flush()
+        if self.setup is None or self.faults is None:
+            return None, {}
+        form, traits, classes = self.setup[:3]
+        arrays = {f"faults.{name}": x for name, x in self.faults._asdict().items()}
+        arrays |= {} if classes.negative is None else {"negative": classes.negative}
+        for name, store in self._named_stores(self.setup).items():
+            if compact:
+                store.compact()
+            arrays |= {f"{name}/{key}": x for key, x in store.export().items()}
+        return {"form": form._asdict(), "traits": asdict(traits), "negative_text": classes.negative_text}, arrays
+
+    def accepting(self, facts: dict[str, Any], arrays: Arrays, rows: Rows) -> Setup:
+        """Everything that can refuse another's state. It changes nothing."""
+        self.flush()
+        form = Form(**facts["form"] | {"columns": facts["form"]["columns"] and tuple(facts["form"]["columns"])})
+        setup = self._fitting(form, facts["traits"]["ids"], rows, "The other state")
+        setup.classes.absorb(arrays.get("negative"), facts["negative_text"], commit=False)
+        return setup
+
+    def absorb(self, setup: Setup, facts: dict[str, Any], arrays: Arrays, first_batch: int, rank: int | None) -> None:
+        self.setup = setup
+        setup.classes.absorb(arrays.get("negative"), facts["negative_text"], commit=True)
+        self._include(Traits(**facts["traits"]))
+        faults = Faults(*(arrays[f"faults.{name}"] for name in Faults._fields))
+        self._note(
+            faults._replace(
+                batch=faults.batch + first_batch, rank=faults.rank if rank is None else 0 * faults.rank + rank
+            )
+        )
+        for name, store in self._named_stores(setup).items():
+            prefix = f"{name}/"
+            store.absorb({key.removeprefix(prefix): x for key, x in arrays.items() if key.startswith(prefix)})
+
+
+def _reads_codes(reader: Reader) -> bool:
+    return takes_labels(reader) or (isinstance(reader, CodeReader) and reader.threshold is None)
