@@ -81,7 +81,8 @@ def simplified(statistics: list[Statistic], layout: Layout) -> tuple[list[Statis
     return statistics, layout
 
 
-def design(statistics: list[Statistic], layout: Layout, n_resamples: int, rng: np.random.Generator) -> Design:
+def design(statistics: list[Statistic], layout: Layout, work: int, rng: np.random.Generator) -> Design:
+    """`work` is the number of resamples of this size that the whole call amounts to."""
     like, frequency = statistics[0].like, layout.frequency
     countable = _countable(statistics)
     if len(countable) == len(statistics) and layout.group is None:
@@ -101,7 +102,7 @@ def design(statistics: list[Statistic], layout: Layout, n_resamples: int, rng: n
 
     size = max(s.footprint if isinstance(s, BuiltIn) else prod(s.like.shape) for s in statistics)
     roomy = footprint <= max(2**20, 64 * max(map(_size, statistics)))  # a tile holds many tables at once
-    resamples = UnitResamples(units.bounds, like, footprint, roomy and tiles_pay(like, size, n_resamples), rng)
+    resamples = UnitResamples(units.bounds, like, footprint, roomy and tiles_pay(like, size, work), rng)
     if not countable or not (kinds := find_kinds(countable, None)):
         return Design(resamples, _direct(statistics, units), one_thread=one_thread)
 

@@ -60,9 +60,12 @@ class Outcome(NamedTuple):
 
 
 def estimate(
-    statistics: list[Statistic], layout: Layout, settings: Settings, home: Home, mode: Mode, bar: Any
+    statistics: list[Statistic], layout: Layout, settings: Settings, home: Home, mode: Mode, bar: Any, share: float = 1
 ) -> dict[Any, Outcome]:
-    """Each cell's outcome by its key, all from the same resamples. `mode` is that of the estimates."""
+    """Each cell's outcome by its key, all from the same resamples.
+
+    `mode` is that of the estimates, and `share` is the part of the caller's rows that these are.
+    """
     estimates, live, outcomes = {}, [], {}
     for statistic in statistics:
         values = statistic.estimates(mode) if statistic.like.shape[0] else [np.nan] * len(statistic.cells)
@@ -79,7 +82,7 @@ def estimate(
         return outcomes
 
     live, layout = simplified(live, layout)
-    plan = design(live, layout, settings.n_resamples, settings.rng)
+    plan = design(live, layout, int(settings.n_resamples / share), settings.rng)
     resampled, deleted, jackknife = plan.run(plan.resamples.resamples(settings.n_resamples), bar), {}, None
     if settings.method in ("auto", "bca"):
         jackknife = plan.resamples.jackknife()

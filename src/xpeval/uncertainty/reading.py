@@ -18,7 +18,14 @@ def read(rows: Rows, metrics: Iterable[Named], model: Any = None) -> list[Statis
     statistics: list[Statistic] = []
     readers: set[Reader] = set()
     shared: dict[Reader, BuiltIn] = {}
-    for name, metric, options, function in metrics:
+    for named in metrics:
+        name, metric, options, function = named
+        if "sample_weight" in options:  # a partial's own weights win
+            options = dict(options)
+            own = rows_for(named, rows.truth, rows.prediction, options.pop("sample_weight"))
+            weighed = replace(rows, weight=own.weight, whole_weights=own.whole_weights)
+            statistics += read(weighed, [named._replace(options=options)], model)
+            continue
         if metric is None:
             _check_for_callable(rows)
             statistics.append(Custom([Cell((model, name), name)], partial(function, **options), rows))

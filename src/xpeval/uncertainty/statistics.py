@@ -136,7 +136,9 @@ class Custom:
     def _call(self, rows: Rows) -> float:
         export, text = rows.home.export, rows.text
         truth = export(rows.truth) if text is None else text[to_host(rows.truth)]
-        prediction = text[rows.prediction] if text is not None and rows.predicts_text else export(rows.prediction)
+        prediction = (
+            text[to_host(rows.prediction)] if text is not None and rows.predicts_text else export(rows.prediction)
+        )
         weights = {} if rows.weight is None else {"sample_weight": export(rows.weight)}
         value = self.function(truth, prediction, **weights)
         if isinstance(value, tuple | list | dict | str | None) or prod(getattr(value, "shape", ())) != 1:

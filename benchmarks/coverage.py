@@ -1,0 +1,175 @@
+"""How often 95% intervals and bands hold the truth, and how often equal models differ at the 5% level.
+
+    python -m benchmarks.coverage [-k WORD ...] [--rows 500] [--trials 2000] [--method bca]
+
+Each line has its own seed, so any part of the study gives the same figures as the whole.
+"""
+
+import argparse
+import warnings
+import zlib
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+from scipy.special import expit, logit, ndtr, ndtri
+
+import xpeval as xe
+from xpeval._array import backend
+
+CLUSTER_SIZE, CORRELATION = 10, 0.5
+RESAMPLES = 1000
+CLASSIFICATION = ["accuracy", "f1", "roc_auc", "average_precision"]
+REGRESSION = ["root_mean_squared_error", "r2"]
+
+
+def noise(rng, n, clustered):
+    """Standard normal values, correlated within each run of `CLUSTER_SIZE` if `clustered`."""
+    if not clustered:
+        return rng.normal(size=n)
+    shared = rng.normal(size=n)[np.arange(n) // CLUSTER_SIZE]
+    return np.sqrt(CORRELATION) * shared + np.sqrt(1 - CORRELATION) * rng.normal(size=n)
+
+
+@dataclass
+class Classifier:
+    """Each class's scores are normal with variance 1. They are given as true probabilities, and cut at 0.5."""
+
+    positives: float
+    auc: float
+    clustered: bool = False
+
+    @cached_property
+    def shift(self):
+        return np.sqrt(2) * ndtri(self.auc)
+
+    def draw(self, rng, n, n_models):
+        y = noise(rng, n, self.clustered) < ndtri(self.positives)
+        common = noise(rng, n, self.clustered)
+        scores = [self.shift * y + (common + noise(rng, n, self.clustered)) / np.sqrt(2) for _ in range(n_models)]
+        return y, [expit(self.shift * (s - self.shift / 2) + logit(self.positives)) for s in scores]
+
+    def above(self, probability):
+        """The shares of all rows that are true and false positives at this threshold."""
+        cut = (logit(probability) - logit(self.positives)) / self.shift + self.shift / 2
+        return self.positives * ndtr(self.shift - cut), (1 - self.positives) * ndtr(-cut)
+
+    def curve(self, name, x):
+        if name == "roc":
+            return ndtr(self.shift + ndtri(x))
+        if name == "pr":
+            found = self.positives * x
+            return found / (found + (1 - self.positives) * ndtr(ndtri(x) - self.shift))
+        tp, fp = (np.diff(share) for share in self.above(np.linspace(0, 1, 6)))
+        return (tp / (tp + fp))[np.ceil(5 * x).astype(int) - 1]
+
+    @cached_property
+    def truth(self):
+        tp, fp = self.above(0.5)
+        precision = self.curve("pr", (np.arange(10**6) + 0.5) / 10**6).mean()
+        values = 1 - fp - (self.positives - tp), 2 * tp / (tp + fp + self.positives), self.auc, precision
+        return dict(zip(CLASSIFICATION, values, strict=True))
+
+
+@dataclass
+class Regressor:
+    """The truth is the prediction, which has variance 9, plus an error."""
+
+    lognormal: bool = False
+    clustered: bool = False
+
+    def draw(self, rng, n, n_models):
+        prediction, error = 3 * noise(rng, n, self.clustered), noise(rng, n, self.clustered)
+        return prediction + (np.exp(error) if self.lognormal else error), [prediction]
+
+    @cached_property
+    def truth(self):
+        mean, square = (np.exp(0.5), np.exp(2)) if self.lognormal else (0, 1)
+        return dict(zip(REGRESSION, (np.sqrt(square), 1 - square / (9 + square - mean**2)), strict=True))
+
+
+def groups_of(n, clustered):
+    return np.arange(n) // CLUSTER_SIZE if clustered else None
+
+
+def report(population, rng, n, method, n_models=1, by_rows=False):
+    y, predictions = population.draw(rng, n, n_models)
+    options = {"threshold": 0.5} if isinstance(population, Classifier) else {}
+    options |= {"groups": groups_of(n, population.clustered and not by_rows), "method": method, "random_state": rng}
+    return xe.evaluate(y, dict(enumerate(predictions)), list(population.truth), n_resamples=RESAMPLES, **options)
+
+
+def intervals(population, rng, n, method, by_rows=False):
+    """Each trial gives 1 or 0 for each name, or NaN where there is no result to judge."""
+    result = report(population, rng, n, method, by_rows=by_rows)
+    found = {name: result.get(name) for name in population.truth}
+    return {k: np.nan if np.isnan(x.low) else x.low <= population.truth[k] <= x.high for k, x in found.items()}
+
+
+def false_positives(population, rng, n, method):
+    differences = report(population, rng, n, method, n_models=2).differences()
+    return {x.metric: np.nan if np.isnan(x.pvalue) else x.pvalue < 0.05 for x in differences}
+
+
+def bands(population, rng, n, _method, simultaneous):
+    """A pointwise band scores the share of its points that hold the truth."""
+    y, (score,) = population.draw(rng, n, 1)
+    options = {"groups": groups_of(n, population.clustered), "n_resamples": RESAMPLES, "random_state": rng}
+    outcomes = {}
+    for name in ("roc", "pr", "calibration"):
+        band = xe.curve_band(name, y, score, simultaneous=simultaneous, **options)
+        truth = population.curve(name, band.x)
+        held = (band.low <= truth) & (truth <= band.high)
+        outcomes[name] = np.nan if np.isnan(band.low).any() else held.all() if simultaneous else held.mean()
+    return outcomes
+
+
+COMMON = {
+    "balanced, AUC 0.85": Classifier(0.5, 0.85),
+    "5% positives, AUC 0.92": Classifier(0.05, 0.92),
+    "clusters, AUC 0.85": Classifier(0.5, 0.85, clustered=True),
+}
+STUDIES = {
+    **{f"interval: {name}": partial(intervals, population) for name, population in COMMON.items()},
+    "interval: 5% positives, AUC 0.75": partial(intervals, Classifier(0.05, 0.75)),
+    "interval: 5% positives, AUC 0.98": partial(intervals, Classifier(0.05, 0.98)),
+    "interval: clusters drawn by rows": partial(intervals, COMMON["clusters, AUC 0.85"], by_rows=True),
+    "interval: normal errors": partial(intervals, Regressor()),
+    "interval: lognormal errors": partial(intervals, Regressor(lognormal=True)),
+    "interval: clusters, normal errors": partial(intervals, Regressor(clustered=True)),
+    **{f"false positives: {name}": partial(false_positives, population) for name, population in COMMON.items()},
+    **{f"simultaneous: {name}": partial(bands, population, simultaneous=True) for name, population in COMMON.items()},
+    **{f"pointwise: {name}": partial(bands, population, simultaneous=False) for name, population in COMMON.items()},
+}
+
+
+def run(name, n, trials, method="auto"):
+    """For each metric, its rate among the trials that had a result, and the share that had none."""
+    rng = np.random.default_rng([zlib.crc32(name.encode()), n])
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", xe.UndefinedMetricWarning)
+        warnings.simplefilter("ignore", xe.ZeroWidthIntervalWarning)
+        outcomes = [STUDIES[name](rng, n, method) for _ in range(trials)]
+    columns = {key: np.array([outcome[key] for outcome in outcomes], float) for key in outcomes[0]}
+    return {key: (np.nanmean(column), np.isnan(column).mean()) for key, column in columns.items()}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("-k", nargs="*", default=[], help="run the lines whose names hold all of these")
+    parser.add_argument("--rows", nargs="*", type=int, default=[50, 500, 5000])
+    parser.add_argument("--trials", type=int, default=2000)
+    parser.add_argument("--method", default="auto")
+    options = parser.parse_args()
+    backend.KERNEL_LENGTH = 0  # thousands of calls repay loading the compiled kernels, whatever their size
+    for name in (name for name in STUDIES if all(word in name for word in options.k)):
+        for n in options.rows:
+            cells = [
+                f"{key} {100 * rate:.1f}" + (f" ({none:.0%} undefined)" if none >= 0.005 else "")
+                for key, (rate, none) in run(name, n, options.trials, options.method).items()
+            ]
+            print(f"{name} | {n} | {' | '.join(cells)}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,54 @@
+"""Reports on 3 models by 5 metrics, from 1000 resamples of 100,000 rows. The ends agree within Monte Carlo error."""
+
+from functools import partial
+
+import numpy as np
+from scipy.special import expit
+
+import xpeval as xe
+from benchmarks.job import Job, Peer
+
+N, RESAMPLES = 100_000, 1000
+METRICS = ["roc_auc", "average_precision", "f1", "accuracy", "brier_score_loss"]
+
+
+def models(n_labels=1):
+    """The truth, a subgroup or cluster for each row, and each model's probabilities."""
+    rng = np.random.default_rng(0)
+    y = rng.integers(0, 2, N)
+    scores = [expit(rng.normal(size=N) + shift * (y - 0.5)) for shift in (1.5, 1.4, 1.2)]
+    return y, rng.integers(0, n_labels, N), *scores
+
+
+def ours(labels_are=None):
+    def run(y, labels, *scores):
+        options = {labels_are: labels} if labels_are else {}
+        report = xe.evaluate(
+            y, dict(enumerate(scores)), METRICS, threshold=0.5, n_resamples=RESAMPLES, random_state=0, **options
+        )
+        intervals = [report.get(metric, model) for model in report.models for metric in METRICS]
+        return tuple(end for interval in intervals for end in (interval.low, interval.high))
+
+    return run
+
+
+def rapidstats(share):
+    """Percentile intervals, which are its quickest, and one confusion matrix for both F1 and accuracy."""
+
+    def run(module, y, _, *scores):
+        bootstrap, intervals = module.Bootstrap(int(RESAMPLES * share), method="percentile", seed=0), []
+        for score in scores:
+            matrix = bootstrap.confusion_matrix(y, score >= 0.5)
+            intervals += bootstrap.roc_auc(y, score), bootstrap.average_precision(y, score)
+            intervals += matrix.fbeta, matrix.acc, bootstrap.brier_loss(y, score)
+        return tuple(end for low, _, high in intervals for end in (low, high))
+
+    return Peer("rapidstats", "rapidstats", run, share=share, tolerance=2e-3)
+
+
+job = partial(Job, tolerance=1e-3, group="uncertainty")
+JOBS = [
+    job("Evaluate 3 models x 5 metrics, 100k x 1000", models, ours(), [rapidstats(0.1)], 100),
+    job("Evaluate the same, with 10 subgroups", partial(models, 10), ours("by")),
+    job("Evaluate the same, with 5000 clusters", partial(models, 5000), ours("groups")),
+]

@@ -1,0 +1,177 @@
+"""Confidence bands for curves."""
+
+from dataclasses import dataclass
+from statistics import NormalDist
+from typing import Any, Literal
+
+import numpy as np
+
+from .._array import ROUNDING, Array, ArrayLike, to_host
+from .._display import Table, Tabular, number
+from .._intake import as_count, as_numbers, check_choice, listing
+from .._progress import progress_bar
+from .._summaries import Records
+from .._undefined import warn
+from ..metrics._declare import DECLARED
+from ..metrics.calibration import calibration_curve
+from ..metrics.curves import precision_recall_curve, roc_curve
+from .binomial import binomial_ends, effective_trials
+from .curves import GridRecords, Points, bin_points, grid_points, observed_share
+from .design import design, simplified
+from .engine import RandomState, as_settings
+from .statistics import BuiltIn, Cell
+from .units import layout_of
+
+MAX_POINTS = 10_000
+
+_CURVES: dict[str, tuple[Any, str, str]] = {
+    "roc": (roc_curve, "false positive rate", "true positive rate"),
+    "pr": (precision_recall_curve, "recall", "precision"),
+    "calibration": (calibration_curve, "mean probability", "share of positives"),
+}
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Band(Tabular):
+    """The result of `curve_band`. The arrays are `(points,)`, of the predictions' kind and on their device.
+
+    >>> band = curve_band("calibration", [0, 0, 0, 1] * 50, [0.25] * 200, random_state=0)
+    >>> band.x, band.estimate
+    (array([0.25]), array([0.25]))
+    """
+
+    curve: str
+    x: Array
+    """The false positive rate, the recall, or a bin's mean probability."""
+    estimate: Array
+    """The true positive rate, the precision, or a bin's share of positives."""
+    low: Array
+    high: Array
+    standard_error: Array
+    simultaneous: bool
+    n_undefined: int
+    """Resamples without a curve, which are left out."""
+    confidence_level: float
+
+    def _columns(self) -> dict[str, np.ndarray]:
+        return {name: to_host(getattr(self, name)) for name in ("x", "estimate", "low", "high", "standard_error")}
+
+    def to_pandas(self) -> Any:
+        """A data frame with a row for each point."""
+        import pandas
+
+        return pandas.DataFrame(self._columns())
+
+    def _table(self) -> Table:
+        points = np.stack(list(self._columns().values())[:4], axis=1)
+        shown = points[np.unique(np.linspace(0, len(points) - 1, 11 if len(points) > 21 else 21).round().astype(int))]
+        notes = [f"{len(shown)} of {len(points)} points are shown."] * (len(shown) < len(points))
+        notes += [f"Undefined on {self.n_undefined} resamples, which are left out."] * (self.n_undefined > 0)
+        title = f"{100 * self.confidence_level:g}% {'simultaneous' if self.simultaneous else 'pointwise'} band"
+        header = [*_CURVES[self.curve][1:], "low", "high"]
+        return Table(title, header, [list(map(number, point)) for point in shown], notes)
+
+
+def curve_band(
+    curve: Literal["roc", "pr", "calibration"],
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    *,
+    simultaneous: bool = False,
+    x: int | ArrayLike | None = None,
+    groups: ArrayLike | None = None,
+    stratify: bool | ArrayLike = False,
+    sample_weight: ArrayLike | None = None,
+    frequency_weights: bool = False,
+    n_resamples: int = 2000,
+    confidence_level: float = 0.95,
+    random_state: RandomState = None,
+    progress: bool | None = None,
+    **options: Any,
+) -> Band:
+    """A confidence band for a ROC, precision-recall or calibration curve.
+
+    A pointwise band holds the true curve at any one point with the stated confidence, and a `simultaneous` band holds
+    it at all of its points at once. `x` is the rising false positive rates or recalls at which to take the curve, or
+    a number of equal steps; the default is 100. A calibration curve has a point for each bin that has weight.
+
+    Shapes and other keywords, such as `pos_label=` and `n_bins=`, are those of `roc_curve`, `precision_recall_curve`
+    and `calibration_curve`. The resampling options are those of `bootstrap`.
+
+    >>> band = curve_band("roc", [0, 0, 1, 1] * 50, [0.1, 0.4, 0.35, 0.8] * 50, x=[0.25, 0.75], random_state=0)
+    >>> band.estimate, band.low.round(1)
+    (array([0.5, 1. ]), array([0.4, 1. ]))
+    """
+    check_choice("curve", curve, tuple(_CURVES))
+    check_choice("simultaneous", simultaneous, (True, False))
+    settings = as_settings(n_resamples, confidence_level, "percentile", random_state)
+    metric = DECLARED[_CURVES[curve][0]]
+    plan = metric.plan(y_true, y_score, sample_weight=sample_weight, **options)
+    rows = metric.take_in(plan)
+    with rows.home.scope(), progress_bar(settings.n_resamples, "curve_band", progress) as bar:
+        records: Records = plan.reader.read(rows)
+        if curve != "calibration":
+            records = GridRecords(records.arrays, records.weight, records.origin, curve, _grid(x, curve))
+        elif x is not None:
+            raise ValueError("x does not apply to a calibration curve, whose points are its bins. Pass n_bins=.")
+        formula = observed_share if curve == "calibration" else lambda heights: heights
+        statistic = BuiltIn.of([Cell(curve, curve, metric, plan._replace(formula=formula))], records)
+        layout = layout_of(rows, groups, stratify, frequency_weights)
+
+        height = to_host(formula(records.summary())).astype(np.float64)
+        settings.check_room(4 * height.size)
+        points = bin_points(statistic, layout) if curve == "calibration" else grid_points(statistic, layout, height)
+        drawn = design(*simplified([statistic], layout), settings.n_resamples, settings.rng)
+        values = drawn.run(drawn.resamples.resamples(settings.n_resamples), bar)[curve]
+        if curve == "calibration":
+            used = ~np.isnan(height)
+            points, height, values = Points(*(column[used] for column in points)), height[used], values[:, used]
+        elif np.isnan(height).all():
+            side = "no positives or no negatives" if curve == "roc" else "no positives"
+            warn(f"The {curve} curve is undefined: the truth has {side}. Returning NaN.")
+        low, high, spread = _ends(points, height, values, settings.alpha, simultaneous)
+        if curve == "roc":  # it never falls, and ends at (1, 1)
+            low = np.minimum.accumulate(np.where(points.x < 1, low, height)[::-1])[::-1]
+            high = np.maximum.accumulate(high)
+        arrays = map(rows.home.export, (points.x, height, low, high, spread))
+        n_undefined = int(np.isnan(values).all(axis=1).sum())
+        return Band(curve, *arrays, bool(simultaneous), n_undefined, settings.level)  # type: ignore[call-arg]
+
+
+def _grid(x: int | ArrayLike | None, curve: str) -> np.ndarray:
+    is_count = x is None or isinstance(x, int | np.integer)
+    given = None if is_count else to_host(as_numbers(x, "x")).astype(np.float64)
+    size = as_count("x", 100 if x is None else x) if given is None else given.size
+    if size > MAX_POINTS:
+        raise ValueError(f"x asks for {size:,} points, over the limit of {MAX_POINTS:,}. Pass fewer.")
+    if given is None:
+        return np.arange(curve == "pr", size + 1) / size  # precision is 0/0 at a recall of 0
+    least = 0 if curve == "roc" else np.nextafter(0, 1)
+    if given.ndim != 1 or not (least <= given[0] <= given[-1] <= 1 and np.all(np.diff(given) > 0)):
+        raise ValueError(
+            f"x holds {listing(given.flat)}. Pass a flat list of rising values, "
+            f"{'above 0 and up' if least else 'from 0'} to 1, or a number of steps."
+        )
+    return given
+
+
+def _ends(
+    points: Points, height: np.ndarray, values: np.ndarray, alpha: float, simultaneous: bool
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Binomial intervals with the resamples' variance, which stay open where the curve touches 0 or 1."""
+    valid = ~np.isnan(values)
+    change = np.where(valid, values - height, 0)
+    count = valid.sum(axis=0)
+    variance = np.maximum(((change**2).sum(axis=0) - change.sum(axis=0) ** 2 / count) / (count - 1), 0)
+    at_edge = np.minimum(height, 1 - height) < ROUNDING
+    height = np.where(at_edge, height.round(), height)
+    n = np.where(at_edge, points.units, effective_trials(height, variance, points.records))
+    if simultaneous and valid.any():
+        # The largest standardised change along the curve sets the level for each point.
+        spread = np.sqrt(np.maximum(variance, height * (1 - height) / n + 1 / n**2))
+        largest = np.nan_to_num(np.abs(change) / spread).max(axis=1)[valid.any(axis=1)]
+        # Bonferroni's level is always enough.
+        alpha = np.clip(2 * NormalDist().cdf(-np.quantile(largest, 1 - alpha)), alpha / height.size, alpha)
+    low, high = binomial_ends(height, n, alpha)
+    undefined = np.where(np.isnan(height), np.nan, 0)
+    return np.where(points.unbounded, 0, low) + undefined, high + undefined, np.sqrt(variance)
