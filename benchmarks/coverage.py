@@ -132,6 +132,7 @@ COMMON = {
 STUDIES = {
     **{f"interval: {name}": partial(intervals, population) for name, population in COMMON.items()},
     "interval: 5% positives, AUC 0.75": partial(intervals, Classifier(0.05, 0.75)),
+    "interval: 5% positives, AUC 0.85": partial(intervals, Classifier(0.05, 0.85)),
     "interval: 5% positives, AUC 0.98": partial(intervals, Classifier(0.05, 0.98)),
     "interval: clusters drawn by rows": partial(intervals, COMMON["clusters, AUC 0.85"], by_rows=True),
     "interval: normal errors": partial(intervals, Regressor()),

@@ -15,7 +15,7 @@ from .._undefined import warn
 from ..metrics._declare import DECLARED
 from ..metrics.calibration import calibration_curve
 from ..metrics.curves import precision_recall_curve, roc_curve
-from .binomial import binomial_ends, effective_trials
+from .binomial import binomial_ends, discounted, effective_trials
 from .curves import GridRecords, Points, bin_points, grid_points, observed_share
 from .design import design, simplified
 from .engine import RandomState, as_settings
@@ -129,7 +129,7 @@ def curve_band(
         elif np.isnan(height).all():
             side = "no positives or no negatives" if curve == "roc" else "no positives"
             warn(f"The {curve} curve is undefined: the truth has {side}. Returning NaN.")
-        low, high, spread = _ends(points, height, values, settings.alpha, simultaneous)
+        low, high, spread = _ends(points, height, values, settings.alpha, simultaneous, curve == "calibration")
         if curve == "roc":  # it never falls, and ends at (1, 1)
             low = np.minimum.accumulate(np.where(points.x < 1, low, height)[::-1])[::-1]
             high = np.maximum.accumulate(high)
@@ -156,7 +156,7 @@ def _grid(x: int | ArrayLike | None, curve: str) -> np.ndarray:
 
 
 def _ends(
-    points: Points, height: np.ndarray, values: np.ndarray, alpha: float, simultaneous: bool
+    points: Points, height: np.ndarray, values: np.ndarray, alpha: float, simultaneous: bool, are_bins: bool
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Binomial intervals with the resamples' variance, which stay open where the curve touches 0 or 1."""
     valid = ~np.isnan(values)
@@ -166,12 +166,15 @@ def _ends(
     at_edge = np.minimum(height, 1 - height) < ROUNDING
     height = np.where(at_edge, height.round(), height)
     n = np.where(at_edge, points.units, effective_trials(height, variance, points.records))
-    if simultaneous and valid.any():
-        # The largest standardised change along the curve sets the level for each point.
-        spread = np.sqrt(np.maximum(variance, height * (1 - height) / n + 1 / n**2))
-        largest = np.nan_to_num(np.abs(change) / spread).max(axis=1)[valid.any(axis=1)]
-        # Bonferroni's level is always enough.
-        alpha = np.clip(2 * NormalDist().cdf(-np.quantile(largest, 1 - alpha)), alpha / height.size, alpha)
+    if simultaneous:
+        each = alpha / height.size  # Bonferroni's level is always enough, and is close for bins, which share no rows
+        if not are_bins and valid.any():  # the largest standardised change along the curve sets the level
+            spread = np.sqrt(np.maximum(variance, height * (1 - height) / n + 1 / n**2))
+            largest = np.nan_to_num(np.abs(change) / spread).max(axis=1)[valid.any(axis=1)]
+            each = float(np.clip(2 * NormalDist().cdf(-np.quantile(largest, 1 - alpha)), each, alpha))
+        alpha = each
+    if np.any(grouped := points.units < points.records):
+        n = np.where(grouped, discounted(n, points.units, alpha), n)
     low, high = binomial_ends(height, n, alpha)
     undefined = np.where(np.isnan(height), np.nan, 0)
     return np.where(points.unbounded, 0, low) + undefined, high + undefined, np.sqrt(variance)

@@ -1,6 +1,7 @@
 """Intervals for a proportion among a number of trials that need not be whole."""
 
 from collections.abc import Callable
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,15 @@ def effective_trials(proportion: Numbers, variance: Numbers, most: Numbers) -> n
     """Korn and Graubard's: how many independent trials would give this variance."""
     spread = proportion * (1 - proportion)
     return np.where((spread > 0) & (variance > 0), np.minimum(spread / variance, most), most)
+
+
+def discounted(n: Numbers, n_groups: Numbers, alpha: float) -> np.ndarray:
+    """Fewer effective trials, as their variance comes from only so many groups. Each group is at least one."""
+    from scipy.special import stdtrit
+
+    degrees = np.maximum(n_groups - 1, 1)
+    factor = (NormalDist().inv_cdf(alpha / 2) / stdtrit(degrees, alpha / 2)) ** 2 * degrees / (degrees + 1)
+    return np.maximum(n * factor, np.minimum(n, n_groups))
 
 
 def binomial_ends(proportion: Numbers, n: Numbers, alpha: float) -> tuple[np.ndarray, np.ndarray]:

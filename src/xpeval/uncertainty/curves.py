@@ -70,7 +70,9 @@ def grid_points(statistic: BuiltIn, layout: Layout, height: np.ndarray) -> Point
         scale, beyond = np.ones_like(x), x * count_trials(statistic, layout, ~positive).records
     else:
         scale, beyond = x / height, (1 - x) * positives.records
-    return Points(x, positives.records * scale, positives.units * np.minimum(scale, 1), beyond < 2)
+    is_grouped = positives.units < positives.records
+    units = positives.units * (np.minimum(scale, 1) if is_grouped else scale)
+    return Points(x, positives.records * scale, units, beyond < 2)
 
 
 def bin_points(statistic: BuiltIn, layout: Layout) -> Points:

@@ -53,7 +53,7 @@ def paired(a: Sample, b: Sample, key: tuple[str, Any, Any, Any], settings: Setti
     sample = Sample(
         float(_minus(a.estimate, b.estimate)), _minus(a.values, b.values), deleted, a.jackknife, (-span, span)
     )
-    rule = choose_rule(sample, settings.method, settings.alpha)
+    rule = choose_rule(sample, settings.method, settings.alpha, is_difference=True)
     name = f"{metric}: {model_a} - {model_b}" + ("" if subgroup is None else f" in subgroup {subgroup}")
     method = rule.name if settings.n_resamples else "none"
     interval = as_interval(name, sample, rule.ends(settings.alpha), method, settings, home)

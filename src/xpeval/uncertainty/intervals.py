@@ -77,7 +77,7 @@ def _quantile(ordered: np.ndarray, level: float) -> float:
     return low if position - below < 0.5 else high
 
 
-def choose_rule(sample: Sample, method: str, alpha: float) -> Rule:
+def choose_rule(sample: Sample, method: str, alpha: float, *, is_difference: bool = False) -> Rule:
     """The rule for `method`, or the percentile one where that is undefined at this `alpha`."""
     estimate, ordered = sample.estimate, np.sort(sample.values[~np.isnan(sample.values)])
     if ordered.size == 0 or estimate != estimate:
@@ -116,7 +116,12 @@ def choose_rule(sample: Sample, method: str, alpha: float) -> Rule:
         t = float(stdtrit(shape.degrees, alpha / 2)) * sqrt(shape.n_units / max(1, shape.n_units - 1))
         # No resample goes beyond the data, but a heavy tail does. Its largest influence is the yardstick for how far.
         reach = -_NORMAL.inv_cdf(alpha / 2) * shape.largest * min(1, abs(shape.skewness) / _FULL_SKEW)
-        return corrected(t) + min(reach, 0) * (least == -inf), corrected(-t) + max(reach, 0) * (most == inf)
+        low, high = corrected(t) + min(reach, 0) * (least == -inf), corrected(-t) + max(reach, 0) * (most == inf)
+        if not is_difference:
+            return low, high
+        # Between like models, bias and skew are mostly noise, so they may only widen the interval.
+        plain = percentile(2 * _NORMAL.cdf(t))
+        return min(low, plain[0]), max(high, plain[1])
 
     if method == "auto" and shape.degrees < FEW_DEGREES:
         return Rule("expanded bca", expanded)

@@ -10,7 +10,7 @@ from .._array import Array, namespace, tally, widen
 from .._summaries import HitRecords, IndicatorRecords, ScoreRecords
 from ..metrics._averages import Averaged, Ranked
 from ..metrics.ranking import _average_precision, _roc_auc
-from .binomial import binomial_ends, effective_trials, solve
+from .binomial import binomial_ends, discounted, effective_trials, solve
 from .intervals import Ends, Sample
 from .statistics import BuiltIn, Cell
 from .units import Layout, number_units
@@ -123,10 +123,8 @@ def _proportion(
     n = trials.given(proportion, float(np.nanvar(values)))
     if n * min(proportion, 1 - proportion) >= FEW_EVENTS:
         return None
-    if not at_edge and trials.units < trials.records:  # the variance is only as sure as the groups are many
-        from scipy.special import stdtrit
-
-        n *= (NormalDist().inv_cdf(alpha / 2) / stdtrit(max(1, trials.units - 1), alpha / 2)) ** 2
+    if trials.units < trials.records:
+        n = float(discounted(n, trials.units, alpha))
     low, high = (float(p / (p + cost * (1 - p))) for p in binomial_ends(proportion, n, alpha))
     return (low, high), "clopper-pearson" if at_edge else "mid-p"
 
