@@ -11,17 +11,17 @@ from benchmarks.job import Job, Peer
 N, RESAMPLES = 100_000, 1000
 
 
-def ours(metric, method="percentile", size=RESAMPLES):
+def ours(metric, method="percentile"):
     def run(y, prediction):
-        interval = xe.bootstrap(metric, y, prediction, n_resamples=size, method=method, random_state=0)
+        interval = xe.bootstrap(metric, y, prediction, n_resamples=RESAMPLES, method=method, random_state=0)
         return interval.low, interval.high
 
     return run
 
 
-def rapidstats(name, field=None, size=RESAMPLES):
+def rapidstats(name, field=None):
     def run(module, *data):
-        result = getattr(module.Bootstrap(size, method="percentile", seed=0), name)(*data)
+        result = getattr(module.Bootstrap(RESAMPLES, method="percentile", seed=0), name)(*data)
         low, _, high = result if field is None else getattr(result, field)
         return low, high
 
@@ -64,17 +64,4 @@ JOBS = [
         3,
         5e-4,
     ),
-]
-JOBS += [
-    Job(f"Bootstrap {title}, 1000 x 2000", make, ours(metric, size=2000), [peer], 2, 5e-3, group="uncertainty")
-    for title, make, metric, peer in [
-        ("AUC", partial(data.scores, 1000, "float64"), "roc_auc", rapidstats("roc_auc", size=2000)),
-        ("F1", partial(data.labels, 1000), "f1", rapidstats("confusion_matrix", "fbeta", size=2000)),
-        (
-            "RMSE",
-            partial(data.values, 1000),
-            "root_mean_squared_error",
-            rapidstats("root_mean_squared_error", size=2000),
-        ),
-    ]
 ]

@@ -12,6 +12,7 @@ LANES = 32
 """Resamples in a tile: a block whose counts are bytes, side by side for each unit, as kernels read them."""
 
 _RESAMPLES_PER_CALL = 768
+_FEW_UNITS = 2**13
 _GOLDEN = 0x9E3779B97F4A7C15 - 2**64
 
 
@@ -59,6 +60,18 @@ def random_below(bound: Array | int, seed: int, position: Array) -> Array:
     return z % bound
 
 
+def _host_random_below(bound: np.ndarray | int, seed: int, resamples: range, n: int) -> np.ndarray:
+    """`(resamples, n)`, from 32 bits each of NumPy's generator, which is quicker. The bias is under `bound / 2^32`."""
+    # Having freed one large array, glibc keeps each block's memory for the next, which halves the time.
+    np.empty(2**21)
+    words, stream = (n + 1) // 2, np.random.PCG64(seed)
+    stream.advance(resamples.start * words)
+    drawn = stream.random_raw((len(resamples), words)).view(np.uint32)[:, :n].astype(np.int64)
+    drawn *= bound
+    drawn >>= 32
+    return drawn
+
+
 def tiles_pay(like: Array, n_records: int, n_resamples: int) -> bool:
     """Whether resampling is enough work to repay loading the compiled kernels."""
     return on_host(like) and max(n_records, n_records * n_resamples // _RESAMPLES_PER_CALL) > backend.KERNEL_LENGTH
@@ -70,12 +83,16 @@ def draw_counts(seed: int, resamples: range, bounds: np.ndarray, like: Array) ->
 
     xp = namespace(like)
     n, size = int(bounds[-1]), len(resamples)
-    position = xp.reshape(arange(size * n, like) + resamples.start * n, (size, n))
-    if bounds.size == 2:
-        drawn = random_below(n, seed, position)
+    bound: Array | int = n
+    if bounds.size > 2:
+        stratum = xp.searchsorted(place(bounds[1:], like), arange(n, like), side="right")
+        bound = place(np.diff(bounds), like)[stratum]
+    if on_host(like) and n <= _FEW_UNITS:
+        drawn = _host_random_below(bound, seed, resamples, n)
     else:
-        stratum = xp.searchsorted(place(bounds[1:], like), position[0, :] - resamples.start * n, side="right")
-        drawn = random_below(place(np.diff(bounds), like)[stratum], seed, position) + place(bounds, like)[stratum]
+        drawn = random_below(bound, seed, xp.reshape(arange(size * n, like) + resamples.start * n, (size, n)))
+    if bounds.size > 2:
+        drawn += place(bounds, like)[stratum]
     drawn += xp.reshape(arange(size, like) * n, (size, 1))
     return xp.reshape(tally((xp.reshape(drawn, (-1,)),), (size * n,)), (size, n))
 

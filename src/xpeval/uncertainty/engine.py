@@ -85,7 +85,7 @@ def estimate(
     plan = design(live, layout, int(settings.n_resamples / share), settings.rng)
     resampled, deleted, jackknife = plan.run(plan.resamples.resamples(settings.n_resamples), bar), {}, None
     if settings.method in ("auto", "bca"):
-        jackknife = plan.resamples.jackknife()
+        jackknife = plan.resamples.jackknife(share)
         bar.total += len(jackknife.stratum)
         deleted = plan.run(jackknife.blocks, bar)
         jackknife = jackknife._replace(blocks=[])  # they would keep the data alive

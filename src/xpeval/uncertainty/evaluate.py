@@ -13,7 +13,7 @@ from .engine import Method, RandomState, as_settings, estimate
 from .reading import read
 from .report import ONLY_MODEL, Report
 from .result import some_of, warn_of_flaws
-from .subgroups import split_rows
+from .subgroups import estimate_subgroups, split_rows
 from .units import layout_of
 
 
@@ -74,11 +74,8 @@ def evaluate(
         settings.check_room(len(models) * len(named) * (1 + len(members)))
 
         with progress_bar(settings.n_resamples * (1 + len(members)), "evaluate", progress) as bar:
-            outcomes = {None: estimate(statistics, layout, settings, home, "direct", bar)}
-            for label, index in members.items():
-                share = index.shape[0] / layout.n_rows
-                part = [statistic.at(index) for statistic in statistics]
-                outcomes[label] = estimate(part, layout.at(index), settings, home, "resample", bar, share)
+            outcomes: dict[Any, Any] = {None: estimate(statistics, layout, settings, home, "direct", bar)}
+            outcomes |= estimate_subgroups(members, statistics, layout, settings, home, bar)
 
         sizes = {None: layout.n_rows} | {label: index.shape[0] for label, index in members.items()}
         if frequency_weights:

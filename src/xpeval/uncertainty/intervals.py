@@ -63,7 +63,8 @@ def influence(sample: Sample) -> Influence | None:
     if not second > 0:
         return None
     skewness = float((squares * u).sum() / second**1.5)
-    excess = (squares * u * u).sum() / second**2 - 1 / copies.sum()
+    # Sums over random groups keep the units' fourth cumulant, so take out the part that normal sums would have.
+    excess = (squares * u * u).sum() / second**2 - 3 / copies.sum() + 2 / n
     degrees = min(n - len(sizes), 2 / excess if excess > 0 else inf)
     return Influence(skewness, float(max(degrees, 1)), float(scale * (u.max() if skewness > 0 else u.min())), float(n))
 

@@ -27,6 +27,7 @@ from .._array import (
 
 JACKKNIFE_GROUPS = 256
 """With more units than this, the jackknife deletes random groups of them."""
+_LEAST_GROUPS = 64  # their noise moves an end by 0.02 standard errors, a third of what 2000 resamples do
 _JACKKNIFE_STRATA = 32
 _TILE_MEMORY = 2**30
 
@@ -86,15 +87,19 @@ class UnitResamples:
 
         return [Block(len(which), partial(counts, which)) for which in self._ranges(n_resamples)]
 
-    def jackknife(self) -> Jackknife:
+    def jackknife(self, share: float) -> Jackknife:
+        """These units are this `share` of the caller's data. Large subgroups split the cost of one jackknife."""
         xp, seed, n = namespace(self.like), int(self.rng.integers(2**63)), int(self.bounds[-1])
+        groups = JACKKNIFE_GROUPS
+        if n > 8 * JACKKNIFE_GROUPS and len(self.bounds) == 2:
+            groups = max(_LEAST_GROUPS, int(groups * share))
         bounds = _jackknife_bounds(self.bounds)
         unit, parts, stratum = arange(n, self.like), [], list[int]()
         for s, (start, stop) in enumerate(pairwise(bounds.tolist())):
-            share = max(JACKKNIFE_GROUPS * (stop - start) // n, JACKKNIFE_GROUPS // (2 * len(bounds) - 2))
+            its = max(groups * (stop - start) // n, groups // (2 * len(bounds) - 2))
             own = unit[start:stop]
-            parts.append(len(stratum) + (own - start if stop - start <= share else random_below(share, seed, own)))
-            stratum += [s] * min(share, stop - start)
+            parts.append(len(stratum) + (own - start if stop - start <= its else random_below(its, seed, own)))
+            stratum += [s] * min(its, stop - start)
         group = xp.concat(parts)
         blocks = [
             Block(len(w), partial(deletion_counts, group, w, tile=self.tiles)) for w in self._ranges(len(stratum))
@@ -137,7 +142,7 @@ class FrequencyResamples:
 
         return self._blocks(n_resamples, counts)
 
-    def jackknife(self) -> Jackknife:
+    def jackknife(self, share: float) -> Jackknife:
         (units,) = np.nonzero(self.frequency)
         if units.size > 8 * JACKKNIFE_GROUPS:
             return self._grouped_jackknife()

@@ -1,13 +1,30 @@
-"""The rows of each subgroup."""
+"""The rows of each subgroup, and their intervals."""
 
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from .._array import Array, ArrayLike, arange, as_array, is_text, kind, namespace, sort_by, tally, to_host
+from .._array import (
+    Array,
+    ArrayLike,
+    Home,
+    arange,
+    as_array,
+    is_text,
+    kind,
+    namespace,
+    on_host,
+    parallel_map,
+    sort_by,
+    tally,
+    thread_count,
+    to_host,
+)
 from .._intake import Rows
-from .units import row_labels
+from .engine import Outcome, Settings, estimate
+from .statistics import BuiltIn, Statistic
+from .units import Layout, row_labels
 
 MAX_SUBGROUPS = 1000
 
@@ -35,3 +52,24 @@ def _label(labels: Array, row: int) -> Any:
         return text.decode(errors="backslashreplace") if isinstance(text, bytes) else str.__str__(text)
     value = namespace(labels).reshape(labels[row, ...], (-1,))[0]
     return bool(value) if kind(labels) == "bool" else int(value)
+
+
+def estimate_subgroups(
+    members: dict[Any, Array], statistics: list[Statistic], layout: Layout, settings: Settings, home: Home, bar: Any
+) -> dict[Any, dict[Any, Outcome]]:
+    """Each is resampled by itself, from a stream of its own."""
+    seeds = dict(zip(members, settings.rng.integers(2**63, size=len(members)), strict=True))
+    share = {label: rows.shape[0] / layout.n_rows for label, rows in members.items()}
+
+    def one(label: Any) -> dict[Any, Outcome]:
+        rows, own = members[label], settings._replace(rng=np.random.default_rng(seeds[label]))
+        if layout.frequency is not None and not namespace(rows).any(layout.frequency[rows] > 0):
+            rows = rows[:0]
+        return estimate([s.at(rows) for s in statistics], layout.at(rows), own, home, "resample", bar, share[label])
+
+    # A large subgroup shares its blocks among the threads. Small ones get a thread each, for their sorts as well.
+    threaded = on_host(home.like) and all(isinstance(s, BuiltIn) for s in statistics)
+    small = [label for label in members if threaded and share[label] * 4 * thread_count() <= 1]
+    small.sort(key=share.__getitem__, reverse=True)
+    done = dict(zip(small, parallel_map(one, small), strict=True))
+    return {label: done[label] if label in done else one(label) for label in members}
