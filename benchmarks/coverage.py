@@ -111,17 +111,14 @@ def false_positives(population, rng, n, method):
     return {x.metric: np.nan if np.isnan(x.pvalue) else x.pvalue < 0.05 for x in differences}
 
 
-def bands(population, rng, n, _method, simultaneous):
+def bands(population, rng, n, _method, curve, simultaneous):
     """A pointwise band scores the share of its points that hold the truth."""
     y, (score,) = population.draw(rng, n, 1)
     options = {"groups": groups_of(n, population.clustered), "n_resamples": RESAMPLES, "random_state": rng}
-    outcomes = {}
-    for name in ("roc", "pr", "calibration"):
-        band = xe.curve_band(name, y, score, simultaneous=simultaneous, **options)
-        truth = population.curve(name, band.x)
-        held = (band.low <= truth) & (truth <= band.high)
-        outcomes[name] = np.nan if np.isnan(band.low).any() else held.all() if simultaneous else held.mean()
-    return outcomes
+    band = xe.curve_band(curve, y, score, simultaneous=simultaneous, **options)
+    truth = population.curve(curve, band.x)
+    held = (band.low <= truth) & (truth <= band.high)
+    return {curve: np.nan if np.isnan(band.low).any() else held.all() if simultaneous else held.mean()}
 
 
 COMMON = {
@@ -139,8 +136,12 @@ STUDIES = {
     "interval: lognormal errors": partial(intervals, Regressor(lognormal=True)),
     "interval: clusters, normal errors": partial(intervals, Regressor(clustered=True)),
     **{f"false positives: {name}": partial(false_positives, population) for name, population in COMMON.items()},
-    **{f"simultaneous: {name}": partial(bands, population, simultaneous=True) for name, population in COMMON.items()},
-    **{f"pointwise: {name}": partial(bands, population, simultaneous=False) for name, population in COMMON.items()},
+    **{
+        f"{kind} {curve}: {name}": partial(bands, population, curve=curve, simultaneous=kind == "simultaneous")
+        for kind in ("simultaneous", "pointwise")
+        for name, population in COMMON.items()
+        for curve in ("roc", "pr", "calibration")
+    },
 }
 
 

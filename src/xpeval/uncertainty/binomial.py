@@ -12,7 +12,7 @@ Numbers = Any
 
 def solve(falls_short: Callable[[np.ndarray], np.ndarray], low: Numbers, high: Numbers) -> np.ndarray:
     """By bisection, where between `low` and `high` the condition stops holding."""
-    for _ in range(30):
+    for _ in range(22):
         middle = (low + high) / 2
         short = falls_short(middle)
         low, high = np.where(short, middle, low), np.where(short, high, middle)

@@ -1,6 +1,6 @@
 """Intervals where the events are too few for resampling, which never draws a kind of row that the data lacks."""
 
-from math import sqrt
+from math import prod, sqrt
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -17,8 +17,8 @@ from .units import Layout, number_units
 
 FEW_EVENTS = 20
 """Successes or failures of a proportion."""
-FEW_MISRANKED = 5
-"""The smaller class's size, times the distance of the AUC from 0 or 1."""
+FEW_MISRANKED = 2
+"""The distance of a ranking metric from 0 or 1, times the positives, or for AUC the size of the smaller class."""
 
 
 class Trials(NamedTuple):
@@ -87,18 +87,16 @@ def rare_ends(
         trials = count_trials(statistic, layout, chosen)
         return trials.records if nearness else trials.units
 
-    m = size(positive)
-    if formula.formula is _roc_auc:
-        if min(m, n := size(~positive)) * nearness >= FEW_MISRANKED:
-            return resampled
-        model, name = _binormal_ends(value, m, n, alpha), "binormal"
-    else:
-        if m * nearness >= FEW_EVENTS:
-            return resampled
-        low, high = binomial_ends(value, m, alpha)
-        model, name = (float(low), float(high)), "binomial"
-    (low_end, high_end), method = resampled
-    return (min(low_end, model[0]), max(high_end, model[1])), f"{method} + {name}"
+    is_auc = formula.formula is _roc_auc
+    sizes = (size(positive), size(~positive)) if is_auc else (size(positive),)
+    if min(sizes) * nearness >= FEW_MISRANKED:
+        return resampled
+    # The wider of two intervals misses less often than either, so the model's may miss twice as often.
+    alpha *= 2 - alpha if nearness else 1
+    low, high = _binormal_ends(value, sizes, alpha) if is_auc else map(float, binomial_ends(value, sizes[0], alpha))
+    ends, method = resampled
+    wider = min(ends[0], low), max(ends[1], high)
+    return wider, method if wider == ends else f"{method} + {'binormal' if is_auc else 'binomial'}"
 
 
 def _proportion(
@@ -138,14 +136,14 @@ def _error_cost(statistic: BuiltIn, cell: Cell) -> float:
     return (weights[0] * fp + weights[1] * fn) / (fp + fn) if fp + fn else max(weights)
 
 
-def _binormal_ends(auc: float, m: float, n: float, alpha: float) -> Ends:
+def _binormal_ends(auc: float, sizes: tuple[float, ...], alpha: float) -> Ends:
     """The AUCs from which `auc` is no surprise, if some rising function makes both classes normal with one spread."""
     from scipy.special import ndtri, owens_t
 
     def variance(theta: np.ndarray) -> np.ndarray:
         of_a_pair = theta * (1 - theta)
         of_a_placement = of_a_pair - 2 * owens_t(ndtri(theta), sqrt(1 / 3))
-        return (of_a_pair + (m + n - 2) * of_a_placement) / (m * n)
+        return (of_a_pair + (sum(sizes) - 2) * of_a_placement) / prod(sizes)
 
     share, z = np.array([auc, 1 - auc]), -NormalDist().inv_cdf(alpha / 2)
     low = solve(lambda theta: (share - theta) ** 2 > z * z * variance(theta), 0 * share, share)

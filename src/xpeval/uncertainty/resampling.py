@@ -50,7 +50,7 @@ class Jackknife(NamedTuple):
 
 
 def _block_length(like: Array, footprint: int) -> int:
-    return block_size(like) // (4 * footprint)
+    return block_size(like) // (footprint if on_host(like) else 4 * footprint)
 
 
 def _jackknife_bounds(bounds: np.ndarray) -> np.ndarray:
