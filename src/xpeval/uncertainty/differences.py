@@ -1,6 +1,6 @@
 """Paired differences between models."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, overload
 
@@ -90,9 +90,6 @@ class Differences(Exportable, Sequence[Difference]):
 
     def __len__(self) -> int:
         return len(self._items)
-
-    def __iter__(self) -> Iterator[Difference]:
-        return iter(self._items)
 
     @overload
     def __getitem__(self, index: int) -> Difference: ...

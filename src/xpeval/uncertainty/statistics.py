@@ -75,7 +75,7 @@ class BuiltIn:
     def on_counts(self, unit: Array | None, frequency: Array | None = None) -> OnCounts:
         """With each unit's `frequency`, the counts take the place of that factor of the records' weights."""
         summarise = self.records.resampler(unit)
-        share = None if frequency is None else _reciprocal(frequency)
+        share = None if frequency is None else 1 / namespace(frequency).maximum(frequency, 1.0)
 
         def values(counts: Array, size: int) -> list[Array]:
             summary = summarise(counts if share is None else counts * share)
@@ -110,10 +110,6 @@ class BuiltIn:
         if isinstance(records, BinRecords):  # its last array has the weight in it
             arrays = (*arrays[:-1], divided(arrays[-1]))
         return replace(self, records=replace(records, arrays=arrays, weight=None if xp.all(weight == 1) else weight))
-
-
-def _reciprocal(frequency: Array) -> Array:
-    return 1 / namespace(frequency).maximum(frequency, 1.0)
 
 
 @dataclass
