@@ -88,3 +88,18 @@ def test_few_groups_give_about_a_t_interval():
 def test_coverage_in_weak_cells(study, metric, monkeypatch):
     monkeypatch.setattr(coverage, "RESAMPLES", 200)
     assert coverage.run(study, 500, 150)[metric][0] > 0.9
+
+
+def test_a_biased_metric_stays_inside_its_interval(rng):
+    for _ in range(10):
+        p = rng.random(500)
+        interval = bootstrap("expected_calibration_error", rng.random(500) < p, p)
+        assert interval.low <= interval.estimate <= interval.high
+
+
+@pytest.mark.parametrize("n", [1, 4])
+def test_a_few_rows_that_agree_prove_no_difference(n):
+    report = xe.evaluate([1] * n, {"A": [1] * n, "B": [0] * n}, "accuracy")
+    difference = report.difference("accuracy", "A", "B")
+    assert (difference.low, difference.high, difference.method) == (0, 1, "sign test")
+    assert difference.pvalue == pytest.approx(scipy.stats.binomtest(n, n).pvalue)

@@ -1,4 +1,6 @@
 import pickle
+import subprocess
+import sys
 import weakref
 from functools import partial
 
@@ -250,3 +252,14 @@ def test_asking_for_what_is_not_in_the_report():
     ]:
         with pytest.raises(ValueError, match=message):
             call()
+
+
+def test_a_few_thousand_rows_load_no_compiler():
+    script = """
+import sys, numpy as np, xpeval as xe
+y, s = np.arange(2000) % 2, np.linspace(0, 1, 2000)
+xe.evaluate(y, s, ["roc_auc", "f1"], threshold=0.5, by=np.arange(2000) % 7)
+xe.curve_band("roc", y, s)
+assert "numba" not in sys.modules
+"""
+    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0

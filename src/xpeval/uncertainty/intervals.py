@@ -80,6 +80,23 @@ def _quantile(ordered: np.ndarray, level: float) -> float:
 
 def choose_rule(sample: Sample, method: str, alpha: float, *, is_difference: bool = False) -> Rule:
     """The rule for `method`, or the percentile one where that is undefined at this `alpha`."""
+    rule = _resampled_rule(sample, method, alpha, is_difference)
+    if method != "auto" or rule.name == "undefined" or sample.jackknife is None:
+        return rule
+    # Units that all give the same difference might do so by chance, each as likely to give the opposite.
+    low, high = rule.ends(alpha)
+    is_constant = is_difference and high - low <= ROUNDING * abs(high)
+    chance = 2.0 ** (1 - float(np.sum(sample.jackknife.deleted * sample.jackknife.copies))) if is_constant else 0
+
+    def ends(alpha: float) -> Ends:
+        # Correcting a large bias can take both ends past the estimate.
+        held = (*rule.ends(alpha), sample.estimate, *(0.0,) * (alpha < chance))
+        return min(held), max(held)
+
+    return Rule("sign test" if alpha < chance and high != 0 else rule.name, ends)
+
+
+def _resampled_rule(sample: Sample, method: str, alpha: float, is_difference: bool) -> Rule:
     estimate, ordered = sample.estimate, np.sort(sample.values[~np.isnan(sample.values)])
     if ordered.size == 0 or estimate != estimate:
         return Rule("undefined", lambda _: (nan, nan))

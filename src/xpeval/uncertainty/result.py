@@ -71,10 +71,10 @@ def some_of(names: list[str]) -> str:
 def warn_of_flaws(intervals: Mapping[str, Interval]) -> None:
     """One warning for each kind of flaw, which names the intervals that have it."""
     if names := [name for name, x in intervals.items() if x.method == "undefined" and x.estimate == x.estimate]:
-        warn(f"{some_of(names)} is undefined on all resamples. The interval is NaN.")
+        warn(f"The interval is NaN for {some_of(names)}: the metric is undefined on all resamples.")
     if names := [name for name, x in intervals.items() if x.low == x.high]:
         warn(
-            f"The interval for {some_of(names)} has zero width, because nearly all resamples give one value. "
-            "It understates the uncertainty.",
+            f"The interval has zero width for {some_of(names)}. Nearly all resamples give one value, "
+            "so it understates the uncertainty.",
             ZeroWidthIntervalWarning,
         )
