@@ -54,6 +54,11 @@ def cheap(X):
     return X[:, 0] + 2 * X[:, 1] * X[:, 2] + X[:, 3] ** 2
 
 
+def linear(X):
+    """Unlike `cheap`, it depends on every input. The weights are ones of whatever kind of array `X` is."""
+    return X @ (X[0, :] * 0 + 1)
+
+
 def sobol(like):
     result = xe.sobol(cheap, [(0, 1)] * 10, n_samples=SAMPLES, like=like, random_state=0)
     return result.first_order, result.total_order
@@ -75,14 +80,22 @@ def sobol_job(name, peer, target):
     return Job(f"Sobol, 2^16 x 10, {name}", lambda: (np.zeros(1),), sobol, [peer], target, 1e-3, group=GROUP)
 
 
-def ks_loop(stats, X):
-    plain, ks = cheap(X), np.empty((X.shape[1], 10))
+def ks_loop(model, stats, X):
+    plain, ks = model(X), np.empty((X.shape[1], 10))
     for i, column in enumerate(X.T):
         for j, value in enumerate(np.quantile(column, np.arange(0.05, 1, 0.1), method="lower")):
             fixed = X.copy()
             fixed[:, i] = value
-            ks[i, j] = stats.ks_2samp(cheap(fixed), plain).statistic
+            ks[i, j] = stats.ks_2samp(model(fixed), plain).statistic
     return ks
+
+
+def model_job(name, model):
+    def ours(X):
+        return xe.pawn_model(model, X).ks
+
+    peer = Peer("SciPy", "scipy.stats", partial(ks_loop, model))
+    return Job(name, lambda: table(100_000, 10)[:1], ours, [peer], 6, 1e-4, group=GROUP)
 
 
 LARGE = partial(table, 10**6, 20)
@@ -104,13 +117,6 @@ JOBS = [
     ),
     sobol_job("peer with intervals", Peer("SALib", "SALib.analyze.sobol", salib_sobol), 30),
     sobol_job("peer without", Peer("SciPy", "scipy.stats", scipy_sobol), 2),
-    Job(
-        "pawn_model, 100k x 10",
-        lambda: table(100_000, 10)[:1],
-        lambda X: xe.pawn_model(cheap, X).ks,
-        [Peer("SciPy", "scipy.stats", ks_loop)],
-        6,
-        1e-4,
-        group=GROUP,
-    ),
+    model_job("pawn_model, 100k x 10", cheap),
+    model_job("pawn_model, 100k x 10, no inert input", linear),
 ]

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from xpeval._array import LANES, Draws, to_host
-from xpeval._array.distances import Standing, random_groups, resampled_distances
+from xpeval._array.distances import Standing, random_groups, resampled_distances, sample_distance
 from xpeval._array.ranking import count_below, ranking
 
 VALUES = st.lists(
@@ -52,6 +52,15 @@ def test_resampled_distances_equal_those_of_repeated_rows(backend, rng, n_values
         weights = counts[None, :, None, :] * (groups[:, None, None, :] == np.arange(4)[:, None])
         cdfs = weights @ (y[:, None] <= y) / weights.sum(axis=-1, keepdims=True)
     backend.check(found, abs(cdfs - (counts @ (y[:, None] <= y) / 30)[:, None, :]).max(axis=-1), 1e-6)
+
+
+@given(st.integers(1, 700), st.integers(1, 700), st.integers(0, 3), st.sampled_from([-9, -0.2, 0, 0.2, 9]))
+def test_sample_distance(backend, m, n, decimals, shift):
+    rng = np.random.default_rng([m, n])
+    a, b = np.sort(rng.normal(shift, size=m)).round(decimals), np.sort(rng.normal(size=n)).round(decimals)
+    points = np.append(a, b)
+    expected = abs(a.searchsorted(points, "right") / m - b.searchsorted(points, "right") / n).max()
+    backend.check(sample_distance(backend(a), backend(b)), expected)
 
 
 def test_random_groups_are_uniform(backend):

@@ -9,9 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from .arithmetic import ratio
-from .backend import Array, arange, as_index, is_tuned, namespace, on_host, place
+from .backend import Array, arange, as_index, is_tuned, namespace, on_host, place, widen
 from .draws import Draws, random_below
+from .ranking import count_below
 from .sort import gather
+
+_PROBE_SPACING = 64
 
 
 class Standing(NamedTuple):
@@ -41,6 +44,25 @@ def group_distances(groups: Array, sizes: np.ndarray, standing: Standing, *, tun
     earlier *= standing.total
     gaps = _gaps(earlier, earlier + standing.total, size, standing.below[order], standing.through[order])
     return xp.reshape(ratio(_segment_max(gaps, flat), place(flat * standing.total, groups)), sizes.shape)
+
+
+def sample_distance(values: Array, reference: Array) -> Array:
+    """The distance between two sorted samples of one type."""
+    m, n = values.shape[0], reference.shape[0]
+    rank = _contenders(values, reference) if is_tuned(values) else arange(m, values)
+    below, through = map(as_index, count_below(values[rank], reference, rising=True))
+    return widen(namespace(values).max(_gaps(rank * n, (rank + 1) * n, m, below, through))) / (m * n)
+
+
+def _contenders(values: np.ndarray, reference: np.ndarray) -> np.ndarray:
+    """The rising ranks at which the gap could peak: both CDFs rise, so a few probes bound it between them."""
+    m, n = values.size, reference.size
+    probes = np.append(np.arange(0, m, _PROBE_SPACING), m - 1)
+    below, through = count_below(values[probes], reference)
+    gaps = _gaps(probes * n, (probes + 1) * n, m, below, through)
+    bounds = _gaps(probes[:-1] * n, (probes[1:] + 1) * n, m, below[1:], through[:-1])
+    starts = probes[:-1][bounds >= gaps.max()]
+    return np.minimum(starts[:, None] + np.arange(_PROBE_SPACING), m - 1).ravel()
 
 
 def resampled_distances(groups: Array, sizes: np.ndarray, standing: Standing, draws: Draws) -> Array:
@@ -77,11 +99,11 @@ def random_groups(sizes: np.ndarray, seed: int, resamples: range, like: Array, *
     return xp.reshape(spread(arange(sizes.size, like), sizes)[xp.reshape(order, (-1,))], (-1, n))
 
 
-def _gaps(before: Array, after: Array, size: Array, below: Array, through: Array) -> Array:
+def _gaps(before: Array, after: Array, size: Array | int, below: Array, through: Array) -> Array:
     """How far the reference leads just before each member, or trails at it. `before` and `after` are used up."""
     before -= below * size
     after -= through * size
-    return namespace(size).maximum(after, -before)
+    return namespace(after).maximum(after, -before)
 
 
 def _group_order(groups: Array, n_groups: int) -> Array:

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from .._array import Array, arange, gather, namespace, place, ratio, sort_by, tally, to_host, widen
-from .._array.distances import Standing, group_distances, spread
+from .._array.distances import Standing, sample_distance, spread
 from .._array.ranking import comparable, count_below
 
 N_QUANTILES = 256
@@ -13,7 +13,7 @@ N_QUANTILES = 256
 
 class Reference:
     def __init__(self, y: Array) -> None:
-        n = y.shape[0]
+        self._y, n = y, y.shape[0]
         self.sorted, self.order = sort_by(comparable(y), arange(n, y))
         count = min(n, N_QUANTILES)
         self.quantiles = self.sorted[place(np.arange(count) * (n - 1) // max(1, count - 1), y)]
@@ -41,10 +41,9 @@ class Reference:
         return ratio(namespace(groups).cumulative_sum(counts, axis=1), place(sizes[:, None], groups))
 
     def compare(self, sample: Array) -> tuple[Array, Array]:
-        """Another sample's KS distance, and its CDF at the quantiles."""
-        xp, n = namespace(sample), sample.shape[0]
-        one_group = xp.zeros(n, dtype=xp.uint8, device=sample.device)
-        sample = sort_by(sample, one_group)[0]
-        standing = Standing(*count_below(sample, self.sorted, rising=True), self.sorted.shape[0])
-        distance = group_distances(one_group[None, :], np.array([[n]]), standing)[0, 0]
-        return distance, widen(count_below(self.quantiles, sample)[1]) / n
+        """The KS distance of other outputs for the same rows, and their CDF at the quantiles."""
+        xp = namespace(sample)
+        if xp.all(sample == self._y):  # an input that the model ignores
+            return xp.zeros_like(self.cdf[0]), self.cdf
+        sample = sort_by(sample, xp.zeros(sample.shape, dtype=xp.uint8, device=sample.device))[0]
+        return sample_distance(sample, self.sorted), widen(count_below(self.quantiles, sample)[1]) / sample.shape[0]
