@@ -58,6 +58,16 @@ def test_step_follows_the_real_precision(model, x):
     assert xe.gradient_sensitivity(model, [x]).gradient[0] == pytest.approx(2 * x, rel=1e-4)
 
 
+def test_rounding_that_depends_on_the_row_is_not_a_slope_of_zero():
+    def model(X):
+        output = np.exp(X[:, 0]).astype("float32")
+        output[0] = np.nextafter(output[0], np.float32(0))
+        return output.astype("float64")
+
+    for x in np.linspace(0.02, 0.1, 9):
+        assert xe.gradient_sensitivity(model, [x]).gradient[0] == pytest.approx(np.exp(x), rel=1e-3)
+
+
 @pytest.mark.parametrize(("dtype", "tolerance"), [("float32", 1e-5), ("float16", 1e-2), ("bfloat16", 5e-2)])
 def test_narrow_baselines(backend, dtype, tolerance):
     backend.check(xe.gradient_sensitivity(bowl, backend([1, 1], dtype), method="central").gradient, [2, 2], tolerance)
@@ -70,6 +80,8 @@ def test_narrow_baselines(backend, dtype, tolerance):
         (np.square, 0, 0),
         (lambda x: x**3, 0, 0),
         (lambda x: np.sin(1e7 * x), 0, 1e7),
+        (lambda x: (x - 1) ** 2 + (x - 1) ** 3, 1, 0),
+        (lambda x: (x - 1) ** 2 + 1e-5 * x, 1, 1e-5),
         (np.ones_like, 2, 0),
         (np.sin, 1e6, np.cos(1e6)),
         (lambda x: np.sin(500 * x), 1, 500 * np.cos(500)),

@@ -35,6 +35,8 @@ class _Rungs(NamedTuple):
     step: np.ndarray
     rounding: np.ndarray
     """The spacing of the output's dtype near its value."""
+    parted: np.ndarray
+    """Whether the outputs at the two ends of the difference are unequal."""
 
 
 def _climb(
@@ -55,15 +57,15 @@ def _climb(
     centre = centre.astype(np.float64)
     change, offsets = outputs.astype(np.float64) - centre[:, None, None], values - x
     rise, a = change[..., : steps.shape[1]], offsets[:, : steps.shape[1]]
-    slope, response = rise / a, abs(rise)
+    slope, response, parted = rise / a, abs(rise), rise != 0
     if second is not None:  # the slope at x of the parabola through three points, however they were rounded
         other, b = change[..., steps.shape[1] :], offsets[:, steps.shape[1] :]
         slope, response = (slope * b - other / b * a) / (b - a), np.maximum(response, abs(other))
+        parted = rise != other
     response = np.where(np.isfinite(slope) | (response == 0), response, np.nan)
     rounding = epsilon * (abs(centre[:, None, None]) + response)
-    return centre, _Rungs(
-        np.where(response == 0, 0.0, slope), response, np.broadcast_to(abs(steps), slope.shape), rounding
-    )
+    slope, step = np.where(response == 0, 0.0, slope), np.broadcast_to(abs(steps), slope.shape)
+    return centre, _Rungs(slope, response, step, rounding, parted & (response > 0))
 
 
 def _scale(x: np.ndarray) -> np.ndarray:
@@ -77,10 +79,9 @@ def at_step(baseline: Baseline, predict: Model, step: np.ndarray, forward: bool)
     steps = np.column_stack([np.maximum(step, _LADDER[0] * _scale(x)), step])
     centre, rungs = _climb(baseline, predict, everyone, steps, None if forward else -np.ones(x.size), 1)
     coarse, fine = np.moveaxis(rungs.response / rungs.step, -1, 0)
-    suspect = ((fine == 0) & (coarse > 0)) | (
-        (fine > 10 * coarse) & (rungs.response[..., 1] > 4 * rungs.rounding[..., 1])
-    )
-    return Slopes(centre, rungs.slope[..., 1], rungs.step[..., 1], ~suspect)
+    flat = (fine == 0) & (coarse > 0)
+    jumps = (fine > 10 * coarse) & (rungs.response[..., 1] > 4 * rungs.rounding[..., 1])
+    return Slopes(centre, rungs.slope[..., 1], rungs.step[..., 1], ~(flat | jumps))
 
 
 def at_best_step(baseline: Baseline, predict: Model, forward: bool) -> Slopes:
@@ -105,7 +106,7 @@ def at_best_step(baseline: Baseline, predict: Model, forward: bool) -> Slopes:
 
 def _choose(rungs: _Rungs) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """Each ladder's best slope, its step, whether it is reliable, and its relative error."""
-    slope, response, step, rounding = rungs
+    slope, response, step, rounding, parted = rungs
     jumps = abs(np.diff(slope, axis=-1))
     # Noise that shows between two fine steps is in the coarser ones too, where it is divided by a larger step.
     noise = np.fmax.accumulate((jumps * step[..., 1:])[..., ::-1], axis=-1)[..., ::-1]
@@ -114,14 +115,16 @@ def _choose(rungs: _Rungs) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarr
     # Where the true slope is 0, errors are measured against a small part of the slopes nearby.
     nearby = np.take_along_axis(response / step, np.argmax(response == response, axis=-1)[..., None], axis=-1)
     doubt = error / (abs(slope) + 1e-2 * nearby)
-    doubt = np.where((response > 0) & (doubt == doubt), doubt, np.inf)
+    # Steps too small to part the two sides agree perfectly on a slope of 0, and prove nothing. The sides may still
+    # differ from x0's output, since a matrix product rounds each row of a batch in its own way.
+    doubt = np.where(parted & (doubt == doubt), doubt, np.inf)
 
     # The last two steps only witness the noise.
     best = np.argmin(doubt[..., :-2], axis=-1)[..., None]
     slope, step, rounding, error, doubt = (
         np.take_along_axis(part, best, axis=-1)[..., 0] for part in (slope, step, rounding, error, doubt)
     )
-    inert, flat = ~(response > 0).any(axis=-1), response[..., -3] == 0
+    inert, flat = ~parted.any(axis=-1), ~parted[..., -3]
     reliable = inert | (doubt <= _AGREE) | (error <= 4 * rounding / step)
     # A model that is flat at x0 and moves further out, as a tree does, has a derivative of 0.
     slope = np.where(inert | (flat & ~reliable & (doubt > _CONTRADICT)), 0.0, slope)

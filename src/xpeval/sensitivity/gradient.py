@@ -112,7 +112,7 @@ def gradient_sensitivity(
         doubtful = listing(baseline.names[i] for i in baseline.free[~slopes.reliable.all(axis=0)])
         warn(
             f"The slopes at smaller and larger steps disagree for inputs {doubtful}, so the gradient says little: "
-            "the model is flat or jumps near x0, as trees do. Use one_at_a_time to see its response over a range.",
+            "near x0 the model has steps, as trees do, or kinks or noise. Use one_at_a_time to see its response.",
             UserWarning,
         )
     export = exporter(predict.home, predict.output_names)
