@@ -13,7 +13,7 @@ from ..reduce import Term
 from ..steps import Step, StepTable
 from ..threads import parallel_map, spans
 from . import scalar
-from .jit import Function, add_any_order, inline, kernel, kernel_with, plain
+from .jit import Function, add_any_order, inline, kernel, kernel_with, plain, prefetch
 
 _BLOCK = 1024
 
@@ -243,6 +243,12 @@ class TileWalk:
         return StepTable(thresholds, tp.reshape(*self._shape, -1), fp.reshape(*self._shape, -1))
 
 
+@inline
+def _fetch_ahead(counts: ndarray, unit: ndarray, i: int) -> None:
+    """Sorted records visit their counts in random order, and a large tile is not in the cache."""
+    prefetch(counts, u64(unit[u64(min(i + 48, unit.size - 1))]) * u64(LANES))
+
+
 @kernel
 def _tile_totals(mass: ndarray, counts: ndarray, unit: ndarray) -> ndarray:
     totals = np.empty((len(mass), 2, LANES))
@@ -251,6 +257,7 @@ def _tile_totals(mass: ndarray, counts: ndarray, unit: ndarray) -> ndarray:
         for i in range(mass.shape[1]):
             positive, negative = _sides(mass[row, i])
             source = u64(unit[row, i])
+            _fetch_ahead(counts, unit[row], i)
             for lane in range(LANES):
                 tp[lane] += positive * counts[source, lane]
                 fp[lane] += negative * counts[source, lane]
@@ -274,6 +281,7 @@ def _tile_walker(term: Term, largest: bool) -> Function:
             for i in range(n):
                 positive, negative = _sides(mass[row, i])
                 source, threshold = u64(unit[row, i]), values[row, i]
+                _fetch_ahead(counts, unit[row], i)
                 for lane in range(LANES):
                     tp[lane] += positive * counts[source, lane]
                     fp[lane] += negative * counts[source, lane]
