@@ -15,7 +15,7 @@ from ..uncertainty import ZeroWidthIntervalWarning
 from ..uncertainty.units import Coding, row_labels
 from ._inference import Alternative, Question
 from ._predictions import check_options, read_models
-from .result import SignificanceResult
+from .result import SignificanceResult, one_row
 
 _COLUMNS = ("estimate", "low", "high", "standard_error")
 
@@ -39,9 +39,7 @@ class AucInterval(Tabular):
 
     def to_pandas(self) -> Any:
         """A data frame of one row."""
-        import pandas as pd
-
-        return pd.DataFrame({name: float(getattr(self, name)) for name in _COLUMNS}, index=["roc_auc"])
+        return one_row(self, _COLUMNS, "roc_auc")
 
     def _table(self) -> Table:
         notes = ["The interval has zero width, and understates the uncertainty."] if self.low == self.high else []

@@ -1,5 +1,6 @@
 """A test's verdict, with the effect that it is about."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,6 +8,13 @@ from .._array import Array
 from .._display import Table, Tabular, number
 
 _COLUMNS = ("estimate", "low", "high", "statistic", "pvalue")
+
+
+def one_row(result: object, columns: Iterable[str], label: str) -> Any:
+    """A data frame of these attributes of `result`."""
+    import pandas as pd
+
+    return pd.DataFrame({name: float(getattr(result, name)) for name in columns}, index=[label])
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -34,9 +42,7 @@ class SignificanceResult(Tabular):
 
     def to_pandas(self) -> Any:
         """A data frame of one row."""
-        import pandas as pd
-
-        return pd.DataFrame({name: float(getattr(self, name)) for name in _COLUMNS}, index=[self.effect])
+        return one_row(self, _COLUMNS, self.effect)
 
     def _notes(self) -> list[str]:
         return ["The interval has zero width, because the data shows no spread."] if self.low == self.high else []

@@ -1,0 +1,58 @@
+"""Packing items into parts so that every column of a sparse table is spread evenly."""
+
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .backend import is_tuned
+
+_LONG_LOOP = 2**20
+
+
+class Entries(NamedTuple):
+    """A host table of counts, by item and column. Item i has the entries `starts[i]:starts[i + 1]`, at least one."""
+
+    starts: np.ndarray
+    column: np.ndarray
+    amount: np.ndarray
+
+
+def balance(order: np.ndarray, entries: Entries, n_parts: int) -> np.ndarray:
+    """Each item's part. In `order`, each goes where it adds least to the squares of the parts' shares of the columns.
+
+    A tie goes to the smallest part, so none stays empty if there are enough items.
+    """
+    totals = np.bincount(entries.column, entries.amount)
+    weight = entries.amount / totals[entries.column] ** 2
+    load, size, part = (np.zeros(n, np.int64) for n in (totals.size * n_parts, n_parts, order.size))
+    arguments = order, *entries, weight, load, size, part
+    if is_tuned(weight) or weight.size * n_parts > _LONG_LOOP:
+        return _compiled()(*map(np.ascontiguousarray, arguments))
+    return np.array(_pack(*(x.tolist() for x in arguments)))
+
+
+@cache
+def _compiled() -> Any:
+    from .kernels.jit import kernel
+
+    return kernel(_pack)
+
+
+def _pack(order: Any, starts: Any, column: Any, amount: Any, weight: Any, load: Any, size: Any, part: Any) -> Any:
+    """Each choice depends on the last, so this is a loop: over lists as it stands, and over arrays when compiled."""
+    n_parts = len(size)
+    for item in order:
+        entries = range(starts[item], starts[item + 1])
+        best, least = 0, np.inf
+        for candidate in range(n_parts):
+            cost = 0.0
+            for entry in entries:
+                cost += weight[entry] * load[column[entry] * n_parts + candidate]
+            if cost < least or (cost == least and size[candidate] < size[best]):
+                best, least = candidate, cost
+        part[item] = best
+        for entry in entries:
+            load[column[entry] * n_parts + best] += amount[entry]
+            size[best] += amount[entry]
+    return part

@@ -1,0 +1,64 @@
+"""Dealing rows into parts. Randomness is a key for each row, so one seed deals alike on every backend."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .backend import Array, arange, as_index, is_tuned, namespace, on_host, place
+from .draws import random_below
+from .sort import sort_by
+
+KEY_BITS = 62
+
+
+class Stream(NamedTuple):
+    """A stretch of the random numbers of `seed`, from position `start`."""
+
+    seed: int
+    start: int = 0
+
+    def below(self, bound: int, n: int, like: Array) -> Array:
+        return random_below(bound, self.seed, arange(n, like) + self.start)
+
+
+def _is_long(n: int, like: Array) -> bool:
+    return on_host(like) and is_tuned(np.empty(n, []))
+
+
+def _keys(stream: Stream | None, n: int, like: Array) -> Array:
+    return arange(n, like) << (KEY_BITS - n.bit_length()) if stream is None else stream.below(2**KEY_BITS, n, like)
+
+
+def shuffled(stream: Stream, n: int, like: Array) -> Array:
+    """A random order of `n` rows."""
+    if _is_long(n, like):
+        from .kernels import deal
+
+        return deal.shuffled(stream, n)
+    return sort_by(_keys(stream, n, like), arange(n, like))[1]
+
+
+def deal(stream: Stream | None, stratum: Array | None, quotas: np.ndarray, like: Array) -> Array:
+    """Each row's part, such that `quotas[s, p]` rows of stratum s are in part p. Without a stream, they go in order."""
+    n, (n_strata, n_parts) = int(quotas.sum()), quotas.shape
+    if _is_long(n, like):
+        from .kernels import deal
+
+        return deal.deal(stream, stratum, quotas)
+    keys, stratum_bits = _keys(stream, n, like), (n_strata - 1).bit_length()
+    if stratum is not None:
+        keys = (as_index(stratum) << (KEY_BITS - stratum_bits)) | (keys >> stratum_bits)
+    xp, stops = namespace(like), np.cumsum(quotas)
+    # The last key of each quota bounds it. A quota that nothing precedes gets a bound below every key.
+    bounds = xp.where(place(stops > 0, like), xp.sort(keys, stable=False)[place(np.maximum(stops - 1, 0), like)], -1)
+    return xp.searchsorted(bounds, keys) % n_parts
+
+
+def partition(part: Array, chosen: int) -> tuple[Array, Array]:
+    """The rising indices of the rows outside the `chosen` part, and of those in it."""
+    if is_tuned(part):
+        from .kernels import deal
+
+        return deal.partition(part, chosen)
+    xp, inside = namespace(part), part == chosen
+    return xp.nonzero(~inside)[0], xp.nonzero(inside)[0]

@@ -1,0 +1,84 @@
+"""Rows of whatever a model takes, kept in their own form: arrays, data frames, sparse matrices or lists."""
+
+import sys
+from collections.abc import Mapping
+from math import prod
+from typing import Any
+
+import array_api_compat as compat
+import numpy as np
+
+from . import backend, threads
+from .backend import Array, Home, is_tensor, namespace, on_host, to_host
+from .convert import follow
+
+
+def n_rows(data: Any, name: str) -> int:
+    shape = getattr(data, "shape", None)
+    if shape is not None and len(shape) > 0:
+        return int(shape[0])
+    if shape is None and hasattr(data, "__len__") and not isinstance(data, str | bytes | Mapping | set):
+        return len(data)
+    raise TypeError(
+        f"{name} is a {type(data).__name__}, which has no rows to split. "
+        "Pass an array, a data frame, a sparse matrix or a list."
+    )
+
+
+def _is_device_array(data: Any) -> bool:
+    return not on_host(data) and (compat.is_cupy_array(data) or hasattr(data, "__array_namespace__"))
+
+
+def locate(data: Any) -> Home:
+    """Where indices into `data` belong. Its values are not read."""
+    if is_tensor(data) and data.is_cpu and backend.VIEW_CPU_TENSORS:
+        return Home(np.empty(0), True)
+    if is_tensor(data) or _is_device_array(data):
+        return Home(namespace(data).empty(0, device=data.device))
+    return Home(np.empty(0))
+
+
+def for_host(data: Any) -> Any:
+    """`data` for a library that reads only host memory."""
+    return to_host(data) if is_tensor(data) or _is_device_array(data) else data
+
+
+def subset(data: Any, index: Array) -> Any:
+    """A copy of the rows at `index`, which must be in range."""
+    if type(data) is np.ndarray:
+        return _from_host(data, to_host(index))
+    if is_tensor(data):
+        return _from_tensor(data.detach(), index)
+    if _is_device_array(data):
+        return namespace(data).take(data, follow(index, data, "The split", "the data"), axis=0)
+    if hasattr(data, "tocsr"):
+        rows = data if data.format in ("csr", "csc") else data.tocsr()
+        return rows[index if not on_host(index) and hasattr(data, "get") else to_host(index)].asformat(data.format)
+    index = to_host(index)
+    if isinstance(data, np.ndarray) or hasattr(data, "gather_every"):  # a subclass of NumPy's array, or Polars
+        return data[index]
+    if hasattr(data, "take"):  # pandas or Arrow
+        return data.take(index)
+    return [data[i] for i in index.tolist()]
+
+
+def _from_host(x: np.ndarray, index: np.ndarray) -> np.ndarray:
+    if not x.flags.c_contiguous:  # `take` would copy all of it first
+        return x[index]
+    step = threads.CHUNK // max(1, prod(x.shape[1:]))
+    if index.size <= step or x.dtype.kind in "OT":
+        return x.take(index, 0)
+    out = np.empty((index.size, *x.shape[1:]), x.dtype)
+    # In its default mode, `take` would write to a buffer first.
+    threads.parallel_map(lambda part: x.take(index[part], 0, out[part], "clip"), threads.spans(index.size, step))
+    return out
+
+
+def _from_tensor(x: Any, index: Array) -> Any:
+    torch = sys.modules["torch"]
+    if x.layout != torch.strided:
+        return x.to_sparse_coo().index_select(0, follow(index, x, "The split", "the data")).to_sparse(layout=x.layout)
+    home = locate(x)
+    if home.tensors and (x.itemsize > 1 or not x.is_floating_point()):  # NumPy has no 8-bit floats
+        return home.export(_from_host(to_host(x), to_host(index)))
+    return x.index_select(0, follow(index, x, "The split", "the data"))

@@ -1,0 +1,167 @@
+"""An estimator or a `fit_predict` callable, fitted afresh on each split."""
+
+import pickle
+from collections.abc import Mapping
+from copy import deepcopy
+from dataclasses import dataclass, field
+from time import perf_counter
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from .._array import Array, arange, as_array, home_of, is_text, namespace, place, to_host, widen
+from .._array.subsets import n_rows, subset
+from .._intake import Label, as_labels, class_array, positions
+from ._labels import read_labels
+
+Model: TypeAlias = Any
+"""An estimator with `fit` and `predict`, or a callable `fit_predict(X_train, y_train, X_test)`."""
+
+Responses = dict[str, Array]
+"""What the model predicted, by the name of the method. A callable's result counts as `predict`'s."""
+
+
+def is_estimator(model: Model) -> bool:
+    if isinstance(model, type):
+        raise TypeError(f"model is the class {model.__name__}. Pass an instance, as in {model.__name__}().")
+    if not hasattr(model, "fit") and not callable(model):
+        raise TypeError(
+            f"model is a {type(model).__name__}, which has no fit method and is not callable. "
+            "Pass an estimator, or a function fit_predict(X_train, y_train, X_test)."
+        )
+    return hasattr(model, "fit")
+
+
+def declared_task(model: Model) -> str | None:
+    """`"classifier"` or `"regressor"`, if the model says so in scikit-learn's way."""
+    task = getattr(model, "_estimator_type", None)
+    if task is None and hasattr(model, "__sklearn_tags__") and hasattr(model, "get_params"):
+        task = model.__sklearn_tags__().estimator_type
+    return task if task in ("classifier", "regressor") else None
+
+
+def unfitted(model: Model) -> Model:
+    if not is_estimator(model):
+        return model
+    if hasattr(model, "__sklearn_clone__"):
+        return model.__sklearn_clone__()
+    return type(model)(**model.get_params(deep=False)) if hasattr(model, "get_params") else model
+
+
+def as_data(data: Any) -> Any:
+    """A list of numbers, or of equal rows of them, as a NumPy array. Anything else reaches the model as it came."""
+    if not isinstance(data, list | tuple | range) or not data or not isinstance(data[0], int | float | list | tuple):
+        return data
+    try:
+        array = np.asarray(data)
+    except ValueError:
+        return data
+    return array if array.dtype.kind in "biuf" else data
+
+
+def select_columns(scores: Array, own: tuple[Label, ...], wanted: tuple[Label, ...], filler: float) -> Array:
+    """Scores whose columns are the `own` classes, as the `wanted` ones."""
+    if own == wanted:
+        return scores
+    xp, scores = namespace(scores), widen(scores)
+    padded = xp.concat([scores, xp.full_like(scores[:, :1], filler)], axis=1)
+    return xp.take(padded, place(positions(wanted, class_array(own), len(own)), scores), axis=1)
+
+
+class Fit(NamedTuple):
+    responses: Responses
+    train_responses: Responses
+    fit_time: float
+    predict_time: float
+    model_bytes: int
+
+
+@dataclass
+class Learner:
+    """What to do on each split. It is sent to the workers."""
+
+    model: Model
+    """Unfitted, and copied for each fit."""
+    methods: tuple[str, ...] = ("predict",)
+    classes: tuple[Label, ...] | None = None
+    """If given, class scores get a column for each of these."""
+    filler: float = 0.0
+    """The score of a class that was not trained on, where `predict` returns class scores."""
+    fit_params: Mapping[str, Any] = field(default_factory=dict)
+    on_train: bool = False
+    weigh_model: bool = False
+
+    def fit(self, X: Any, y: Any, train: Array, test: Array, X_test: Any = None) -> Fit:
+        """`test` indexes `X_test` if there is one."""
+        n, n_test = n_rows(X, "X"), test.shape[0]
+        X_train, y_train = subset(X, train), subset(y, train)
+        params = {name: subset(x, train) if _has_rows(x, n) else x for name, x in self.fit_params.items()}
+        if not hasattr(self.model, "fit"):
+            # One call predicts both sets, so that both scores are of the same fitted model.
+            rows = namespace(test).concat([test, train]) if self.on_train else test
+            asked, start = subset(X if X_test is None else X_test, rows), perf_counter()
+            predicted = self.model(X_train, y_train, asked, **params)
+            seconds = perf_counter() - start
+            predicted = self._aligned("predict", predicted, rows.shape[0], None, y, train)
+            if not self.on_train:
+                return Fit({"predict": predicted}, {}, seconds, 0.0, 0)
+            index = arange(rows.shape[0], rows)
+            parts = [{"predict": subset(predicted, part)} for part in (index[:n_test], index[n_test:])]
+            return Fit(parts[0], parts[1], seconds, 0.0, 0)
+
+        model = deepcopy(self.model)
+        start = perf_counter()
+        model.fit(X_train, y_train, **params)
+        fit_time = perf_counter() - start
+        del X_train, y_train
+        responses, predict_time = self._ask(model, X if X_test is None else X_test, test, y, train)
+        train_responses = self._ask(model, X, train, y, train)[0] if self.on_train else {}
+        return Fit(
+            responses, train_responses, fit_time, predict_time, len(pickle.dumps(model)) if self.weigh_model else 0
+        )
+
+    def _ask(self, model: Model, X: Any, rows: Array, y: Any, train: Array) -> tuple[Responses, float]:
+        responses, seconds = {}, 0.0
+        for method in self.methods:
+            asked = subset(X, rows)  # afresh, because a model may transform its input in place
+            start = perf_counter()
+            predicted = getattr(model, method)(asked)
+            seconds += perf_counter() - start
+            responses[method] = self._aligned(method, predicted, rows.shape[0], model, y, train)
+        return responses, seconds
+
+    def _aligned(self, method: str, predicted: Any, n: int, model: Model, y: Any, train: Array) -> Array:
+        """A checked array of the model's own kind, with any class columns in the order of `classes`."""
+        own = getattr(model, "classes_", None) if self.classes is not None or method != "predict" else None
+        if method == "predict_proba" and isinstance(predicted, list) and isinstance(own, list) and np.ndim(own[0]):
+            predicted = np.column_stack([to_host(p) @ (c == 1) for p, c in zip(predicted, own, strict=True)])
+        name = f"The result of {'fit_predict' if model is None else method}"
+        if predicted is None:
+            raise TypeError(f"{name} is None. Return the predictions for the test rows.")
+        scores = as_array(predicted, name)
+        if scores.shape[:1] != (n,):
+            raise ValueError(f"{name} has shape {tuple(scores.shape)} for {n:,} rows. Return an entry for each row.")
+        home = home_of(predicted, scores)
+        if self.classes is None or is_text(scores):
+            return home.export(scores)
+
+        if method == "decision_function" and scores.ndim == 1:
+            # Alone, each column is its class's logit. Among more classes, their difference must be.
+            margin = scores if len(self.classes) <= 2 else scores / 2
+            scores = namespace(scores).stack([-margin, margin], axis=1)
+        width = scores.shape[1] if scores.ndim == 2 else 0
+        if width < (2 if method == "predict" else 1):
+            return home.export(scores)
+        if own is None and width < len(self.classes):
+            own = read_labels(subset(y, train), "y").values
+            own = own if len(own) == width else None
+        if own is not None:
+            if len(own := as_labels(own)) != width:
+                raise ValueError(f"{name} has {width} columns for {len(own)} classes. Return one for each class.")
+            filler = {"predict_proba": 0.0, "decision_function": -np.inf}.get(method, self.filler)
+            scores = select_columns(scores, own, self.classes, filler)
+        return home.export(scores)
+
+
+def _has_rows(value: Any, n: int) -> bool:
+    return len(value) == n if isinstance(value, list) else tuple(getattr(value, "shape", ()))[:1] == (n,)

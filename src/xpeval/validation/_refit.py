@@ -1,0 +1,113 @@
+"""Fitting on many splits, through joblib."""
+
+import pickle
+import traceback
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from .._progress import progress_bar
+from ._learner import Fit, Learner
+from ._splitter import Split
+
+
+class FoldError(RuntimeError):
+    """A model failed on one split. The model's own exception is the `__cause__`.
+
+    >>> from xpeval import cross_validate
+    >>> try:
+    ...     cross_validate(lambda X, y, X_test: 1 / 0, range(10), range(10), metrics="r2")
+    ... except FoldError as error:
+    ...     print(error)
+    The model failed on fold 0 (counting from 0), with ZeroDivisionError: division by zero
+    """
+
+    fold: int
+    """The number of the first split that failed, from 0."""
+    traceback: str
+    """The original traceback, from whichever process it was in."""
+    finished: Any = None
+    """From `cross_validate`, the result over the folds that finished, if any did."""
+
+
+@dataclass
+class _Failure:
+    error: BaseException | None
+    summary: str
+    traceback: str
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        try:
+            error = pickle.loads(pickle.dumps(self.error))
+        except Exception:  # the text must reach the caller even if the exception cannot
+            error = None
+        return _Failure, (error, self.summary, self.traceback)
+
+
+def _attempt(learner: Learner, *arguments: Any) -> Fit | _Failure:
+    try:
+        return learner.fit(*arguments)
+    except Exception as error:
+        return _Failure(error, f"{type(error).__name__}: {error}", traceback.format_exc())
+
+
+class Run(NamedTuple):
+    """How the fits are to be run."""
+
+    name: str
+    total: int | None
+    n_jobs: int | None
+    progress: bool | None
+
+
+def refit(
+    learner: Learner,
+    X: Any,
+    y: Any,
+    splits: Iterable[Split],
+    run: Run,
+    record: Callable[[int, Split, Fit], None],
+    X_test: Any = None,
+) -> None:
+    """Call `record` with each fit, in this process and in the order of the splits.
+
+    After a failure no more fits start. Those under way are still recorded, and then a `FoldError` is raised.
+    """
+    from joblib import Parallel
+
+    under_way: dict[int, Split] = {}
+    failures: list[tuple[int, _Failure]] = []
+
+    def tasks() -> Iterator[Any]:
+        for number, split in enumerate(splits):
+            if failures:
+                return
+            under_way[number] = split
+            # The data are arguments of their own, so that joblib maps them, and Dask scatters them, only once.
+            yield _attempt, (learner, X, y, *split, X_test), {}
+
+    outcomes = Parallel(run.n_jobs, return_as="generator", batch_size=1)(tasks())
+    try:
+        with progress_bar(run.total or 0, run.name, run.progress) as bar:
+            for number, outcome in enumerate(outcomes):
+                split = under_way.pop(number)
+                if isinstance(outcome, _Failure):
+                    failures.append((number, outcome))
+                else:
+                    record(number, split, outcome)
+                bar.update()
+    except BaseException:
+        with warnings.catch_warnings(action="ignore"):  # joblib's remark on unused results would bury the error
+            outcomes.close()
+        raise
+    if failures:
+        raise _fold_error(*failures[0]) from failures[0][1].error
+
+
+def _fold_error(number: int, failure: _Failure) -> FoldError:
+    error = FoldError(f"The model failed on fold {number} (counting from 0), with {failure.summary}")
+    error.fold, error.traceback = number, failure.traceback
+    if failure.error is None or failure.error.__traceback__ is None:
+        error.add_note(f"In the worker:\n{failure.traceback}")
+    return error

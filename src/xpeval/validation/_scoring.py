@@ -1,0 +1,220 @@
+"""Which predictions the metrics need of a model, and their values on those."""
+
+import inspect
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import replace
+from math import inf, prod
+from typing import Any
+
+import numpy as np
+
+from .._array import Array, as_array, follow, home_of, is_text, kind
+from .._intake import as_labels, refuse_non_finite
+from .._readers import RankReader
+from .._undefined import Mode, evaluate_as, warn
+from ..metrics._declare import Needs
+from ..metrics._naming import MetricsLike, Named, resolve_many
+from ._labels import is_vector, read_labels
+from ._learner import Learner, Model, Responses, declared_task, is_estimator, select_columns, unfitted
+from ._splitter import as_flag
+
+_DEFAULT_METRIC = {"classifier": "accuracy", "regressor": "r2"}
+_NEEDS_BY_ARGUMENT: dict[str, Needs] = {"y_score": "scores", "y_prob": "probabilities", "y_proba": "probabilities"}
+
+
+def read_truth(y: Any, name: str) -> Array:
+    if y is None:
+        raise TypeError(f"{name} is None. Pass the true label or value of each row.")
+    truth = as_array(y, name)
+    if not is_text(truth):
+        refuse_non_finite(truth, name)
+    return truth[:, 0] if truth.ndim == 2 and is_vector(truth) else truth
+
+
+def _needs(named: Named) -> Needs | None:
+    """A callable of the user's own says so by the name of its second argument, as scikit-learn's metrics do."""
+    if named.metric is not None:
+        return "probabilities" if named.options.get("threshold") is not None else named.metric.needs
+    try:
+        names = list(inspect.signature(named.function).parameters)
+    except ValueError:  # a compiled function without a signature
+        return None
+    return _NEEDS_BY_ARGUMENT.get(names[1]) if len(names) > 1 else None
+
+
+class Scorer:
+    def __init__(self, model: Model, truth: Array, metrics: MetricsLike | None, options: Mapping[str, Any]) -> None:
+        is_callable, task = not is_estimator(model), declared_task(model)
+        if metrics is None and task is None:
+            raise TypeError(
+                "metrics is needed, because the model does not say whether it is a classifier or a regressor. "
+                "Pass, say, metrics='accuracy' or metrics='r2'."
+            )
+        self.metrics = resolve_many(_DEFAULT_METRIC[str(task)] if metrics is None else metrics, options)
+        self.needs = {name: _needs(named) for name, named in self.metrics.items()}
+        for named in self.metrics.values():
+            if named.metric is not None:
+                named.metric.check_keywords(named.options)
+                if named.metric.higher_is_better is None:
+                    raise ValueError(
+                        f"{named.metric.name} gives a table or a curve, but a fold's score is one number. "
+                        "Call it on the out-of-fold predictions instead."
+                    )
+
+        known = {needs != "values" for needs in self.needs.values() if needs is not None}
+        whole = is_text(truth) or kind(truth) != "float"
+        self.has_classes = truth.ndim == 1 and (task == "classifier" if task else any(known) if known else whole)
+        self.classes = tuple(read_labels(truth, "y").values.tolist()) if self.has_classes else None
+        self.method = {name: "predict" if is_callable else self._method(model, name) for name in self.metrics}
+        self._model, self._undefined, self._stand_in = model, Counter[str](), dict[str, float]()
+
+    def _method(self, model: Model, name: str) -> str:
+        needs, options = self.needs[name], self.metrics[name].options
+        # As in scikit-learn, ranking uses the decision function, which does not saturate, except in multiclass AUC.
+        multiclass_auc = len(self.classes or ()) > 2 and self.metrics[name].takes("multi_class")
+        margin_first = options.get("from_logits") or (needs == "scores" and not multiclass_auc)
+        choices = ["predict_proba", "decision_function"][:: -1 if margin_first else 1]
+        if needs not in ("scores", "probabilities"):
+            choices = ["predict"]
+        elif needs == "probabilities" and not margin_first and options.get("threshold") is None:
+            choices = ["predict_proba"]
+        if declared_task(model) != "classifier":
+            choices.append("predict")  # such as a regressor's output, used as a score
+        for method in choices:
+            if hasattr(model, method):
+                return method
+        raise TypeError(
+            f"{name} needs {' or '.join(dict.fromkeys(choices))}, which {type(model).__name__} lacks. "
+            "Choose another metric, or a model that gives such predictions."
+        )
+
+    def learner(self, **settings: Any) -> Learner:
+        logits = any(named.options.get("from_logits") is not None for named in self.metrics.values())
+        filler = 0.0 if {"scores", "probabilities"} & {*self.needs.values()} and not logits else -inf
+        methods = tuple(dict.fromkeys(self.method.values()))
+        return Learner(unfitted(self._model), methods, self.classes, filler, **settings)
+
+    def of_fold(
+        self, truth: Array, responses: Responses, weight: Array | None, *, note: bool = True
+    ) -> dict[str, float]:
+        """With `note`, a metric that is undefined here is counted, for `warn_of_undefined`."""
+        values, summaries = {}, list[tuple[Any, Any]]()
+        for name, method in self.method.items():
+            values[name] = self.value(name, truth, responses[method], weight, "resample", summaries)
+            if values[name] != values[name]:
+                if self.metrics[name].metric is not None:
+                    values[name] = self.value(name, truth, responses[method], weight, "quiet", summaries)
+                if note:
+                    self._undefined[name] += 1
+                    self._stand_in[name] = values[name]
+        return values
+
+    def of_all(self, truth: Array, responses: Responses, weight: Array | None, mode: Mode) -> dict[str, float]:
+        summaries: list[tuple[Any, Any]] = []
+        return {name: self.value(name, truth, responses[m], weight, mode, summaries) for name, m in self.method.items()}
+
+    def warn_of_undefined(self, total: int, splits: str, advice: str = "") -> None:
+        """Once for each metric, instead of once for each fold."""
+        for name, count in self._undefined.items():
+            value = self._stand_in[name]
+            outcome = "are NaN, and left out of the mean" if value != value else f"count as {value:g}"
+            warn(f"{name} is undefined on {count} of {total} {splits}, which {outcome}.{advice}")
+
+    def value(
+        self,
+        name: str,
+        truth: Array,
+        predicted: Array,
+        weight: Array | None = None,
+        mode: Mode = "quiet",
+        summaries: list[tuple[Any, Any]] | None = None,
+    ) -> float:
+        """Metrics that read the same predictions in the same way share a summary, through `summaries`."""
+        named, method = self.metrics[name], self.method[name]
+        options = named.options if weight is None else {"sample_weight": weight, **named.options}
+        metric, source = named.metric, id(predicted)
+        if (column := self._positive_column(named, predicted)) is not None:
+            predicted = predicted[:, column]
+        if metric is None:
+            arguments = _as_one_kind(truth, predicted, options)
+            value = evaluate_as(name, mode, lambda given: named.function(*given[:2], **given[2]), arguments)
+        else:
+            predicted, options = self._with_classes(named, method, predicted, options)
+            plan = metric.plan(truth, predicted, **options)
+            rows, summaries = metric.take_in(plan), [] if summaries is None else summaries
+            reader = plan.reader
+            if isinstance(reader, RankReader) and predicted.ndim == 1:
+                reader = replace(reader, sum_to_one=False)  # which is all that keeps AUC and AP from sharing a sort
+            key = source, column, id(plan.sample_weight), reader
+            with rows.home.scope():
+                summary = next((known for other, known in summaries if other == key), None)
+                if summary is None:
+                    summary = evaluate_as(metric.name, mode, lambda rows: reader.read(rows).summary(), rows)
+                    summaries.append((key, summary))
+                value = evaluate_as(metric.name, mode, plan.formula, summary)
+        if isinstance(value, tuple | list | dict | str | None) or prod(getattr(value, "shape", ())) != 1:
+            raise ValueError(
+                f"{name} does not give one number here, which a fold's score must be. Pass a scalar metric, with an "
+                "average over classes or outputs."
+            )
+        return float(value.item() if hasattr(value, "item") else value)
+
+    def _with_classes(
+        self, named: Named, method: str, predicted: Array, options: dict[str, Any]
+    ) -> tuple[Array, dict[str, Any]]:
+        """Say which class each column is, which a fold that lacks one could not tell."""
+        classes = self.classes
+        if classes is None or not named.takes("labels"):
+            return predicted, options
+        has_columns = tuple(predicted.shape[1:]) == (len(classes),)
+        if method == "decision_function" and len(classes) > 2 and self.needs[named.name] == "scores":
+            options = {"from_logits": False, **options}
+        if method == "decision_function" and len(classes) == 2 and has_columns and options.get("from_logits"):
+            predicted = predicted / 2  # each column is a whole logit, and the metric takes their difference
+        if options.get("labels") is not None:
+            if has_columns and method != "predict":
+                predicted = select_columns(as_array(predicted, method), classes, as_labels(options["labels"]), 0.0)
+        elif (has_columns or len(options.get("cost", ())) == len(classes)) and classes != tuple(range(len(classes))):
+            options = {**options, "labels": classes}
+        return predicted, options
+
+    def _positive_column(self, named: Named, predicted: Array) -> int | None:
+        """Which of an estimator's two columns to score alone, as scikit-learn does. None to pass all."""
+        classes, options = self.classes or (), named.options
+        if self.method[named.name] == "predict" or len(classes) != 2 or tuple(predicted.shape[1:]) != (2,):
+            return None
+        if named.metric is not None and named.takes("k"):
+            return None
+        if (positive := options.get("pos_label")) is not None:
+            return classes.index(positive) if positive in classes else None
+        return 1 if named.metric is None or classes in ((0, 1), (-1, 1)) else None
+
+
+def _as_one_kind(truth: Array, predicted: Array, options: dict[str, Any]) -> tuple[Array, Array, dict[str, Any]]:
+    """The arguments for a user's callable, as the predictions' kind of array."""
+    array = as_array(predicted, "The predictions")
+    home = home_of(predicted, array)
+
+    def beside(x: Array) -> Array:
+        x = as_array(x, "y")
+        return x if is_text(x) else home.export(follow(x, array, "y", "the predictions"))
+
+    if options.get("sample_weight") is not None:
+        options = {**options, "sample_weight": beside(options["sample_weight"])}
+    return beside(truth), predicted, options
+
+
+def mean_of_defined(values: Any) -> float:
+    values = np.asarray(values)
+    defined = values[values == values]
+    return float(defined.mean()) if defined.size else np.nan
+
+
+def direction(named: Named, higher_is_better: bool | None) -> bool:
+    """Whether higher is better: as the caller says, or else as the metric declares."""
+    if higher_is_better is not None:
+        return as_flag("higher_is_better", higher_is_better)
+    if named.metric is None:
+        raise ValueError(f"{named.name} does not say which way is better. Pass higher_is_better=True or False.")
+    return bool(named.metric.higher_is_better)

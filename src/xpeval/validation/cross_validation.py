@@ -1,0 +1,183 @@
+"""Scoring a learner on rows that it was not fitted to."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._array import Array, ArrayLike, arange, as_array, follow, home_of, is_text, namespace, place, sort_by
+from .._array.subsets import subset
+from .._intake import as_weights
+from .._undefined import Mode
+from ..metrics._naming import MetricsLike
+from ._learner import Fit, Model, as_data, is_estimator
+from ._protocol import Protocol, splits_of, with_folds
+from ._refit import FoldError, Run, refit
+from ._scoring import Scorer, mean_of_defined, read_truth
+from ._splitter import RandomState, Split, common_length
+from .result import CrossValidation
+
+
+def cross_validate(
+    model: Model,
+    X: Any,
+    y: ArrayLike,
+    *,
+    metrics: MetricsLike | None = None,
+    cv: Protocol = None,
+    groups: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
+    fit_params: Mapping[str, Any] | None = None,
+    return_train_score: bool = False,
+    return_model_size: bool = False,
+    n_jobs: int | None = None,
+    random_state: RandomState = 0,
+    progress: bool | None = None,
+    **options: Any,
+) -> CrossValidation:
+    """Fit a fresh copy of `model` on each split of the n rows of `X` and `y`, and score it on the rows left out.
+
+    `model` is a scikit-learn-style estimator, or a callable `fit_predict(X_train, y_train, X_test)`. `metrics` is one
+    metric, a list or a dict; by default, accuracy for a classifier and R2 for a regressor. Other keywords, such as
+    `pos_label=`, go to the metrics that take them.
+
+    `cv` is a splitter, ours or scikit-learn's, pairs of indices, or a number of folds, 10 by default. Those folds are
+    stratified for class labels, keep `groups` whole, and are shuffled by `random_state`, whose fixed default makes any
+    two calls comparable. `sample_weight` weights the scores. `fit_params` go to `fit`, cut to the training rows
+    if they have n. `n_jobs` is joblib's. A failing model raises `FoldError`.
+
+    >>> import numpy as np
+    >>> def nearest(X_train, y_train, X_test):
+    ...     return y_train[np.abs(X_test[:, None] - X_train).argmin(axis=1)]
+    >>> cv = cross_validate(nearest, np.r_[0:10, 20:30], [0] * 10 + [1] * 10, metrics=["accuracy", "f1"], cv=5)
+    >>> cv.scores["accuracy"], cv.pooled["f1"]
+    (array([1., 1., 1., 1., 1.]), np.float64(1.0))
+    """
+    n = common_length(X=X, y=y, groups=groups, sample_weight=sample_weight)
+    truth = read_truth(y, "y")
+    scorer = Scorer(model, truth, metrics, options)
+    if return_model_size and not is_estimator(model):
+        raise ValueError("return_model_size=True needs an estimator: a callable leaves no fitted model to measure.")
+    weight = None if sample_weight is None else as_weights(sample_weight, "sample_weight")
+    learner = scorer.learner(fit_params=fit_params or {}, on_train=return_train_score, weigh_model=return_model_size)
+    X, y = as_data(X), truth if isinstance(y, list | tuple | range) else y
+    splits, total = splits_of(with_folds(cv, scorer.has_classes, random_state), X, y, groups)
+
+    ledger = _Ledger(scorer, truth, weight, n, return_model_size)
+    try:
+        refit(learner, X, y, splits, Run("cross_validate", total, n_jobs, progress), ledger.record)
+    except FoldError as error:
+        if ledger.folds:
+            error.finished = ledger.result("quiet")
+            error.add_note(f"The {len(ledger.folds)} folds that finished are in this error's .finished.")
+        raise
+    scorer.warn_of_undefined(len(ledger.folds), "folds", " Use .pooled, or larger or stratified folds.")
+    return ledger.result("direct")
+
+
+class _Fold(NamedTuple):
+    number: int
+    test: Array
+    training_set: tuple[int, int]
+    fit: Fit
+    scores: dict[str, float]
+    train_scores: dict[str, float]
+
+
+@dataclass
+class _Ledger:
+    """Scores each fold as it arrives, and keeps only what the result needs of it."""
+
+    scorer: Scorer
+    truth: Array
+    weight: Array | None
+    n_rows: int
+    with_sizes: bool
+    folds: list[_Fold] = field(default_factory=list)
+
+    def _weight_at(self, rows: Array) -> Array | None:
+        return None if self.weight is None else subset(self.weight, rows)
+
+    def record(self, number: int, split: Split, fit: Fit) -> None:
+        train, test = split
+        scores, train_scores = self.scorer.of_fold(subset(self.truth, test), fit.responses, self._weight_at(test)), {}
+        if fit.train_responses:
+            truth, weight = subset(self.truth, train), self._weight_at(train)
+            train_scores = self.scorer.of_fold(truth, fit.train_responses, weight, note=False)
+        training_set = train.shape[0], int(namespace(train).sum(train))
+        kept = fit._replace(responses={method: _copy(x) for method, x in fit.responses.items()}, train_responses={})
+        self.folds.append(_Fold(number, test, training_set, kept, scores, train_scores))
+
+    def _order(self) -> tuple[Array, Array, Array]:
+        """The order that sorts each run of n predictions by row, and their rows and folds in that order."""
+        like = self.folds[0].test
+        xp = namespace(like)
+        rows = xp.concat([follow(fold.test, like, "A split", "the first") for fold in self.folds])
+        entry = arange(rows.shape[0], like)
+        if rows.shape[0] <= self.n_rows:
+            rows, order = sort_by(rows, entry)
+        else:
+            order = sort_by(rows + entry // self.n_rows * self.n_rows, entry)[1]
+            rows = subset(rows, order)
+        numbers = [xp.full(f.test.shape, f.number, dtype=xp.int64, device=like.device) for f in self.folds]
+        return order, rows, subset(xp.concat(numbers), order)
+
+    def result(self, mode: Mode) -> CrossValidation:
+        folds, scorer = self.folds, self.scorer
+        order, rows, fold_of_entry = self._order()
+        first = next(iter(folds[0].fit.responses.values()))
+        home = home_of(first, as_array(first, "The predictions"))
+
+        def export(x: Array) -> Array:
+            return x if is_text(x) else home.export(follow(x, home.like, "y", "the predictions"))
+
+        def by_fold(values: list[Any]) -> Array:
+            return home.export(place(values, home.like))
+
+        responses = {}
+        for method in folds[0].fit.responses:
+            parts = [as_array(fold.fit.responses[method], method) for fold in folds]
+            if len(shapes := {tuple(part.shape[1:]) for part in parts}) > 1:
+                raise ValueError(
+                    f"A row's predictions have the shapes {sorted(shapes)} in different folds. "
+                    "Return the same shape in all, with a column for every class."
+                )
+            responses[method] = export(subset(namespace(parts[0]).concat(parts), order))
+        truth = subset(self.truth, rows)
+        pooled = scorer.of_all(truth, responses, self._weight_at(rows), mode)
+        scores = {name: [fold.scores[name] for fold in folds] for name in scorer.metrics}
+        y_score = responses.get("predict_proba", responses.get("decision_function"))
+        in_use = [min(self.n_rows, fold.test.shape[0] + fold.training_set[0]) for fold in folds]
+        return CrossValidation(
+            scores={name: by_fold(values) for name, values in scores.items()},
+            mean={name: home.export(mean_of_defined(values)) for name, values in scores.items()},
+            std={name: home.export(_std(values)) for name, values in scores.items()},
+            pooled={name: home.export(value) for name, value in pooled.items()},
+            predictions=responses.get("predict", y_score),
+            y_score=y_score,
+            y_true=export(truth),
+            rows=export(rows),
+            folds=export(fold_of_entry),
+            classes=None if scorer.classes is None else list(scorer.classes),
+            fit_time=by_fold([fold.fit.fit_time for fold in folds]),
+            predict_time=by_fold([fold.fit.predict_time for fold in folds]),
+            train_scores={name: by_fold([f.train_scores[name] for f in folds]) for name in folds[0].train_scores}
+            or None,
+            model_bytes=by_fold([fold.fit.model_bytes for fold in folds]) if self.with_sizes else None,
+            fold_numbers=[fold.number for fold in folds],
+            test_fraction=sum(fold.test.shape[0] for fold in folds) / sum(in_use),
+            higher_is_better={name: getattr(m.metric, "higher_is_better", None) for name, m in scorer.metrics.items()},
+            _training_sets=[fold.training_set for fold in folds],
+        )
+
+
+def _copy(predicted: Array) -> Array:
+    """A model may write every fold's predictions into one buffer."""
+    array = as_array(predicted, "The predictions")
+    return home_of(predicted, array).export(namespace(array).asarray(array, device=array.device, copy=True))
+
+
+def _std(values: list[float]) -> float:
+    defined = [value for value in values if value == value]
+    return float(np.std(defined, ddof=1)) if len(defined) > 1 and np.isfinite(defined).all() else np.nan

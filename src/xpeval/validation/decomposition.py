@@ -1,0 +1,219 @@
+"""Splitting a learner's loss into bias, variance and noise, after Domingos (2000)."""
+
+from dataclasses import dataclass
+from math import nan
+from typing import Any, Literal
+
+import numpy as np
+
+from .._array import Array, ArrayLike, Home, arange, as_index, follow, namespace, pick, row_argmax, widen
+from .._array.subsets import locate
+from .._display import Table, Tabular, number
+from .._intake import (
+    Coded,
+    Options,
+    Rows,
+    arrange,
+    arrange_outputs,
+    as_count,
+    as_numbers,
+    check_choice,
+    class_array,
+    predicted_labels,
+    refuse_nan,
+    refuse_non_finite,
+    take_in,
+)
+from ..significance.result import one_row
+from ._labels import read_labels
+from ._learner import Fit, Learner, Model, as_data, unfitted
+from ._protocol import splits_of
+from ._refit import Run, refit
+from ._scoring import read_truth
+from ._splitter import RandomState, Split, common_length
+from .out_of_bag import OutOfBag
+
+_PARTS = ("loss", "bias", "variance", "noise", "net_variance", "net_noise")
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class BiasVariance(Tabular):
+    """The result of `bias_variance`: means over the test rows, 0-d, of the predictions' kind and on their device.
+
+    `loss` is exactly `bias + net_variance + net_noise`.
+
+    >>> bias_variance(lambda X, y, X_test: X_test + 1, [1, 2], [1, 2], [3, 4], [3, 4])
+    Bias and variance of the squared loss, over 200 rounds
+              mean
+    loss         1
+    bias         1
+    variance     0
+    The bias includes the noise. Pass noiseless= to tell them apart.
+    """
+
+    loss: Array
+    """Against `y_test`, averaged over the rounds."""
+    bias: Array
+    """The loss of the main prediction, the rounds' mean or mode, against `noiseless`, or without that `y_test`."""
+    variance: Array
+    """The loss of a round's prediction against the main one."""
+    noise: Array
+    """The loss of `noiseless` against `y_test`. NaN without it."""
+    net_variance: Array
+    """What variance adds to the loss: all of it for squared loss. For 0-1 loss it helps on rows that are biased."""
+    net_noise: Array
+    """What noise adds to the loss, and 0 without `noiseless`. For squared loss its expectation is that of `noise`."""
+    loss_name: str
+    n_rounds: int
+
+    def to_pandas(self) -> Any:
+        """A data frame of one row."""
+        return one_row(self, _PARTS, self.loss_name)
+
+    def _table(self) -> Table:
+        has_noise = bool(self.noise == self.noise)
+        shown = [name for name in _PARTS if has_noise or "noise" not in name]
+        if self.loss_name == "squared":
+            shown.remove("net_variance")
+        return Table(
+            f"Bias and variance of the {self.loss_name} loss, over {self.n_rounds} rounds",
+            ["", "mean"],
+            [[name.replace("_", " "), number(getattr(self, name))] for name in shown],
+            [] if has_noise else ["The bias includes the noise. Pass noiseless= to tell them apart."],
+        )
+
+
+def bias_variance(
+    model: Model,
+    X_train: Any,
+    y_train: ArrayLike,
+    X_test: Any,
+    y_test: ArrayLike,
+    *,
+    loss: Literal["squared", "0-1", "zero_one"] = "squared",
+    n_rounds: int = 200,
+    noiseless: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
+    n_jobs: int | None = None,
+    random_state: RandomState = None,
+    progress: bool | None = None,
+) -> BiasVariance:
+    """Refit `model` on `n_rounds` bootstrap samples of the training rows, and decompose its loss on the test rows.
+
+    `y_test` is `(m,)`, or `(m, outputs)` for squared loss. `noiseless`, of that shape, holds the best possible
+    predictions: the true function, or each row's likeliest class. Without it the bias includes the noise.
+    `groups` resamples whole groups of training rows. `model` and `n_jobs` are as in `cross_validate`.
+
+    >>> guess_mean = lambda X, y, X_test: [y.mean()] * len(X_test)
+    >>> parts = bias_variance(guess_mean, range(100), [0, 2] * 50, [0], [3], n_rounds=500, random_state=0)
+    >>> parts.bias.round(), parts.variance.round(2)
+    (np.float64(4.0), np.float64(0.01))
+    """
+    check_choice("loss", loss, ("squared", "0-1", "zero_one"))
+    n_rounds = as_count("n_rounds", n_rounds, 2)
+    common_length(X_train=X_train, y_train=y_train, groups=groups)
+    n_test = common_length(X_test=X_test, y_test=y_test, noiseless=noiseless)
+    trained_on, truth = read_truth(y_train, "y_train"), read_truth(y_test, "y_test")
+    best = truth if noiseless is None else read_truth(noiseless, "noiseless")
+    if best.shape != truth.shape:
+        raise ValueError(f"noiseless has shape {tuple(best.shape)}. Pass one of y_test's shape, {tuple(truth.shape)}.")
+    rounds = _Moments(truth, best) if loss == "squared" else _Votes(truth, best, trained_on)
+    learner = Learner(unfitted(model), classes=rounds.trained_classes, filler=-np.inf)
+
+    X_train, X_test = as_data(X_train), as_data(X_test)
+    y_train = trained_on if isinstance(y_train, list | tuple | range) else y_train
+    bags, _ = splits_of(OutOfBag(n_rounds, random_state=random_state), X_train, y_train, groups)
+    everything = arange(n_test, locate(X_test).like)
+    splits = ((train, everything) for train, _ in bags)
+    refit(learner, X_train, y_train, splits, Run("bias_variance", n_rounds, n_jobs, progress), rounds.record, X_test)
+
+    total, against_best, bias, variance, noise = rounds.parts(n_rounds)
+    net_variance = variance if loss == "squared" else against_best - bias
+    total, bias, variance, noise, net_variance, net_noise = map(
+        rounds.home.export,
+        (total, bias, variance, nan if noiseless is None else noise, net_variance, total - against_best),
+    )
+    name = "squared" if loss == "squared" else "0-1"
+    return BiasVariance(total, bias, variance, noise, net_variance, net_noise, name, n_rounds)
+
+
+Parts = tuple[float, float, float, float, float]
+"""The loss against the truth and against the best predictions, and the bias, the variance and the noise."""
+
+
+def _beside(truth: Array, fit: Fit) -> Rows:
+    return take_in(truth, fit.responses["predict"], None, ("y_test", "The model's prediction"), "bias_variance")
+
+
+def _mean(x: Array) -> float:
+    return float(namespace(x).mean(widen(x)))
+
+
+class _Moments:
+    """Each test row's running mean and sum of squared deviations, by Welford's update."""
+
+    home: Home
+    trained_classes = None
+
+    def __init__(self, truth: Array, best: Array) -> None:
+        self.truth, self.best = as_numbers(truth, "y_test"), as_numbers(best, "noiseless")
+        self.count = 0
+        self.mean: Array = 0.0
+        self.squares: Array = 0.0
+
+    def record(self, _number: int, _split: Split, fit: Fit) -> None:
+        rows = _beside(self.truth, fit)
+        predicted = widen(arrange_outputs(rows).prediction)
+        refuse_non_finite(predicted, rows.arguments[1])
+        self.home, self.count, step = rows.home, self.count + 1, predicted - self.mean
+        self.mean = self.mean + step / self.count
+        self.squares = self.squares + step * (predicted - self.mean)
+
+    def parts(self, n_rounds: int) -> Parts:
+        xp = namespace(self.mean)
+        truth, best = (
+            xp.reshape(widen(follow(x, self.mean, "y_test", "the predictions")), self.mean.shape)
+            for x in (self.truth, self.best)
+        )
+        bias, variance = _mean((self.mean - best) ** 2), _mean(self.squares) / n_rounds
+        return _mean((self.mean - truth) ** 2) + variance, bias + variance, bias, variance, _mean((truth - best) ** 2)
+
+
+class _Votes:
+    """How often each test row got each class. A last column counts labels that occur nowhere in the data."""
+
+    home: Home
+
+    def __init__(self, truth: Array, best: Array, trained_on: Array) -> None:
+        self.truth = truth
+        self.labels = [read_labels(truth, "y_test"), read_labels(best, "noiseless")]
+        self.trained_classes = tuple(read_labels(trained_on, "y_train").values.tolist())
+        known = {*self.trained_classes, *self.labels[0].values.tolist(), *self.labels[1].values.tolist()}
+        if len({isinstance(label, str) for label in known}) > 1:
+            raise TypeError("y_train, y_test and noiseless mix strings and numbers. Pass their labels in one form.")
+        self.classes = class_array(sorted(known))
+        self.votes: Array = 0
+
+    def record(self, _number: int, _split: Split, fit: Fit) -> None:
+        rows, k = _beside(self.truth, fit), len(self.classes)
+        with rows.home.scope():
+            if rows.prediction.ndim == 2 and rows.prediction.shape[1] == len(self.trained_classes) > 1:
+                refuse_nan(rows.prediction, rows.arguments[1])
+                coded = Coded(class_array(self.trained_classes), [row_argmax(rows.prediction)])
+            else:
+                coded = predicted_labels(arrange(rows, Options()), Options())
+            predicted = coded.recode(self.classes, k).codes[-1]
+            self.home = rows.home
+            self.votes += as_index(as_index(predicted)[:, None] == arange(k + 1, predicted))
+
+    def parts(self, n_rounds: int) -> Parts:
+        xp = namespace(self.votes)
+        truth, best = (
+            as_index(
+                follow(Coded(x.values, [x.codes]).recode(self.classes).codes[0], self.votes, "y_test", "the votes")
+            )
+            for x in self.labels
+        )
+        main = xp.argmax(self.votes, axis=1)
+        total, against_best, variance = (_mean(n_rounds - pick(self.votes, x)) / n_rounds for x in (truth, best, main))
+        return total, against_best, _mean(main != best), variance, _mean(truth != best)

@@ -1,0 +1,95 @@
+"""Splitters that test every row exactly once."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from .._array import Array, ArrayLike, arange, as_index
+from .._array.balance import balance
+from .._array.deal import Stream, deal, partition
+from .._intake import as_count
+from ._labels import class_counts, read_labels
+from ._splitter import RandomState, Sample, Split, Splitter, as_flag, common_length, draw_seed
+
+_JITTER = 2**19
+
+
+class KFold(Splitter):
+    """k-fold cross-validation, `n_repeats` times over. A repeat's folds come one after the other.
+
+    Folds differ in size by at most one row, and with `stratify=True` by at most one row of each class too. Given
+    `groups`, whole groups are packed into folds as evenly as their sizes and classes allow.
+
+    >>> [test for _, test in KFold(2, shuffle=False, stratify=True).split(range(6), list("aaaabb"))]
+    [array([0, 1, 4]), array([2, 3, 5])]
+    """
+
+    def __init__(
+        self,
+        n_splits: int = 10,
+        *,
+        n_repeats: int = 1,
+        shuffle: bool = True,
+        stratify: bool = False,
+        random_state: RandomState = None,
+    ) -> None:
+        self.n_splits, self.n_repeats = as_count("n_splits", n_splits, 2), as_count("n_repeats", n_repeats)
+        self.shuffle = as_flag("shuffle", shuffle)
+        self.stratify = as_flag("stratify", stratify, " The labels go to split(X, y).")
+        if self.n_repeats > 1 and not shuffle:
+            raise ValueError(
+                f"n_repeats={n_repeats} would repeat the same folds with shuffle=False. Pass shuffle=True."
+            )
+        self.random_state, self._seed = random_state, draw_seed(random_state)
+
+    def get_n_splits(self, X: ArrayLike = None, y: ArrayLike = None, groups: ArrayLike = None) -> int:
+        """How many pairs `split` yields."""
+        return self.n_splits * self.n_repeats
+
+    def _check(self, sample: Sample) -> None:
+        if sample.n_units < self.n_splits:
+            raise ValueError(
+                f"n_splits={self.n_splits} would leave a fold empty, as there are only {sample.units}. "
+                "Ask for no more folds than that."
+            )
+
+    def _splits(self, sample: Sample) -> Iterator[Split]:
+        for repeat in range(self.n_repeats):
+            stream = Stream(self._seed, repeat * sample.n_units) if self.shuffle else None
+            fold = self._of_rows(sample, stream) if sample.groups is None else self._of_groups(sample, stream)
+            for chosen in range(self.n_splits):
+                yield partition(fold, chosen)
+
+    def _of_rows(self, sample: Sample, stream: Stream | None) -> Array:
+        classes, k = sample.classes, self.n_splits
+        # Deal in turn, class after class: the folds that one class leaves short come first for the next.
+        dealt = np.cumulative_sum([sample.n_rows] if classes is None else classes.counts, include_initial=True)
+        held = (dealt[:, None] + np.arange(k - 1, -1, -1)) // k
+        return deal(stream, None if classes is None else classes.codes, held[1:] - held[:-1], sample.like)
+
+    def _of_groups(self, sample: Sample, stream: Stream | None) -> Array:
+        assert sample.groups is not None
+        entries = class_counts(sample.groups, sample.classes)
+        share = entries.amount / np.bincount(entries.column, entries.amount)[entries.column]
+        bulk = np.sqrt(np.add.reduceat(share * share, entries.starts[:-1]))
+        if stream is not None:  # the bulkiest must still go early, but each repeat needs an order of its own
+            bulk *= _JITTER + stream.below(_JITTER, bulk.size, bulk)
+        fold = balance(np.argsort(-bulk, stable=True), entries, self.n_splits)
+        return sample.by_row(fold.astype(np.uint8) if self.n_splits < 256 else fold)
+
+
+class LeaveOneOut(Splitter):
+    """Test each row alone, in order, or given `groups`, each group, in the order of their labels.
+
+    >>> [test for _, test in LeaveOneOut().split(range(3), groups=["b", "a", "b"])]
+    [array([1]), array([0, 2])]
+    """
+
+    def get_n_splits(self, X: ArrayLike = None, y: ArrayLike = None, groups: ArrayLike = None) -> int:
+        """The number of rows, or of groups."""
+        return common_length(X=X, y=y) if groups is None else read_labels(groups, "groups").size
+
+    def _splits(self, sample: Sample) -> Iterator[Split]:
+        unit = arange(sample.n_rows, sample.like) if sample.groups is None else as_index(sample.groups.codes)
+        for chosen in range(sample.n_units):
+            yield partition(unit, chosen)

@@ -1,0 +1,38 @@
+"""Bootstrap samples, each tested on the rows that it left out."""
+
+from collections.abc import Iterator
+
+from .._array import ArrayLike, arange, namespace, tally
+from .._array.deal import Stream
+from .._intake import as_count
+from ._splitter import RandomState, Sample, Split, Splitter, draw_seed
+
+
+class OutOfBag(Splitter):
+    """Train on n rows drawn with replacement, and test on the others: about 36.8% of them.
+
+    Given `groups`, whole groups are drawn. A draw that leaves nothing out is drawn again.
+
+    >>> train, test = next(OutOfBag(random_state=0).split(range(100_000)))
+    >>> len(train), round(len(test) / 100_000, 2)
+    (100000, 0.37)
+    """
+
+    def __init__(self, n_resamples: int = 200, *, random_state: RandomState = None) -> None:
+        self.n_resamples = as_count("n_resamples", n_resamples)
+        self.random_state, self._seed = random_state, draw_seed(random_state)
+
+    def get_n_splits(self, X: ArrayLike = None, y: ArrayLike = None, groups: ArrayLike = None) -> int:
+        """How many pairs `split` yields."""
+        return self.n_resamples
+
+    def _splits(self, sample: Sample) -> Iterator[Split]:
+        xp, n = namespace(sample.like), sample.n_units
+        made = tried = 0
+        while made < self.n_resamples:
+            train = Stream(self._seed, tried * n).below(n, n, sample.like)
+            counts = sample.by_row(tally((train,), (n,)))
+            test, tried = xp.nonzero(counts == 0)[0], tried + 1
+            if test.shape[0]:
+                made += 1
+                yield train if sample.groups is None else xp.repeat(arange(sample.n_rows, counts), counts), test

@@ -1,0 +1,315 @@
+import os
+import pickle
+import runpy
+import traceback
+from collections import Counter
+from functools import partial
+from pathlib import Path
+
+import joblib
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from scipy import sparse
+from sklearn import metrics as sk
+from sklearn import model_selection
+from sklearn.compose import make_column_transformer
+from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+import xpeval as xe
+from tests.validation.models import blobs, given, nearest
+
+BINARY = {name: name for name in ("accuracy", "f1", "roc_auc", "average_precision")}
+MULTI = {"f1_macro": "f1_macro", "roc_auc": "roc_auc_ovr", "top_k_accuracy": "top_k_accuracy"}
+LOSSES = {"log_loss": "neg_log_loss", "brier_score_loss": "neg_brier_score"}
+
+
+@pytest.mark.parametrize(
+    ("model", "n_classes", "scoring"),
+    [
+        (make_pipeline(StandardScaler(copy=False), LogisticRegression()), 2, BINARY | LOSSES),
+        (RidgeClassifier(), 2, BINARY),
+        (GaussianNB(), 3, MULTI | LOSSES),
+        (LogisticRegression(), 3, MULTI | {"average_precision": "average_precision"}),
+        (Ridge(), 3, {"r2": "r2", "mean_squared_error": "neg_mean_squared_error"}),
+    ],
+)
+@pytest.mark.parametrize("cv", [xe.KFold(3, n_repeats=2, random_state=0), model_selection.TimeSeriesSplit(3)])
+def test_fold_scores_equal_scikit_learns(model, n_classes, scoring, cv):
+    X, y = blobs(n_classes=n_classes)
+    ours = xe.cross_validate(model, X, y, metrics=list(scoring), cv=cv, return_train_score=True)
+    for name, scorer in scoring.items():  # one at a time, because its own calls would see each other's scaling
+        theirs = model_selection.cross_val_score(model, X, y, scoring=scorer, cv=cv) * (-1 if "neg" in scorer else 1)
+        np.testing.assert_allclose(ours.scores[name], theirs, 1e-9)
+        assert (ours.mean[name], ours.std[name]) == pytest.approx((theirs.mean(), theirs.std(ddof=1)))
+    assert np.array_equal(ours.y_true, y[ours.rows])
+    assert np.array_equal(X, blobs(n_classes=n_classes)[0])
+
+
+def test_a_callable_on_every_backend(backend):
+    (X, y), cv = blobs(), xe.KFold(3, random_state=0)
+    metrics = {"accuracy": "accuracy", "own": lambda a, b: float(xe.f1_score(a, b)) * (type(a) is type(b))}
+    ours = xe.cross_validate(nearest, backend(X), backend(y), metrics=metrics, cv=cv, return_train_score=True)
+    expected = model_selection.cross_val_predict(KNeighborsClassifier(1), X, y, cv=cv)
+    backend.check((ours.predictions, ours.y_true, ours.rows), (expected, y, np.arange(90)))
+    backend.check(ours.scores["accuracy"], [(expected == y)[test].mean() for _, test in cv.split(X)])
+    backend.check((ours.pooled["own"], ours.train_scores["accuracy"]), (sk.f1_score(y, expected), np.ones(3)))
+    backend.check(ours.compare(ours, "accuracy").pvalue, 1)
+    assert "train mean" in repr(ours)
+
+
+def test_foreign_splits_and_weights_on_every_backend(backend):
+    (X, y), cv = blobs(), model_selection.StratifiedKFold(3)
+    weight = np.arange(90) % 4
+    ours = xe.cross_validate(given, backend(X[:, 1]), backend(y), metrics="roc_auc", cv=cv, sample_weight=weight)
+    expected = [sk.roc_auc_score(y[test], X[test, 1], sample_weight=weight[test]) for _, test in cv.split(X, y)]
+    backend.check(ours.scores["roc_auc"], expected)
+    backend.check(ours.pooled["roc_auc"], sk.roc_auc_score(y, X[:, 1], sample_weight=weight))
+
+
+def test_the_default_is_ten_folds_stratified_for_classes_only():
+    X, y = blobs(100)
+    cv = xe.cross_validate(GaussianNB(), X, y)
+    assert list(cv.scores) == ["accuracy"]
+    assert np.bincount(cv.folds, y).tolist() == [5] * 10
+    assert np.ptp(np.bincount(xe.cross_validate(Ridge(), X, y, metrics="max_error").folds, y)) > 0
+
+
+def test_repeats_follow_one_another():
+    cv = xe.cross_validate(given, range(12), range(12), metrics="r2", cv=xe.KFold(3, n_repeats=2))
+    assert cv.predictions.tolist() == cv.rows.tolist() == [*range(12)] * 2
+    assert (cv.folds // 3).tolist() == [0] * 12 + [1] * 12
+
+
+def test_a_model_may_reuse_its_buffer():
+    buffer = np.zeros(4)
+    cv = xe.cross_validate(lambda X, y, X_test: np.add(X_test, 0, buffer), range(12), range(12), metrics="r2", cv=3)
+    assert cv.pooled["r2"] == 1
+
+
+def test_leave_one_out_auc():
+    X, y = blobs(20)
+    with pytest.warns(xe.UndefinedMetricWarning, match="roc_auc is undefined on 20 of 20 folds") as caught:
+        cv = xe.cross_validate(GaussianNB(), X, y, metrics=["roc_auc", "log_loss"], cv=xe.LeaveOneOut())
+    expected = model_selection.cross_val_predict(GaussianNB(), X, y, cv=xe.LeaveOneOut(), method="predict_proba")
+    assert len(caught) == 1
+    assert np.isnan(cv.mean["roc_auc"])
+    assert np.array_equal(cv.y_score, expected)
+    assert cv.pooled["roc_auc"] == pytest.approx(sk.roc_auc_score(y, expected[:, 1]))
+
+
+def test_a_fallback_in_a_fold_is_scikit_learns_and_is_told():
+    with pytest.warns(xe.UndefinedMetricWarning, match="1 of 2 folds, which count as 0"):
+        cv = xe.cross_validate(given, [1, 0, 0, 0], [1, 0, 1, 0], metrics="precision", cv=xe.KFold(2, shuffle=False))
+    assert cv.scores["precision"].tolist() == [1, 0]
+
+
+@pytest.mark.parametrize("names", [[0, 1, 2], [9, 5, 7], ["c", "a", "b"]])
+def test_columns_align_when_a_fold_lacks_a_class(names):
+    X, y = blobs(30, 3)
+    y = np.array(names)[y]
+    train = 3 + np.flatnonzero(y[3:] != names[1])
+    splits = [(train, [0, 1, 2]), (np.arange(7, 30), [3, 6])]
+    absent, expected = np.array(sorted(names)) == names[1], np.zeros((3, 3))
+    expected[:, ~absent] = GaussianNB().fit(X[train], y[train]).predict_proba(X[:3])
+    metrics = {"loss": "log_loss", "cost": partial(xe.cost_sensitive_error, cost=1 - np.eye(3))}
+    for model in (GaussianNB(), lambda X, y, X_test: GaussianNB().fit(X, y).predict_proba(X_test)):
+        cv = xe.cross_validate(model, X, y, metrics=metrics, cv=splits)
+        assert cv.classes == sorted(names)
+        assert np.array_equal((cv.predictions if cv.y_score is None else cv.y_score)[:3], expected)
+        assert cv.scores["loss"][0] == pytest.approx(sk.log_loss(y[:3], expected))
+    margins = xe.cross_validate(RidgeClassifier(), X, y, metrics="roc_auc", cv=splits[:1]).y_score
+    assert np.array_equal(np.isneginf(margins).all(0), absent)
+
+
+@pytest.mark.parametrize("model", [RidgeClassifier(), GaussianNB()])
+def test_the_positive_class_may_sort_first(model):
+    X, y = blobs()
+    named, metrics = np.where(y, "cancer", "normal"), ["roc_auc", "average_precision", "f1"]
+    with pytest.raises(ValueError, match="pos_label"):
+        xe.cross_validate(model, X, named, metrics="roc_auc")
+    run = partial(xe.cross_validate, model, X, metrics=metrics, cv=xe.KFold(3, random_state=0))
+    assert run(named, pos_label="cancer").mean == pytest.approx(run(y).mean)
+
+
+def test_thresholds_logits_and_other_libraries_metrics():
+    X, y = blobs()
+    metrics = {
+        "at 0.3": partial(xe.recall_score, threshold=0.3),
+        "logits": partial(xe.log_loss, from_logits=True),
+        "reversed": partial(xe.log_loss, labels=[1, 0]),
+        "theirs": sk.roc_auc_score,
+    }
+    cv = xe.cross_validate(LogisticRegression(), X, y, metrics=metrics, cv=3)
+    p = cv.y_score[:, 1]
+    expected = [sk.recall_score(y, p >= 0.3), sk.log_loss(y, p), sk.log_loss(y, p), sk.roc_auc_score(y, p)]
+    assert list(cv.pooled.values()) == pytest.approx(expected)
+    named = xe.cross_validate(LogisticRegression(), X, y + 5, metrics=metrics["logits"], cv=3)
+    assert named.pooled["log_loss"] == pytest.approx(expected[1])
+
+
+def test_multilabel():
+    X, _ = blobs()
+    y, model, cv = (X > 0.5).astype(int), KNeighborsClassifier(), xe.KFold(3, random_state=0)
+    ours = xe.cross_validate(model, X, y, metrics=["roc_auc", "f1_micro"], cv=cv)
+    for name, scores in ours.scores.items():
+        assert scores == pytest.approx(model_selection.cross_val_score(model, X, y, cv=cv, scoring=name))
+
+
+def test_each_kind_of_prediction_is_asked_for_once():
+    calls = Counter()
+
+    class Counting:
+        def fit(self, X, y, sample_weight, note):
+            assert not hasattr(self, "fitted")
+            assert (sample_weight.tolist(), note) == (X.tolist(), "kept")
+            self.fitted = True
+
+        def predict(self, X):
+            calls["predict"] += 1
+            return X % 2
+
+        def predict_proba(self, X):
+            calls["predict_proba"] += 1
+            return np.eye(2)[X % 2]
+
+    X = np.arange(12)
+    params = {"sample_weight": X, "note": "kept"}
+    cv = xe.cross_validate(Counting(), X, X % 2, metrics=[*BINARY, *LOSSES], cv=3, fit_params=params)
+    assert calls == {"predict": 3, "predict_proba": 3}
+    assert cv.mean["roc_auc"] == 1
+
+
+@pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame, sparse.csr_array, sparse.coo_matrix])
+def test_data_reaches_the_model_as_it_came(make):
+    X, y = blobs()
+
+    def model(X_train, y_train, X_test):
+        assert type(X_train) is type(X_test) is type(make(X))
+        assert type(y_train) is pd.Series
+        return RidgeClassifier().fit(X_train, y_train).predict(X_test)
+
+    cv = xe.cross_validate(model, make(X), pd.Series(y, index=range(90, 0, -1)), metrics="accuracy", cv=3)
+    assert np.array_equal(cv.predictions, xe.cross_validate(RidgeClassifier(), X, y, cv=3).predictions)
+
+
+def test_costs_training_scores_and_tables():
+    X, y = blobs()
+    frame, options = pd.DataFrame(X, columns=list("abc")), {"cv": xe.KFold(3), "return_train_score": True}
+    model = make_pipeline(make_column_transformer((StandardScaler(), ["a", "b"])), GaussianNB())
+    cv = xe.cross_validate(model, frame, y, metrics={"<b>": "f1"}, return_model_size=True, **options)
+    theirs = model_selection.cross_validate(model, frame, y, scoring="f1", return_estimator=True, **options)
+    assert cv.train_scores["<b>"] == pytest.approx(theirs["train_score"])
+    assert cv.model_bytes == pytest.approx([len(pickle.dumps(m)) for m in theirs["estimator"]], rel=0.1)
+    assert list(cv.to_pandas()) == ["<b>", "train_<b>", "fit_time", "predict_time", "model_bytes"]
+    assert min(*cv.fit_time, *cv.predict_time) > 0
+    assert "<b>" not in cv._repr_html_()
+    assert not hasattr(model[-1], "classes_")
+
+
+def test_compare():
+    X, y = blobs()
+    a, b = (xe.cross_validate(model, X, y, cv=5) for model in (GaussianNB(), KNeighborsClassifier(1)))
+    expected = xe.paired_t_test(a.scores["accuracy"], b.scores["accuracy"], test_fraction=0.2)
+    assert a.compare(b).to_pandas().equals(expected.to_pandas())
+    with pytest.raises(ValueError, match="both results have"):
+        a.compare(b, "f1")
+    shorter = [(train[1:], test) for train, test in xe.KFold(5, stratify=True, random_state=0).split(X, y)]
+    for other in ({"cv": 5, "random_state": 1}, {"cv": 3}, {"cv": shorter}):
+        with pytest.raises(ValueError, match="different splits"):
+            a.compare(xe.cross_validate(GaussianNB(), X, y, **other), "accuracy")
+
+
+def fail_on_fold_2(**options):
+    class UnpicklableError(Exception):
+        def __init__(self, first, second):
+            super().__init__(f"{first} {second}")
+
+    def fragile(X_train, y_train, X_test):
+        if 9 in X_test:
+            raise UnpicklableError("singular", "matrix")
+        return X_test
+
+    with pytest.raises(xe.FoldError, match=r"fold 2 .*singular matrix") as caught:
+        xe.cross_validate(fragile, range(20), range(20), metrics="r2", cv=xe.KFold(5, shuffle=False), **options)
+    return caught.value
+
+
+@pytest.mark.parametrize(("pool", "n_jobs"), [("loky", None), ("loky", 2), ("threading", 2)])
+def test_a_failing_fold(pool, n_jobs):
+    with joblib.parallel_config(pool):
+        error = fail_on_fold_2(n_jobs=n_jobs)
+    assert "in fragile" in "".join(traceback.format_exception(error))
+    assert (error.fold, error.finished.fold_numbers[:2]) == (2, [0, 1])
+    assert error.finished.predictions[:8].tolist() == [*range(8)]
+    assert 2 not in error.finished.folds
+
+
+def test_results_do_not_depend_on_n_jobs():
+    X, y = blobs()
+    one, two = (xe.cross_validate(GaussianNB(), X, y, metrics=list(BINARY), n_jobs=n_jobs) for n_jobs in (1, 2))
+    assert (one.mean, one.y_score.tolist()) == (two.mean, two.y_score.tolist())
+    with pytest.raises(ValueError, match="pos_label"):
+        xe.cross_validate(GaussianNB(), X, y + 1, metrics="f1", n_jobs=2)
+
+
+def test_fits_spread_over_a_dask_cluster():
+    distributed = pytest.importorskip("distributed")
+    X, y = blobs(900)
+
+    def with_process(X_train, y_train, X_test):
+        distributed.get_worker()
+        return np.full(len(X_test), os.getpid())
+
+    # Even without a dashboard the scheduler serves HTTP, on a fixed port unless it is told otherwise.
+    scheduler = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    with (
+        distributed.LocalCluster(
+            n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None, scheduler_kwargs=scheduler
+        ) as cluster,
+        distributed.Client(cluster),
+        joblib.parallel_config("dask"),
+    ):
+        spread = xe.cross_validate(GaussianNB(), X, y, metrics=list(BINARY))
+        processes = xe.cross_validate(with_process, X, y, metrics="max_error").predictions
+        error = fail_on_fold_2()
+    assert spread.mean == xe.cross_validate(GaussianNB(), X, y, metrics=list(BINARY)).mean
+    assert os.getpid() not in processes
+    assert "in fragile" in error.traceback
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"model": GaussianNB}, "Pass an instance"),
+        ({"model": "forest"}, "no fit method"),
+        ({"model": given}, "metrics is needed"),
+        ({"model": given, "metrics": "f1", "return_model_size": True}, "needs an estimator"),
+        ({"model": lambda X, y, X_test: y, "metrics": "f1"}, r"shape \(81,\) for 9 rows"),
+        ({"model": RidgeClassifier(), "metrics": "log_loss"}, "needs predict_proba"),
+        ({"metrics": "confusion_matrix"}, "out-of-fold predictions instead"),
+        ({"metrics": partial(xe.f1_score, average=None)}, "one number"),
+        ({"scoring": "f1"}, "option 'scoring'"),
+        ({"y": [np.nan] * 90}, "y holds NaN"),
+        ({"y": [0, 1]}, "X has 90 rows, but y has 2"),
+        ({"cv": "loo"}, "not a way to split"),
+        ({"cv": []}, "no splits"),
+        ({"cv": [([0, 1], [])]}, "test set of split 0 is empty"),
+        ({"cv": [([0, 1], [90])]}, "X has 90"),
+        ({"cv": [([0, 1], [2])], "groups": range(90)}, "groups has no effect"),
+    ],
+)
+def test_bad_input(changes, message):
+    X, y = blobs()
+    with pytest.raises((ValueError, TypeError, xe.FoldError), match=message):
+        xe.cross_validate(**{"model": GaussianNB(), "X": X, "y": y, **changes})
+
+
+def test_the_example_runs(capsys):
+    runpy.run_path(str(Path(__file__).parents[2] / "examples" / "cross_validation.py"), run_name="__main__")
+    assert "AUC 0.98" in capsys.readouterr().out
