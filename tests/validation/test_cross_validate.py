@@ -153,6 +153,12 @@ def test_thresholds_logits_and_other_libraries_metrics():
     assert named.pooled["log_loss"] == pytest.approx(expected[1])
 
 
+def test_precomputed_distances():
+    X, y = blobs()
+    from_distances = xe.cross_validate(KNeighborsClassifier(metric="precomputed"), sk.pairwise_distances(X), y, cv=3)
+    assert np.array_equal(from_distances.predictions, xe.cross_validate(KNeighborsClassifier(), X, y, cv=3).predictions)
+
+
 def test_multilabel():
     X, _ = blobs()
     y, model, cv = (X > 0.5).astype(int), KNeighborsClassifier(), xe.KFold(3, random_state=0)

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from . import threads
 from .backend import Array, arange, as_index, is_tuned, namespace, on_host, place
 from .draws import random_below
 from .sort import sort_by
@@ -18,7 +19,16 @@ class Stream(NamedTuple):
     start: int = 0
 
     def below(self, bound: int, n: int, like: Array) -> Array:
-        return random_below(bound, self.seed, arange(n, like) + self.start)
+        """`n` whole numbers under `bound`."""
+        if not on_host(like) or n <= threads.CHUNK:
+            return random_below(bound, self.seed, arange(n, like) + self.start)
+        out = np.empty(n, np.int64)
+
+        def fill(part: slice) -> None:  # in pieces, so that the temporaries stay in the cache
+            out[part] = random_below(bound, self.seed, np.arange(self.start + part.start, self.start + part.stop))
+
+        threads.parallel_map(fill, threads.spans(n, threads.CHUNK // 4))
+        return out
 
 
 def _is_long(n: int, like: Array) -> bool:
@@ -48,10 +58,14 @@ def deal(stream: Stream | None, stratum: Array | None, quotas: np.ndarray, like:
     keys, stratum_bits = _keys(stream, n, like), (n_strata - 1).bit_length()
     if stratum is not None:
         keys = (as_index(stratum) << (KEY_BITS - stratum_bits)) | (keys >> stratum_bits)
-    xp, stops = namespace(like), np.cumsum(quotas)
-    # The last key of each quota bounds it. A quota that nothing precedes gets a bound below every key.
-    bounds = xp.where(place(stops > 0, like), xp.sort(keys, stable=False)[place(np.maximum(stops - 1, 0), like)], -1)
-    return xp.searchsorted(bounds, keys) % n_parts
+    xp = namespace(like)
+    if on_host(like):
+        part = np.empty(n, np.int64)
+        part[keys.argsort()] = (np.arange(quotas.size) % n_parts).repeat(quotas.ravel())
+        return part
+    # The last key of each quota bounds it, and an empty first quota gets a bound below every key.
+    ordered = xp.concat([place([-1], like), xp.sort(keys, stable=False)])
+    return xp.searchsorted(ordered[place(np.cumsum(quotas), like)], keys) % n_parts
 
 
 def partition(part: Array, chosen: int) -> tuple[Array, Array]:

@@ -32,11 +32,13 @@ def is_estimator(model: Model) -> bool:
     return hasattr(model, "fit")
 
 
+def _tags(model: Model) -> Any:
+    return model.__sklearn_tags__() if hasattr(model, "__sklearn_tags__") and hasattr(model, "get_params") else None
+
+
 def declared_task(model: Model) -> str | None:
     """`"classifier"` or `"regressor"`, if the model says so in scikit-learn's way."""
-    task = getattr(model, "_estimator_type", None)
-    if task is None and hasattr(model, "__sklearn_tags__") and hasattr(model, "get_params"):
-        task = model.__sklearn_tags__().estimator_type
+    task = getattr(model, "_estimator_type", None) or getattr(_tags(model), "estimator_type", None)
     return task if task in ("classifier", "regressor") else None
 
 
@@ -91,10 +93,18 @@ class Learner:
     on_train: bool = False
     weigh_model: bool = False
 
+    def __post_init__(self) -> None:
+        tags = _tags(self.model)
+        self._pairwise = tags is not None and tags.input_tags.pairwise
+
+    def _features(self, X: Any, rows: Array, train: Array) -> Any:
+        """A precomputed kernel or distance has a column for each row, and the model sees only the training ones."""
+        return subset(subset(X, rows).T, train).T if self._pairwise else subset(X, rows)
+
     def fit(self, X: Any, y: Any, train: Array, test: Array, X_test: Any = None) -> Fit:
         """`test` indexes `X_test` if there is one."""
         n, n_test = n_rows(X, "X"), test.shape[0]
-        X_train, y_train = subset(X, train), subset(y, train)
+        X_train, y_train = self._features(X, train, train), subset(y, train)
         params = {name: subset(x, train) if _has_rows(x, n) else x for name, x in self.fit_params.items()}
         if not hasattr(self.model, "fit"):
             # One call predicts both sets, so that both scores are of the same fitted model.
@@ -123,7 +133,7 @@ class Learner:
     def _ask(self, model: Model, X: Any, rows: Array, y: Any, train: Array) -> tuple[Responses, float]:
         responses, seconds = {}, 0.0
         for method in self.methods:
-            asked = subset(X, rows)  # afresh, because a model may transform its input in place
+            asked = self._features(X, rows, train)  # afresh, because a model may transform its input in place
             start = perf_counter()
             predicted = getattr(model, method)(asked)
             seconds += perf_counter() - start

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._array import Array, ArrayLike, as_index, place
+from .._array import Array, ArrayLike, as_index, on_host, place
 from .._array.subsets import locate, n_rows, subset
 from .._intake import as_generator
 from ._labels import Labels, read_labels
@@ -89,7 +89,8 @@ class Splitter(ABC):
                     return
                 yield home.export(train), home.export(test)
 
-        return lazily(self._splits(sample))
+        as_they_are = on_host(home.like) and not home.tensors
+        return self._splits(sample) if as_they_are else lazily(self._splits(sample))
 
     @abstractmethod
     def get_n_splits(self, X: ArrayLike = None, y: ArrayLike = None, groups: ArrayLike = None) -> int:

@@ -63,7 +63,7 @@ class KFold(Splitter):
     def _of_rows(self, sample: Sample, stream: Stream | None) -> Array:
         classes, k = sample.classes, self.n_splits
         # Deal in turn, class after class: the folds that one class leaves short come first for the next.
-        dealt = np.cumulative_sum([sample.n_rows] if classes is None else classes.counts, include_initial=True)
+        dealt = np.array([0, sample.n_rows]) if classes is None else np.append(0, classes.counts).cumsum()
         held = (dealt[:, None] + np.arange(k - 1, -1, -1)) // k
         return deal(stream, None if classes is None else classes.codes, held[1:] - held[:-1], sample.like)
 
