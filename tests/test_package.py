@@ -1,0 +1,81 @@
+"""What importing costs, what is public, and which way imports run."""
+
+import ast
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import xpeval as xe
+
+SOURCE = Path(xe.__file__).parent
+MODULES = sorted(path for path in SOURCE.rglob("*.py") if path != SOURCE / "__init__.py")
+LAYERS = [
+    "_array",
+    "_display",
+    "_progress",
+    "_intake",
+    "_undefined",
+    "_summaries",
+    "_readers",
+    "metrics",
+    "uncertainty",
+]
+LAYERS += ["significance", "streaming", "lightning", "validation", "sensitivity", "plot"]
+HEAVY = {"torch", "numba", "scipy", "matplotlib", "pandas", "narwhals", "joblib", "tqdm", "dask", "sklearn"}
+
+
+def loaded_after(code):
+    script = f"import sys, numpy as np, xpeval as xe\n{code}\nprint(*sys.modules)"
+    return set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
+
+
+def test_importing_every_name_loads_nothing_heavy():
+    assert not loaded_after("from xpeval import *") & HEAVY
+
+
+def test_small_inputs_load_no_compiler():
+    code = """
+y, s = np.arange(2000) % 2, np.linspace(0, 1, 2000)
+xe.roc_auc_score(y, s), xe.f1_score(y, s, threshold=0.5), xe.r2_score(y, s), xe.expected_cost(y, s)
+xe.bootstrap("roc_auc", y[:500], s[:500]), xe.pawn(np.stack([y, s], 1), s)
+"""
+    assert "numba" not in loaded_after(code)
+
+
+@pytest.mark.parametrize("name", xe.__all__)
+def test_every_public_name_is_documented(name):
+    public = getattr(xe, name)
+    assert public.__doc__
+    assert isinstance(public, type) or ">>>" in public.__doc__
+    assert name in dir(xe)
+
+
+def imports(path):
+    """Each imported module, with whether it is imported when this one is."""
+    package, tree = path.relative_to(SOURCE.parent).parts[:-1], ast.parse(path.read_text())
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from ((alias.name.split("."), node in tree.body) for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            base = [*package[: len(package) - node.level + 1]] if node.level else []
+            yield [*base, *(node.module or node.names[0].name).split(".")], node in tree.body
+
+
+def layer(path):
+    return path.relative_to(SOURCE).parts[0].removesuffix(".py")
+
+
+def test_imports_run_from_later_layers_to_earlier_ones():
+    for path in MODULES:
+        for module, eager in imports(path):
+            on_use = not eager and (module[1:2] == ["plot"] or module[1:] == ["streaming", "chunks"])
+            if module[0] == "xpeval" and not on_use:
+                assert LAYERS.index(module[1]) <= LAYERS.index(layer(path)), f"{path} imports {'.'.join(module)}"
+
+
+def test_only_the_array_layer_names_a_backend():
+    for path in MODULES:
+        if layer(path) not in ("_array", "lightning"):
+            assert not {module[0] for module, _ in imports(path)} & {"torch", "cupy", "numba", "array_api_compat"}, path
