@@ -120,3 +120,12 @@ def test_draws_are_multinomial(bounds, tuned):
     assert np.mean(last == 0) == pytest.approx((1 - 1 / n) ** n, abs=0.006)
     assert last[:, : n // 2].sum(1).var() == pytest.approx(n / 4, rel=0.12)
     assert len(np.unique(counts, axis=0)) == len(counts)
+
+
+@pytest.mark.parametrize("dtype", ["U", "S"])
+@pytest.mark.parametrize("n_distinct", [1, 3, 20_000])
+def test_long_arrays_of_text(dtype, n_distinct, rng):
+    x = rng.integers(n_distinct, size=(2, 30_000)).astype(f"{dtype}7")[:, ::2]
+    text, (codes,) = ax.encode_text([x])
+    assert text.tolist() == sorted(set(x.astype("U").ravel().tolist()))
+    assert np.array_equal(text[codes], x.astype("U"))

@@ -156,3 +156,13 @@ def test_results_share_no_memory_with_the_inputs():
     assert not np.shares_memory(xe.threshold_sweep(s > 0.5, s).thresholds, s)
     assert not np.shares_memory(xe.threshold_sweep(s > 0.5, s, thresholds=thresholds).thresholds, thresholds)
     assert s.flags.writeable
+
+
+@pytest.mark.parametrize(
+    ("first", "last", "message"), [(0, None, "missing"), (0.0, "1", "str"), (0, [1], "one array"), ("a", 1, "int")]
+)
+def test_a_long_list_is_checked_to_its_end(first, last, message):
+    y = [first] * 99 + [last]
+    with pytest.raises((ValueError, TypeError), match=message):
+        xe.accuracy_score(y, y)
+    assert xe.max_error([0] * 99 + [0.5], [0] * 100) == 0.5

@@ -42,8 +42,8 @@ def map_rows(function: RowFunction, scores: Array, *per_row: Array) -> tuple[Arr
 
     def run(job: tuple[Array, slice]) -> tuple[Array, ...]:
         rows = xp.reshape(job[0], (-1, n_classes))
-        if on_host(rows) and rows.itemsize == 2 and kind(rows) == "float":
-            rows = rows.astype(np.float32)
+        if on_host(rows):
+            rows = np.ascontiguousarray(rows, np.float32 if rows.itemsize == 2 and kind(rows) == "float" else None)
         return function(rows, *(x[job[1], ...] for x in per_row))
 
     results = threads.parallel_map(run, jobs, None if on_host(scores) else 1)

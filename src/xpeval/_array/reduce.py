@@ -103,6 +103,5 @@ def reduce_term(
 
 
 def is_finite(x: Array) -> bool:
-    """Whether all of the small array `x` is finite."""
     xp = namespace(x)
     return bool(xp.all(xp.isfinite(x))) if x.ndim else isfinite(float(x))

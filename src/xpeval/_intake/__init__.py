@@ -28,7 +28,7 @@ from .classes import (
 )
 from .layout import ClassScores, Elements, Origin, arrange, arrange_outputs, arrange_shapes, counted, keep_entries
 from .options import Label, LabelOptions, Options, Positive, ScoreOptions, as_labels, or_greater
-from .rows import Rows, as_codes, as_numbers, as_weights, encode_text, take_in
+from .rows import Rows, as_codes, as_numbers, as_weights, take_in
 from .scores import (
     apply_threshold,
     binary_scores,
@@ -39,4 +39,54 @@ from .scores import (
     true_columns,
 )
 
-__all__ = ["ClassScores", "Coded", "Elements", "Label", "LabelOptions", "Options", "Origin", "Positive", "Rows", "ScoreOptions", "apply_threshold", "arrange", "arrange_outputs", "arrange_shapes", "as_codes", "as_count", "as_generator", "as_labels", "as_number", "as_numbers", "as_weights", "binary_scores", "check_choice", "choose_columns", "class_array", "counted", "encode_labels", "encode_text", "first_offender", "fractional_scores", "indicators", "is_code", "keep_entries", "listing", "name_columns", "nan_error", "numeric_prediction", "or_greater", "positions", "positive_label", "predicted_labels", "probabilities", "refuse_flagged", "refuse_nan", "refuse_non_finite", "refuse_non_probabilities", "split_binary", "stand_in", "take_in", "true_columns"]
+__all__ = [
+    "ClassScores",
+    "Coded",
+    "Elements",
+    "Label",
+    "LabelOptions",
+    "Options",
+    "Origin",
+    "Positive",
+    "Rows",
+    "ScoreOptions",
+    "apply_threshold",
+    "arrange",
+    "arrange_outputs",
+    "arrange_shapes",
+    "as_codes",
+    "as_count",
+    "as_generator",
+    "as_labels",
+    "as_number",
+    "as_numbers",
+    "as_weights",
+    "binary_scores",
+    "check_choice",
+    "choose_columns",
+    "class_array",
+    "counted",
+    "encode_labels",
+    "first_offender",
+    "fractional_scores",
+    "indicators",
+    "is_code",
+    "keep_entries",
+    "listing",
+    "name_columns",
+    "nan_error",
+    "numeric_prediction",
+    "or_greater",
+    "positions",
+    "positive_label",
+    "predicted_labels",
+    "probabilities",
+    "refuse_flagged",
+    "refuse_nan",
+    "refuse_non_finite",
+    "refuse_non_probabilities",
+    "split_binary",
+    "stand_in",
+    "take_in",
+    "true_columns",
+]

@@ -1,6 +1,6 @@
 """The arguments of a call, as numeric arrays in one place."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from math import inf, prod
 from typing import Any
@@ -11,17 +11,21 @@ from .._array import (
     EXACT_FLOATS,
     Array,
     ArrayLike,
+    Factors,
     Home,
     as_array,
     as_index,
     column_names,
     encode,
     extent,
+    factorize,
+    factorize_series,
     follow,
     home_of,
     is_text,
     kind,
     namespace,
+    sort_factors,
     tally_small_integers,
     widen,
 )
@@ -85,7 +89,7 @@ def take_in(
 ) -> Rows:
     """Without `check`, no value on a device is read, and there may be no rows."""
     true_name, name = arguments
-    truth, prediction = as_array(y_true, true_name), as_array(y_pred, name)
+    (truth, true_text), (prediction, text) = _values_or_codes(y_true, true_name), _values_or_codes(y_pred, name)
     if not truth.shape or not prediction.shape or truth.shape[0] != prediction.shape[0]:
         raise ValueError(
             f"{true_name} has shape {tuple(truth.shape)} and {name} has shape {tuple(prediction.shape)}. "
@@ -95,13 +99,13 @@ def take_in(
         raise ValueError(f"{true_name if 0 in truth.shape else name} is empty. Pass at least one row.")
 
     rows = Rows(truth, prediction, None, home_of(y_pred, prediction), arguments, metric)
-    if is_text(prediction):
-        if not is_text(truth):
+    if text is not None:
+        if true_text is None:
             raise TypeError(f"{name} holds strings, but {true_name} holds numbers. Convert one to match the other.")
-        rows.text, (truth, rows.prediction) = encode_text([truth, prediction])
+        rows.text, (truth, rows.prediction) = sort_factors([true_text, text])
         rows.predicts_text = True
-    elif is_text(truth):
-        rows.text, (truth,) = encode_text([truth])
+    elif true_text is not None:
+        rows.text, (truth,) = sort_factors([true_text])
     rows.truth = follow(truth, rows.prediction, true_name, name)
 
     if prediction.ndim == 2:
@@ -145,9 +149,9 @@ def as_weights(data: ArrayLike, name: str) -> Array:
 
 def as_codes(data: ArrayLike, name: str, like: Array, like_name: str) -> tuple[Array, int]:
     """Labels such as groups, as int64 codes beside `like`, and a bound on those. Some codes may not occur."""
-    x = as_array(data, name)
-    if is_text(x):
-        text, (codes,) = encode_text([x])
+    x, factors = _values_or_codes(data, name)
+    if factors is not None:
+        text, (codes,) = sort_factors([factors])
         return follow(codes, like, name, like_name), len(text)
     x = follow(as_numbers(x, name), like, name, like_name)
     encoded = encode([x]) if x.shape else None
@@ -157,19 +161,15 @@ def as_codes(data: ArrayLike, name: str, like: Array, like_name: str) -> tuple[A
     return as_index(encoded[1][0]), len(encoded[0])
 
 
-def encode_text(arrays: Sequence[np.ndarray]) -> tuple[np.ndarray, list[np.ndarray]]:
-    """The sorted distinct strings, and each array as positions among them."""
-    lists = [x.ravel().tolist() for x in arrays]
-    spelling = {item: _spell(item) for item in set().union(*lists)}
-    text = sorted(set(spelling.values()))
-    position = {item: i for i, item in enumerate(text)}
-    code = {item: position[spelled] for item, spelled in spelling.items()}.__getitem__
-    codes = [np.fromiter(map(code, items), np.int64).reshape(x.shape) for items, x in zip(lists, arrays, strict=True)]
-    return np.array(text, dtype=object), codes
-
-
-def _spell(item: str | bytes) -> str:
-    return item.decode(errors="backslashreplace") if isinstance(item, bytes) else str.__str__(item)
+def _values_or_codes(data: ArrayLike, name: str) -> tuple[Array, Factors | None]:
+    """Numbers as they are, or text as codes with what those stand for."""
+    text = None if isinstance(data, np.ndarray) else factorize_series(data)
+    if text is None:
+        x = as_array(data, name)
+        if not is_text(x):
+            return x, None
+        text = factorize(x)
+    return text.codes, text
 
 
 def _shared_columns(

@@ -7,4 +7,22 @@ from .probabilities import BinReader, EventReader, Loss, LossReader
 from .ranks import CurveReader, RankReader, row_sum_tolerance
 from .row_means import RowMeanReader
 
-__all__ = ["BinReader", "ClassReader", "CountReader", "CurveReader", "EventReader", "HitReader", "Loss", "LossReader", "MAX_CONFUSION_CLASSES", "OrderReader", "PairReader", "RankReader", "Reader", "RowMeanReader", "TermReader", "numeric_outputs", "row_sum_tolerance"]
+__all__ = [
+    "MAX_CONFUSION_CLASSES",
+    "BinReader",
+    "ClassReader",
+    "CountReader",
+    "CurveReader",
+    "EventReader",
+    "HitReader",
+    "Loss",
+    "LossReader",
+    "OrderReader",
+    "PairReader",
+    "RankReader",
+    "Reader",
+    "RowMeanReader",
+    "TermReader",
+    "numeric_outputs",
+    "row_sum_tolerance",
+]

@@ -10,4 +10,31 @@ from .order import Order, ValueRecords
 from .records import Records, Resampler
 from .sweep import ColumnRecords, ScoreRecords, Sweep, Sweeps, signed
 
-__all__ = ["BinRecords", "Bins", "ColumnRecords", "Confusion", "Counts", "HitRecords", "Hits", "IndicatorRecords", "LabelRecords", "Moments", "Order", "PairRecords", "Peak", "Records", "Reduced", "Resampler", "RowCounts", "ScoreRecords", "Spread", "Sweep", "Sweeps", "TermRecords", "Total", "ValueRecords", "first_argument", "signed"]
+__all__ = [
+    "BinRecords",
+    "Bins",
+    "ColumnRecords",
+    "Confusion",
+    "Counts",
+    "HitRecords",
+    "Hits",
+    "IndicatorRecords",
+    "LabelRecords",
+    "Moments",
+    "Order",
+    "PairRecords",
+    "Peak",
+    "Records",
+    "Reduced",
+    "Resampler",
+    "RowCounts",
+    "ScoreRecords",
+    "Spread",
+    "Sweep",
+    "Sweeps",
+    "TermRecords",
+    "Total",
+    "ValueRecords",
+    "first_argument",
+    "signed",
+]

@@ -38,6 +38,8 @@ class Findings:
 
     def note(self, cause: Cause, bad: Array, even_if_ignored: bool = False) -> None:
         """`bad` has an entry for each element, or for each of its columns."""
+        if on_host(bad) and not bad.any():
+            return
         xp, counted = namespace(bad), self._counted
         if counted is not None and not even_if_ignored:
             bad = bad & (counted if counted.ndim == bad.ndim else xp.any(counted, axis=1))

@@ -8,7 +8,20 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from .._array import EXACT_FLOATS, Array, Home, as_index, kind, namespace, on_host, place, to_host, widen
+from .._array import (
+    EXACT_FLOATS,
+    Array,
+    Home,
+    as_index,
+    encode_text,
+    extent,
+    kind,
+    namespace,
+    on_host,
+    place,
+    to_host,
+    widen,
+)
 from .._intake import (
     ClassScores,
     Elements,
@@ -17,7 +30,6 @@ from .._intake import (
     Positive,
     Rows,
     class_array,
-    encode_text,
     listing,
     positions,
     positive_label,
@@ -157,6 +169,8 @@ class Classes:
     def encode(self, arrays: list[Array], counted: Array | None, are_codes: bool) -> list[tuple[Array, Array]]:
         """For each array: its codes, and which of them are valid. The others are 0."""
         xp = namespace(arrays[0])
+        if all(map(on_host, arrays)) and self._are_codes(arrays, are_codes):
+            return [(x, np.ones(1, np.bool)) for x in arrays]
         wholes = [_whole(x) for x in arrays]
         if self.labels is None:
             return wholes
@@ -178,6 +192,17 @@ class Classes:
                 x, ok = place(order, x)[at], ok & (rising[at] == x)
             coded.append((xp.where(ok, x, 0), ok))
         return coded
+
+    def _are_codes(self, arrays: list[Array], from_text: bool) -> bool:
+        """Whether host arrays are valid codes as they stand, which takes one quick pass to see."""
+        if self.labels is None or any(kind(x) == "float" for x in arrays):
+            return False
+        if not from_text and (
+            (self.learns_negative and not self._has_negative())
+            or not np.array_equal(self.known(), np.arange(self.count))
+        ):
+            return False
+        return all(low >= 0 and high < self.count for low, high in map(extent, arrays))
 
     def _learn(self, wholes: list[tuple[Array, Array]], counted: Array | None, positive: int) -> None:
         """Take the usual negative label if it occurs, and otherwise the first other one."""

@@ -4,8 +4,8 @@ from hashlib import blake2b
 
 import numpy as np
 
-from .._array import Array, ArrayLike, arange, as_array, as_index, follow, is_text, kind, namespace
-from .._intake import Elements, encode_text
+from .._array import Array, ArrayLike, arange, as_array, as_index, encode_text, follow, is_text, kind, namespace
+from .._intake import Elements
 
 
 def element_ids(ids: ArrayLike, elements: Elements) -> tuple[Array, Array]:

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._array import Home, as_index, place
-from .._intake import Elements, Options, Rows, encode_text, predicted_labels
+from .._array import Home, as_index, encode_text, place
+from .._intake import Elements, Options, Rows, predicted_labels
 from .._readers import (
     BinReader,
     ClassReader,

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from .._array import EXACT_FLOATS, Array, as_index, is_value, kind, namespace, row_sum, widen
+from .._array import EXACT_FLOATS, Array, as_index, is_finite, is_value, kind, namespace, on_host, row_sum, widen
 from .._intake import Elements, Label, keep_entries
 from .._readers import CountReader, HitReader, LossReader, RowMeanReader, TermReader, row_sum_tolerance
 from .._summaries import first_argument
@@ -54,15 +54,19 @@ def _note_weights(findings: Findings, weight: Array | None) -> None:
         findings.note(Cause.WEIGHT, ~((weight >= 0) & namespace(weight).isfinite(weight)), even_if_ignored=True)
 
 
+def _may_be_non_finite(x: Array) -> bool:
+    return kind(x) == "float" and not (on_host(x) and is_finite(x))
+
+
 def screen_values(elements: Elements, demands: Demands) -> Screened:
     truth, prediction, findings = elements.truth, elements.prediction, Findings(None)
     xp = namespace(truth)
     _note_weights(findings, elements.weight)
-    if kind(truth) == "float":
+    if _may_be_non_finite(truth):
         findings.note(Cause.TRUTH_NAN, ~xp.isfinite(truth))
-    elif demands.spread_of_truth:
+    if demands.spread_of_truth and kind(truth) == "int":
         findings.note(Cause.WIDE_INTEGER, xp.abs(widen(truth)) >= float(EXACT_FLOATS))
-    if kind(prediction) == "float":
+    if _may_be_non_finite(prediction):
         findings.note(Cause.PREDICTION_NAN, xp.isnan(prediction))
         findings.note(Cause.PREDICTION_INFINITE, xp.isinf(prediction))
     return Screened(elements, elements, findings)

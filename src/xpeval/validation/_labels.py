@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._array import Array, ArrayLike, as_array, as_index, encode, follow, is_text, place, tally, to_host
+from .._array import Array, ArrayLike, as_array, as_index, encode, encode_text, follow, is_text, place, tally, to_host
 from .._array.balance import Entries
-from .._intake import encode_text, refuse_non_finite
+from .._intake import refuse_non_finite
 
 
 class Labels(NamedTuple):

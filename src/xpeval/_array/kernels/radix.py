@@ -176,6 +176,22 @@ def _sort_leading_bits(
 
 
 @kernel
+def _put_in_order_if_monotonic(keys: ndarray, load: ndarray) -> bool:
+    rises = falls = False
+    for stop in (min(keys.size, 32), keys.size):  # most data shows its disorder at once
+        for i in range(stop - 1):
+            rises |= keys[i + 1] > keys[i]
+            falls |= keys[i + 1] < keys[i]
+        if rises and falls:
+            return False
+    if falls:
+        for i in range(keys.size // 2):
+            j = u64(keys.size - 1 - i)
+            keys[i], keys[j], load[i], load[j] = keys[j], keys[i], load[j], load[i]
+    return True
+
+
+@kernel
 def sort_segments(words: ndarray, load: ndarray, how: Coding, starts: ndarray, stops: ndarray, slack: int) -> None:
     """Sort each segment in place. Segments should fit the cache."""
     longest = 0
@@ -190,7 +206,7 @@ def sort_segments(words: ndarray, load: ndarray, how: Coding, starts: ndarray, s
         for i in range(segment.size):
             segment[i] = _key(segment[i], how)
         stack[0, 0], stack[0, 1] = starts[s], stops[s]
-        depth = 1
+        depth = 0 if _put_in_order_if_monotonic(segment, load[starts[s] : stops[s]]) else 1
         while depth:
             depth -= 1
             start, stop = stack[depth, 0], stack[depth, 1]

@@ -98,18 +98,22 @@ def reduce_term(
 
 @cache
 def _vector_reducer(term: Term, how: Reduction) -> Function:
+    spread = how == "spread"
+
     @kernel_with(term, how)
     def reduce_vector(a: ndarray, b: ndarray, weight: ndarray | None, centres: ndarray) -> tuple[float, float, float]:
         a, b, centre = a.reshape(-1), b.reshape(-1), centres[0]
         weights = None if weight is None else weight.reshape(-1)
         total = first = second = 0.0
         for i in range(a.size):
-            value = term(scalar, f64(a[i]), f64(b[i])) - centre
-            w = 1.0 if weight is None else weights[i]  # type: ignore[index]
-            total = add_any_order(total, w)
-            first = add_any_order(first, w * value)
-            second = add_any_order(second, w * value * value)
-        return total, first, second
+            value = term(scalar, f64(a[i]), f64(b[i])) - (centre if spread else 0.0)
+            weighted = value if weight is None else weights[i] * value  # type: ignore[index]
+            first = add_any_order(first, weighted)
+            if spread:
+                second = add_any_order(second, weighted * value)
+            if weight is not None:
+                total = add_any_order(total, weights[i])  # type: ignore[index]
+        return float(a.size) if weight is None else total, first, second
 
     return reduce_vector
 

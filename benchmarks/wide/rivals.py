@@ -1,0 +1,137 @@
+"""The ways that peers offer to make a cell's call. Each starts from the same container as xpeval does."""
+
+from functools import partial
+from importlib import import_module
+
+import numpy as np
+import torch
+
+from benchmarks.jobs.catalogue import ENTRIES
+
+TORCHMETRICS = {
+    "accuracy_score": "accuracy",
+    "precision_score": "precision",
+    "recall_score": "recall",
+    "specificity_score": "specificity",
+    "jaccard_score": "jaccard_index",
+    "cohen_kappa_score": "cohen_kappa",
+    "roc_auc_score": "auroc",
+    "roc_curve": "roc",
+    "average_precision_score": "average_precision",
+    "expected_calibration_error": "calibration_error",
+    "explained_variance_score": "explained_variance",
+}
+TORCHEVAL = TORCHMETRICS | {"average_precision_score": "auprc"}
+SCORS = {"roc_auc_score": "roc_auc", "average_precision_score": "average_precision"}
+RAPIDSTATS = SCORS | {"brier_score_loss": "brier_loss", "r2_score": "r2", "ks_statistic": "max_ks"}
+RAPIDSTATS_RATES = {"f1_score": "fbeta", "precision_score": "precision", "recall_score": "tpr", "accuracy_score": "acc"}
+
+
+def tensor(x):
+    return x if isinstance(x, torch.Tensor) else torch.as_tensor(np.asarray(x))
+
+
+def _torch_options(cell, library):
+    options = {name: value for name, value in cell.options.items() if name in ("average", "beta")}
+    if cell.task == "multiclass":
+        options["num_classes"] = cell.width
+    elif cell.task == "multilabel":
+        options["num_labels"] = cell.width
+    if cell.metric.name == "accuracy_score" and cell.task == "multiclass":
+        options["average"] = "micro"
+    return options | ({"validate_args": False} if library == "torchmetrics" and cell.task != "regression" else {})
+
+
+def _torch_name(cell, names):
+    return ("" if cell.task == "regression" else f"{cell.task}_") + names.get(cell.metric.name, cell.metric.name)
+
+
+def _pair(cell, y, p):
+    y, p = tensor(y), tensor(p)
+    return (p, y) if cell.task == "regression" else (p.long() if cell.metric.needs == "labels" else p, y.long())
+
+
+def functions(cell):
+    """By name, calls `(y, p, w)`. One that fails on this data, or gives another value, does not count."""
+    name, found = cell.metric.name, {}
+    for module in ("sklearn.metrics", "sklearn.calibration"):
+        if function := getattr(import_module(module), name, None):
+            options = cell.options | ({"multi_class": "ovr"} if name == "roc_auc_score" else {})
+            options = {
+                k: x for k, x in options.items() if not (k == "pos_label" and name in ("roc_auc_score", "log_loss"))
+            }
+            found["scikit-learn"] = lambda y, p, w, f=partial(function, **options): f(
+                y, p, **({} if w is None else {"sample_weight": w})
+            )
+    if cell.weighted:
+        if name in SCORS and cell.task == "binary":
+            found["scors"] = lambda y, p, w: getattr(import_module("scors"), SCORS[name])(
+                np.asarray(y, "u1"), *(np.asarray(x, np.asarray(p).dtype) for x in (p, w))
+            )
+        return found
+
+    if not found and cell.task == "binary":
+        for peer in (p for entry in ENTRIES if entry[0] == name for p in entry[3] if p.name == "scikit-learn"):
+            found["scikit-learn"] = lambda y, p, w, peer=peer: peer.run(peer.load(), y, p)
+    libraries = {
+        "torchmetrics": ("torchmetrics.functional" + ".classification" * (cell.task != "regression"), TORCHMETRICS)
+    }
+    libraries["torcheval"] = "torcheval.metrics.functional", TORCHEVAL
+    for library, (module, names) in libraries.items():
+        function = getattr(import_module(module), _torch_name(cell, names), None)
+        if function and not (library == "torchmetrics" and cell.width > 5000):  # it would make a table of all pairs
+            found[library] = lambda y, p, w, f=partial(function, **_torch_options(cell, library)): f(*_pair(cell, y, p))
+    if cell.width == 1:
+        metrics = import_module("rapidstats.metrics")
+        if name in SCORS:
+            found["scors"] = lambda y, p, w: getattr(import_module("scors"), SCORS[name])(
+                np.asarray(y, "u1"), np.asarray(p)
+            )
+        if name in RAPIDSTATS_RATES:
+            found["rapidstats"] = lambda y, p, w: getattr(metrics.confusion_matrix(y, p), RAPIDSTATS_RATES[name])
+        elif name != "confusion_matrix" and hasattr(metrics, RAPIDSTATS.get(name, name)):
+            found["rapidstats"] = lambda y, p, w: getattr(metrics, RAPIDSTATS.get(name, name))(y, p)
+    return found
+
+
+def accumulators(cell):
+    """By name, calls that take a list of batches."""
+    found = {}
+    for library, module, names in (
+        (
+            "torchmetrics",
+            "torchmetrics." + ("regression" if cell.task == "regression" else "classification"),
+            TORCHMETRICS,
+        ),
+        ("torcheval", "torcheval.metrics", TORCHEVAL),
+    ):
+        classes = {key.lower(): value for key, value in vars(import_module(module)).items()}
+        kind = classes.get(_torch_name(cell, names).replace("_", ""))
+        if kind and not cell.weighted and not (library == "torchmetrics" and cell.width > 5000):
+
+            def run(batches, make=partial(kind, **_torch_options(cell, library))):
+                metric = make()
+                for y, p, _ in batches:
+                    metric.update(*_pair(cell, y, p))
+                return metric.compute()
+
+            found[library] = run
+    if plain := functions(cell).get("scikit-learn"):
+        found["scikit-learn"] = lambda batches: plain(
+            *(
+                x[0] if x[0] is None else np.concatenate([np.array(part) for part in x])
+                for x in zip(*batches, strict=True)
+            )
+        )
+    return found
+
+
+def bootstrap(cell, resamples):
+    """rapidstats' bootstrap, if it has this metric."""
+    name = (
+        "confusion_matrix"
+        if cell.metric.name in RAPIDSTATS_RATES
+        else RAPIDSTATS.get(cell.metric.name, cell.metric.name)
+    )
+    method = getattr(import_module("rapidstats").Bootstrap(resamples, method="percentile"), name, None)
+    return method if cell.width == 1 and not cell.weighted else None
