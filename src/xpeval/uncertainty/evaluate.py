@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from .._array import ArrayLike, Home, follow, namespace, on_host, place
@@ -59,16 +60,15 @@ def evaluate(
             f"{own[0]} has a sample_weight of its own, but frequency_weights=True needs one for all metrics. "
             "Pass it to evaluate instead."
         )
-    as_dict = {name: x.function for name, x in named.items()}
+    as_dict = {name: partial(x.function, **x.options) for name, x in named.items()}
     first = next(iter(models.values()))
     home = Home(place([0], first.prediction), first.home.tensors)  # one that does not keep the predictions
 
     with home.scope():
         statistics = []
         for model, rows in models.items():
-            shared = resolve_many(as_dict, _options_of(model, options, list(models)))
-            chosen = [x._replace(options=shared[name].options | x.options) for name, x in named.items()]
-            statistics += read(rows, chosen, model)
+            with_options = resolve_many(as_dict, _options_of(model, options, list(models)))
+            statistics += read(rows, with_options.values(), model)
         layout = layout_of(first, groups, stratify, frequency_weights)
         members = {} if by is None else split_rows(by, first)
         settings.check_room(len(models) * len(named) * (1 + len(members)))
@@ -79,7 +79,8 @@ def evaluate(
 
         sizes = {None: layout.n_rows} | {label: index.shape[0] for label, index in members.items()}
         if frequency_weights:
-            xp, weight = namespace(first.weight), namespace(first.weight).reshape(first.weight, (-1,))
+            xp = namespace(first.prediction)
+            weight = xp.reshape(first.weight, (-1,))
             sizes = {label: int(xp.sum(weight if label is None else weight[members[label]])) for label in sizes}
     report = Report(list(models), named, sizes, outcomes, settings, home, groups is not None)
     _warn(report)
@@ -132,7 +133,7 @@ def _warn(report: Report) -> None:
             undefined.append(name)
     if undefined:
         warn(
-            f"These are undefined, because their subgroup lacks a class, a positive prediction or any spread: "
+            "These are undefined, because their subgroup lacks a class, a positive prediction or any spread: "
             f"{some_of(undefined)}. Returning NaN for those."
         )
     warn_of_flaws(intervals)

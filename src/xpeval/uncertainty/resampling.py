@@ -142,7 +142,7 @@ class FrequencyResamples:
 
         return self._blocks(n_resamples, counts)
 
-    def jackknife(self, share: float) -> Jackknife:
+    def jackknife(self, _share: float) -> Jackknife:
         (units,) = np.nonzero(self.frequency)
         if units.size > 8 * JACKKNIFE_GROUPS:
             return self._grouped_jackknife()
