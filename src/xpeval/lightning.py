@@ -31,6 +31,7 @@ class Metric(torchmetrics.Metric):  # type: ignore[misc]
         declared = resolve(metric).metric
         if declared is None or declared.higher_is_better is None:
             raise ValueError(f"metric={metric!r} is not a single number, which self.log needs. Use an Accumulator.")
+        object.__setattr__(self, "higher_is_better", declared.higher_is_better)  # torchmetrics refuses assignment
 
     def update(self, y_true: ArrayLike, y_pred: ArrayLike, **batch: ArrayLike) -> None:
         """As `Accumulator.update`: it never waits for the GPU."""

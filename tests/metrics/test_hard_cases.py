@@ -188,3 +188,16 @@ def test_a_positive_class_is_never_silently_ignored():
         xe.f1_score([1, 2], [1, 2], pos_label=2, average="macro")
     with pytest.raises(ValueError, match="pos_label=2 does not apply"):
         xe.average_precision_score([0, 1, 2], np.eye(3), pos_label=2)
+
+
+@pytest.mark.parametrize("filler", [9.97e36, 1e200])
+def test_a_filler_without_weight_is_removed(wide, filler):
+    y, p, w = wide([filler, 1, 2, 3]), wide([0, 1, 2, 4]), [0, 1, 1, 1]
+    wide.check(xe.r2_score(y, p, sample_weight=w), 1 / 2)
+    wide.check(xe.explained_variance_score(y, p, sample_weight=w), 2 / 3)
+    wide.check(xe.mean_squared_error(y, p, sample_weight=w), 1 / 3)
+
+
+def test_uint64_values_are_never_rounded_silently():
+    with pytest.raises(ValueError, match="uint64"):
+        xe.roc_auc_score([0, 1], np.array([2**63, 2**63 + 1], "uint64"))

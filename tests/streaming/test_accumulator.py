@@ -298,7 +298,7 @@ def test_impossible_requests_fail_by_the_first_batch(metrics, options, y, p, mes
 @pytest.mark.parametrize(
     ("metric", "options", "y", "p", "message"),
     [
-        ("accuracy", {}, [0, 1, 3], np.eye(3), r"y_true holds a label out of range. The classes are \[0, 1, 2\]"),
+        ("accuracy", {}, [0, 1, 3], np.eye(3), r"y_true holds a label out of range.*The classes are \[0, 1, 2\]"),
         ("f1", {}, [0, 1, 1], [0, 1, 0.5], "threshold"),
         ("f1", {}, [1, 0, -1], [1, 0, 0], "label out of range"),
         ("log_loss", {}, [0, 1, 1], [0.5, 0.5, 1.5], "from_logits=True"),
@@ -365,3 +365,55 @@ def test_intervals_that_the_state_cannot_give_are_named(rng):
     assert ours["accuracy"].standard_error == pytest.approx(
         xe.bootstrap("accuracy", y[:, 0], p[:, 0]).standard_error, rel=0.1
     )
+
+
+@pytest.mark.parametrize("metric", [xe.log_loss, xe.brier_score_loss])
+@pytest.mark.parametrize("kind", ["binary-scores", "multilabel-scores"])
+def test_losses_of_logits_with_ids_and_weights(backend, metric, kind):
+    (y, z), w, ids = data(kind), np.append(np.ones(60), weights(60)), np.arange(120)
+    acc = feed(xe.Accumulator({"m": metric}, from_logits=True), backend, y, z, [0, 60], ids=ids)
+    feed(acc, backend, y, z, [60, 120], ids=ids, sample_weight=w)
+    backend.check(acc.compute()["m"], metric(y, z, from_logits=True, sample_weight=w))
+
+
+@pytest.mark.parametrize("names", [["O", "PER", "LOC", "ORG"], [50, 1, 0, -7]])
+def test_labels_may_choose_among_unknown_classes(backend, names):
+    y, p = (np.array(names)[x] for x in data("multiclass-labels"))
+    metrics = {"f1": partial(xe.f1_score, average="micro"), "tnr": partial(xe.specificity_score, average=None)}
+    metrics |= {"accuracy": xe.accuracy_score, "matrix": xe.confusion_matrix}
+    for name, value in feed(xe.Accumulator(metrics, labels=names[1:3]), backend, y, p).compute().items():
+        np.testing.assert_allclose(xe._array.to_host(value), metrics[name](y, p, labels=names[1:3]), rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("stray", "names", "options"),
+    [(-1, [0, 1], {}), (5, [1, 2], {"pos_label": 2}), ("?", ["n", "y"], {"pos_label": "y"})],
+)
+def test_a_stray_label_never_displaces_the_negatives(backend, stray, names, options):
+    y, s = backend([names[0], names[0], names[1]]), backend([0.1, 0.9, 0.8])
+    early, late = (xe.Accumulator("roc_auc", **options) for _ in range(2))
+    late.update(y, s)
+    for acc in (early, late):
+        acc.update(backend([stray]), backend([0.5]))
+        acc.state_dict()
+    early.update(y, s)
+    backend.check(late.compute(invalid="omit")["roc_auc"], 1 / 2)
+    with pytest.raises(ValueError, match="labels= with the two classes"):
+        early.compute(invalid="omit")
+
+
+@pytest.mark.parametrize(
+    ("y", "p"), [(["a", None, "b"], ["a", "a", "a"]), (["a", "a", "b"], ["a", None, "a"]), ([0, None, 1], [0, 0, 0])]
+)
+def test_a_missing_value_does_not_cost_its_batch(y, p):
+    acc = xe.Accumulator("accuracy")
+    acc.update(y, p)
+    with pytest.raises(ValueError, match="missing"):
+        acc.compute()
+    assert acc.compute(invalid="omit") == {"accuracy": 1 / 2}
+
+
+def test_hashes_as_ids():
+    acc = xe.Accumulator("accuracy")
+    acc.update([1, 1, 1], [1, 0, 0], ids=np.array([2**63 + 5, 2**63 + 6, 2**63 + 6], "uint64"))
+    assert acc.compute() == {"accuracy": 1 / 2}

@@ -121,3 +121,9 @@ def test_a_language_models_logits_are_reduced_at_once(rng):
     tracemalloc.stop()
     assert peak < z.nbytes / 2
     assert acc.compute()["log_loss"] == pytest.approx(xe.log_loss(y, z, from_logits=True))
+
+
+def test_bounds_cover_rounded_integers_and_the_best_threshold():
+    acc = xe.Accumulator(["roc_auc", "best_threshold"], max_bins=100)
+    acc.update([0, 1], [2**60, 2**60 + 1])
+    assert acc.error_bounds() == pytest.approx({"roc_auc": 1 / 2, "best_threshold": 1 / 3})

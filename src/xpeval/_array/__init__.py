@@ -21,7 +21,18 @@ from .backend import (
 from .blocks import RowFunction, block_size, map_rows, pick, row_argmax, row_rank, row_sum
 from .collective import gather_objects
 from .compare import as_mask, at_least, equal, is_value
-from .convert import as_array, column_names, follow, home_of, is_chunked, is_text
+from .convert import (
+    MISSING_TEXT,
+    MissingValueError,
+    as_array,
+    as_identifiers,
+    column_names,
+    fill_missing,
+    follow,
+    home_of,
+    is_chunked,
+    is_text,
+)
 from .draws import LANES, Draws, deletion_counts, draw_counts, draw_tile, random_below, tiles_pay
 from .encode import EXACT_FLOATS, encode
 from .reduce import Reduction, Sums, Term, apply_term, extent, has_nan, is_finite, reduce_term
@@ -34,12 +45,14 @@ from .threads import parallel_map, spans, thread_count
 __all__ = [
     "EXACT_FLOATS",
     "LANES",
+    "MISSING_TEXT",
     "ROUNDING",
     "Array",
     "ArrayLike",
     "Draws",
     "Factors",
     "Home",
+    "MissingValueError",
     "Namespace",
     "Reduction",
     "RowFunction",
@@ -52,6 +65,7 @@ __all__ = [
     "apply_term",
     "arange",
     "as_array",
+    "as_identifiers",
     "as_index",
     "as_mask",
     "at_least",
@@ -70,6 +84,7 @@ __all__ = [
     "extent",
     "factorize",
     "factorize_series",
+    "fill_missing",
     "follow",
     "gather",
     "gather_objects",

@@ -13,7 +13,12 @@ from . import backend
 from .backend import Array, ArrayLike, Home, is_tensor, namespace, on_host, place, to_host
 
 MAX_SPARSE_CELLS = 2**31
+MISSING_TEXT = "\0missing"
 _LONG_LIST = 64
+
+
+class MissingValueError(ValueError):
+    pass
 
 
 def as_array(data: ArrayLike, name: str) -> Array:
@@ -30,7 +35,7 @@ def as_array(data: ArrayLike, name: str) -> Array:
             )
         return as_array(data.toarray(), name)
     if isinstance(data, np.ma.MaskedArray) and np.ma.is_masked(data):
-        raise ValueError(f"{name} has masked entries, which are missing values. Remove those rows.")
+        raise MissingValueError(f"{name} has masked entries, which are missing values. Remove those rows.")
     if not on_host(data) and (compat.is_cupy_array(data) or hasattr(data, "__array_namespace__")):
         if namespace(data).isdtype(data.dtype, "complex floating"):
             raise _not_real(name, data.dtype)
@@ -48,6 +53,32 @@ def as_array(data: ArrayLike, name: str) -> Array:
     if array.ndim == 0 and array.dtype.kind in "OUS":
         raise TypeError(f"{name} is a {type(data).__name__}. Pass an array, a list or a data frame column.")
     return _from_numpy(array, name)
+
+
+def as_identifiers(data: ArrayLike) -> ArrayLike:
+    """For values that need only be told apart, such as 64-bit hashes: uint64 as int64, and anything else as it is."""
+    if str(getattr(data, "dtype", "")).rpartition(".")[2].lower() != "uint64":
+        return data
+    if is_tensor(data) or compat.is_cupy_array(data):
+        return data.view(namespace(data).int64)
+    x = np.asarray(data)
+    return x.view(np.int64) if x.dtype == np.uint64 else x
+
+
+def fill_missing(data: ArrayLike) -> np.ndarray:
+    """Host data, with each missing value as NaN or, among strings, as `MISSING_TEXT`."""
+    x = (
+        np.ma.filled(data.astype(object), np.nan)
+        if isinstance(data, np.ma.MaskedArray)
+        else np.array(data, dtype=object)
+    )
+    missing = np.vectorize(_is_missing, [bool])(x)
+    x[missing] = MISSING_TEXT if any(isinstance(item, str | bytes) for item in x.flat) else np.nan
+    return x
+
+
+def _is_missing(item: object) -> bool:
+    return item is None or type(item).__name__ in ("NAType", "NaTType") or (isinstance(item, float) and item != item)
 
 
 def _from_flat_list(data: list[Any]) -> np.ndarray | None:
@@ -86,7 +117,14 @@ def _from_numpy(x: np.ndarray, name: str) -> np.ndarray:
     if code in "US" or x.dtype.name == "bfloat16":
         return x
     if code == "u" and x.itemsize == 8:
-        return x.astype(np.int64 if x.size == 0 or x.max() < 2**63 else np.float64)
+        if x.size == 0 or x.max() < 2**63:
+            return x.astype(np.int64)
+        if (x >> np.uint64(11) << np.uint64(11) != x)[x > 2**53].any():
+            raise ValueError(
+                f"{name} holds uint64 values past 2^63, which would be rounded. "
+                f"Subtract an offset, or convert them to floats or strings."
+            )
+        return x.astype(np.float64)
     if code in "biu" or (code == "f" and x.itemsize in (2, 4, 8)):
         return x.astype(x.dtype.newbyteorder("="), copy=False)
     if code == "f" or x.dtype.name.startswith("float8"):
@@ -105,9 +143,9 @@ def _from_objects(x: np.ndarray, name: str) -> np.ndarray:
         numbers = np.array(items).reshape(x.shape)
         return _from_numpy(numbers.astype(np.float64) if numbers.dtype.kind == "O" else numbers, name)
     for position, item in enumerate(items):
-        if item is None or type(item).__name__ in ("NAType", "NaTType") or (isinstance(item, float) and item != item):
+        if _is_missing(item):
             row = position // (x.size // len(x))
-            raise ValueError(f"{name} holds a missing value ({item}) in row {row}. Remove or fill such rows.")
+            raise MissingValueError(f"{name} holds a missing value ({item}) in row {row}. Remove or fill such rows.")
     found = ", ".join(sorted(t.__name__ for t in types))
     raise TypeError(f"{name} holds values of type {found}. Make them all numbers or all strings.")
 

@@ -1,5 +1,6 @@
 """Scatter-add: the weight that falls into each cell of a table."""
 
+import sys
 from math import prod
 from typing import Any
 
@@ -62,17 +63,23 @@ def _scatter_add(cell: Array, size: int, weight: Array | None) -> Array:
         weight = xp.ones_like(cell) if weight is None else weight
         table = xp.zeros((*weight.shape[:-1], size), dtype=weight.dtype, device=cell.device)
         return table.index_add_(-1, cell, weight)
-    if not (on_host(cell) or compat.is_cupy_array(cell)):
+    is_cupy = not on_host(cell) and compat.is_cupy_array(cell)
+    if not (on_host(cell) or is_cupy):
         return _segment_sums(cell, size, weight)
-    if weight is None or weight.ndim == 1:
-        return xp.bincount(cell, weight, minlength=size)
-    if on_host(cell) and cell.size <= _FEW_RECORDS:
-        table = np.zeros((size, len(weight)))
-        for record, target in enumerate(cell):
-            table[target] += weight[:, record]
-        return table.T
-    cell = cell + arange(len(weight), cell)[:, None] * size
-    return xp.bincount(cell.ravel(), weight.ravel(), minlength=len(weight) * size).reshape(-1, size)
+    if weight is not None and weight.ndim == 2:
+        if not is_cupy and cell.size <= _FEW_RECORDS:
+            table = np.zeros((size, len(weight)))
+            for record, target in enumerate(cell):
+                table[target] += weight[:, record]
+            return table.T
+        cell = cell + arange(len(weight), cell)[:, None] * size
+        return _scatter_add(cell.ravel(), len(weight) * size, weight.ravel()).reshape(-1, size)
+    if not is_cupy:
+        return np.bincount(cell, weight, minlength=size)
+    # CuPy's bincount waits for the device. Its atomic addition takes uint64, and not always int64.
+    table = xp.zeros(size, dtype=xp.uint64 if weight is None else xp.float64)
+    sys.modules["cupy"].add.at(table, cell, 1 if weight is None else weight)
+    return table.view(xp.int64) if weight is None else table
 
 
 def _segment_sums(cell: Array, size: int, weight: Array | None) -> Array:

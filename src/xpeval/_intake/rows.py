@@ -13,13 +13,16 @@ from .._array import (
     ArrayLike,
     Factors,
     Home,
+    MissingValueError,
     as_array,
+    as_identifiers,
     as_index,
     column_names,
     encode,
     extent,
     factorize,
     factorize_series,
+    fill_missing,
     follow,
     home_of,
     is_text,
@@ -89,7 +92,10 @@ def take_in(
 ) -> Rows:
     """Without `check`, no value on a device is read, and there may be no rows."""
     true_name, name = arguments
-    (truth, true_text), (prediction, text) = _values_or_codes(y_true, true_name), _values_or_codes(y_pred, name)
+    (truth, true_text), (prediction, text) = (
+        _values_or_codes(y_true, true_name, check),
+        _values_or_codes(y_pred, name, check),
+    )
     if not truth.shape or not prediction.shape or truth.shape[0] != prediction.shape[0]:
         raise ValueError(
             f"{true_name} has shape {tuple(truth.shape)} and {name} has shape {tuple(prediction.shape)}. "
@@ -111,7 +117,11 @@ def take_in(
     if prediction.ndim == 2:
         rows.columns = _shared_columns(column_names(y_true), column_names(y_pred), arguments)
     if sample_weight is not None:
-        weight = (as_weights if check else _as_real)(sample_weight, "sample_weight")
+        weight = (
+            as_weights(sample_weight, "sample_weight")
+            if check
+            else _as_real(_convert(sample_weight, "sample_weight", False), "sample_weight")
+        )
         rows.whole_weights = kind(weight) != "float"
         if rows.whole_weights and check:  # past this total, sums of weights are no longer exact integers
             rows.whole_weights = extent(weight)[1] * prod(truth.shape) <= EXACT_FLOATS
@@ -149,7 +159,7 @@ def as_weights(data: ArrayLike, name: str) -> Array:
 
 def as_codes(data: ArrayLike, name: str, like: Array, like_name: str) -> tuple[Array, int]:
     """Labels such as groups, as int64 codes beside `like`, and a bound on those. Some codes may not occur."""
-    x, factors = _values_or_codes(data, name)
+    x, factors = _values_or_codes(as_identifiers(data), name)
     if factors is not None:
         text, (codes,) = sort_factors([factors])
         return follow(codes, like, name, like_name), len(text)
@@ -161,11 +171,20 @@ def as_codes(data: ArrayLike, name: str, like: Array, like_name: str) -> tuple[A
     return as_index(encoded[1][0]), len(encoded[0])
 
 
-def _values_or_codes(data: ArrayLike, name: str) -> tuple[Array, Factors | None]:
+def _convert(data: ArrayLike, name: str, check: bool) -> Array:
+    try:
+        return as_array(data, name)
+    except MissingValueError:
+        if check:
+            raise
+        return as_array(fill_missing(data), name)
+
+
+def _values_or_codes(data: ArrayLike, name: str, check: bool = True) -> tuple[Array, Factors | None]:
     """Numbers as they are, or text as codes with what those stand for."""
     text = None if isinstance(data, np.ndarray) else factorize_series(data)
     if text is None:
-        x = as_array(data, name)
+        x = _convert(data, name, check)
         if not is_text(x):
             return x, None
         text = factorize(x)

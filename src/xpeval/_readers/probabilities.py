@@ -108,7 +108,7 @@ class LossReader(ClassReader):
         else:
             elements, truth, scores, check = _two_way(elements, self)
             term = self.loss.binary_logit if self.from_logits else self.loss.binary
-            if not self.from_logits or elements.weight is None:
+            if not self.from_logits or (elements.weight is None and not elements.rows.screened):
                 diagnose = None if elements.rows.screened else check
                 return TermRecords((truth, scores), elements.weight, elements.origin, (Reduced(term),), diagnose)
             check()

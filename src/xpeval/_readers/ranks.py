@@ -18,6 +18,8 @@ from .._summaries import ColumnRecords, ScoreRecords
 from .base import ClassReader
 from .labels import refuse_multilabel
 
+MAX_PAIRED_CLASSES = 2048
+
 
 def _binary_records(elements: Elements, positive: Array, scores: Array, options: Options) -> ScoreRecords:
     elements.rows.refuse(refuse_nan, scores)
@@ -55,6 +57,11 @@ class RankReader(ClassReader):
         elif self.multi_class == "raise":
             raise ValueError(
                 f"{rows.arguments[1]} has scores for more than two classes. Pass multi_class='ovr' or 'ovo'."
+            )
+        elif self.multi_class == "ovo" and elements.scores.n_classes > MAX_PAIRED_CLASSES:
+            raise ValueError(
+                f"multi_class='ovo' would rank each pair of {elements.scores.n_classes:,} classes, over the limit of "
+                f"{MAX_PAIRED_CLASSES:,}. Pass multi_class='ovr'."
             )
         elif self.names_positive:
             raise ValueError(

@@ -1,7 +1,7 @@
 """Moments: weighted, centred sums of per-row terms."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 from .._array import Array, Draws, Namespace, Reduction, Term, is_finite, namespace, on_host, reduce_term, widen
@@ -83,10 +83,11 @@ def first_argument(_xp: Namespace, value: Array, _other: Array) -> Array:
 
 def _spread(arguments: tuple[Term, Array, Array, Array | None], draws: Draws | None) -> Spread:
     """Two passes: one finds the mean, and one sums about it. The second is skipped if the first was close enough."""
-    term, a, b, _ = arguments
+    term, a, b, weights = arguments
     xp = namespace(a)
     if draws is None:
         start = term(xp, widen(a[0, ...]), widen(b[0, ...]))
+        start = start if weights is None else xp.zeros_like(start)  # a row without weight may hold any filler
         weight, first, second = reduce_term(*arguments, "spread", start)
         if on_host(a) and xp.all(first * (first / weight) <= 0.95 * second):
             return Spread(weight, start[()].copy(), first, second)
@@ -108,6 +109,12 @@ class TermRecords(AdditiveRecords):
     def of_values(cls, values: Array, weight: Array | None, origin: Origin) -> "TermRecords":
         return cls((values, values), weight, origin, (Reduced(first_argument),))
 
+    def _without_weightless(self) -> "TermRecords":
+        assert self.weight is not None
+        xp, weighed = namespace(self.weight), self.weight > 0
+        weighed = weighed if weighed.ndim == self.arrays[0].ndim else weighed[:, None]
+        return replace(self, arrays=tuple(xp.where(weighed, x, xp.zeros_like(x)) for x in self.arrays), diagnose=None)
+
     def summary(self, draws: Draws | None = None) -> Moments:
         parts: list[Any] = []
         for i, (term, how) in enumerate(self.terms):
@@ -115,6 +122,8 @@ class TermRecords(AdditiveRecords):
             part: Any = _spread(arguments, draws) if how == "spread" else reduce_term(*arguments, how, None, draws)
             if i == 0 and draws is None and self.diagnose is not None and not is_finite(part.first):
                 self.diagnose()
+                if self.weight is not None:  # an error too large to square must still go with its weight of 0
+                    return self._without_weightless().summary()
             parts.append(part if how == "spread" else Peak(part.first) if how == "max" else Total(*part[:2]))
         shape = self.arrays[0].shape
         return Moments(tuple(parts), shape[0], shape[1] if len(shape) == 2 else None)

@@ -14,7 +14,7 @@ from ..uncertainty import Interval
 from ..uncertainty.bootstrap import interval_of_records
 from .checkpoint import Snapshot, from_state, to_state
 from .recipe import Member, Recipe
-from .results import Results
+from .results import Results, has_one_value
 from .stream import Stream
 
 Invalid = Literal["raise", "omit"]
@@ -132,7 +132,7 @@ class Accumulator:
         ({'roc_auc': np.float64(0.5)}, {'roc_auc': np.float64(0.25)})
         """
         with self._where.scope():
-            scalar = [pair for pair in self._results(invalid) if pair[0].metric.higher_is_better is not None]
+            scalar = [pair for pair in self._results(invalid) if has_one_value(pair[0])]
             return {member.name: export(results.error_bound(member), self._where) for member, results in scalar}
 
     def bootstrap(self, *, invalid: Invalid = "raise", **options: Any) -> dict[str, Interval]:

@@ -13,10 +13,10 @@ class Cause(Enum):
 
     WEIGHT = "sample_weight is negative, infinite or NaN"
     TRUTH_NAN = "y_true holds NaN, an infinite or a missing value"
-    TRUTH_LABEL = "y_true holds a label out of range. {labels}"
+    TRUTH_LABEL = "y_true holds a label out of range, or a missing one. {labels}"
     PREDICTION_NAN = "y_pred holds NaN or a missing value"
     PREDICTION_INFINITE = "y_pred holds an infinite value"
-    PREDICTION_LABEL = "y_pred holds a fractional score or a label out of range. Pass threshold= for scores. {labels}"
+    PREDICTION_LABEL = "y_pred holds a score, or a missing or unknown label. Pass threshold= for scores. {labels}"
     PROBABILITY = "y_pred holds a value outside 0 to 1. Pass from_logits=True for logits"
     ROW_SUM = "a row of y_pred does not sum to 1. Pass from_logits=True for logits, or False to rank scores as they are"
     SOFTMAX = "a row of y_pred has infinite logits with no softmax"

@@ -10,6 +10,7 @@ import numpy as np
 
 from .._array import (
     EXACT_FLOATS,
+    MISSING_TEXT,
     Array,
     Home,
     as_index,
@@ -77,6 +78,13 @@ def _is_binary(reader: Reader) -> bool:
     return not isinstance(reader, CurveReader) and (not takes_labels(reader) or getattr(reader, "binary", False))
 
 
+def _allows_unlisted(reader: Reader) -> bool:
+    """Whether `labels=` only chooses among the classes, so that it does not matter what the others are."""
+    if isinstance(reader, CountReader):
+        return takes_labels(reader) and not (reader.binary or reader.single_label)
+    return takes_labels(reader) and getattr(reader, "n_costs", None) is None
+
+
 @dataclass
 class Classes:
     """The labels that codes 0, 1, ... stand for."""
@@ -89,6 +97,10 @@ class Classes:
     negative: Array | None = None
     """Whether a numeric negative label is known yet, and that label. It stays on the device."""
     negative_text: str | None = None
+    votes: Array | None = None
+    """How many true labels have been that negative one, and how many another that could have been."""
+    n_listed: int | None = None
+    """If any label is valid: how many are listed. Two more codes stand for the rest, so that they can differ."""
 
     @classmethod
     def settle(cls, form: Form, options: Options, members: list[Member], recipe: Recipe, rows: Rows) -> "Classes":
@@ -107,7 +119,11 @@ class Classes:
             binary = n <= 2 if n is not None else any(isinstance(r, CurveReader) or _is_binary(r) for r in readers)
             numbered = n is not None and not form.text and {*(labels or ())} <= {*range(n)}
             if labels is not None and not numbered and len(labels) > binary:
-                return cls(class_array(labels))
+                return cls._listed(labels) if all(map(_allows_unlisted, readers)) else cls(class_array(labels))
+            if n is not None and not binary and any(map(_is_binary, readers)):
+                raise ValueError(
+                    f"num_classes={n}, but a metric is binary here. Leave it out, or pass an average or class scores."
+                )
             if binary and (not form.text or isinstance(options.pos_label, str) or any(map(_is_binary, readers))):
                 return cls._binary(form, options, rows)
             if numbered:
@@ -119,6 +135,11 @@ class Classes:
             "The shapes of this batch do not show what the classes are, and update does not read values. "
             f"Give the Accumulator {mend if form.text else 'num_classes= for labels 0, 1, 2 and so on, or ' + mend}."
         )
+
+    @classmethod
+    def _listed(cls, labels: tuple[Label, ...]) -> "Classes":
+        unused = ["\0a", "\0b"] if isinstance(labels[0], str) else [max(labels) + 1, max(labels) + 2]
+        return cls(class_array([*labels, *unused]), n_listed=len(labels))
 
     @classmethod
     def _binary(cls, form: Form, options: Options, rows: Rows) -> "Classes":
@@ -160,38 +181,65 @@ class Classes:
 
     def text_codes(self, text: np.ndarray, ignore_index: Label) -> np.ndarray:
         """The code of each of a batch's strings."""
+        own = np.where(text == MISSING_TEXT, UNKNOWN_TEXT, self.count + np.arange(len(text)))
         if self.labels is None:
-            return np.arange(len(text))
+            return own
         if self.learns_negative and self.negative_text is None:
-            self.negative_text = next((t for t in text if t not in (self.labels[1], ignore_index)), None)
-        return positions(text.tolist(), self.known(), UNKNOWN_TEXT)
+            self.negative_text = next((t for t in text if t not in (self.labels[1], ignore_index, MISSING_TEXT)), None)
+        codes = positions(text.tolist(), self.known(), -1)
+        return np.where(codes < 0, own, codes)
 
-    def encode(self, arrays: list[Array], counted: Array | None, are_codes: bool) -> list[tuple[Array, Array]]:
+    def encode(self, arrays: list[Array], counted: Array | None, from_text: bool) -> list[tuple[Array, Array]]:
         """For each array: its codes, and which of them are valid. The others are 0."""
-        xp = namespace(arrays[0])
-        if all(map(on_host, arrays)) and self._are_codes(arrays, are_codes):
+        if all(map(on_host, arrays)) and counted is None and self._are_codes(arrays, from_text):
+            if self.learns_negative:
+                self.vote(np.array([arrays[0].size - np.count_nonzero(arrays[0]), 0]))
             return [(x, np.ones(1, np.bool)) for x in arrays]
-        wholes = [_whole(x) for x in arrays]
+        xp = namespace(arrays[0])
+        wholes = [(x, x >= 0) for x in arrays] if from_text else [_whole(x) for x in arrays]
         if self.labels is None:
             return wholes
-        if self.learns_negative and not are_codes:
-            positive = int(self.labels[1])
-            self._learn(wholes, counted, positive)
-            assert self.negative is not None
-            seen, negative = self.negative[0] > 0, self.negative[1]
-            return [(as_index(x == positive), ok & ((x == positive) | (seen & (x == negative)))) for x, ok in wholes]
+        if self.learns_negative and not from_text:
+            self._learn(wholes, counted, int(self.labels[1]))
+        coded = [self._look_up(x, from_text) for x, _ in wholes]
+        if self.n_listed is not None:
+            unlisted = [self.n_listed + as_index(x != wholes[0][0]) for x, _ in wholes]
+            return [
+                (xp.where(found, code, other), ok)
+                for (code, found), other, (_, ok) in zip(coded, unlisted, wholes, strict=True)
+            ]
+        if self.learns_negative:
+            (truth, ok), (code, found) = wholes[0], coded[0]
+            ok = ok if counted is None else ok & counted
+            rival = ~found & ((truth == 0) | (truth == -1)) if self.conventional else ~found
+            self.vote(xp.stack([xp.sum(as_index(ok & side)) for side in (found & (code == 0), rival)]))
+        return [
+            (xp.where(found & ok, code, 0), found & ok) for (code, found), (_, ok) in zip(coded, wholes, strict=True)
+        ]
 
-        coded = []
-        for x, ok in wholes:
-            if are_codes or np.array_equal(self.labels, np.arange(self.count)):
-                ok = ok & (x >= 0) & (x < self.count)
-            else:
-                order = np.argsort(self.labels)
-                rising = place(self.labels[order].astype(np.int64), x)
-                at = xp.searchsorted(rising[:-1], x)
-                x, ok = place(order, x)[at], ok & (rising[at] == x)
-            coded.append((xp.where(ok, x, 0), ok))
-        return coded
+    def _look_up(self, x: Array, from_text: bool) -> tuple[Array, Array]:
+        """The code of each whole number, and whether it has one."""
+        assert self.labels is not None
+        labels = self.labels[: self.n_listed]
+        if self.negative is not None:
+            is_positive = x == int(labels[1])
+            return as_index(is_positive), is_positive | ((self.negative[0] > 0) & (x == self.negative[1]))
+        if from_text or np.array_equal(labels, np.arange(len(labels))):
+            return x, (x >= 0) & (x < len(labels))
+        order = np.argsort(labels)
+        rising = place(labels[order].astype(np.int64), x)
+        at = namespace(x).searchsorted(rising[:-1], x)
+        return place(order, x)[at], rising[at] == x
+
+    def vote(self, votes: Array) -> None:
+        self.votes = votes if self.votes is None else self.votes + votes
+
+    def is_outvoted(self) -> bool:
+        """Whether the label that was taken as the negative one may have been a stray."""
+        if self.votes is None or self.labels is None:
+            return False
+        negatives, rivals = to_host(self.votes).tolist()
+        return rivals > negatives or (rivals == negatives > 0 and self.known()[0] != self.labels[0])
 
     def _are_codes(self, arrays: list[Array], from_text: bool) -> bool:
         """Whether host arrays are valid codes as they stand, which takes one quick pass to see."""

@@ -4,13 +4,25 @@ from hashlib import blake2b
 
 import numpy as np
 
-from .._array import Array, ArrayLike, arange, as_array, as_index, encode_text, follow, is_text, kind, namespace
+from .._array import (
+    Array,
+    ArrayLike,
+    arange,
+    as_array,
+    as_identifiers,
+    as_index,
+    encode_text,
+    follow,
+    is_text,
+    kind,
+    namespace,
+)
 from .._intake import Elements
 
 
 def element_ids(ids: ArrayLike, elements: Elements) -> tuple[Array, Array]:
     """An int64 id for each element, and whether it is the first of its row."""
-    rows, x = elements.rows, as_array(ids, "ids")
+    rows, x = elements.rows, as_array(as_identifiers(ids), "ids")
     if is_text(x):
         text, (codes,) = encode_text([x])
         digests = b"".join(blake2b(item.encode(errors="surrogatepass"), digest_size=8).digest() for item in text)
@@ -19,11 +31,9 @@ def element_ids(ids: ArrayLike, elements: Elements) -> tuple[Array, Array]:
         raise TypeError(f"ids has dtype {x.dtype}. Pass integers or strings, such as each row's index in the data set.")
     x, n, length = as_index(follow(x, elements.truth, "ids", "y_pred")), rows.truth.shape[0], elements.truth.shape[0]
     xp, per_row = namespace(x), elements.origin.per_row
-    if x.shape not in ((n,), (n, 1)) and not (x.shape == rows.truth.shape and elements.truth.ndim == 1):
-        raise ValueError(
-            f"ids has shape {tuple(x.shape)}, but y_true has shape {tuple(rows.truth.shape)}. "
-            "Pass an id for each row, or for each element."
-        )
+    if x.shape not in ((n,), (n, 1)) and (x.shape != rows.truth.shape or elements.truth.ndim == 2):
+        each = "" if elements.truth.ndim == 2 else ", or for each element"
+        raise ValueError(f"ids has shape {tuple(x.shape)}, but there are {n} rows. Pass one id for each row{each}.")
     return xp.reshape(xp.broadcast_to(xp.reshape(x, (n, -1)), (n, per_row)), (-1,)), arange(length, x) % per_row == 0
 
 

@@ -49,8 +49,9 @@ class Tally(NamedTuple):
     @classmethod
     def of(cls, score: Array, positive: Array, negative: Array) -> "Tally":
         xp = namespace(score)
-        pure = xp.zeros_like(score, dtype=xp.bool)
-        return cls(widen(score), widen(positive), widen(negative), pure, as_index(pure[:, :1]))
+        wide = widen(score)
+        mixed = xp.abs(wide) >= float(EXACT_FLOATS) if kind(score) == "int" else xp.zeros_like(wide, dtype=xp.bool)
+        return cls(wide, widen(positive), widen(negative), mixed, 0 * as_index(mixed[:, :1]))
 
     @classmethod
     def of_sorted(cls, scores: Array, mass: Array) -> "Tally":

@@ -18,6 +18,14 @@ from .stores import CellStore, RowStore, SumStore, rows_of
 from .stream import Stream
 
 
+def has_one_value(member: Member) -> bool:
+    return member.metric.higher_is_better is not None or member.metric.name == "best_threshold"
+
+
+def _without_threshold(member: Member, result: Any) -> Array:
+    return result[member.metric.name == "best_threshold"] if isinstance(result, tuple) else result
+
+
 class Results:
     """One reading of a stream, in which metrics that share a store share its summary."""
 
@@ -28,13 +36,18 @@ class Results:
             raise ValueError("The accumulator is empty. Call update with at least one row first.")
         self.setup, self.n_kept = stream.setup, int(stream.faults.n_kept[0])
         classes = self.setup.classes
-        labels = "" if classes.labels is None else f"The classes are {listing(classes.known())}"
+        labels = "" if classes.labels is None else f"The classes are {listing(classes.known()[: classes.n_listed])}"
         if classes.labels is not None and self.setup.form.shape != "columns":
             labels += "; num_classes=, labels=, pos_label= and ignore_index= set them"
         fault = stream.faults.describe(labels, unit)
         if fault is not None and not (omit and self.n_kept):
             mend = ' compute(invalid="omit") scores the other rows.' if self.n_kept and unit == "batch" else ""
             raise ValueError(f"Found {fault}{mend}")
+        if classes.is_outvoted():
+            raise ValueError(
+                f"Found {fault} So many rows hold another label that {listing(classes.known()[:1])} may itself be the "
+                "stray one, and none can be omitted. Give the Accumulator labels= with the two classes."
+            )
         if not self.n_kept:
             raise ValueError("Every label so far equals ignore_index, which leaves nothing to score.")
         if not stream.faults.n_weighed[0]:
@@ -91,7 +104,7 @@ class Results:
     def error_bound(self, member: Member) -> Array:
         """How far the value is at most from the exact one, whatever the order of the scores within each bin."""
         value, store = self.value(member, "quiet"), self.setup.stores[self.setup.routes[member.name].key]
-        value = value[0] if isinstance(value, tuple) else value
+        value = _without_threshold(member, value)
         xp = namespace(value)
         if not isinstance(store, RankStore) or store.is_exact:
             return xp.zeros_like(value)
@@ -102,7 +115,7 @@ class Results:
             evaluate_as(member.metric.name, "quiet", f, store.reordered(f_best))
             for f, f_best in ((best, True), (worst, False))
         ]
-        ends = [end[0] if isinstance(end, tuple) else end for end in ends]
+        ends = [_without_threshold(member, end) for end in ends]
         return xp.maximum(xp.abs(ends[0] - value), xp.abs(ends[1] - value))
 
     def resampled(self, member: Member) -> tuple[Records, Array | None] | str:

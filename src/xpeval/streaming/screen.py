@@ -73,7 +73,7 @@ def screen_values(elements: Elements, demands: Demands) -> Screened:
 
 
 def screen_classes(
-    elements: Elements, demands: Demands, classes: Classes, ignore_index: Label, are_codes: bool
+    elements: Elements, demands: Demands, classes: Classes, ignore_index: Label, from_text: bool
 ) -> Screened:
     xp = namespace(elements.truth)
     counted = None if ignore_index is None else ~is_value(elements.truth, ignore_index)
@@ -86,7 +86,7 @@ def screen_classes(
         findings.note(Cause.UNEVEN_WEIGHT, (weight != xp.max(weight, axis=1, keepdims=True)) & (weight != 0))
 
     labelled = [truth, prediction] if demands.labels and prediction is not None else [truth]
-    (codes, known), *predicted = classes.encode(labelled, counted, are_codes)
+    (codes, known), *predicted = classes.encode(labelled, counted, from_text)
     if kind(truth) == "float":
         findings.note(Cause.TRUTH_NAN, ~xp.isfinite(truth))
     findings.note(Cause.TRUTH_LABEL, ~known)

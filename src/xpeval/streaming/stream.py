@@ -245,7 +245,7 @@ class Stream:
             return None, {}
         form, traits, classes = self.setup[:3]
         arrays = {f"faults.{name}": x for name, x in self.faults._asdict().items()}
-        arrays |= {} if classes.negative is None else {"negative": classes.negative}
+        arrays |= {name: x for name, x in (("negative", classes.negative), ("votes", classes.votes)) if x is not None}
         for name, store in self._named_stores(self.setup).items():
             if compact:
                 store.compact()
@@ -263,6 +263,8 @@ class Stream:
     def absorb(self, setup: Setup, facts: dict[str, Any], arrays: Arrays, first_batch: int, rank: int | None) -> None:
         self.setup = setup
         setup.classes.absorb(arrays.get("negative"), facts["negative_text"], commit=True)
+        if "votes" in arrays:
+            setup.classes.vote(arrays["votes"])
         self._include(Traits(**facts["traits"]))
         faults = Faults(*(arrays[f"faults.{name}"] for name in Faults._fields))
         self._note(

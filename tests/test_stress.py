@@ -1,0 +1,87 @@
+"""Workers, interrupts and limits."""
+
+import signal
+import subprocess
+import sys
+import time
+
+import joblib
+import numpy as np
+import pytest
+
+import xpeval as xe
+
+WORKERS = """
+import numpy as np, torch, xpeval as xe
+
+def results():
+    rng = np.random.default_rng(0)
+    y, s = rng.random(600_000) < 0.3, rng.random(600_000)
+    interval = xe.bootstrap("roc_auc", y[:20_000], s[:20_000], n_resamples=100, method="percentile", random_state=0)
+    return torch.tensor([xe.roc_auc_score(y, s), xe.r2_score(y, s), interval.low])
+
+class Results(torch.utils.data.Dataset):
+    def __len__(self):
+        return 2
+
+    def __getitem__(self, _):
+        return results()
+
+if __name__ == "__main__":
+    threads, expected = torch.get_num_threads(), results()
+    assert torch.get_num_threads() == threads
+    for context in {"fork", "spawn"} & {*torch.multiprocessing.get_all_start_methods()}:
+        loader = torch.utils.data.DataLoader(Results(), batch_size=None, num_workers=1, multiprocessing_context=context)
+        assert all(torch.equal(result, expected) for result in loader)
+"""
+
+INTERRUPTED = """
+import numpy as np, xpeval as xe
+y, s = np.arange(200_000) % 2, np.random.default_rng(0).random(200_000)
+short = lambda: xe.bootstrap("roc_auc", y, s, n_resamples=64, method="percentile", random_state=0).low
+before = short()
+try:
+    print("started", flush=True)
+    xe.bootstrap("roc_auc", y, s, n_resamples=5_000_000)
+except KeyboardInterrupt:
+    print(short() == before)
+"""
+
+
+def test_data_loader_workers_agree(tmp_path):
+    (tmp_path / "workers.py").write_text(WORKERS)
+    subprocess.run([sys.executable, tmp_path / "workers.py"], check=True, timeout=200)
+
+
+def test_joblib_workers_agree(rng):
+    y, s = rng.random(300_000) < 0.3, rng.random(300_000)
+    assert joblib.Parallel(2)([joblib.delayed(xe.roc_auc_score)(y, s)] * 2) == [xe.roc_auc_score(y, s)] * 2
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs SIGINT")
+def test_ctrl_c_stops_a_bootstrap_and_the_next_call_works():
+    code = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n" + INTERRUPTED
+    with subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE, text=True) as process:
+        try:
+            assert process.stdout.readline() == "started\n"
+            time.sleep(1)
+            process.send_signal(signal.SIGINT)
+            assert process.communicate(timeout=30)[0] == "True\n"
+        finally:
+            process.kill()
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: xe.confusion_matrix(np.arange(10**5), np.arange(10**5)),
+        lambda: xe.calibration_curve([0, 1], [0, 1], n_bins=10**12),
+        lambda: xe.bootstrap("f1", [0, 1], [0, 1], n_resamples=10**12),
+        lambda: xe.Accumulator("roc_auc", max_bins=10**12),
+        lambda: xe.roc_auc_score(np.arange(3000), np.eye(3000), multi_class="ovo"),
+        lambda: xe.sobol(np.sum, [(0, 1)] * 3, n_samples=2**40),
+    ],
+)
+def test_a_request_past_a_limit_is_refused(call):
+    with pytest.raises(ValueError, match="limit"):
+        call()
