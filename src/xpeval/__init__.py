@@ -8,6 +8,7 @@ from ._undefined import UndefinedMetricWarning as UndefinedMetricWarning
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from . import plot as plot
     from .metrics import *  # noqa: F403
     from .sensitivity import *  # noqa: F403
     from .significance import *  # noqa: F403

@@ -2,11 +2,12 @@
 
 from collections.abc import Collection
 from functools import partial
-from typing import Literal, NamedTuple, Unpack
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Unpack
 
 import numpy as np
 
 from .._array import Array, ArrayLike, copy, home_of, namespace, ratio, widen
+from .._display import Table, number
 from .._intake import Label, LabelOptions, as_weights, check_choice
 from .._readers import CountReader, PairReader
 from .._summaries import Confusion, Counts
@@ -14,6 +15,9 @@ from .._undefined import evaluate_as, fill
 from ._averages import Average, Averaged, ZeroDivision, check_rate_options, chosen_classes
 from ._declare import Plan, export, table
 from .rates import F1, PRECISION, RECALL, fbeta
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _AXES = {"true": -1, "pred": -2, "all": (-2, -1)}
 
@@ -123,7 +127,15 @@ def precision_recall_fscore_support(
 
 
 class PooledScores(NamedTuple):
-    """Averages over several binary confusion matrices."""
+    """Averages over several binary confusion matrices. Each is 0-d.
+
+    >>> pool_confusion_matrices([[[5, 0], [1, 1]], [[5, 3], [0, 3]]])
+    Pooled confusion matrices
+           precision  recall      f1
+    macro       0.75    0.75  0.6667
+    micro     0.5714     0.8  0.6667
+    The F1 of macro precision and recall is 0.75.
+    """
 
     macro_precision: Array
     macro_recall: Array
@@ -134,6 +146,29 @@ class PooledScores(NamedTuple):
     micro_precision: Array
     micro_recall: Array
     micro_f1: Array
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Bars for the macro and micro averages."""
+        from ..plot._metrics import draw_pooled
+
+        return draw_pooled(self, ax)
+
+    def to_pandas(self) -> Any:
+        """A data frame of one row."""
+        import pandas as pd
+
+        return pd.DataFrame([{name: float(x) for name, x in self._asdict().items()}])
+
+    def _table(self) -> Table:
+        rows = [["macro", *map(number, self[:3])], ["micro", *map(number, self[4:])]]
+        note = f"The F1 of macro precision and recall is {number(self.f1_of_macro)}."
+        return Table("Pooled confusion matrices", ["", "precision", "recall", "f1"], rows, [note])
+
+    def __repr__(self) -> str:
+        return self._table().text()
+
+    def _repr_html_(self) -> str:
+        return self._table().html()
 
 
 def pool_confusion_matrices(matrices: ArrayLike, *, zero_division: ZeroDivision = "warn") -> PooledScores:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from functools import partial
 from math import inf, nan
-from typing import Any, NamedTuple, Unpack
+from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
 
 from .._array import (
     ROUNDING,
@@ -26,7 +26,10 @@ from .._readers import CurveReader
 from .._summaries import Sweep
 from .._undefined import evaluate_as, fill, undefined
 from ._declare import Plan, table
-from ._naming import MetricLike, resolve
+from ._naming import MetricLike, MetricsLike, resolve
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 class _AtThresholds:
@@ -81,6 +84,14 @@ class ThresholdSweep(NamedTuple):
         home = home_of(self.tp, own.tp)
         with home.scope():
             return home.export(_AtThresholds(metric, options)(own))
+
+    def plot(
+        self, ax: "Axes | None" = None, *, metric: MetricsLike = ("precision", "recall", "f1"), **options: Any
+    ) -> "Axes":
+        """Label metrics against the threshold: one, a list, or a dict by display name. Keywords go to each."""
+        from ..plot._metrics import draw_sweep
+
+        return draw_sweep(self, ax, metric, options)
 
 
 def _counts(thresholds: ArrayLike | None, sweep: Sweep) -> ThresholdSweep:

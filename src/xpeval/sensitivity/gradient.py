@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
@@ -16,6 +16,9 @@ from ._baseline import Baseline
 from ._differences import Slopes, at_best_step, at_step
 from ._model import Model, setting
 from ._tables import ByInput, exporter
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -41,6 +44,22 @@ class GradientResult(ByInput):
     """False where smaller and larger steps disagree."""
     method: str
     """`"autograd"`, `"central"` or `"forward"`."""
+
+    def plot(
+        self,
+        ax: "Axes | None" = None,
+        *,
+        quantity: Literal["gradient", "elasticity"] = "gradient",
+        output: Any = None,
+        top: int = 30,
+    ) -> "Axes":
+        """A tornado of signed bars, with unreliable ones hatched. Elasticities compare inputs of different units.
+
+        It shows the `top` inputs. Each output has a panel, unless `output` names one.
+        """
+        from ..plot._sensitivity import draw_tornado
+
+        return draw_tornado(self, ax, quantity, output, top)
 
     def _columns(self) -> dict[str, Array]:
         return {"gradient": self.gradient, "sensitivity": self.sensitivity, "elasticity": self.elasticity}

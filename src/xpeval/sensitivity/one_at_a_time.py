@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,6 +12,9 @@ from .._intake import as_count, check_choice
 from ._baseline import Baseline
 from ._model import Model
 from ._tables import ByInput, exporter
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -34,6 +37,15 @@ class ResponseCurves(ByInput):
     """`([outputs,] inputs)`: the greatest output along each curve, less the least."""
     change: Array
     """`([outputs,] inputs)`: the output at the end of each curve, less that at its start."""
+
+    def plot(self, ax: "Axes | None" = None, *, name: Any = None, output: Any = None, top: int = 10) -> "Axes":
+        """The response curves on one scale of moves, or that of the input `name` in its own units.
+
+        It shows the `top` inputs. Each output has a panel, unless `output` names one.
+        """
+        from ..plot._sensitivity import draw_responses
+
+        return draw_responses(self, ax, name, output, top)
 
     def _columns(self) -> dict[str, Array]:
         return {"effect": self.effect, "change": self.change}

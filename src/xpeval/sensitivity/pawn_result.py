@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -10,6 +10,9 @@ from .._array import Array, Home, widen
 from .._display import Table
 from ._reference import Reference
 from ._tables import ByInput, exporter, stacked
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 Statistic: TypeAlias = Literal["median", "mean", "maximum"]
 STATISTICS = ("median", "mean", "maximum")
@@ -66,6 +69,21 @@ class PawnResult(ByInput):
     null_threshold: Array | None = None
     """The index that an input with these slice sizes must exceed to be told from noise."""
     confidence_level: float | None = None
+
+    def plot(self, ax: "Axes | None" = None, *, output: Any = None, top: int = 30) -> "Axes":
+        """Bars for `statistic` and a dot for each slice; with resamples, the intervals and noise thresholds too.
+
+        It shows the `top` inputs. Each output has a panel, unless `output` names one.
+        """
+        from ..plot._sensitivity import draw_pawn
+
+        return draw_pawn(self, ax, output, top)
+
+    def plot_cdf(self, name: Any, ax: "Axes | None" = None, *, output: Any = None) -> "Axes":
+        """The output's CDF in each slice of the input `name`, against its unconditional CDF."""
+        from ..plot._sensitivity import draw_cdfs
+
+        return draw_cdfs(self, name, ax, output)
 
     def _columns(self) -> dict[str, Array]:
         names = ["minimum", "mean", "median", "maximum"]

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from statistics import NormalDist
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -27,6 +27,9 @@ from ._distributions import Distributions
 from ._inputs import HOST
 from ._model import Model, batch_rows
 from ._tables import ByInput, exporter
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 MAX_INPUTS = 10_600
 """SciPy's sequence has 21,201 dimensions, and each input takes two."""
@@ -55,6 +58,15 @@ class SobolResult(ByInput):
     total_order_high: Array
     confidence_level: float
     n_samples: int
+
+    def plot(self, ax: "Axes | None" = None, *, output: Any = None, top: int = 30) -> "Axes":
+        """Bars for the first-order and total indices, with their intervals.
+
+        It shows the `top` inputs. Each output has a panel, unless `output` names one.
+        """
+        from ..plot._sensitivity import draw_sobol
+
+        return draw_sobol(self, ax, output, top)
 
     def _columns(self) -> dict[str, Array]:
         names = [order + end for order in ("first_order", "total_order") for end in ("", "_low", "_high")]

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from math import log, sqrt
-from typing import Any, Literal, NamedTuple, Unpack
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Unpack
 
 from .._array import ROUNDING, Array, ArrayLike, Home, is_tuned, namespace, parallel_map, place, tally, to_host, widen
 from .._array.placements import placements
@@ -16,6 +16,9 @@ from ..uncertainty.units import Coding, row_labels
 from ._inference import Alternative, Question
 from ._predictions import check_options, read_models
 from .result import SignificanceResult, one_row
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _COLUMNS = ("estimate", "low", "high", "standard_error")
 
@@ -36,6 +39,12 @@ class AucInterval(Tabular):
     standard_error: Array
     confidence_level: float
     method: str
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """The area and its interval, against chance."""
+        from ..plot._significance import draw_auc
+
+        return draw_auc(self, ax)
 
     def to_pandas(self) -> Any:
         """A data frame of one row."""

@@ -66,7 +66,7 @@ def binomial_test(
         rows.home.export, (share, low, high, wrong, pvalue, sqrt(share * (1 - share) / n))
     )
     test = f"Binomial test against {rate:g}"
-    return SignificanceResult(test, "error rate", share, low, high, wrong, pvalue, error, *question)
+    return SignificanceResult(test, "error rate", share, low, high, wrong, pvalue, error, *question, null_value=rate)
 
 
 def mcnemar_test(

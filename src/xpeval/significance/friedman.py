@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from math import inf
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
@@ -11,6 +11,9 @@ from .._display import Table, Tabular, number
 from .._intake import as_count, as_generator, check_choice
 from ._rank_sums import exact_pvalue, permutation_pvalue
 from ._scores import rank_table
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -37,6 +40,12 @@ class FriedmanResult(Tabular):
     names: list[Any]
     n_datasets: int
     method: str
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Each learner's mean rank, against the one that all would share if none were better."""
+        from ..plot._significance import draw_ranks
+
+        return draw_ranks(self, ax)
 
     def to_pandas(self) -> Any:
         """The mean ranks, with a row for each learner."""

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import lru_cache
 from math import inf, sqrt
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -11,6 +11,9 @@ from .._array import Array, ArrayLike, to_host
 from .._display import Table, Tabular, number
 from ._inference import as_level
 from ._scores import rank_table
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -38,6 +41,12 @@ class NemenyiResult(Tabular):
     names: list[Any]
     n_datasets: int
     alpha: float
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """The critical-difference diagram: learners by mean rank, with bars joining those that do not differ."""
+        from ..plot._significance import draw_critical_difference
+
+        return draw_critical_difference(self, ax)
 
     def to_pandas(self) -> Any:
         """The p-values, with a row and a column for each learner."""

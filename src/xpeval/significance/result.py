@@ -1,11 +1,14 @@
 """A test's verdict, with the effect that it is about."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
 
 from .._array import Array
 from .._display import Table, Tabular, number
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _COLUMNS = ("estimate", "low", "high", "statistic", "pvalue")
 
@@ -39,6 +42,14 @@ class SignificanceResult(Tabular):
     standard_error: Array
     confidence_level: float
     alternative: str
+    null_value: float = field(default=0.0, kw_only=True)
+    """The effect under the null hypothesis."""
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """The estimate and its interval, against `null_value`."""
+        from ..plot._significance import draw_effect
+
+        return draw_effect(self, ax)
 
     def to_pandas(self) -> Any:
         """A data frame of one row."""

@@ -159,4 +159,4 @@ def _student(
     mean, low, high, statistic, pvalue, error = map(
         home.export, (mean, *question.ends(mean, error, n - 1), statistic, pvalue, error)
     )
-    return SignificanceResult(test, effect, mean, low, high, statistic, pvalue, error, *question)
+    return SignificanceResult(test, effect, mean, low, high, statistic, pvalue, error, *question, null_value=expected)

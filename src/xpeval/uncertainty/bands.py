@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from statistics import NormalDist
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
@@ -21,6 +21,9 @@ from .design import design, simplified
 from .engine import RandomState, as_settings
 from .statistics import BuiltIn, Cell
 from .units import layout_of
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 MAX_POINTS = 10_000
 
@@ -61,6 +64,12 @@ class Band(Tabular):
         import pandas
 
         return pandas.DataFrame(self._columns())
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """The curve inside its band."""
+        from ..plot._curves import draw_band
+
+        return draw_band(self, ax)
 
     def _table(self) -> Table:
         points = np.stack(list(self._columns().values())[:4], axis=1)

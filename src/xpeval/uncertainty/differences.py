@@ -1,8 +1,8 @@
 """Paired differences between models."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, overload
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 import numpy as np
 
@@ -12,6 +12,9 @@ from .engine import Settings, as_interval
 from .intervals import Sample, choose_rule, p_value
 from .result import Interval
 from .tables import Exportable, interval_texts, notes_on
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 Adjust = Literal["holm", "bonferroni", "bh"] | None
 
@@ -97,6 +100,12 @@ class Differences(Exportable, Sequence[Difference]):
     def __getitem__(self, index: slice) -> Sequence[Difference]: ...
     def __getitem__(self, index: int | slice) -> Difference | Sequence[Difference]:
         return self._items[index]
+
+    def plot(self, ax: "Axes | None" = None, *, metric: str | Iterable[str] | None = None) -> "Axes":
+        """A forest plot with a panel for each metric, or for those in `metric`. It returns the first panel."""
+        from ..plot._uncertainty import draw_differences
+
+        return draw_differences(self, ax, metric)
 
     def _records(self) -> list[dict[str, Any]]:
         return [

@@ -1,10 +1,10 @@
 """The result of `evaluate`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import combinations, product
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -16,6 +16,9 @@ from .differences import Adjust, Difference, Differences, adjusted, paired
 from .engine import Outcome, Settings
 from .result import Interval, warn_of_flaws
 from .tables import Exportable, interval_texts, notes_on
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 ONLY_MODEL = "model"
 """The name of predictions that came without one."""
@@ -78,6 +81,12 @@ class Report(Exportable):
             items += (replace(x, pvalue_adjusted=self._home.export(p)) for x, p in zip(family, pvalues, strict=True))
         warn_of_flaws({x.name: x for x in items})
         return Differences(tuple(items), adjust)
+
+    def plot(self, ax: "Axes | None" = None, *, metric: MetricLike | Iterable[MetricLike] | None = None) -> "Axes":
+        """A forest plot with a panel for each metric, or for those in `metric`. It returns the first panel."""
+        from ..plot._uncertainty import draw_report
+
+        return draw_report(self, ax, metric)
 
     def _difference(self, metric: str, model_a: Any, model_b: Any, subgroup: Any) -> Difference:
         a, b = (self._outcome(metric, model, subgroup).sample for model in (model_a, model_b))

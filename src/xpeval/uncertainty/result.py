@@ -2,11 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from .._array import Array
 from .._display import Table, Tabular, number
 from .._undefined import warn
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 ZERO_WIDTH = "The interval has zero width, and understates the uncertainty."
 
@@ -50,6 +53,12 @@ class Interval(Tabular):
         import pandas
 
         return pandas.DataFrame([{"metric": self.name, **self._record()}])
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """A histogram of `distribution`, with the estimate and the interval's ends."""
+        from ..plot._uncertainty import draw_distribution
+
+        return draw_distribution(self, ax)
 
     def _table(self) -> Table:
         notes = []

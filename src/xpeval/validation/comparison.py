@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from math import isclose
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -19,6 +19,9 @@ from ._scoring import Scorer, direction, read_truth
 from ._splitter import RandomState, Splitter, common_length
 from .cross_validation import cross_validate
 from .result import CrossValidation
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -49,6 +52,12 @@ class LearnerComparison(Tabular):
     def nemenyi(self, **options: Any) -> NemenyiResult:
         """Which pairs differ? Keywords go to `nemenyi_test`."""
         return nemenyi_test(self._columns(), higher_is_better=self.higher_is_better, **options)
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """The scores, shaded by rank on each data set. `.nemenyi().plot()` is the critical-difference diagram."""
+        from ..plot._validation import draw_comparison
+
+        return draw_comparison(self, ax)
 
     def to_pandas(self) -> Any:
         """A row for each data set, and a column for each learner."""

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from math import nan
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
@@ -32,6 +32,9 @@ from ._refit import Run, refit
 from ._scoring import read_truth
 from ._splitter import RandomState, Split, common_length
 from .out_of_bag import OutOfBag
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _PARTS = ("loss", "bias", "variance", "noise", "net_variance", "net_noise")
 
@@ -65,6 +68,12 @@ class BiasVariance(Tabular):
     """What noise adds to the loss, and 0 without `noiseless`. For squared loss its expectation is that of `noise`."""
     loss_name: str
     n_rounds: int
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """The parts as bars that add up to the loss."""
+        from ..plot._validation import draw_decomposition
+
+        return draw_decomposition(self, ax)
 
     def to_pandas(self) -> Any:
         """A data frame of one row."""

@@ -1,7 +1,7 @@
 """Efron and Tibshirani's bootstrap estimates of how a model will score on new data."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -17,6 +17,9 @@ from ._refit import Run, refit
 from ._scoring import Scorer, direction, mean_of_defined, read_truth
 from ._splitter import RandomState, Split, common_length, draw_seed
 from .out_of_bag import OutOfBag
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _IN_BAG = 0.632
 _ROWS = {
@@ -59,6 +62,12 @@ class Bootstrap632(Tabular):
     """How far `out_of_bag` lies from `apparent` toward `no_information`, from 0 to 1."""
     scores: Array
     """`(n_resamples,)`: each resample's score on the rows that it left out."""
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """The estimates side by side, with a dot for each resample's out-of-bag score."""
+        from ..plot._validation import draw_632
+
+        return draw_632(self, ax)
 
     def to_pandas(self) -> Any:
         """A data frame of one row."""

@@ -1,7 +1,8 @@
 """What cross-validation found."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -9,6 +10,9 @@ from .._array import Array, as_array, follow, namespace, to_host
 from .._display import Table, Tabular, number
 from .._intake import listing
 from ..significance import SignificanceResult, paired_t_test
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -84,6 +88,12 @@ class CrossValidation(Tabular):
                 "folds), so their scores do not pair up. Pass the same cv to both, with the same random_state."
             )
         return paired_t_test(self.scores[name], other.scores[name], test_fraction=self.test_fraction, **options)
+
+    def plot(self, ax: "Axes | None" = None, *, metric: str | Iterable[str] | None = None) -> "Axes":
+        """Each fold's score, with their mean and the pooled score: a panel for each metric, or those in `metric`."""
+        from ..plot._validation import draw_folds
+
+        return draw_folds(self, ax, metric)
 
     def to_pandas(self) -> Any:
         """A row for each fold, with its scores and costs."""

@@ -1,0 +1,86 @@
+"""From truth and predictions to the summaries that plots read."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+from .._array import ArrayLike
+from .._intake import Label, Rows, ScoreOptions, take_in
+from .._readers import CurveReader, RankReader
+from .._summaries import ColumnRecords, Sweep
+from .._undefined import Mode, evaluate_as
+from ..metrics._declare import DECLARED
+from ..uncertainty.engine import RandomState
+from ..uncertainty.evaluate import _options_of
+
+MAX_CURVES = 200
+
+
+class CurveOptions(ScoreOptions, total=False):
+    """The metric's own options, and those of `curve_band`."""
+
+    simultaneous: bool
+    groups: ArrayLike | None
+    stratify: bool | ArrayLike
+    frequency_weights: bool
+    n_resamples: int
+    confidence_level: float
+    random_state: RandomState
+    progress: bool | None
+
+
+BAND_OPTIONS = CurveOptions.__optional_keys__ - ScoreOptions.__optional_keys__
+
+
+class Model(NamedTuple):
+    name: str | None
+    prediction: ArrayLike
+    rows: Rows
+    options: dict[str, Any]
+
+
+def models(metric: Any, y_true: ArrayLike, predictions: Any, options: Mapping[str, Any]) -> Iterator[Model]:
+    """Each model's checked rows. `options` are those of `metric`, and each may be a dict by model."""
+    declared = DECLARED[metric]
+    declared.check_keywords(dict(options))
+    argument, is_named = declared.arguments[1], isinstance(predictions, Mapping)
+    if is_named and not predictions:
+        raise ValueError(f"{argument} is an empty dict. Pass at least one model's predictions.")
+    for name, prediction in predictions.items() if is_named else [(None, predictions)]:
+        own = _options_of(name, dict(options), list(predictions) if is_named else [])
+        arguments = "y_true", f"{argument}[{name!r}]" if is_named else argument
+        rows = take_in(y_true, prediction, own.get("sample_weight"), arguments, declared.name)
+        yield Model(str(name) if is_named else None, prediction, rows, own)
+
+
+def apply(metric: Callable[..., Any], summary: Any, mode: Mode = "quiet", **options: Any) -> Any:
+    """A metric's formula, so that a curve and the figures in its legend share one pass over the data."""
+    declared = DECLARED[metric]
+    return evaluate_as(declared.name, mode, declared.plan(None, None, **options).formula, summary)
+
+
+class Problem(NamedTuple):
+    """One class against the rest."""
+
+    name: str | None
+    sweep: Sweep
+    pos_label: Label
+    multilabel: bool = False
+
+
+def problems(model: Model, n_models: int) -> Iterator[Problem]:
+    """The binary problem, or one for each class or label, sorted only when its turn comes."""
+    options = {name: x for name, x in model.options.items() if name not in ("sample_weight", "pos_label")}
+    pos_label = model.options.get("pos_label")
+    records = (RankReader if pos_label is None else CurveReader)(pos_label, **options).read(model.rows)
+    if not isinstance(records, ColumnRecords):
+        yield Problem(model.name, records.summary(), pos_label)
+        return
+    if (n := n_models * len(records.classes)) > MAX_CURVES:
+        raise ValueError(
+            f"{model.rows.arguments[1]} would give {n:,} curves, over the limit of {MAX_CURVES}. "
+            "Pass pos_label= to draw one class against the rest, or fewer columns of multilabel data."
+        )
+    for j, label in enumerate(records.classes.tolist()):
+        scores, mass, _ = records.columns(slice(j, j + 1))
+        name = str(label) if model.name is None else f"{model.name}: {label}"
+        yield Problem(name, Sweep.of(scores[0, :], mass[0, :]), label, records.arrays[0].ndim == 2)
