@@ -1,6 +1,7 @@
 """Options: `--seed` of the first cell, `--seconds` to run for, `--cells` to name seeds, `--worst` rows to print."""
 
 import argparse
+import logging
 import warnings
 from functools import partial
 from itertools import count
@@ -152,6 +153,7 @@ def main():
     parser.add_argument("--cells", type=int, nargs="+")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
+    logging.disable(logging.WARNING)
 
     start, lines, alone = perf_counter(), [], 0
     for seed in options.cells or count(options.seed):

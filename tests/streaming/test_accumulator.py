@@ -417,3 +417,16 @@ def test_hashes_as_ids():
     acc = xe.Accumulator("accuracy")
     acc.update([1, 1, 1], [1, 0, 0], ids=np.array([2**63 + 5, 2**63 + 6, 2**63 + 6], "uint64"))
     assert acc.compute() == {"accuracy": 1 / 2}
+
+
+def test_a_batch_like_the_last_is_still_copied_and_screened(backend):
+    y, p = backend([0, 1]), backend([0.0, 1.0])
+    acc = xe.Accumulator("mean_absolute_error")
+    for value in (1.0, 3.0, np.nan):
+        p[1] = value
+        acc.update(y, p)
+    backend.check(acc.compute(invalid="omit")["mean_absolute_error"], 2 / 5)
+    acc.update([0, 1], [0, 1])
+    acc.update([0, None], [0, 1])
+    with pytest.raises(ValueError, match="2 invalid rows, the first in batch 2"):
+        acc.compute()

@@ -50,7 +50,7 @@ def namespace(x: Array) -> Namespace:
 
 
 def kind(x: Array) -> Literal["bool", "int", "float"]:
-    if isinstance(x, _HOST_TYPES):
+    if isinstance(x.dtype, np.dtype):  # CuPy's too
         code = x.dtype.kind
         return "bool" if code == "b" else "int" if code in "iu" else "float"
     xp = namespace(x)
@@ -59,7 +59,7 @@ def kind(x: Array) -> Literal["bool", "int", "float"]:
 
 def bits(x: Array) -> int:
     """The width of `x`'s dtype."""
-    if isinstance(x, _HOST_TYPES):
+    if isinstance(x.dtype, np.dtype):
         return 8 * x.dtype.itemsize
     xp = namespace(x)
     if kind(x) == "bool":

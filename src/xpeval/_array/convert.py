@@ -37,7 +37,7 @@ def as_array(data: ArrayLike, name: str) -> Array:
     if isinstance(data, np.ma.MaskedArray) and np.ma.is_masked(data):
         raise MissingValueError(f"{name} has masked entries, which are missing values. Remove those rows.")
     if not on_host(data) and (compat.is_cupy_array(data) or hasattr(data, "__array_namespace__")):
-        if namespace(data).isdtype(data.dtype, "complex floating"):
+        if "complex" in str(data.dtype):
             raise _not_real(name, data.dtype)
         return data
     if type(data) is list and len(data) > _LONG_LIST and (packed := _from_flat_list(data)) is not None:

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .backend import Array, as_index, is_tuned, kind, namespace, on_host, to_host
+from .backend import Array, as_index, is_tuned, kind, namespace, to_host
 from .reduce import extent
+from .tally import tally
 
 SMALL_RANGE = 256
 EXACT_FLOATS = 2**53
@@ -37,8 +38,15 @@ def encode(arrays: Sequence[Array]) -> Encoded | None:
 
     flat = [xp.reshape(as_index(x), (-1,)) for x in whole]
     joined = xp.concat(flat)
-    values = np.unique(joined) if on_host(joined) else xp.sort(xp.unique_values(joined))
-    return to_host(values), [xp.reshape(xp.searchsorted(values, f), x.shape) for f, x in zip(flat, whole, strict=True)]
+    if high - low < 16 * joined.shape[0]:  # a table of the range is cheaper than a search for each entry
+        occurs = tally((joined - low,), (high - low + 1,)) > 0
+        values, code = xp.nonzero(occurs)[0] + low, xp.cumulative_sum(as_index(occurs)) - 1
+        codes = [code[f - low] for f in flat]
+    else:
+        rising = xp.sort(joined, stable=False)
+        values = xp.concat([rising[:1], rising[1:][rising[1:] != rising[:-1]]]) if rising.shape[0] > 1 else rising
+        codes = [xp.searchsorted(values, f) for f in flat]
+    return to_host(values), [xp.reshape(c, x.shape) for c, x in zip(codes, whole, strict=True)]
 
 
 def value_range(low: int, high: int) -> np.ndarray:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import wraps
 from math import inf
-from typing import Any, Literal, NamedTuple, ParamSpec, get_args
+from typing import Any, Literal, NamedTuple, ParamSpec, TypeVar, get_args, overload
 
 from .._array import Array, ArrayLike, Home, is_chunked
 from .._intake import Positive, Rows, take_in
@@ -14,6 +14,7 @@ from .._readers import Reader
 from .._undefined import evaluate_as
 
 P = ParamSpec("P")
+R = TypeVar("R")
 
 Needs = Literal["labels", "scores", "probabilities", "values"]
 
@@ -94,8 +95,12 @@ def metric(
     return declare
 
 
-def table(needs: Needs) -> Callable[[Callable[P, Plan]], Callable[P, Any]]:
-    """As `metric`, for a result that is a table or a curve."""
+@overload
+def table(needs: Needs) -> Callable[[Callable[P, Plan]], Callable[P, Any]]: ...
+@overload
+def table(needs: Needs, result: type[R]) -> Callable[[Callable[P, Plan]], Callable[P, R]]: ...
+def table(needs: Needs, result: object = None) -> Any:
+    """As `metric`, for a table or a curve. `result` tells editors its type."""
     return metric(needs, higher_is_better=None)
 
 

@@ -111,7 +111,7 @@ def _counts(thresholds: ArrayLike | None, sweep: Sweep) -> ThresholdSweep:
     return ThresholdSweep(at, tp, fp, table.fp[-1] - fp, table.tp[-1] - tp)
 
 
-@table("scores")
+@table("scores", ThresholdSweep)
 def threshold_sweep(
     y_true: ArrayLike,
     y_score: ArrayLike,

@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from .._array import ArrayLike, Home, follow, gather_objects, is_chunked, place
+from .._array import Array, ArrayLike, Home, MissingValueError, as_array, follow, gather_objects, is_chunked, place
 from .._intake import Rows, check_choice, take_in
 from .._undefined import Mode, warn
 from ..metrics._declare import export
@@ -20,6 +20,10 @@ from .stream import Stream
 Invalid = Literal["raise", "omit"]
 
 _ARGUMENTS = ("y_true", "y_pred")
+
+
+def _outline(truth: Array, prediction: Array) -> tuple[Any, ...]:
+    return truth.shape, prediction.shape, truth.dtype, prediction.dtype, truth.device, prediction.device
 
 
 class Accumulator:
@@ -45,6 +49,8 @@ class Accumulator:
 
     def _start(self, recipe: Recipe, home: Home | None = None) -> Self:
         self._recipe, self._home, self._n_batches = recipe, home, 0
+        self._plain: tuple[Any, ...] = ()
+        """The types and outline of the latest batch, if it needed no rearranging."""
         streams = [Stream(options, members, recipe) for options, members in recipe.groups().items()]
         self._streams = {min(member.name for member in stream.members): stream for stream in streams}
         return self
@@ -70,6 +76,9 @@ class Accumulator:
         A batch with a wrong shape or dtype is refused at once, and changes nothing. Bad values surface in `compute`.
         Rows with the same one of `ids`, integers or strings, count once.
         """
+        kinds = type(y_true), type(y_pred)
+        if sample_weight is None and ids is None and kinds == self._plain[:2] and self._repeat(y_true, y_pred):
+            return
         if is_chunked(y_pred) or is_chunked(y_true):
             from .chunks import accumulate
 
@@ -81,7 +90,22 @@ class Accumulator:
             self._move_to(rows.home)
             for stream, batch in zip(self._streams.values(), batches, strict=True):
                 stream.take(batch, self._n_batches)
+            plain = sample_weight is None and ids is None and all(batch.is_as_it_came for batch in batches)
+            self._plain = (*kinds, *_outline(rows.truth, rows.prediction)) if plain else ()
         self._n_batches += 1
+
+    def _repeat(self, y_true: ArrayLike, y_pred: ArrayLike) -> bool:
+        """Add a batch at once, if it would pass every check just as the last one did."""
+        try:
+            truth, prediction = as_array(y_true, "y_true"), as_array(y_pred, "y_pred")
+        except MissingValueError:
+            return False
+        if _outline(truth, prediction) != self._plain[2:]:
+            return False
+        for stream in self._streams.values():
+            stream.append((truth, prediction), self._n_batches)
+        self._n_batches += 1
+        return True
 
     def _move_to(self, home: Home) -> None:
         """The state lives where the latest batch did."""

@@ -4,6 +4,7 @@ Labels on a device cannot be discovered without waiting for it, so the classes c
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -32,7 +33,6 @@ from .._intake import (
     Rows,
     class_array,
     listing,
-    positions,
     positive_label,
     stand_in,
 )
@@ -186,8 +186,14 @@ class Classes:
             return own
         if self.learns_negative and self.negative_text is None:
             self.negative_text = next((t for t in text if t not in (self.labels[1], ignore_index, MISSING_TEXT)), None)
-        codes = positions(text.tolist(), self.known(), -1)
-        return np.where(codes < 0, own, codes)
+        index = {label: code for code, label in enumerate(self.known())} if self.learns_negative else self._index
+        return np.array(
+            [index.get(item, other) for item, other in zip(text.tolist(), own.tolist(), strict=True)], np.int64
+        )
+
+    @cached_property
+    def _index(self) -> dict[Label, int]:
+        return {label: code for code, label in enumerate(self.known().tolist())}
 
     def encode(self, arrays: list[Array], counted: Array | None, from_text: bool) -> list[tuple[Array, Array]]:
         """For each array: its codes, and which of them are valid. The others are 0."""

@@ -58,6 +58,17 @@ class Batch(NamedTuple):
     ids: tuple[Array, Array] | None
     setup: Setup
 
+    @property
+    def is_as_it_came(self) -> bool:
+        rows, scores = self.elements.rows, self.elements.scores
+        prediction = self.elements.prediction if scores is None else scores.view
+        return (
+            self.elements.truth is rows.truth
+            and prediction is rows.prediction
+            and rows.text is None
+            and not rows.columns
+        )
+
 
 class Stream:
     def __init__(self, options: Options | None, members: list[Member], recipe: Recipe) -> None:
@@ -67,7 +78,7 @@ class Stream:
         self.faults: Faults | None = None
         self._pending: list[tuple[Array, ...]] = []
         self._numbers: list[int] = []
-        self._size = 0
+        self._size = self._room = 0
         self._signature: Any = None
 
     def check(self, rows: Rows, ids: ArrayLike | None) -> Batch:
@@ -143,18 +154,22 @@ class Stream:
             )
             self._include(Traits(setup.traits.ids, narrow, weight is not None, not rows.whole_weights, nested))
 
-        size, room = prod(prediction.shape), block_size(truth) // (1 if on_host(truth) else 8)
-        arrays = (truth, prediction, *(() if weight is None else (weight,)), *(ids or ()))
-        if size >= room // 4:  # large enough to be reduced by itself
+        self._room = block_size(truth) // (1 if on_host(truth) else 8)
+        if scores is not None and prediction.ndim > 2 and prod(prediction.shape) < self._room // 4:
+            prediction = scores.matrix()
+        self.append((truth, prediction, *(() if weight is None else (weight,)), *(ids or ())), number)
+
+    def append(self, arrays: tuple[Array, ...], number: int) -> None:
+        """Add the truth, the predictions, and any weights and ids of a batch whose kind `take` saw last."""
+        size = prod(arrays[1].shape)
+        if size >= self._room // 4:  # large enough to be reduced by itself
             self.flush()
-            self._reduce(arrays, [number], [truth.shape[0]], borrowed=True)
+            self._reduce(arrays, [number], [arrays[0].shape[0]], borrowed=True)
             return
-        if scores is not None and prediction.ndim > 2:
-            arrays = (truth, scores.matrix(), *arrays[2:])
         self._pending.append(tuple(map(copy, arrays)))
         self._numbers.append(number)
         self._size += size
-        if self._size >= room or len(self._pending) >= MAX_PENDING_BATCHES:
+        if self._size >= self._room or len(self._pending) >= MAX_PENDING_BATCHES:
             self.flush()
 
     def _include(self, traits: Traits) -> None:

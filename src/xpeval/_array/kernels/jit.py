@@ -68,13 +68,29 @@ def prefetch(_context: Any, array: Any, index: Any) -> Any:
     return numba.void(array, numba.uint64), generate
 
 
+@cache
+def _as_float32(dtype: np.dtype) -> np.ndarray:
+    """Every value of a 16-bit float type. Looking them up is several times faster than NumPy's conversion."""
+    with np.errstate(invalid="ignore"):
+        return np.arange(2**16, dtype=np.uint16).view(dtype).astype(np.float32)
+
+
+@kernel
+def _look_up(words: np.ndarray, table: np.ndarray) -> np.ndarray:
+    out = np.empty(words.size, table.dtype)
+    for i in range(words.size):
+        out[i] = table[words[i]]
+    return out
+
+
 def plain(x: np.ndarray) -> np.ndarray:
     """`x` as kernels take it: contiguous, read-only and of a type that Numba has.
 
     Each layout and flag would otherwise be compiled again.
     """
-    narrow_float = x.itemsize == 2 and x.dtype.kind not in "iu"
-    x = np.ascontiguousarray(x, np.float32 if narrow_float else None)
+    x = np.ascontiguousarray(x)
+    if x.itemsize == 2 and x.dtype.kind not in "iu":
+        x = _look_up(plain(x.view(np.uint16)).reshape(-1), _as_float32(x.dtype)).reshape(x.shape)
     x = x.view(np.uint8 if x.dtype.kind == "b" else x.dtype)
     x.flags.writeable = False
     return x

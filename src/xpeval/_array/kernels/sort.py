@@ -28,7 +28,7 @@ def sort_by(values: np.ndarray, load: np.ndarray, descending: bool) -> tuple[np.
         radix.sort_segments(words[part].ravel(), items[part].ravel(), how, starts, starts + n, _RAW_SLACK)
 
     def sort_long_row(row: int) -> None:
-        source = _words(plain(value_rows[row].astype(dtype, copy=False)))
+        source = _words(plain(plain(value_rows[row]).astype(dtype, copy=False)))
         _sort_long(source, _words(plain(load_rows[row])), how, words[row], items[row])
 
     if n <= IN_CACHE:
