@@ -1,6 +1,7 @@
 site_name: xpeval
 theme: readthedocs
 strict: true
+exclude_docs: _reference.py
 validation:
   anchors: warn
   omitted_files: warn
@@ -18,6 +19,8 @@ nav:
   - benchmarks.md
   - architecture.md
   - reference.md
+markdown_extensions:
+  - pymdownx.superfences
 plugins:
   - search
   - mkdocstrings:
@@ -25,7 +28,17 @@ plugins:
         python:
           paths: [src]
           options:
-            show_root_heading: true
-            show_root_full_path: false
-            show_source: false
+            extensions: [docs/_reference.py]
+            docstring_style: null
+            filters: ["!^_"]
+            heading_level: 3
+            inherited_members: true
+            merge_init_into_class: true
             separate_signature: true
+            show_bases: false
+            show_if_no_docstring: true
+            show_root_full_path: false
+            show_root_heading: true
+            show_root_toc_entry: false
+            show_signature_annotations: true
+            show_source: false

@@ -1,8 +1,12 @@
 """What importing costs, what is public, and which way imports run."""
 
 import ast
+import html
+import inspect
+import re
 import subprocess
 import sys
+from operator import attrgetter
 from pathlib import Path
 
 import pytest
@@ -50,6 +54,21 @@ def test_every_public_name_is_documented(name):
     assert public.__doc__
     assert isinstance(public, type) or ">>>" in public.__doc__
     assert name in dir(xe)
+
+
+def test_the_reference_shows_every_name_as_it_is_called(tmp_path):
+    build = [sys.executable, "-m", "mkdocs", "build", "--strict", "--site-dir", tmp_path]
+    subprocess.run(build, cwd=Path(__file__).parent.parent, check=True)
+    page = (tmp_path / "reference/index.html").read_text(encoding="utf-8")
+    assert "<blockquote>" not in page  # an example that was read as Markdown
+    entries = dict(re.findall(r'<h3 id="xpeval\.([\w.]+)"(.*?)class="doc doc-contents', page, re.DOTALL))
+    shown = {path if path.startswith("plot.") else path.rpartition(".")[2]: entry for path, entry in entries.items()}
+    for name in [*xe.__all__, *(f"plot.{name}" for name in xe.plot.__all__)]:
+        public, text = attrgetter(name)(xe), html.unescape(re.sub("<.*?>", "", shown[name]))
+        if inspect.isfunction(public):
+            keywords = inspect.signature(public).parameters.keys() - {"options"}
+            assert keywords <= set(re.findall(r"(\w+):", text)), name
+            assert not re.search(r"\b(Plan|Unpack)\b", text), name
 
 
 def imports(path):
