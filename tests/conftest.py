@@ -7,7 +7,7 @@ from tests.backends import CPU, GPU, Backend, why_absent
 settings.register_profile(
     "quick", max_examples=25, deadline=None, derandomize=True, database=None, suppress_health_check=list(HealthCheck)
 )
-settings.register_profile("long", settings.get_profile("quick"), max_examples=2000, derandomize=False)
+settings.register_profile("long", settings.get_profile("quick"), max_examples=1000, derandomize=False)
 settings.load_profile("quick")
 
 

@@ -22,7 +22,13 @@ _BLOCK = 1024
 def _sides(mass: float) -> tuple[float, float]:
     if isinstance(mass, float):
         return max(mass, 0.0), max(-mass, 0.0)
-    return f64(mass), f64(1 - mass)
+    return np.int64(mass), 1 - np.int64(mass)  # type: ignore[unreachable, unused-ignore]
+
+
+@inline
+def _wide_sides(mass: float) -> tuple[float, float]:
+    positive, negative = _sides(mass)
+    return f64(positive), f64(negative)
 
 
 class Walk:
@@ -127,7 +133,15 @@ def _totals(values: ndarray, mass: ndarray, bounds: ndarray) -> ndarray:
     return totals
 
 
-@inline
+@kernel
+def _as_counts(mass: ndarray, totals: ndarray) -> tuple[float, float]:
+    """The first two `totals`, as integers if the masses are, since those add up faster."""
+    if isinstance(mass[0], float):
+        return totals[0], totals[1]
+    return np.int64(totals[0]), np.int64(totals[1])  # type: ignore[return-value]
+
+
+@kernel
 def _emit(
     values: ndarray,
     mass: ndarray,
@@ -135,7 +149,7 @@ def _emit(
     stop: int,
     base: tuple[float, float],
     own: tuple[float, float],
-    thresholds: ndarray,
+    thresholds: ndarray | None,
     tp: ndarray,
     fp: ndarray,
 ) -> tuple[int, tuple[float, float]]:
@@ -145,8 +159,10 @@ def _emit(
     for i in range(u64(start), u64(stop)):
         positive, negative = _sides(mass[i])
         own_tp, own_fp = own_tp + positive, own_fp + negative
-        thresholds[at], tp[at], fp[at] = values[i], base[0] + own_tp, base[1] + own_fp
-        at += u64((i == last) | (values[i] != values[min(i + u64(1), last)]))
+        tp[at], fp[at] = base[0] + own_tp, base[1] + own_fp
+        if thresholds is not None:
+            thresholds[at] = values[i]
+        at += u64(i == last or values[i] != values[i + u64(1)])
     return np.int64(at) - 1, (own_tp, own_fp)  # type: ignore[return-value]
 
 
@@ -166,8 +182,10 @@ def _write(
     for piece in range(first, last):
         row, at = piece // per_row, int(before[piece, 2])
         v, m = values[bounds[piece] : bounds[piece + 1]], mass[bounds[piece] : bounds[piece + 1]]
-        base = before[piece, 0], before[piece, 1]
-        at += _emit(v, m, 0, v.size, base, (0.0, 0.0), thresholds[row, at:], tp[row, at:], fp[row, at:])[0]
+        base = _as_counts(mass, before[piece])
+        at += _emit(
+            v, m, 0, v.size, base, (0 * base[0], 0 * base[0]), thresholds[row, at:], tp[row, at:], fp[row, at:]
+        )[0]
         if v.size and bounds[piece + 1] == (row + 1) * (values.size // len(tp)):
             for i in range(at + 1, tp.shape[1]):  # a row with fewer steps repeats its last
                 thresholds[row, i], tp[row, i], fp[row, i] = thresholds[row, at], tp[row, at], fp[row, at]
@@ -175,24 +193,33 @@ def _write(
 
 @cache
 def _walker(term: Term, largest: bool) -> Function:
+    reads_threshold = "threshold" in term.__code__.co_names
+
     @kernel_with(term, largest)
     def walk(
         values: ndarray, mass: ndarray, bounds: ndarray, before: ndarray, totals: ndarray, parameter: float
     ) -> ndarray:
         results = np.empty(len(before))
-        thresholds, tp, fp = np.empty(_BLOCK + 1), np.empty(_BLOCK + 1), np.empty(_BLOCK + 1)
+        zero = 0 * _as_counts(mass, before[0])[0]
+        thresholds, tp, fp = np.empty(_BLOCK + 1), np.full(_BLOCK + 1, zero), np.full(_BLOCK + 1, zero)
         partial = np.empty(_BLOCK)
         for piece in range(len(before)):
             v, m = values[bounds[piece] : bounds[piece + 1]], mass[bounds[piece] : bounds[piece + 1]]
             positives, negatives = totals[piece, 0], totals[piece, 1]
-            base, own = (before[piece, 0], before[piece, 1]), (0.0, 0.0)
+            base, own = _as_counts(mass, before[piece]), (zero, zero)
             tp[0], fp[0] = base
             used = min(_BLOCK, v.size)
             partial[:used] = -np.inf if largest else 0.0
             for start in range(0, v.size, _BLOCK):
-                count, own = _emit(v, m, start, min(start + _BLOCK, v.size), base, own, thresholds, tp, fp)
+                stop = min(start + _BLOCK, v.size)
+                if reads_threshold:
+                    count, own = _emit(v, m, start, stop, base, own, thresholds, tp, fp)
+                else:
+                    count, own = _emit(v, m, start, stop, base, own, None, tp, fp)
                 for k in range(count):
-                    step = Step(thresholds[k + 1], tp[k + 1], fp[k + 1], tp[k], fp[k], positives, negatives)
+                    step = Step(
+                        thresholds[k + 1], f64(tp[k + 1]), f64(fp[k + 1]), f64(tp[k]), f64(fp[k]), positives, negatives
+                    )
                     value = term(scalar, step, parameter)
                     partial[k] = scalar.maximum(partial[k], value) if largest else partial[k] + value
                 tp[0], fp[0] = tp[count], fp[count]
@@ -255,7 +282,7 @@ def _tile_totals(mass: ndarray, counts: ndarray, unit: ndarray) -> ndarray:
     for row in range(len(mass)):
         tp, fp = np.zeros(LANES), np.zeros(LANES)
         for i in range(mass.shape[1]):
-            positive, negative = _sides(mass[row, i])
+            positive, negative = _wide_sides(mass[row, i])
             source = u64(unit[row, i])
             _fetch_ahead(counts, unit[row], i)
             for lane in range(LANES):
@@ -279,7 +306,7 @@ def _tile_walker(term: Term, largest: bool) -> Function:
             positives, negatives = totals[row, 0].copy(), totals[row, 1].copy()
             result = np.full(LANES, -np.inf if largest else 0.0)
             for i in range(n):
-                positive, negative = _sides(mass[row, i])
+                positive, negative = _wide_sides(mass[row, i])
                 source, threshold = u64(unit[row, i]), values[row, i]
                 _fetch_ahead(counts, unit[row], i)
                 for lane in range(LANES):

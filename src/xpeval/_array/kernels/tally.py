@@ -55,7 +55,9 @@ def tally_small_integers(a: ndarray, b: ndarray) -> ndarray | None:
     bits = _sample_bits(plain(a[:: a.size // 128 | 1]), plain(b[:: b.size // 128 | 1]))
     if bits > 8 or 4**bits > max(64, a.size // 8):
         return None
-    tables = parallel_map(lambda part: _tally_bits(plain(a[part]), plain(b[part]), bits), shares(a.size))
+    # Flags go at the speed of memory, so a million of them are done before a second thread would wake.
+    parts = shares(a.size) if bits > 1 else spans(a.size, 4 * threads.CHUNK)
+    tables = parallel_map(lambda part: _tally_bits(plain(a[part]), plain(b[part]), bits), parts)
     return sum(tables[1:], tables[0]).reshape(2**bits, -1) if all(table.size for table in tables) else None
 
 
