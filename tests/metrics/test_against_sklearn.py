@@ -172,3 +172,9 @@ def test_any_labels(backend, rows):
     y, p = map(np.array, zip(*rows, strict=True))
     for name in ("confusion_matrix", "matthews_corrcoef", "cohen_kappa_score", "precision_recall_fscore_support"):
         compare(backend, name, y, p)
+
+
+@pytest.mark.parametrize("dtype", ["bool", "float32"])
+def test_a_report_spells_labels_as_they_came(backend, dtype):
+    y, p = (x.astype(dtype) for x in data("binary-labels"))
+    assert xe.classification_report(backend(y), backend(p)) == sklearn.metrics.classification_report(y, p)

@@ -80,6 +80,8 @@ def encode_labels(rows: Rows, arrays: Sequence[Array]) -> Coded:
     encoded = encode(arrays)
     if encoded is None:
         raise _not_labels(rows, arrays)
+    if len(arrays) == 2 and (kinds := {*map(kind, arrays)}) != {"int"}:  # a report spells the labels as they came
+        return Coded(encoded[0].astype(float if "float" in kinds else bool if kinds == {"bool"} else int), encoded[1])
     return Coded(*encoded)
 
 
