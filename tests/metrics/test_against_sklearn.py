@@ -144,6 +144,7 @@ def test_one_hot_truth_and_two_columns(backend, name):
         ("multiclass-labels", {"labels": [0, 1, 2, 3, 4], "zero_division": 1}),
         ("binary-labels", {"sample_weight": weights(120)}),
         ("multilabel-labels", {"zero_division": 0}),
+        ("multilabel-labels", {"zero_division": 0, "sample_weight": np.arange(120) + 1}),
     ],
 )
 def test_report(backend, kind, options):

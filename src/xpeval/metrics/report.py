@@ -1,6 +1,7 @@
 """scikit-learn's text report of precision, recall and F1."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Unpack
 
 from .._array import ArrayLike, to_host
@@ -106,7 +107,12 @@ def classification_report(
     reader = CountReader(pos_label, samplewise=None, **options)
 
     def report(counts: Counts) -> str | dict[str, Any]:
-        lines = _lines(counts, reader.labels, target_names, zero_division)
+        lines = _lines(
+            counts if sample_weight is None else replace(counts.wide(), rows=counts.rows),
+            reader.labels,
+            target_names,
+            zero_division,
+        )
         return _as_dict(*lines) if output_dict else _as_text(*lines, digits)
 
     return Plan(y_true, y_pred, sample_weight, reader, report)
