@@ -51,7 +51,7 @@ def steps(values: Array, mass: Array, draws: Draws | None = None) -> Steps:
 
         return Walk(values, mass)
     if draws is not None and draws.is_tile:
-        from .kernels.steps import TileWalk
+        from .kernels.tile_steps import TileWalk
 
         return TileWalk(values, mass, draws)
 

@@ -20,7 +20,8 @@ from .._readers import (
     Reader,
 )
 from .._summaries import LabelRecords, Records
-from .form import Classes, Form
+from .classes import Classes
+from .form import Form
 from .ranks import RankStore
 from .recipe import Member
 from .stores import CellStore, RowStore, Store, SumStore

@@ -7,8 +7,9 @@ from .._array import EXACT_FLOATS, Array, as_index, is_finite, is_value, kind, n
 from .._intake import Elements, Label, keep_entries
 from .._readers import CountReader, HitReader, LossReader, RowMeanReader, TermReader, row_sum_tolerance
 from .._summaries import first_argument
+from .classes import Classes
 from .faults import Cause, Findings
-from .form import Classes, takes_labels
+from .form import takes_labels
 from .recipe import Member
 
 

@@ -11,8 +11,9 @@ from .._intake import ClassScores, Elements, Options, Origin, Rows, arrange_shap
 from .._readers import Reader, numeric_outputs
 from .._summaries import Records, ScoreRecords
 from .._undefined import evaluate_as
+from .classes import IGNORED_TEXT, Classes
 from .faults import Cause, Faults
-from .form import IGNORED_TEXT, Classes, Form, example, takes_labels
+from .form import Form, example, takes_labels
 from .ids import element_ids
 from .ranks import RankStore
 from .recipe import Member, Recipe, with_options
