@@ -221,7 +221,7 @@ def test_table_is_ranked_and_names_stay_text(rng):
         ([1, 2], [1, 2], {"categorical": [True, False]}, "mask of length 2"),
         ([1, 2], [1, 2], {"names": ["a", "b"]}, "does not fit the 1 inputs"),
         ([1, 2], [1, 2], {"statistic": "max"}, "statistic='max' is not valid"),
-        ([1, 2], [1, 2], {"confidence_level": 1}, "leaves no interval"),
+        ([1, 2], [1, 2], {"confidence_level": 1}, "strictly between"),
     ],
 )
 def test_bad_input(X, y, options, message):
@@ -246,3 +246,14 @@ def test_small_inputs_load_nothing_heavy():
         "assert not {'numba', 'scipy', 'narwhals', 'torch'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_periods_and_bins_are_levels():
+    code = np.arange(12) % 3
+    months = pd.period_range("2020-01", periods=3, freq="M")[code]
+    X = pd.DataFrame({"code": code, "month": months, "bin": pd.cut(code, 3).astype(object)})
+    result = xe.pawn(X, np.arange(12) + 5 * code)
+    np.testing.assert_array_equal(result.ks[1:], result.ks[[0, 0]])
+    by_month = xe.pawn_model(lambda frame: frame["month"].dt.month, X)
+    assert by_month.conditions[1] == list(months[:3])
+    np.testing.assert_allclose(by_month.maximum, [0, 2 / 3, 0])

@@ -10,6 +10,7 @@ import scipy.stats
 import xpeval as xe
 from benchmarks import coverage
 from tests.cases import data
+from xpeval.uncertainty.intervals import Sample, choose_rule
 
 bootstrap = partial(xe.bootstrap, random_state=0, n_resamples=200)
 
@@ -35,11 +36,11 @@ def test_ordinary_data_gets_plain_bca(metric, kind):
 
 def test_few_events_get_a_binomial_interval(backend):
     y, p = map(backend, cells(3, 2, 9, 186))
-    jaccard = mid_p(3, 14)
+    jaccard = np.array(scipy.stats.beta(3.5, 11.5).interval(0.95))
     expected = {"precision": mid_p(3, 5), "accuracy": mid_p(189, 200), "f1": 2 * jaccard / (1 + jaccard)}
     for metric, ends in expected.items():
         interval = bootstrap(metric, y, p)
-        assert interval.method == "mid-p"
+        assert interval.method == ("jeffreys" if metric == "f1" else "mid-p")
         backend.check((interval.low, interval.high), tuple(ends), 1e-6)
 
 
@@ -103,3 +104,15 @@ def test_a_few_rows_that_agree_prove_no_difference(n):
     difference = report.difference("accuracy", "A", "B")
     assert (difference.low, difference.high, difference.method) == (0, 1, "sign test")
     assert difference.pvalue == pytest.approx(scipy.stats.binomtest(n, n).pvalue)
+
+
+@pytest.mark.parametrize("scale", [1e-100, 1e100])
+def test_the_standard_error_follows_the_scale(scale):
+    y, p = np.random.default_rng(0).normal(size=(2, 30))
+    plain, scaled = (bootstrap("mean_squared_error", y * x, p * x).standard_error for x in (1, scale))
+    assert scaled / scale**2 == pytest.approx(plain)
+
+
+def test_both_basic_ends_stay_in_range():
+    sample = Sample(0.1, np.linspace(0.3, 0.5, 50), None, None, (0, 1))
+    assert choose_rule(sample, "basic", 0.05).ends(0.05) == (0, 0)

@@ -263,3 +263,22 @@ xe.curve_band("roc", y, s)
 assert "numba" not in sys.modules
 """
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
+
+
+def test_a_subgroup_without_weight_is_undefined(backend):
+    y, s = backend([0, 1, 0, 1, 1, 0]), backend([0.25, 0.75, 0.75, 0.25, 1, 0])
+    with pytest.warns(xe.UndefinedMetricWarning, match="subgroup 1"):
+        report = evaluate(y, s, "expected_cost", by=[0, 0, 0, 0, 1, 1], sample_weight=[1, 1, 1, 1, 0, 0])
+    assert np.isnan(float(report.get(subgroup=1).estimate))
+
+
+def test_a_callable_cannot_change_the_inputs():
+    def in_place(y_true, y_pred):
+        y_pred -= y_true
+        return np.abs(y_pred).mean()
+
+    y, p = np.random.default_rng(0).normal(size=(2, 30))
+    before = p.copy()
+    report = evaluate(y, p, {"own": in_place, "ours": "mean_absolute_error"})
+    np.testing.assert_array_equal(p, before)
+    np.testing.assert_allclose(report.get("own").distribution, report.get("ours").distribution)

@@ -319,3 +319,36 @@ def test_bad_input(changes, message):
 def test_the_example_runs(capsys):
     runpy.run_path(str(Path(__file__).parents[2] / "examples" / "cross_validation.py"), run_name="__main__")
     assert "AUC 0.98" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("y", "options"),
+    [
+        ([1, 1, 1, 0, 1, 1], {"sample_weight": [0, 0, 1, 1, 1, 1]}),
+        ([-100, -100, 1, 0, 1, 1], {"ignore_index": -100}),
+        ([-100, 1, 1, 0, 1, 1], {"ignore_index": -100, "sample_weight": [1, 0, 1, 1, 1, 1]}),
+    ],
+)
+def test_a_fold_with_nothing_to_score_is_left_out(backend, y, options):
+    X, folds = backend([1] * 6), xe.KFold(3, shuffle=False)
+    with pytest.warns(xe.UndefinedMetricWarning, match="1 of 3 folds, which are NaN"):
+        cv = xe.cross_validate(lambda X, y, X_test: X_test, X, backend(y), metrics="accuracy", cv=folds, **options)
+    backend.check((cv.mean["accuracy"], cv.pooled["accuracy"]), (0.75, 0.75))
+
+
+def test_a_metric_cannot_change_the_predictions():
+    def in_place(y_true, y_pred):
+        y_pred -= y_true
+        y_true[:] = 0
+        return np.abs(y_pred).mean()
+
+    X, y = np.random.default_rng(0).normal(size=(2, 20))
+    cv = xe.cross_validate(lambda X, y, X_test: X_test, X, y, metrics={"own": in_place, "ours": "mean_absolute_error"})
+    np.testing.assert_array_equal([cv.predictions, cv.y_true], [X, y])
+    np.testing.assert_allclose(cv.scores["own"], cv.scores["ours"])
+
+
+def test_a_tuple_of_fit_weights_is_cut_to_the_training_rows():
+    X, y, w = np.random.default_rng(0).random((3, 20))
+    a, b = (xe.cross_validate(Ridge(), X[:, None], y, cv=2, fit_params={"sample_weight": x}) for x in (w, tuple(w)))
+    np.testing.assert_array_equal(a.predictions, b.predictions)

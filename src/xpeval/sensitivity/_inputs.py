@@ -1,9 +1,8 @@
 """A table of a model's inputs: read a column at a time, and copied with some columns changed."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
-from datetime import date, time, timedelta
-from numbers import Integral
+from collections.abc import Iterable, Sequence, Sized
+from numbers import Integral, Number
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -162,7 +161,7 @@ def object_column(items: np.ndarray, name: str) -> Column:
     present = np.array([not (x is None or type(x).__name__ == "NAType" or x != x) for x in items], bool)
     known, levels = items[present], None
     types = set(map(type, known))
-    if len(types) != 1 or not issubclass(types.pop(), date | time | timedelta):
+    if len(types) != 1 or issubclass(types.pop(), Number | np.bool | Sized):  # times, periods and bins get levels
         known = as_array(known, name)
     if known.dtype.kind == "O":
         levels = sorted(set(known))

@@ -19,10 +19,10 @@ from .._array import (
     widen,
 )
 from .._display import Table
-from .._intake import as_count, listing
+from .._intake import as_count, as_generator, listing
 from .._progress import progress_bar
 from .._undefined import warn
-from ..uncertainty.engine import as_settings
+from ..uncertainty.engine import as_level
 from ._distributions import Distributions
 from ._inputs import HOST
 from ._model import Model, batch_rows
@@ -105,7 +105,7 @@ def sobol(
     array([0.2, 0.8])
     """
     n_samples = _as_sample_count(n_samples)
-    _, level, _, rng = as_settings(0, confidence_level, "percentile", random_state, optional=True)
+    level, rng = as_level("confidence_level", confidence_level), as_generator(random_state)
     batch_size = None if batch_size is None else as_count("batch_size", batch_size)
     distributions = Distributions(bounds, names)
     if (count := len(distributions.names)) > MAX_INPUTS:

@@ -3,17 +3,11 @@
 from math import copysign, inf, nan
 from typing import Literal, NamedTuple, get_args
 
-from .._intake import as_number, check_choice
+from .._intake import check_choice
 from .._undefined import warn
+from ..uncertainty.engine import as_level
 
 Alternative = Literal["two-sided", "less", "greater"]
-
-
-def as_level(name: str, value: float) -> float:
-    level = as_number(name, value, 0, 1)
-    if level in (0, 1):
-        raise ValueError(f"{name}={level:g} decides nothing. Pass a number strictly between 0 and 1.")
-    return level
 
 
 class Question(NamedTuple):

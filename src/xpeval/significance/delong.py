@@ -11,11 +11,11 @@ from .._intake import Label, Rows, ScoreOptions, check_choice
 from .._readers import CurveReader
 from .._summaries import Records
 from .._undefined import warn
-from ..uncertainty import ZeroWidthIntervalWarning
+from ..uncertainty.result import ZERO_WIDTH, ZeroWidthIntervalWarning, one_row
 from ..uncertainty.units import Coding, row_labels
 from ._inference import Alternative, Question
 from ._predictions import check_options, read_models
-from .result import SignificanceResult, one_row
+from .result import SignificanceResult
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -51,7 +51,7 @@ class AucInterval(Tabular):
         return one_row(self, _COLUMNS, "roc_auc")
 
     def _table(self) -> Table:
-        notes = ["The interval has zero width, and understates the uncertainty."] if self.low == self.high else []
+        notes = [ZERO_WIDTH] if self.low == self.high else []
         cells = ["roc_auc", *(number(getattr(self, name)) for name in _COLUMNS)]
         title = f"{100 * self.confidence_level:g}% interval ({self.method})"
         return Table(title, ["", *_COLUMNS[:-1], "standard error"], [cells], notes)

@@ -9,7 +9,7 @@ import numpy as np
 
 from .._array import Array, ArrayLike, to_host
 from .._display import Table, Tabular, number
-from ._inference import as_level
+from ..uncertainty.engine import as_level
 from ._scores import rank_table
 
 if TYPE_CHECKING:

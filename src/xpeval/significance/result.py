@@ -1,23 +1,16 @@
 """A test's verdict, with the effect that it is about."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from .._array import Array
 from .._display import Table, Tabular, number
+from ..uncertainty.result import ZERO_WIDTH, one_row
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _COLUMNS = ("estimate", "low", "high", "statistic", "pvalue")
-
-
-def one_row(result: object, columns: Iterable[str], label: str) -> Any:
-    """A data frame of these attributes of `result`."""
-    import pandas as pd
-
-    return pd.DataFrame({name: float(getattr(result, name)) for name in columns}, index=[label])
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -56,7 +49,7 @@ class SignificanceResult(Tabular):
         return one_row(self, _COLUMNS, self.effect)
 
     def _notes(self) -> list[str]:
-        return ["The interval has zero width, because the data shows no spread."] if self.low == self.high else []
+        return [ZERO_WIDTH] if self.low == self.high else []
 
     def _table(self) -> Table:
         side = "" if self.alternative == "two-sided" else f" (alternative: {self.alternative})"

@@ -34,6 +34,14 @@ def discounted(n: Numbers, n_groups: Numbers, alpha: float) -> np.ndarray:
     return np.maximum(n * factor, np.minimum(n, n_groups))
 
 
+def jeffreys_ends(proportion: float, n: float, alpha: float) -> tuple[float, float]:
+    """For a proportion strictly between 0 and 1. On a few events it is nearer its level than the mid-p interval."""
+    from scipy.special import betaincinv
+
+    low, high = betaincinv(proportion * n + 0.5, (1 - proportion) * n + 0.5, [alpha / 2, 1 - alpha / 2])
+    return min(low, proportion), max(high, proportion)
+
+
 def binomial_ends(proportion: Numbers, n: Numbers, alpha: float) -> tuple[np.ndarray, np.ndarray]:
     """Lancaster's mid-p interval, and Clopper and Pearson's for a proportion of exactly 0 or 1."""
     share = np.stack([proportion, 1 - proportion])  # the upper end is the lower end of the complement

@@ -39,6 +39,13 @@ class Settings(NamedTuple):
             )
 
 
+def as_level(name: str, value: float) -> float:
+    level = as_number(name, value, 0, 1)
+    if level in (0, 1):
+        raise ValueError(f"{name}={level:g} decides nothing. Pass a number strictly between 0 and 1.")
+    return level
+
+
 def as_settings(
     n_resamples: int, confidence_level: float, method: Method, random_state: RandomState, *, optional: bool = False
 ) -> Settings:
@@ -46,9 +53,7 @@ def as_settings(
     n_resamples = as_count("n_resamples", n_resamples, 0 if optional and n_resamples == 0 else 2)
     if n_resamples > MAX_RESAMPLES:
         raise ValueError(f"n_resamples={n_resamples:,} is over the limit of {MAX_RESAMPLES:,}. Pass fewer.")
-    level = as_number("confidence_level", confidence_level, 0, 1)
-    if level in (0, 1):
-        raise ValueError(f"confidence_level={level:g} leaves no interval. Pass a number between 0 and 1, such as 0.95.")
+    level = as_level("confidence_level", confidence_level)
     wanted = method.lower() if isinstance(method, str) else method
     check_choice("method", wanted, get_args(Method))
     return Settings(n_resamples, level, wanted, as_generator(random_state))
@@ -68,7 +73,7 @@ def estimate(
     """
     estimates, live, outcomes = {}, [], {}
     for statistic in statistics:
-        values = statistic.estimates(mode) if statistic.like.shape[0] else [np.nan] * len(statistic.cells)
+        values = statistic.estimates(mode)
         estimates.update({cell.key: value for cell, value in zip(statistic.cells, values, strict=True)})
         if settings.n_resamples and not np.isnan(values).all():
             live.append(statistic)
@@ -101,11 +106,17 @@ def estimate(
     return outcomes
 
 
+def _spread(values: np.ndarray) -> float:
+    """The standard deviation. Squares of tiny or huge values would leave the range of a float."""
+    exponent = int(np.frexp(np.abs(values).max())[1])
+    return float(np.ldexp(np.std(np.ldexp(values, -exponent), ddof=1, dtype=np.float64), exponent))
+
+
 def as_interval(name: str, sample: Sample, ends: Ends, method: str, settings: Settings, home: Home) -> Interval:
     values, (low, high) = sample.values[~np.isnan(sample.values)], ends
     slack = ROUNDING * abs(high)
     if low == high or high - low <= slack < np.inf:
         low = high = sample.estimate if abs(sample.estimate - high) <= slack else high
-    spread = float(np.std(values, ddof=1, dtype=np.float64)) if values.size > 1 else np.nan
+    spread = _spread(values) if values.size > 1 else np.nan
     estimate, low, high, spread, kept = map(home.export, (sample.estimate, low, high, spread, values))
     return Interval(name, estimate, low, high, spread, kept, method, sample.values.size - values.size, settings.level)

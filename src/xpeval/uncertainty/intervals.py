@@ -109,7 +109,8 @@ def _resampled_rule(sample: Sample, method: str, alpha: float, is_difference: bo
 
     def basic(alpha: float) -> Ends:
         low, high = percentile(alpha)
-        return max(2 * estimate - high, least), min(2 * estimate - low, most)
+        low, high = (min(max(2 * estimate - end, least), most) for end in (high, low))
+        return low, high
 
     if method == "basic":
         return Rule(method, basic)

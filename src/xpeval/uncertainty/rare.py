@@ -10,7 +10,7 @@ from .._array import Array, namespace, tally, widen
 from .._summaries import HitRecords, IndicatorRecords, ScoreRecords
 from ..metrics._averages import Averaged, Ranked
 from ..metrics.ranking import _average_precision, _roc_auc
-from .binomial import binomial_ends, discounted, effective_trials, solve
+from .binomial import binomial_ends, discounted, effective_trials, jeffreys_ends, solve
 from .intervals import Ends, Sample
 from .statistics import BuiltIn, Cell
 from .units import Layout, number_units
@@ -116,21 +116,26 @@ def _proportion(
         return None
 
     # F-beta is TP / (TP + cost * errors), which rises with the proportion TP / (TP + errors).
-    cost = _error_cost(statistic, cell) if is_binary else 1.0
+    f_cost = _error_cost(statistic, cell) if is_binary else None
+    cost = 1.0 if f_cost is None else f_cost
     proportion, values = (x * cost / (1 - x + x * cost) for x in (value, sample.values))
     n = trials.given(proportion, float(np.nanvar(values)))
     if n * min(proportion, 1 - proportion) >= FEW_EVENTS:
         return None
     if trials.units < trials.records:
         n = float(discounted(n, trials.units, alpha))
-    low, high = (float(p / (p + cost * (1 - p))) for p in binomial_ends(proportion, n, alpha))
-    return (low, high), "clopper-pearson" if at_edge else "mid-p"
+    # A rare class leaves an F-score so few true positives that the mid-p interval hardly ever misses.
+    method = "clopper-pearson" if at_edge else "mid-p" if f_cost is None else "jeffreys"
+    ends = (jeffreys_ends if method == "jeffreys" else binomial_ends)(proportion, n, alpha)
+    low, high = (float(p / (p + cost * (1 - p))) for p in ends)
+    return (low, high), method
 
 
-def _error_cost(statistic: BuiltIn, cell: Cell) -> float:
+def _error_cost(statistic: BuiltIn, cell: Cell) -> float | None:
+    """None for a metric that is no F-score."""
     assert cell.plan is not None
     if not isinstance(formula := cell.plan.formula, Averaged) or (weights := formula.rate.error_weights) is None:
-        return 1.0
+        return None
     counts = statistic.records.summary()
     fp, fn = float(counts.fp), float(counts.fn)
     return (weights[0] * fp + weights[1] * fn) / (fp + fn) if fp + fn else max(weights)

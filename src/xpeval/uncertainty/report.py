@@ -102,7 +102,6 @@ class Report(Exportable):
         return _one_of("metric", metric, self.metrics)
 
     def _outcome(self, metric: str, model: Any, subgroup: Any) -> Outcome:
-        subgroup = subgroup.item() if hasattr(subgroup, "item") else subgroup
         subgroup = None if subgroup is None else _one_of("subgroup", subgroup, self.subgroups)
         return self._outcomes[subgroup][_one_of("model", model, self.models), metric]
 
@@ -146,4 +145,4 @@ def _one_of(argument: str, wanted: Any, known: Sequence[Any]) -> Any:
     if wanted not in known:
         mend = f"Pass one of {listing(known, 20)}." if known else "Pass by= to evaluate for subgroups."
         raise ValueError(f"{argument}={wanted!r} is not in the report. {mend}")
-    return wanted
+    return known[known.index(wanted)]  # an equal array scalar may hash otherwise

@@ -1,6 +1,6 @@
 """An estimate with its confidence interval."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -71,6 +71,13 @@ class Interval(Tabular):
         header = ["", *(name.replace("_", " ") for name in numbers)]
         title = f"{100 * self.confidence_level:g}% interval ({self.method})"
         return Table(title, header, [[self.name, *map(number, numbers.values())]], notes)
+
+
+def one_row(result: object, columns: Iterable[str], label: str) -> Any:
+    """A data frame of these attributes of `result`."""
+    import pandas
+
+    return pandas.DataFrame({name: float(getattr(result, name)) for name in columns}, index=[label])
 
 
 def some_of(names: list[str]) -> str:

@@ -35,12 +35,23 @@ class Cell(NamedTuple):
         return evaluate_as(self.metric.name, mode, self.plan.formula, summary)
 
 
+def one_number(value: Any) -> float | None:
+    """What a metric returned, or None if that is no scalar."""
+    if isinstance(value, tuple | list | dict | str | None) or prod(getattr(value, "shape", ())) != 1:
+        return None
+    return float(value.item() if hasattr(value, "item") else value)
+
+
 def not_a_scalar(name: str, value: Any) -> ValueError:
     found = f"shape {tuple(value.shape)}" if hasattr(value, "shape") else f"a {type(value).__name__}"
     return ValueError(
         f"{name} gives {found} here, but an interval needs one number. Pass a scalar metric, with an average "
         "over classes or outputs; for one class, use labels=[that class]."
     )
+
+
+def _weighs_nothing(records: Array, weight: Array | None) -> bool:
+    return records.shape[0] == 0 or (weight is not None and not namespace(weight).any(weight > 0))
 
 
 @dataclass
@@ -65,6 +76,8 @@ class BuiltIn:
         return self.records.footprint
 
     def estimates(self, mode: Mode) -> list[float]:
+        if _weighs_nothing(self.like, self.records.weight):
+            return [np.nan] * len(self.cells)
         summary = self.records.summary()
         values = [cell.of(summary, mode) for cell in self.cells]
         for cell, value in zip(self.cells, values, strict=True):
@@ -137,18 +150,18 @@ class Custom:
         )
         weights = {} if rows.weight is None else {"sample_weight": export(rows.weight)}
         value = self.function(truth, prediction, **weights)
-        if isinstance(value, tuple | list | dict | str | None) or prod(getattr(value, "shape", ())) != 1:
+        if (number := one_number(value)) is None:
             raise not_a_scalar(self.cells[0].name, value)
-        return float(value.item() if hasattr(value, "item") else value)
+        return number
 
     def _value(self, rows: Rows, mode: Mode) -> float:
-        xp = namespace(rows.truth)
-        if rows.truth.shape[0] == 0 or (rows.weight is not None and not xp.any(rows.weight > 0)):
+        if _weighs_nothing(rows.truth, rows.weight):
             return np.nan
         return evaluate_as(self.cells[0].name, mode, self._call, rows)
 
     def estimates(self, mode: Mode) -> list[float]:
-        return [self._value(self.rows, mode)]
+        copy = self.at(arange(self.like.shape[0], self.like))  # the callable may write to its arguments
+        return [self._value(copy.rows, mode)]
 
     def on_counts(self, unit: Array | None, frequency: Array | None = None) -> OnCounts:
         xp, index = namespace(self.like), arange(self.like.shape[0], self.like)

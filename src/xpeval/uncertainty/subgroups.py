@@ -22,6 +22,7 @@ from .._array import (
     to_host,
 )
 from .._intake import Rows
+from .._intake.keys import as_keys
 from .engine import Outcome, Settings, estimate
 from .statistics import BuiltIn, Statistic
 from .units import Layout, row_labels
@@ -31,7 +32,8 @@ MAX_SUBGROUPS = 1000
 
 def split_rows(by: ArrayLike, rows: Rows) -> dict[Any, Array]:
     """Each label that occurs, in sorted order, with the rising indices of its rows."""
-    labels = as_array(by, "by")
+    keys, levels = as_keys(by, "by")
+    labels = as_array(by if levels is None else keys, "by")
     codes, bound = row_labels(labels, "by", rows)
     sizes = to_host(tally((codes,), (bound,)))
     if (found := np.count_nonzero(sizes)) > MAX_SUBGROUPS:
@@ -43,7 +45,7 @@ def split_rows(by: ArrayLike, rows: Rows) -> dict[Any, Array]:
     _, order = sort_by(codes * codes.shape[0] + index, index)
     bounds = np.unique(np.cumulative_sum(sizes, include_initial=True)).tolist()
     members = [order[start:stop] for start, stop in pairwise(bounds)]
-    return {_label(labels, int(own[0])): own for own in members}
+    return dict(zip(levels or [_label(labels, int(own[0])) for own in members], members, strict=True))
 
 
 def _label(labels: Array, row: int) -> Any:

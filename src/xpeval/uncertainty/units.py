@@ -6,6 +6,7 @@ import numpy as np
 
 from .._array import Array, ArrayLike, arange, as_index, namespace, sort_by, tally, to_host, widen
 from .._intake import Rows, as_codes
+from .._intake.keys import as_keys
 
 
 class Coding(NamedTuple):
@@ -53,7 +54,7 @@ def layout_of(rows: Rows, groups: ArrayLike | None, stratify: bool | ArrayLike, 
 
 def row_labels(data: ArrayLike, name: str, rows: Rows) -> Coding:
     """Labels, given for each row or for each element, as a code for each row."""
-    codes, bound = as_codes(data, name, rows.prediction, rows.arguments[1])
+    codes, bound = as_codes(as_keys(data, name).data, name, rows.prediction, rows.arguments[1])
     xp, n = namespace(codes), rows.truth.shape[0]
     if codes.shape not in ((n,), (n, 1), rows.truth.shape):
         raise ValueError(

@@ -7,6 +7,7 @@ import numpy as np
 from .._array import Array, ArrayLike, as_array, as_index, encode, encode_text, follow, is_text, place, tally, to_host
 from .._array.balance import Entries
 from .._intake import refuse_non_finite
+from .._intake.keys import as_keys
 
 
 class Labels(NamedTuple):
@@ -45,6 +46,11 @@ def read_labels(data: ArrayLike, name: str, like: Array | None = None) -> Labels
         values, counts = values[counts > 0], counts[counts > 0]
         codes = place(number.astype(np.uint8) if len(values) <= 256 else number, codes)[as_index(codes)]
     return Labels(values, codes if like is None else follow(codes, like, name, "X"), counts)
+
+
+def read_keys(data: ArrayLike, name: str, like: Array | None = None) -> Labels:
+    """Of groups or strata, which may also be dates, bins or 64-bit hashes. Their `values` then mean nothing."""
+    return read_labels(as_keys(data, name).data, name, like)
 
 
 def class_counts(groups: Labels, classes: Labels | None) -> Entries:

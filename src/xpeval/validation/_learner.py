@@ -174,4 +174,4 @@ class Learner:
 
 
 def _has_rows(value: Any, n: int) -> bool:
-    return len(value) == n if isinstance(value, list) else tuple(getattr(value, "shape", ()))[:1] == (n,)
+    return len(value) == n if isinstance(value, list | tuple) else tuple(getattr(value, "shape", ()))[:1] == (n,)

@@ -4,17 +4,18 @@ import inspect
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
-from math import inf, prod
+from math import inf, nan
 from typing import Any
 
 import numpy as np
 
-from .._array import Array, as_array, follow, home_of, is_text, kind
+from .._array import Array, as_array, follow, home_of, is_text, kind, namespace
 from .._intake import as_labels, refuse_non_finite
 from .._readers import RankReader
 from .._undefined import Mode, evaluate_as, warn
 from ..metrics._declare import Needs
 from ..metrics._naming import MetricsLike, Named, resolve_many
+from ..uncertainty.statistics import one_number
 from ._labels import is_vector, read_labels
 from ._learner import Learner, Model, Responses, declared_task, is_estimator, select_columns, unfitted
 from ._splitter import as_flag
@@ -67,7 +68,7 @@ class Scorer:
         self.has_classes = truth.ndim == 1 and (task == "classifier" if task else any(known) if known else whole)
         self.classes = tuple(read_labels(truth, "y").values.tolist()) if self.has_classes else None
         self.method = {name: "predict" if is_callable else self._method(model, name) for name in self.metrics}
-        self._model, self._undefined, self._stand_in = model, Counter[str](), dict[str, float]()
+        self._model, self._undefined = model, Counter[tuple[str, str]]()
 
     def _method(self, model: Model, name: str) -> str:
         needs, options = self.needs[name], self.metrics[name].options
@@ -101,13 +102,16 @@ class Scorer:
         """With `note`, a metric that is undefined here is counted, for `warn_of_undefined`."""
         values, summaries = {}, list[tuple[Any, Any]]()
         for name, method in self.method.items():
-            values[name] = self.value(name, truth, responses[method], weight, "resample", summaries)
+            named = self.metrics[name]
+            empty = _is_empty(truth, weight, named.options.get("ignore_index"))
+            values[name] = nan if empty else self.value(name, truth, responses[method], weight, "resample", summaries)
             if values[name] != values[name]:
-                if self.metrics[name].metric is not None:
+                if named.metric is not None and not empty:
                     values[name] = self.value(name, truth, responses[method], weight, "quiet", summaries)
                 if note:
-                    self._undefined[name] += 1
-                    self._stand_in[name] = values[name]
+                    value = values[name]
+                    outcome = "are NaN, and left out of the mean" if value != value else f"count as {value:g}"
+                    self._undefined[name, outcome] += 1
         return values
 
     def of_all(self, truth: Array, responses: Responses, weight: Array | None, mode: Mode) -> dict[str, float]:
@@ -116,9 +120,7 @@ class Scorer:
 
     def warn_of_undefined(self, total: int, splits: str, advice: str = "") -> None:
         """Once for each metric, instead of once for each fold."""
-        for name, count in self._undefined.items():
-            value = self._stand_in[name]
-            outcome = "are NaN, and left out of the mean" if value != value else f"count as {value:g}"
+        for (name, outcome), count in self._undefined.items():
             warn(f"{name} is undefined on {count} of {total} {splits}, which {outcome}.{advice}")
 
     def value(
@@ -153,12 +155,12 @@ class Scorer:
                     summary = evaluate_as(metric.name, mode, lambda rows: reader.read(rows).summary(), rows)
                     summaries.append((key, summary))
                 value = evaluate_as(metric.name, mode, plan.formula, summary)
-        if isinstance(value, tuple | list | dict | str | None) or prod(getattr(value, "shape", ())) != 1:
+        if (number := one_number(value)) is None:
             raise ValueError(
                 f"{name} does not give one number here, which a fold's score must be. Pass a scalar metric, with an "
                 "average over classes or outputs."
             )
-        return float(value.item() if hasattr(value, "item") else value)
+        return number
 
     def _with_classes(
         self, named: Named, method: str, predicted: Array, options: dict[str, Any]
@@ -191,18 +193,35 @@ class Scorer:
         return 1 if named.metric is None or classes in ((0, 1), (-1, 1)) else None
 
 
+def _is_empty(truth: Array, weight: Array | None, ignore_index: Any) -> bool:
+    """Whether every element of a fold is ignored or has no weight."""
+    if ignore_index is None:
+        return weight is not None and not namespace(weight).any(weight > 0)
+    kept = truth != ignore_index
+    xp = namespace(kept)
+    if weight is not None:
+        weighed = follow(weight > 0, kept, "sample_weight", "y")
+        kept = xp.reshape(kept, (kept.shape[0], -1)) & xp.reshape(weighed, (kept.shape[0], -1))
+    return not xp.any(kept)
+
+
+def copy_of(predicted: Array) -> Array:
+    array = as_array(predicted, "The predictions")
+    return home_of(predicted, array).export(namespace(array).asarray(array, device=array.device, copy=True))
+
+
 def _as_one_kind(truth: Array, predicted: Array, options: dict[str, Any]) -> tuple[Array, Array, dict[str, Any]]:
-    """The arguments for a user's callable, as the predictions' kind of array."""
+    """The arguments for a user's callable: copies, which it may write to, of the predictions' kind of array."""
     array = as_array(predicted, "The predictions")
     home = home_of(predicted, array)
 
     def beside(x: Array) -> Array:
         x = as_array(x, "y")
-        return x if is_text(x) else home.export(follow(x, array, "y", "the predictions"))
+        return copy_of(x if is_text(x) else home.export(follow(x, array, "y", "the predictions")))
 
     if options.get("sample_weight") is not None:
         options = {**options, "sample_weight": beside(options["sample_weight"])}
-    return beside(truth), predicted, options
+    return beside(truth), copy_of(predicted), options
 
 
 def mean_of_defined(values: Any) -> float:

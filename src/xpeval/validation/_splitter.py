@@ -9,12 +9,11 @@ import numpy as np
 from .._array import Array, ArrayLike, as_index, on_host, place
 from .._array.subsets import locate, n_rows, subset
 from .._intake import as_generator
-from ._labels import Labels, read_labels
+from ..uncertainty.engine import RandomState as RandomState
+from ._labels import Labels, read_keys
 
 Split = tuple[Array, Array]
 """The indices of the training rows and of the test rows."""
-
-RandomState = int | np.random.Generator | None
 
 
 def draw_seed(random_state: RandomState) -> int:
@@ -77,8 +76,8 @@ class Splitter(ABC):
         if self.stratify and y is None:
             raise ValueError("stratify=True needs the class labels. Pass them, as in split(X, y).")
         with home.scope():
-            classes = read_labels(y, "y", home.like) if self.stratify else None
-            sample = Sample(n, home.like, classes, None if groups is None else read_labels(groups, "groups", home.like))
+            classes = read_keys(y, "y", home.like) if self.stratify else None
+            sample = Sample(n, home.like, classes, None if groups is None else read_keys(groups, "groups", home.like))
         self._check(sample)
 
         def lazily(splits: Iterator[Split]) -> Iterator[Split]:

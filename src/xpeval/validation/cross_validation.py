@@ -14,7 +14,7 @@ from ..metrics._naming import MetricsLike
 from ._learner import Fit, Model, as_data, is_estimator
 from ._protocol import Protocol, splits_of, with_folds
 from ._refit import FoldError, Run, refit
-from ._scoring import Scorer, mean_of_defined, read_truth
+from ._scoring import Scorer, copy_of, mean_of_defined, read_truth
 from ._splitter import RandomState, Split, common_length
 from .result import CrossValidation
 
@@ -106,7 +106,8 @@ class _Ledger:
             truth, weight = subset(self.truth, train), self._weight_at(train)
             train_scores = self.scorer.of_fold(truth, fit.train_responses, weight, note=False)
         training_set = train.shape[0], int(namespace(train).sum(train))
-        kept = fit._replace(responses={method: _copy(x) for method, x in fit.responses.items()}, train_responses={})
+        # A model may write every fold's predictions into one buffer.
+        kept = fit._replace(responses={method: copy_of(x) for method, x in fit.responses.items()}, train_responses={})
         self.folds.append(_Fold(number, test, training_set, kept, scores, train_scores))
 
     def _order(self) -> tuple[Array, Array, Array]:
@@ -170,12 +171,6 @@ class _Ledger:
             higher_is_better={name: getattr(m.metric, "higher_is_better", None) for name, m in scorer.metrics.items()},
             _training_sets=[fold.training_set for fold in folds],
         )
-
-
-def _copy(predicted: Array) -> Array:
-    """A model may write every fold's predictions into one buffer."""
-    array = as_array(predicted, "The predictions")
-    return home_of(predicted, array).export(namespace(array).asarray(array, device=array.device, copy=True))
 
 
 def _std(values: list[float]) -> float:

@@ -24,7 +24,7 @@ from .._intake import (
     refuse_non_finite,
     take_in,
 )
-from ..significance.result import one_row
+from ..uncertainty.result import one_row
 from ._labels import read_labels
 from ._learner import Fit, Learner, Model, as_data, unfitted
 from ._protocol import splits_of

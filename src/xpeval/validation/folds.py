@@ -8,7 +8,7 @@ from .._array import Array, ArrayLike, arange, as_index
 from .._array.balance import balance
 from .._array.deal import Stream, deal, partition
 from .._intake import as_count
-from ._labels import class_counts, read_labels
+from ._labels import class_counts, read_keys
 from ._splitter import RandomState, Sample, Split, Splitter, as_flag, common_length, draw_seed
 
 _JITTER = 2**19
@@ -87,7 +87,7 @@ class LeaveOneOut(Splitter):
 
     def get_n_splits(self, X: ArrayLike = None, y: ArrayLike = None, groups: ArrayLike = None) -> int:
         """The number of rows, or of groups."""
-        return common_length(X=X, y=y) if groups is None else read_labels(groups, "groups").size
+        return common_length(X=X, y=y) if groups is None else read_keys(groups, "groups").size
 
     def _splits(self, sample: Sample) -> Iterator[Split]:
         unit = arange(sample.n_rows, sample.like) if sample.groups is None else as_index(sample.groups.codes)

@@ -11,7 +11,7 @@ from .._array import ROUNDING, Array, ArrayLike, arange
 from .._array.deal import Stream, deal, partition, shuffled
 from .._array.subsets import locate, subset
 from .._intake import as_count, as_number
-from ._labels import Labels, class_counts, read_labels
+from ._labels import Labels, class_counts, read_keys, read_labels
 from ._splitter import RandomState, Sample, Split, Splitter, as_flag, common_length, draw_seed
 
 _TRAIN, _TEST = 0, 1  # a third part holds any rows that are left over
@@ -84,8 +84,8 @@ def train_test_split(
 
     with home.scope():
         seed = draw_seed(random_state)
-        classes = None if stratify is None else read_labels(stratify, "stratify", home.like)
-        sample = Sample(n, home.like, classes, None if groups is None else read_labels(groups, "groups", home.like))
+        classes = None if stratify is None else read_keys(stratify, "stratify", home.like)
+        sample = Sample(n, home.like, classes, None if groups is None else read_keys(groups, "groups", home.like))
         n_train, n_test = sizes = _sizes(sample, train_size, test_size)
         order = shuffled(Stream(seed, 2 * n), n, home.like) if shuffle else arange(n, home.like)
         if stratify is None and groups is None:

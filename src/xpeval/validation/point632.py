@@ -9,7 +9,7 @@ from .._array import Array, ArrayLike, arange, as_array, home_of
 from .._array.subsets import locate, subset
 from .._display import Table, Tabular, number
 from ..metrics._naming import MetricLike, resolve
-from ..significance.result import one_row
+from ..uncertainty.result import one_row
 from ._learner import Fit, Model, as_data
 from ._no_information import no_information
 from ._protocol import splits_of

@@ -1,0 +1,43 @@
+"""Groups, strata and subgroups, whose labels need only be told apart."""
+
+import sys
+from collections.abc import Sized
+from numbers import Number
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._array import ArrayLike, MissingValueError, as_identifiers, on_host
+from .._array.convert import _is_missing
+
+
+class Keys(NamedTuple):
+    data: ArrayLike
+    levels: list[Any] | None = None
+    """If `data` holds positions in place of the labels: the distinct ones, in rising order."""
+
+
+def as_keys(data: ArrayLike, name: str) -> Keys:
+    """Dates, the bins of `pandas.cut`, UUIDs and the like as numbers. Other labels stay as they are."""
+    if not _holds_objects(data):
+        return Keys(as_identifiers(data))
+    if hasattr(data, "factorize"):
+        codes, levels = sys.modules["pandas"].factorize(data, sort=True)
+        missing = codes < 0
+    else:
+        items = np.asarray(data)
+        missing = np.fromiter(map(_is_missing, items), bool) if items.dtype == object else np.isnat(items)
+        levels, codes = np.unique(items[~missing], return_inverse=True)
+    if missing.any():
+        raise MissingValueError(f"{name} holds a missing value in row {missing.argmax()}. Remove or fill such rows.")
+    return Keys(codes, list(levels))
+
+
+def _holds_objects(data: ArrayLike) -> bool:
+    """Whether `data` is a host vector of neither numbers nor text."""
+    is_vector = isinstance(data, list | tuple) or len(getattr(data, "shape", ())) == 1
+    if not is_vector or (hasattr(data, "device") and not on_host(data)):
+        return False
+    first = next(iter(data), 0)
+    is_plain = isinstance(first, Number | np.bool | Sized) or _is_missing(first)  # text and rows have a length
+    return not is_plain or isinstance(first, np.timedelta64)
