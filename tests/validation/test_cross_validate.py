@@ -15,11 +15,13 @@ from scipy import sparse
 from sklearn import metrics as sk
 from sklearn import model_selection
 from sklearn.compose import make_column_transformer
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
 
 import xpeval as xe
 from tests.validation.models import blobs, given, nearest
@@ -352,3 +354,42 @@ def test_a_tuple_of_fit_weights_is_cut_to_the_training_rows():
     X, y, w = np.random.default_rng(0).random((3, 20))
     a, b = (xe.cross_validate(Ridge(), X[:, None], y, cv=2, fit_params={"sample_weight": x}) for x in (w, tuple(w)))
     np.testing.assert_array_equal(a.predictions, b.predictions)
+
+
+class Wrapper:
+    def __init__(self, members):
+        self.members = members
+
+    def get_params(self, deep=True):
+        return {"members": self.members}
+
+    def fit(self, X, y):
+        self.members[0].fit(X, y)
+
+    def predict(self, X):
+        return self.members[0].predict(X)
+
+
+def test_a_fitted_estimator_inside_a_wrapper_does_not_leak():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(120, 3)), rng.integers(0, 2, 120)
+    forest = RandomForestClassifier(10, warm_start=True, random_state=0).fit(X, y)
+    assert xe.cross_validate(Wrapper([forest]), X, y, metrics="accuracy", cv=2).mean["accuracy"] < 0.7
+
+
+def test_scores_of_pairs_are_not_taken_for_those_of_classes():
+    model = make_pipeline(StandardScaler(), SVC(decision_function_shape="ovo"))
+    with pytest.raises(ValueError, match="pairs of classes"):
+        xe.cross_validate(model, np.eye(30), np.arange(30) % 3, metrics="roc_auc")
+
+
+def test_bad_predictions_name_their_fold():
+    X = np.r_[np.ones(5), np.nan]
+    with pytest.raises(ValueError, match="fold 2"):
+        xe.cross_validate(lambda X, y, X_test: X_test, X, range(6), metrics="r2", cv=xe.KFold(3, shuffle=False))
+
+
+def test_compare_takes_a_metric_as_a_function():
+    X, y = np.random.default_rng(0).normal(size=(2, 30))
+    a, b = (xe.cross_validate(Ridge(alpha), X[:, None], y, metrics=["r2", "max_error"], cv=3) for alpha in (1, 9))
+    assert a.compare(b, xe.r2_score).pvalue == a.compare(b, "r2").pvalue

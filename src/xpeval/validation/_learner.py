@@ -43,11 +43,26 @@ def declared_task(model: Model) -> str | None:
 
 
 def unfitted(model: Model) -> Model:
-    if not is_estimator(model):
-        return model
-    if hasattr(model, "__sklearn_clone__"):
-        return model.__sklearn_clone__()
-    return type(model)(**model.get_params(deep=False)) if hasattr(model, "get_params") else model
+    return _clone(model) if is_estimator(model) else model
+
+
+def _clone(value: Any) -> Any:
+    """An estimator among the parameters is made anew too: a fitted one may have seen the test rows."""
+    if type(value) in (list, tuple):
+        return type(value)(map(_clone, value))
+    if type(value) is dict:
+        return {name: _clone(item) for name, item in value.items()}
+    if isinstance(value, type):
+        return value
+    if hasattr(value, "__sklearn_clone__"):
+        return value.__sklearn_clone__()
+    return type(value)(**_clone(value.get_params(deep=False))) if hasattr(value, "get_params") else value
+
+
+def votes_by_pairs(model: Model) -> bool:
+    """Whether the decision function has a column for each pair of classes. Of three classes there are three."""
+    settings = model.get_params() if hasattr(model, "get_params") else {}
+    return any(name.endswith("decision_function_shape") and value == "ovo" for name, value in settings.items())
 
 
 def as_data(data: Any) -> Any:

@@ -95,7 +95,11 @@ def refit(
                 if isinstance(outcome, _Failure):
                     failures.append((number, outcome))
                 else:
-                    record(number, split, outcome)
+                    try:
+                        record(number, split, outcome)
+                    except ValueError as error:
+                        error.add_note(f"This came from scoring fold {number} (counting from 0). Rows count within it.")
+                        raise
                 bar.update()
     except BaseException:
         with warnings.catch_warnings(action="ignore"):  # joblib's remark on unused results would bury the error

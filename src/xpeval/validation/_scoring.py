@@ -17,7 +17,7 @@ from ..metrics._declare import Needs
 from ..metrics._naming import MetricsLike, Named, resolve_many
 from ..uncertainty.statistics import one_number
 from ._labels import is_vector, read_labels
-from ._learner import Learner, Model, Responses, declared_task, is_estimator, select_columns, unfitted
+from ._learner import Learner, Model, Responses, declared_task, is_estimator, select_columns, unfitted, votes_by_pairs
 from ._splitter import as_flag
 
 _DEFAULT_METRIC = {"classifier": "accuracy", "regressor": "r2"}
@@ -83,8 +83,14 @@ class Scorer:
         if declared_task(model) != "classifier":
             choices.append("predict")  # such as a regressor's output, used as a score
         for method in choices:
-            if hasattr(model, method):
-                return method
+            if not hasattr(model, method):
+                continue
+            if method == "decision_function" and len(self.classes or ()) > 2 and votes_by_pairs(model):
+                raise ValueError(
+                    f"{name} needs a score for each class, but the model scores pairs of classes. "
+                    "Give it decision_function_shape='ovr'."
+                )
+            return method
         raise TypeError(
             f"{name} needs {' or '.join(dict.fromkeys(choices))}, which {type(model).__name__} lacks. "
             "Choose another metric, or a model that gives such predictions."

@@ -9,6 +9,7 @@ import numpy as np
 from .._array import Array, as_array, follow, namespace, to_host
 from .._display import Table, Tabular, number
 from .._intake import listing
+from ..metrics._naming import MetricLike, resolve
 from ..significance import SignificanceResult, paired_t_test
 
 if TYPE_CHECKING:
@@ -67,7 +68,7 @@ class CrossValidation(Tabular):
     _training_sets: list[tuple[int, int]]
     """The size of each, and the sum of its indices."""
 
-    def compare(self, other: "CrossValidation", metric: str | None = None, **options: Any) -> SignificanceResult:
+    def compare(self, other: "CrossValidation", metric: MetricLike | None = None, **options: Any) -> SignificanceResult:
         """The corrected paired t test of this result minus `other`, which must come from the same splits.
 
         `metric` may be left out if there is only one. Other keywords go to `paired_t_test`.
@@ -75,7 +76,8 @@ class CrossValidation(Tabular):
         if not isinstance(other, CrossValidation):
             raise TypeError(f"other is a {type(other).__name__}. Pass another result of cross_validate.")
         shared = [name for name in self.scores if name in other.scores]
-        name = shared[0] if metric is None and len(shared) == 1 else metric
+        name = resolve(metric).name if callable(metric) else metric
+        name = shared[0] if name is None and len(shared) == 1 else name
         if name is None or name not in shared:
             raise ValueError(
                 f"metric={metric!r} does not name a metric that both results have. Pass one of {listing(shared)}."
