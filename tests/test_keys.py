@@ -52,3 +52,9 @@ def test_keys_split_as_their_codes_do(keys):
 def test_a_missing_key_is_refused(keys):
     with pytest.raises(ValueError, match="groups holds a missing value in row 1"):
         xe.train_test_split([1, 2, 3], groups=keys)
+
+
+@pytest.mark.parametrize("keys", [[object(), object(), object()], [date(2020, 1, 1), "a", "b"]])
+def test_keys_without_an_order_are_refused_by_name(keys):
+    with pytest.raises(TypeError, match=r"^groups (holds|mixes)"):
+        xe.train_test_split([1, 2, 3], groups=keys)

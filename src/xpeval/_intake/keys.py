@@ -27,10 +27,18 @@ def as_keys(data: ArrayLike, name: str) -> Keys:
     else:
         items = np.asarray(data)
         missing = np.fromiter(map(_is_missing, items), bool) if items.dtype == object else np.isnat(items)
-        levels, codes = np.unique(items[~missing], return_inverse=True)
+        try:
+            levels, codes = np.unique(items[~missing], return_inverse=True)
+        except TypeError as error:
+            raise TypeError(f"{name} mixes kinds of label ({error}). Pass labels of one type.") from None
     if missing.any():
         raise MissingValueError(f"{name} holds a missing value in row {missing.argmax()}. Remove or fill such rows.")
     return Keys(codes, list(levels))
+
+
+def is_level_type(kind: type) -> bool:
+    """Whether its values have an order, but are no numbers, and no text or rows, which have a length."""
+    return not issubclass(kind, Number | np.bool | Sized) and getattr(kind, "__lt__") is not getattr(object, "__lt__")  # noqa: B009
 
 
 def _holds_objects(data: ArrayLike) -> bool:
@@ -39,5 +47,4 @@ def _holds_objects(data: ArrayLike) -> bool:
     if not is_vector or (hasattr(data, "device") and not on_host(data)):
         return False
     first = next(iter(data), 0)
-    is_plain = isinstance(first, Number | np.bool | Sized) or _is_missing(first)  # text and rows have a length
-    return not is_plain or isinstance(first, np.timedelta64)
+    return isinstance(first, np.timedelta64) or (is_level_type(type(first)) and not _is_missing(first))

@@ -1,8 +1,8 @@
 """A table of a model's inputs: read a column at a time, and copied with some columns changed."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence, Sized
-from numbers import Integral, Number
+from collections.abc import Iterable, Sequence
+from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,6 +23,7 @@ from .._array import (
     to_host,
 )
 from .._intake import listing
+from .._intake.keys import is_level_type
 
 HOST = Home(np.empty(0))
 
@@ -161,7 +162,7 @@ def object_column(items: np.ndarray, name: str) -> Column:
     present = np.array([not (x is None or type(x).__name__ == "NAType" or x != x) for x in items], bool)
     known, levels = items[present], None
     types = set(map(type, known))
-    if len(types) != 1 or issubclass(types.pop(), Number | np.bool | Sized):  # times, periods and bins get levels
+    if len(types) != 1 or not is_level_type(types.pop()):
         known = as_array(known, name)
     if known.dtype.kind == "O":
         levels = sorted(set(known))
