@@ -14,7 +14,14 @@ from ._intake import listing
 
 
 class UndefinedMetricWarning(UserWarning):
-    """A metric has no value for this data. The message says why, and what was returned instead."""
+    """A metric has no value for this data. The message says why, and what was returned instead.
+
+    >>> from xpeval import roc_auc_score
+    >>> with warnings.catch_warnings(record=True, action="always") as caught:
+    ...     auc = roc_auc_score([1, 1], [0.2, 0.7])
+    >>> auc, caught[0].category.__name__
+    (np.float64(nan), 'UndefinedMetricWarning')
+    """
 
 
 Mode = Literal["direct", "quiet", "resample"]

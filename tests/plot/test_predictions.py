@@ -42,7 +42,7 @@ def test_curves_show_what_scikit_learn_computes(backend, data, rng):
 
     x, height = line(cost, "A")
     assert_allclose(height, (np.outer(x, 1 - tpr) + np.outer(1 - x, fpr)).min(axis=1), atol=1e-5)
-    assert_allclose(line(calibration, "A")[::-1], calibration_curve(y, s, n_bins=10), atol=1e-5)
+    assert_allclose(line(calibration, "A")[::-1], calibration_curve(y, s, n_bins=10, strategy="uniform"), atol=1e-5)
 
 
 def test_a_curve_for_each_class(backend, rng):

@@ -217,6 +217,16 @@ def test_no_update_is_lost(backend):
     backend.check(acc.compute()["mean_squared_error"], 184376 / 11, 1e-12 if backend.wide else 1e-4)
 
 
+def test_a_constant_truth_stays_constant_when_merged(rng):
+    for _ in range(300):
+        parts = [xe.Accumulator("r2") for _ in range(3)]
+        for part in parts:
+            part.update(np.full(20, 0.1), np.full(20, 0.2), sample_weight=rng.random(20))
+        for part in parts[1:]:
+            parts[0].merge(part)
+        assert parts[0].compute()["r2"] == 0
+
+
 def test_cancellation_and_constants_across_batches(backend):
     if backend.wide:
         y = 1e9 + np.arange(120.0) % 3

@@ -27,7 +27,10 @@ def test_estimates_lie_on_the_curves(backend, weighted):
     backend.check(pr.estimate, X / (X + odds * np.interp(X, tpr, fpr)))
     if not weighted:
         calibration = run("calibration", n_bins=8)
-        backend.check((calibration.estimate, calibration.x), sklearn.calibration.calibration_curve(y, s, n_bins=8))
+        backend.check(
+            (calibration.estimate, calibration.x),
+            sklearn.calibration.calibration_curve(y, s, n_bins=8, strategy="uniform"),
+        )
 
 
 def test_corners_take_the_best_threshold(backend):

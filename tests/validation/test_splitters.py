@@ -185,7 +185,9 @@ def test_containers_keep_their_kind():
 
 def test_scikit_learn_takes_our_splitters(rng):
     X, cv = rng.normal(size=(300, 2)), xe.KFold(3, stratify=True, random_state=0)
-    search = model_selection.GridSearchCV(LogisticRegression(), {"C": [1]}, cv=cv).fit(X, Y, groups=GROUPS)
+    search = model_selection.GridSearchCV(LogisticRegression(), {"fit_intercept": [True]}, cv=cv).fit(
+        X, Y, groups=GROUPS
+    )
     ours = xe.cross_validate(LogisticRegression(), X, Y, cv=cv, groups=GROUPS)
     assert search.best_score_ == pytest.approx(ours.mean["accuracy"])
 

@@ -45,8 +45,11 @@ class Spread:
         return namespace(squares).where(squares <= 1e-6 * self.second, 0.0, squares) / self.weight
 
     def _about(self, centre: Array) -> tuple[Array, Array]:
-        shift = self.centre - centre
-        return self.first + shift * self.weight, self.second + shift * (2 * self.first + shift * self.weight)
+        xp, constant = namespace(centre), self.variance == 0
+        # A constant's sums are only rounding error, which would pass for spread once shifted.
+        shift = xp.where(constant, self.centre + self.first / self.weight, self.centre) - centre
+        first, second = xp.where(constant, 0.0, self.first), xp.where(constant, 0.0, self.second)
+        return first + shift * self.weight, second + shift * (2 * first + shift * self.weight)
 
     def merge(self, other: Self) -> "Spread":
         weight = self.weight + other.weight

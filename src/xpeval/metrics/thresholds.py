@@ -66,7 +66,11 @@ class _AtThresholds:
 
 
 class ThresholdSweep(NamedTuple):
-    """The confusion counts when scores at or above each of `thresholds` are predicted positive. All are `(m,)`."""
+    """The confusion counts when scores at or above each of `thresholds` are predicted positive. All are `(m,)`.
+
+    >>> threshold_sweep([0, 1, 1], [0.2, 0.4, 0.9]).tp
+    array([1, 2, 2])
+    """
 
     thresholds: Array
     tp: Array

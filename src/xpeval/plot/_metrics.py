@@ -35,9 +35,8 @@ def draw_sweep(sweep: ThresholdSweep, ax: Axes | None, metric: MetricsLike, opti
         for name, one in named.items():
             y = as_array(sweep.metric(one, **options), "metric")
             points = thinned(x[finite], (xp.flip(y) if order is None else y[order])[finite])
-            ax.plot(
-                *points, label=entry(name), marker="o" if points[0].size <= 50 else "", markersize=3, **next_stroke(ax)
-            )
+            marker, steps = "o" if points[0].size <= 50 else "", "steps-pre" if order is None else "default"
+            ax.plot(*points, label=entry(name), drawstyle=steps, marker=marker, markersize=3, **next_stroke(ax))
         label(ax, "Threshold", next(iter(named)) if len(ax.lines) == 1 else "Value")
         grid(ax)
         legend(ax)

@@ -15,7 +15,15 @@ ZERO_WIDTH = "The interval has zero width, and understates the uncertainty."
 
 
 class ZeroWidthIntervalWarning(UserWarning):
-    """Resampling did not move the metric, so the interval is a point and understates the uncertainty."""
+    """Resampling did not move the metric, so the interval is a point and understates the uncertainty.
+
+    >>> import warnings
+    >>> from xpeval import bootstrap
+    >>> with warnings.catch_warnings(record=True, action="always") as caught:
+    ...     interval = bootstrap("mean_absolute_error", [1, 2, 3], [2, 3, 4])
+    >>> caught[0].category.__name__
+    'ZeroWidthIntervalWarning'
+    """
 
 
 @dataclass(frozen=True, repr=False, eq=False)
