@@ -201,3 +201,10 @@ def test_a_filler_without_weight_is_removed(wide, filler):
 def test_uint64_values_are_never_rounded_silently():
     with pytest.raises(ValueError, match="uint64"):
         xe.roc_auc_score([0, 1], np.array([2**63, 2**63 + 1], "uint64"))
+
+
+@pytest.mark.parametrize("function", [xe.expected_cost, xe.ks_statistic, xe.break_even_point])
+def test_a_label_without_weight_is_undefined(backend, function):
+    y, s = backend([[0, -1], [1, -1]]), backend([[0.1, 0.5], [0.9, 0.5]])
+    with pytest.warns(xe.UndefinedMetricWarning):
+        assert np.isnan(backend.host(function(y, s, ignore_index=-1, multilabel=True, average=None))[1])

@@ -31,6 +31,7 @@ from .convert import (
     follow,
     home_of,
     is_chunked,
+    is_missing,
     is_text,
 )
 from .draws import LANES, Draws, deletion_counts, draw_counts, draw_tile, random_below, tiles_pay
@@ -92,6 +93,7 @@ __all__ = [
     "home_of",
     "is_chunked",
     "is_finite",
+    "is_missing",
     "is_text",
     "is_tuned",
     "is_value",

@@ -72,12 +72,12 @@ def fill_missing(data: ArrayLike) -> np.ndarray:
         if isinstance(data, np.ma.MaskedArray)
         else np.array(data, dtype=object)
     )
-    missing = np.vectorize(_is_missing, [bool])(x)
+    missing = np.vectorize(is_missing, [bool])(x)
     x[missing] = MISSING_TEXT if any(isinstance(item, str | bytes) for item in x.flat) else np.nan
     return x
 
 
-def _is_missing(item: object) -> bool:
+def is_missing(item: object) -> bool:
     return item is None or type(item).__name__ in ("NAType", "NaTType") or (isinstance(item, float) and item != item)
 
 
@@ -143,7 +143,7 @@ def _from_objects(x: np.ndarray, name: str) -> np.ndarray:
         numbers = np.array(items).reshape(x.shape)
         return _from_numpy(numbers.astype(np.float64) if numbers.dtype.kind == "O" else numbers, name)
     for position, item in enumerate(items):
-        if _is_missing(item):
+        if is_missing(item):
             row = position // (x.size // len(x))
             raise MissingValueError(f"{name} holds a missing value ({item}) in row {row}. Remove or fill such rows.")
     found = ", ".join(sorted(t.__name__ for t in types))

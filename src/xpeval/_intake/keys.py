@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._array import ArrayLike, MissingValueError, as_identifiers, on_host
-from .._array.convert import _is_missing
+from .._array import ArrayLike, MissingValueError, as_identifiers, is_missing, on_host
 
 
 class Keys(NamedTuple):
@@ -26,7 +25,7 @@ def as_keys(data: ArrayLike, name: str) -> Keys:
         missing = codes < 0
     else:
         items = np.asarray(data)
-        missing = np.fromiter(map(_is_missing, items), bool) if items.dtype == object else np.isnat(items)
+        missing = np.fromiter(map(is_missing, items), bool) if items.dtype == object else np.isnat(items)
         try:
             levels, codes = np.unique(items[~missing], return_inverse=True)
         except TypeError as error:
@@ -47,4 +46,4 @@ def _holds_objects(data: ArrayLike) -> bool:
     if not is_vector or (hasattr(data, "device") and not on_host(data)):
         return False
     first = next(iter(data), 0)
-    return isinstance(first, np.timedelta64) or (is_level_type(type(first)) and not _is_missing(first))
+    return isinstance(first, np.timedelta64) or (is_level_type(type(first)) and not is_missing(first))

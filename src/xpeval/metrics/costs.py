@@ -54,8 +54,8 @@ def _envelope(sweep: Sweep) -> tuple[Array, Array]:
     run, rise = fpr[..., 1:] - fpr[..., :-1], tpr[..., 1:] - tpr[..., :-1]
     x = xp.where(run + rise == 0, 1.0, run / (run + rise))
     y = (1 - tpr[..., 1:]) * x + fpr[..., 1:] * (1 - x)
-    zero = xp.zeros_like(fpr[..., :1])
-    return xp.concat([zero, x, zero + 1], axis=-1), xp.concat([zero, y, zero], axis=-1)
+    zero, end = xp.zeros_like(fpr[..., :1]), fpr[..., :1] + tpr[..., :1]  # 0, or NaN if a class has no weight
+    return xp.concat([zero, x, zero + 1], axis=-1), xp.concat([end, y, end], axis=-1)
 
 
 def _cost_curve(sweep: Sweep) -> tuple[Array, Array]:
@@ -63,8 +63,7 @@ def _cost_curve(sweep: Sweep) -> tuple[Array, Array]:
     xp = namespace(x)
     undefined(xp.sum(y), ONE_CLASS)
     inner = (x[1:-1] > 0) & (x[1:-1] < 1)
-    ends = 0 * xp.sum(y, keepdims=True)
-    return xp.concat([x[:1], x[1:-1][inner], x[-1:]]), xp.concat([ends, y[1:-1][inner], ends])
+    return xp.concat([x[:1], x[1:-1][inner], x[-1:]]), xp.concat([y[:1], y[1:-1][inner], y[-1:]])
 
 
 @table("scores")
