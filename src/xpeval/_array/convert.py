@@ -96,7 +96,7 @@ def is_chunked(data: ArrayLike) -> bool:
 
 
 def is_text(x: Array) -> bool:
-    return on_host(x) and x.dtype.kind in "OUST"
+    return isinstance(x, np.ndarray) and x.dtype.kind in "OUST"
 
 
 def column_names(data: ArrayLike) -> list[Any] | None:

@@ -26,7 +26,6 @@ def sort_by(values: Array, load: Array, *, descending: bool = False) -> tuple[Ar
         from .kernels import sort
 
         return sort.sort_by(values, load, descending)
-    xp = namespace(values)
     values = sortable(values)
     if on_host(values):
         if values.dtype.char == "f" and load.dtype.char == "?" and (flagged := _sort_flagged(values, load, descending)):
@@ -35,7 +34,7 @@ def sort_by(values: Array, load: Array, *, descending: bool = False) -> tuple[Ar
         if values.ndim == 1:
             return values[order], load[order]
     else:
-        order = xp.argsort(values, axis=-1, descending=descending, stable=True)
+        order = namespace(values).argsort(values, axis=-1, descending=descending, stable=True)
     return gather(values, order), gather(load, order)
 
 

@@ -57,7 +57,8 @@ def steps(values: Array, mass: Array, draws: Draws | None = None) -> Steps:
 
     xp = namespace(values)
     n = values.shape[-1]
-    ends = _run_ends(values)
+    changes = values[..., 1:] != values[..., :-1]
+    ends = None if xp.all(changes) else _run_ends(changes)
     if draws is None and kind(mass) == "bool":
         tp = xp.cumulative_sum(as_index(mass), axis=-1, include_initial=True)
         if ends is None:
@@ -81,23 +82,19 @@ def steps(values: Array, mass: Array, draws: Draws | None = None) -> Steps:
     return StepTable(thresholds, gather(tp, ends), gather(fp, ends))
 
 
-def _run_ends(values: Array) -> Array | None:
-    """0, then how many entries lie at or above each step. None if nothing ties.
+def _run_ends(changes: Array) -> Array:
+    """From where neighbours differ: 0, then how many entries lie at or above each step.
 
     Rows of a batch have runs of different lengths, so there every entry keeps a step: that of its run.
     """
-    xp = namespace(values)
-    n = values.shape[-1]
-    changes = values[..., 1:] != values[..., :-1]
-    if xp.all(changes):
-        return None
-    edge = xp.ones((*values.shape[:-1], 1), dtype=xp.bool, device=values.device)
+    xp, batch, n = namespace(changes), changes.shape[:-1], changes.shape[-1] + 1
+    edge = xp.ones((*batch, 1), dtype=xp.bool, device=changes.device)
     is_end = xp.reshape(xp.concat([edge, changes, edge], axis=-1), (-1,))
     ends = xp.nonzero(is_end)[0]
-    if values.ndim == 1:
+    if not batch:
         return ends
     run = xp.cumulative_sum(as_index(is_end), include_initial=True)[:-1]
-    return xp.reshape(ends[run] % (n + 1), (*values.shape[:-1], n + 1))
+    return xp.reshape(ends[run] % (n + 1), (*batch, n + 1))
 
 
 class StepTable:

@@ -120,7 +120,7 @@ def take_in(
         weight = (
             as_weights(sample_weight, "sample_weight")
             if check
-            else _as_real(_convert(sample_weight, "sample_weight", False), "sample_weight")
+            else _as_real(_with_missing(sample_weight, "sample_weight"), "sample_weight")
         )
         rows.whole_weights = kind(weight) != "float"
         if rows.whole_weights and check:  # past this total, sums of weights are no longer exact integers
@@ -171,23 +171,21 @@ def as_codes(data: ArrayLike, name: str, like: Array, like_name: str) -> tuple[A
     return as_index(encoded[1][0]), len(encoded[0])
 
 
-def _convert(data: ArrayLike, name: str, check: bool) -> Array:
+def _with_missing(data: ArrayLike, name: str) -> Array:
     try:
         return as_array(data, name)
     except MissingValueError:
-        if check:
-            raise
         return as_array(fill_missing(data), name)
 
 
 def _values_or_codes(data: ArrayLike, name: str, check: bool = True) -> tuple[Array, Factors | None]:
     """Numbers as they are, or text as codes with what those stand for."""
-    text = None if isinstance(data, np.ndarray) else factorize_series(data)
-    if text is None:
-        x = _convert(data, name, check)
-        if not is_text(x):
-            return x, None
-        text = factorize(x)
+    if type(data).__name__ == "Series" and (text := factorize_series(data)) is not None:
+        return text.codes, text
+    x = as_array(data, name) if check else _with_missing(data, name)
+    if not is_text(x):
+        return x, None
+    text = factorize(x)
     return text.codes, text
 
 

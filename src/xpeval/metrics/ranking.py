@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Literal, Unpack
 
-from .._array import Array, ArrayLike, Namespace, Step, namespace
+from .._array import Array, ArrayLike, Namespace, Step, kind, namespace
 from .._intake import Label, ScoreOptions, as_number, check_choice, or_greater
 from .._summaries import Sweep
 from ._averages import RankAverage, ranking_plan
@@ -14,9 +14,9 @@ ONE_CLASS = "the truth has no positives or no negatives"
 NO_POSITIVES = "the truth has no positives"
 
 
-def _at_most_one(value: Array) -> Array:
-    """Rounding in a sum of weights can overshoot."""
-    return namespace(value).minimum(value, 1.0)
+def _at_most_one(value: Array, sweep: Sweep) -> Array:
+    """Rounding in a sum of weights can overshoot, though not in a sum of counts."""
+    return value if kind(sweep.mass) == "bool" else namespace(value).minimum(value, 1.0)
 
 
 def _trapezoid(_xp: Namespace, at: Step, _: float) -> Array:
@@ -24,7 +24,7 @@ def _trapezoid(_xp: Namespace, at: Step, _: float) -> Array:
 
 
 def _roc_auc(sweep: Sweep) -> Array:
-    return _at_most_one(sweep.sum(_trapezoid) / sweep.negatives)
+    return _at_most_one(sweep.sum(_trapezoid) / sweep.negatives, sweep)
 
 
 def _cut_trapezoid(xp: Namespace, at: Step, max_fpr: float) -> Array:
@@ -36,7 +36,7 @@ def _cut_trapezoid(xp: Namespace, at: Step, max_fpr: float) -> Array:
 
 def _partial_auc(max_fpr: float, sweep: Sweep) -> Array:
     area, chance = sweep.sum(_cut_trapezoid, max_fpr) / sweep.negatives, max_fpr**2 / 2
-    return _at_most_one((1 + (area - chance) / (max_fpr - chance)) / 2)
+    return namespace(area).minimum((1 + (area - chance) / (max_fpr - chance)) / 2, 1.0)
 
 
 @metric("scores", higher_is_better=True, range=(0, 1))
@@ -80,7 +80,7 @@ def _precision_gained(xp: Namespace, at: Step, _: float) -> Array:
 
 
 def _average_precision(sweep: Sweep) -> Array:
-    return _at_most_one(sweep.sum(_precision_gained) / sweep.positives)
+    return _at_most_one(sweep.sum(_precision_gained) / sweep.positives, sweep)
 
 
 def _least_precision_gained(xp: Namespace, at: Step, _: float) -> Array:
@@ -117,7 +117,7 @@ def _found_by_break_even(xp: Namespace, at: Step, _: float) -> Array:
 
 
 def _break_even(sweep: Sweep) -> Array:
-    return _at_most_one(sweep.sum(_found_by_break_even) / sweep.positives)
+    return _at_most_one(sweep.sum(_found_by_break_even) / sweep.positives, sweep)
 
 
 @metric("scores", higher_is_better=True, range=(0, 1))
