@@ -1,4 +1,7 @@
-"""Two classifiers on scikit-learn's breast cancer data, in three plots. Usage: python overview.py [picture.png]"""
+"""Two classifiers on scikit-learn's breast cancer data, in three plots. Usage: python overview.py [picture.png]
+
+The data is the Wisconsin Diagnostic Breast Cancer set of Wolberg, Street and Mangasarian.
+"""
 
 import sys
 

@@ -1,4 +1,7 @@
-"""AUC and F1 with intervals, and a ranking of inputs, on the breast cancer data that scikit-learn ships."""
+"""AUC and F1 with intervals, and a ranking of inputs, on the breast cancer data that scikit-learn ships.
+
+The data is the Wisconsin Diagnostic Breast Cancer set of Wolberg, Street and Mangasarian.
+"""
 
 from importlib.util import find_spec
 

@@ -20,6 +20,8 @@ class KFold(Splitter):
     Folds differ in size by at most one row, and with `stratify=True` by at most one row of each class too. Given
     `groups`, whole groups are packed into folds as evenly as their sizes and classes allow.
 
+    `split` takes `(n, ...)` data, and yields pairs of index vectors, `(train, test)`.
+
     >>> [test for _, test in KFold(2, shuffle=False, stratify=True).split(range(6), list("aaaabb"))]
     [array([0, 1, 4]), array([2, 3, 5])]
     """
@@ -80,6 +82,8 @@ class KFold(Splitter):
 
 class LeaveOneOut(Splitter):
     """Test each row alone, in order, or given `groups`, each group, in the order of their labels.
+
+    `split` takes `(n, ...)` data, and yields pairs of index vectors, `(train, test)`.
 
     >>> [test for _, test in LeaveOneOut().split(range(3), groups=["b", "a", "b"])]
     [array([1]), array([0, 2])]

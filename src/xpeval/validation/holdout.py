@@ -24,6 +24,8 @@ class HoldOut(Splitter):
     `stratify=True` keeps each class's share to within a row. Given `groups`, `test_size` counts groups, and a group
     is stratified by the class of which it holds the largest share.
 
+    `split` takes `(n, ...)` data, and yields pairs of index vectors, `(train, test)`.
+
     >>> [len(part) for part in next(HoldOut(test_size=0.07).split(range(100)))]
     [93, 7]
     """

@@ -13,6 +13,8 @@ class OutOfBag(Splitter):
 
     Given `groups`, whole groups are drawn. A draw that leaves nothing out is drawn again.
 
+    `split` takes `(n, ...)` data, and yields pairs of index vectors, `(train, test)`.
+
     >>> train, test = next(OutOfBag(random_state=0).split(range(100_000)))
     >>> len(train), round(len(test) / 100_000, 2)
     (100000, 0.37)
