@@ -7,7 +7,6 @@ from .checks import (
     check_choice,
     first_offender,
     listing,
-    nan_error,
     refuse_flagged,
     refuse_nan,
     refuse_non_finite,
@@ -20,13 +19,22 @@ from .classes import (
     encode_labels,
     fractional_scores,
     indicators,
-    is_code,
     name_columns,
     positions,
     positive_label,
     split_binary,
 )
-from .layout import ClassScores, Elements, Origin, arrange, arrange_outputs, arrange_shapes, counted, keep_entries
+from .layout import (
+    ClassScores,
+    Elements,
+    Origin,
+    arrange,
+    arrange_outputs,
+    arrange_shapes,
+    as_vector,
+    counted,
+    keep_entries,
+)
 from .options import Label, LabelOptions, Options, Positive, ScoreOptions, as_labels, or_greater
 from .rows import Rows, as_codes, as_numbers, as_weights, take_in
 from .scores import (
@@ -60,6 +68,7 @@ __all__ = [
     "as_labels",
     "as_number",
     "as_numbers",
+    "as_vector",
     "as_weights",
     "binary_scores",
     "check_choice",
@@ -70,11 +79,9 @@ __all__ = [
     "first_offender",
     "fractional_scores",
     "indicators",
-    "is_code",
     "keep_entries",
     "listing",
     "name_columns",
-    "nan_error",
     "numeric_prediction",
     "or_greater",
     "positions",

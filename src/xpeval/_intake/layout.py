@@ -83,7 +83,7 @@ class Elements:
 
 def arrange_outputs(rows: Rows) -> Elements:
     """For regression: a second axis holds outputs, and more axes than that hold elements."""
-    truth, prediction = _vector(rows.truth), _vector(rows.prediction)
+    truth, prediction = as_vector(rows.truth), as_vector(rows.prediction)
     if truth.shape != prediction.shape:
         raise _mismatch(rows, "They need the same shape.")
     return _flatten(rows, truth, prediction, None, columns=truth.ndim == 2)
@@ -105,7 +105,7 @@ def arrange_shapes(rows: Rows, options: Options) -> Elements:
         if plain and prediction.ndim == 2 and prediction.shape[1] > 1:
             return Elements(rows, truth, None, ClassScores(prediction))
     if prediction.ndim <= 2:
-        truth, prediction = _vector(truth), _vector(prediction)
+        truth, prediction = as_vector(truth), as_vector(prediction)
 
     if prediction.ndim == truth.ndim + 1:
         view = namespace(prediction).moveaxis(prediction, _class_axis(rows, truth, options.class_axis), -1)
@@ -133,7 +133,8 @@ def arrange_shapes(rows: Rows, options: Options) -> Elements:
     return elements
 
 
-def _vector(x: Array) -> Array:
+def as_vector(x: Array) -> Array:
+    """A column `(n, 1)` is a vector."""
     return x[:, 0] if x.ndim == 2 and x.shape[1] == 1 else x
 
 
@@ -178,8 +179,8 @@ def _flatten(
     if weight is not None:
         if weight.shape == truth.shape:
             weight = flat(weight)
-        elif _vector(weight).shape == truth.shape[:1]:
-            weight = _vector(weight) if per_row == 1 else xp.repeat(_vector(weight), per_row)
+        elif as_vector(weight).shape == truth.shape[:1]:
+            weight = as_vector(weight) if per_row == 1 else xp.repeat(as_vector(weight), per_row)
         else:
             raise ValueError(
                 f"sample_weight has shape {tuple(weight.shape)}, but {rows.arguments[0]} has shape "

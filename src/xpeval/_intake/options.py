@@ -1,6 +1,6 @@
 """The options that say how to read classification inputs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from enum import Enum
 from numbers import Integral
 from typing import Any, TypeAlias, TypedDict
@@ -41,6 +41,10 @@ class Options:
     ignore_index: Label = None
     class_axis: int | None = None
     multilabel: bool | None = None
+
+    def shared(self) -> dict[str, Any]:
+        """These options as keywords, without those that a reader adds."""
+        return {option.name: getattr(self, option.name) for option in fields(Options)}
 
     @property
     def names_positive(self) -> bool:

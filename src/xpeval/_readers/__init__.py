@@ -1,19 +1,17 @@
 """Readers turn rows into records. Equal readers give equal records, which metrics may then share."""
 
 from .base import ClassReader, Reader
-from .labels import MAX_CONFUSION_CLASSES, CountReader, HitReader, PairReader
+from .labels import CountReader, HitReader, PairReader
 from .outputs import OrderReader, TermReader, numeric_outputs
-from .probabilities import BinReader, EventReader, Loss, LossReader
+from .probabilities import BinReader, Loss, LossReader
 from .ranks import CurveReader, RankReader, row_sum_tolerance
 from .row_means import RowMeanReader
 
 __all__ = [
-    "MAX_CONFUSION_CLASSES",
     "BinReader",
     "ClassReader",
     "CountReader",
     "CurveReader",
-    "EventReader",
     "HitReader",
     "Loss",
     "LossReader",

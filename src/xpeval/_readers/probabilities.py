@@ -1,7 +1,7 @@
 """Readers for metrics of predicted probabilities."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
@@ -158,7 +158,7 @@ class BinReader(ClassReader):
     single_label: bool = False
 
     def events(self) -> EventReader:
-        return EventReader(*(getattr(self, option.name) for option in fields(EventReader)))
+        return EventReader(**self.shared(), single_label=self.single_label)
 
     def read_elements(self, elements: Elements) -> BinRecords:
         if as_count("n_bins", self.n_bins) > MAX_BINS:

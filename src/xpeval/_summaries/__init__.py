@@ -5,7 +5,7 @@ A summary can `merge` with another, and may carry leading batch axes, which form
 
 from .bins import BinRecords, Bins
 from .counts import Confusion, Counts, HitRecords, Hits, IndicatorRecords, LabelRecords, PairRecords, RowCounts
-from .moments import Moments, Peak, Reduced, Spread, TermRecords, Total, first_argument
+from .moments import Moments, Reduced, TermRecords, first_argument
 from .order import Order, ValueRecords
 from .records import Records, Resampler
 from .sweep import ColumnRecords, ScoreRecords, Sweep, Sweeps, signed
@@ -23,17 +23,14 @@ __all__ = [
     "Moments",
     "Order",
     "PairRecords",
-    "Peak",
     "Records",
     "Reduced",
     "Resampler",
     "RowCounts",
     "ScoreRecords",
-    "Spread",
     "Sweep",
     "Sweeps",
     "TermRecords",
-    "Total",
     "ValueRecords",
     "first_argument",
     "signed",

@@ -2,11 +2,11 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import prod
-from typing import Any
+from typing import Any, Self
 
-from .._array import Array, Draws
+from .._array import Array, Draws, take_rows
 from .._intake import Origin
 
 Resampler = Callable[[Array], Any]
@@ -26,6 +26,11 @@ class Records(ABC):
     @abstractmethod
     def resampler(self, unit: Array | None) -> Resampler:
         """Prepare for many batches of weights, in which record i counts as often as `unit[i]` was drawn."""
+
+    def take(self, index: Array) -> Self:
+        """These records, which may repeat, in this order. The caller must keep track of their rows."""
+        weight = None if self.weight is None else take_rows(self.weight, index)
+        return replace(self, arrays=tuple(take_rows(x, index) for x in self.arrays), weight=weight)
 
     @property
     def footprint(self) -> int:

@@ -17,7 +17,7 @@ from .._array import (
     reduce_term,
     widen,
 )
-from .._intake import Label, ScoreOptions, as_numbers, refuse_non_finite
+from .._intake import Label, ScoreOptions, as_numbers, as_vector, refuse_non_finite
 from .._readers import CurveReader
 from .._summaries import Sweep
 from .._undefined import undefined
@@ -156,7 +156,7 @@ def auc(x: ArrayLike, y: ArrayLike) -> Array:
     heights = as_numbers(y, "y")
     home = home_of(y, heights)
     positions = follow(as_numbers(x, "x"), heights, "x", "y")
-    positions, heights = (a[:, 0] if a.ndim == 2 and a.shape[1] == 1 else a for a in (positions, heights))
+    positions, heights = as_vector(positions), as_vector(heights)
     if positions.ndim != 1 or positions.shape != heights.shape or positions.shape[0] < 2:
         raise ValueError(
             f"x has shape {tuple(positions.shape)} and y has shape {tuple(heights.shape)}. "

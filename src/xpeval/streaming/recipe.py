@@ -1,6 +1,6 @@
 """What an accumulator was asked to compute."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -74,7 +74,7 @@ class Recipe:
             metric = DECLARED[call.func]
             plan = (metric.define if self.direct else metric.plan)(None, None, **call.keywords)
             own = options_of(plan.reader)
-            shared = own and Options(**{f.name: getattr(own, f.name) for f in fields(Options) if f.name != "threshold"})
+            shared = own and Options(**own.shared() | {"threshold": None})
             groups.setdefault(shared, []).append(Member(name, metric, plan))
         return groups
 

@@ -6,15 +6,14 @@ from typing import Any
 
 from .._array import Array, Home, arange, as_index, namespace
 from .._intake import Origin, listing
-from .._readers import Reader
 from .._summaries import Moments, Records
 from .._undefined import Mode, evaluate_as
 from ..metrics.ranking import least_average_precision
 from .ids import first_occurrences
 from .ranks import RankStore
 from .recipe import Member
-from .routes import CodeReader, read_pairs
-from .stores import CellStore, RowStore, SumStore, rows_of
+from .routes import CodeReader, Route, read_pairs
+from .stores import CellStore, RowStore, Store, SumStore
 from .stream import Stream
 
 
@@ -31,7 +30,9 @@ class Results:
 
     def __init__(self, stream: Stream, home: Home, omit: bool, unit: str = "batch") -> None:
         stream.flush()
-        self.home, self._summaries = home, dict[Reader, Any]()
+        self.home = home
+        self._records: dict[Store, Records] = {}
+        self._summaries: dict[Store, Any] = {}
         if stream.setup is None or stream.faults is None:
             raise ValueError("The accumulator is empty. Call update with at least one row first.")
         self.setup, self.n_kept = stream.setup, int(stream.faults.n_kept[0])
@@ -59,6 +60,10 @@ class Results:
         ids = self.setup.ids.records()
         return first_occurrences(ids.arrays[0], ids.arrays[1], ids.weight)
 
+    def _source(self, member: Member) -> tuple[Route, Store]:
+        way = self.setup.routes[member.name]
+        return way, self.setup.stores[way.key]
+
     def _stored(self, store: CellStore | RowStore) -> Records:
         if self.setup.ids is None:
             if isinstance(store, RowStore):
@@ -66,17 +71,18 @@ class Results:
             return store.records()
         records, (element, row) = store.records(), self._distinct
         xp, repeats = namespace(element), records.origin.repeats
-        records = rows_of(records, xp.reshape(element[:, None] * repeats + arange(repeats, element), (-1,)))
+        records = records.take(xp.reshape(element[:, None] * repeats + arange(repeats, element), (-1,)))
         weight = records.weight
         if not self.setup.traits.weighted and weight is not None and xp.all(weight == 1):
             weight = None
         return replace(records, weight=weight, origin=Origin(1, row if self.setup.traits.nested else None, repeats))
 
     def records(self, member: Member) -> Records:
-        way = self.setup.routes[member.name]
-        store, whole = self.setup.stores[way.key], not self.setup.traits.fractional_weights
+        (way, store), whole = self._source(member), not self.setup.traits.fractional_weights
         assert isinstance(store, CellStore | RowStore)
-        records: Any = self._stored(store)
+        if store not in self._records:
+            self._records[store] = self._stored(store)
+        records: Any = self._records[store]
         if isinstance(way.reader, CodeReader):
             return read_pairs(member, records, self.setup.classes.known(), self.home, whole)
         if hasattr(records, "whole_weights"):
@@ -84,26 +90,23 @@ class Results:
         return records if way.finish is None else way.finish(records)
 
     def summary(self, member: Member) -> Any:
-        way = self.setup.routes[member.name]
-        store = self.setup.stores[way.key]
+        way, store = self._source(member)
         if isinstance(store, SumStore):
             return (
                 replace(store.summary, n_records=self.n_kept) if isinstance(store.summary, Moments) else store.summary
             )
         if isinstance(way.reader, CodeReader) or way.finish is not None:
             return self.records(member).summary()
-        if way.reader not in self._summaries:
-            self._summaries[way.reader] = (
-                store.summary() if isinstance(store, RankStore) else self.records(member).summary()
-            )
-        return self._summaries[way.reader]
+        if store not in self._summaries:
+            self._summaries[store] = store.summary() if isinstance(store, RankStore) else self.records(member).summary()
+        return self._summaries[store]
 
     def value(self, member: Member, mode: Mode = "direct") -> Any:
         return evaluate_as(member.metric.name, mode, lambda m: m.plan.formula(self.summary(m)), member)
 
     def error_bound(self, member: Member) -> Array:
         """How far the value is at most from the exact one, whatever the order of the scores within each bin."""
-        value, store = self.value(member, "quiet"), self.setup.stores[self.setup.routes[member.name].key]
+        value, store = self.value(member, "quiet"), self._source(member)[1]
         value = _without_threshold(member, value)
         xp = namespace(value)
         if not isinstance(store, RankStore) or store.is_exact:
@@ -120,7 +123,7 @@ class Results:
 
     def resampled(self, member: Member) -> tuple[Records, Array | None] | str:
         """Records, and perhaps their frequencies; or why the state cannot give a right interval."""
-        traits, store = self.setup.traits, self.setup.stores[self.setup.routes[member.name].key]
+        traits, store = self.setup.traits, self._source(member)[1]
         if member.metric.higher_is_better is None or getattr(self.value(member, "quiet"), "shape", None) != ():
             return "it is not a single number"
         if traits.ids:

@@ -1,13 +1,13 @@
 """Which store serves each metric, and how its records come back out."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._array import Home, as_index, encode_text, place
-from .._intake import Elements, Options, Rows, predicted_labels
+from .._intake import Elements, Rows, predicted_labels
 from .._readers import (
     BinReader,
     ClassReader,
@@ -51,10 +51,6 @@ class Route(NamedTuple):
         return self.reader, self.store is RowStore
 
 
-def _options(reader: Options) -> dict[str, Any]:
-    return {option.name: getattr(reader, option.name) for option in fields(Options)}
-
-
 def counts_pairs(form: Form, classes: Classes, members: list[Member]) -> bool:
     """Whether the table of all pairs of classes is kept: it serves every metric of labels, and their intervals."""
     wanted = any(isinstance(member.plan.reader, PairReader) for member in members)
@@ -86,7 +82,7 @@ def route(member: Member, reader: Reader, form: Form, pairs: bool, max_bins: int
 
     binary = form.shape == "single" or (form.shape == "scores" and form.width == 2)
     if binary:
-        reader = CurveReader(**_options(reader))
+        reader = CurveReader(**reader.shared())
     elif isinstance(reader, RankReader):
         if reader.multi_class == "ovo" and form.shape == "scores":
             if max_bins is not None:
@@ -94,7 +90,7 @@ def route(member: Member, reader: Reader, form: Form, pairs: bool, max_bins: int
                     f"max_bins cannot cap {member.name}, which ranks each pair of classes. Use multi_class='ovr'."
                 )
             return Route(replace(reader, sum_to_one=False), RowStore)
-        reader = RankReader(**_options(reader), pooled=reader.pooled)
+        reader = RankReader(**reader.shared(), pooled=reader.pooled)
     return Route(reader, lambda template: RankStore(template, max_bins))
 
 

@@ -24,11 +24,6 @@ def masked(records: Records, keep: Array) -> Records:
     return replace(records, arrays=tuple(map(kept, records.arrays)), weight=weight)
 
 
-def rows_of(records: Records, index: Array) -> Records:
-    weight = None if records.weight is None else take_rows(records.weight, index)
-    return replace(records, arrays=tuple(take_rows(x, index) for x in records.arrays), weight=weight)
-
-
 def n_bytes(*arrays: Array | None) -> int:
     return sum(prod(x.shape) * bits(x) // 8 for x in arrays if x is not None)
 

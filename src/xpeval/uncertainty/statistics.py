@@ -106,10 +106,7 @@ class BuiltIn:
             row = xp.repeat(arange(rows.shape[0], rows), length)
             index = arange(row.shape[0], row) + (start + length - xp.cumulative_sum(length))[row]
             row = None if xp.all(length == 1) else row
-        records = self.records
-        arrays = tuple(take_rows(x, index) for x in records.arrays)
-        weight = None if records.weight is None else take_rows(records.weight, index)
-        return BuiltIn(self.cells, replace(records, arrays=arrays, weight=weight), row)
+        return BuiltIn(self.cells, self.records.take(index), row)
 
     def once_each(self, frequency: Array) -> "BuiltIn":
         """With the weight of one observation in each row, in place of that of `frequency` of them."""
