@@ -36,11 +36,11 @@ from .convert import (
 )
 from .draws import LANES, Draws, deletion_counts, draw_counts, draw_tile, random_below, tiles_pay
 from .encode import EXACT_FLOATS, encode
-from .reduce import Reduction, Sums, Term, apply_term, extent, has_nan, is_finite, reduce_term
+from .reduce import Reduction, Request, Sums, Term, apply_term, extent, has_nan, is_finite, reduce_terms
 from .sort import bucketize, gather, select, sort_by, take_rows
 from .steps import Step, Steps, StepTable, steps
 from .tally import tally, tally_small_integers
-from .text import Factors, encode_text, factorize, factorize_series, sort_factors
+from .text import Factors, encode_text, factorize, factorize_strings, sort_factors
 from .threads import parallel_map, spans, thread_count
 
 __all__ = [
@@ -56,6 +56,7 @@ __all__ = [
     "MissingValueError",
     "Namespace",
     "Reduction",
+    "Request",
     "RowFunction",
     "Step",
     "StepTable",
@@ -84,7 +85,7 @@ __all__ = [
     "exact_difference",
     "extent",
     "factorize",
-    "factorize_series",
+    "factorize_strings",
     "fill_missing",
     "follow",
     "gather",
@@ -107,7 +108,7 @@ __all__ = [
     "place",
     "random_below",
     "ratio",
-    "reduce_term",
+    "reduce_terms",
     "row_argmax",
     "row_rank",
     "row_sum",

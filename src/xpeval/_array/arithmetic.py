@@ -1,7 +1,8 @@
 """Arithmetic that goes wrong when it is written the obvious way."""
 
-from .backend import Array, arange, as_index, bits, namespace, widen
+from .backend import Array, arange, as_index, bits, kind, namespace, widen
 from .blocks import pick, row_argmax, row_sum
+from .compare import as_mask
 
 ROUNDING = 1e-12
 """Sums of weights that differ by less than this share are equal, so that scaling the weights breaks no tie."""
@@ -54,8 +55,10 @@ def exact_difference(a: Array, b: Array) -> Array:
 
 
 def weighted_mean(values: Array, weight: Array | None = None) -> Array:
-    """The mean along the last axis, over the values that are not NaN and have weight."""
+    """The mean along the last axis, over the values that are not NaN and have weight, which may be a mask."""
     xp = namespace(values)
-    counted = ~xp.isnan(values) if weight is None else ~xp.isnan(values) & (weight > 0)
-    weight = widen(counted) if weight is None else xp.where(counted, weight, 0.0)
+    counted = values == values if weight is None else (values == values) & as_mask(weight)
+    if weight is None or kind(weight) == "bool":
+        return xp.sum(xp.where(counted, values, 0.0), axis=-1) / xp.sum(widen(counted), axis=-1)
+    weight = xp.where(counted, weight, 0.0)
     return xp.sum(xp.where(counted, values, 0.0) * weight, axis=-1) / xp.sum(weight, axis=-1)

@@ -1,7 +1,6 @@
 """From whatever users hold to arrays that the primitives take."""
 
 import sys
-from array import array as packed_array
 from functools import cache
 from numbers import Number
 from typing import Any
@@ -11,10 +10,11 @@ import numpy as np
 
 from . import backend
 from .backend import Array, ArrayLike, Home, is_tensor, namespace, on_host, place, to_host
+from .lists import pack
 
 MAX_SPARSE_CELLS = 2**31
 MISSING_TEXT = "\0missing"
-_LONG_LIST = 64
+_READY = frozenset(map(np.dtype, "?bBhHiIlqefd"))
 
 
 class MissingValueError(ValueError):
@@ -23,10 +23,16 @@ class MissingValueError(ValueError):
 
 def as_array(data: ArrayLike, name: str) -> Array:
     """`data` as a real array without an autograd graph, or as a host array of text. Copies only if it must."""
-    if type(data) is np.ndarray:
-        return data if data.dtype.char in "?bBhHiIlqfd" and data.dtype.isnative else _from_numpy(data, name)
+    container: Any = type(data)
+    if container is np.ndarray:
+        return data if data.dtype in _READY else _from_numpy(data, name)
     if is_tensor(data):
         return _from_tensor(data, name)
+    if container is list:
+        packed = pack(data)
+        return _from_sequence(data, name) if packed is None else packed
+    if frame_library(container):
+        return as_array(np.asarray(data.to_numpy()), name)
     if hasattr(data, "toarray"):
         if np.prod(data.shape, dtype=float) > MAX_SPARSE_CELLS:
             raise ValueError(
@@ -40,8 +46,10 @@ def as_array(data: ArrayLike, name: str) -> Array:
         if "complex" in str(data.dtype):
             raise _not_real(name, data.dtype)
         return data
-    if type(data) is list and len(data) > _LONG_LIST and (packed := _from_flat_list(data)) is not None:
-        return packed
+    return _from_sequence(data, name)
+
+
+def _from_sequence(data: ArrayLike, name: str) -> np.ndarray:
     try:
         array = np.asarray(data, dtype=object if type(data) is list and data and type(data[0]) is str else None)
         if array.dtype.kind in "US" and isinstance(data, list | tuple):
@@ -52,7 +60,7 @@ def as_array(data: ArrayLike, name: str) -> Array:
         ) from error
     if array.ndim == 0 and array.dtype.kind in "OUS":
         raise TypeError(f"{name} is a {type(data).__name__}. Pass an array, a list or a data frame column.")
-    return _from_numpy(array, name)
+    return array if array.dtype in _READY else _from_numpy(array, name)
 
 
 def as_identifiers(data: ArrayLike) -> ArrayLike:
@@ -81,18 +89,16 @@ def is_missing(item: object) -> bool:
     return item is None or type(item).__name__ in ("NAType", "NaTType") or (isinstance(item, float) and item != item)
 
 
-def _from_flat_list(data: list[Any]) -> np.ndarray | None:
-    """Packing for the type of the first item is twice as fast as NumPy's search for a common type."""
-    code = {int: "q", float: "d"}.get(type(data[0]))
-    try:
-        return None if code is None else np.frombuffer(packed_array(code, data), code)
-    except (TypeError, OverflowError):
-        return None
+@cache
+def frame_library(container: Any) -> str | None:
+    """The library of a pandas or Polars series or frame. Probing their attributes would take microseconds."""
+    library = container.__module__.partition(".")[0]
+    return library if library in ("pandas", "polars") and container.__name__ in ("Series", "DataFrame") else None
 
 
 def is_chunked(data: ArrayLike) -> bool:
     """Whether `data` is a Dask array, frame or series."""
-    return hasattr(type(data), "__dask_graph__")
+    return "dask" in sys.modules and hasattr(type(data), "__dask_graph__")
 
 
 def is_text(x: Array) -> bool:
@@ -101,7 +107,9 @@ def is_text(x: Array) -> bool:
 
 def column_names(data: ArrayLike) -> list[Any] | None:
     """A data frame's column names."""
-    return list(data.columns) if hasattr(type(data), "columns") else None
+    if not hasattr(type(data), "columns"):
+        return None
+    return data.columns.tolist() if frame_library(data.__class__) == "pandas" else list(data.columns)
 
 
 def _not_real(name: str, dtype: object) -> TypeError:
@@ -152,7 +160,7 @@ def _from_objects(x: np.ndarray, name: str) -> np.ndarray:
 
 @cache
 def _viewable(torch: Any) -> set[Any]:
-    return {torch.bool, torch.uint8, torch.int32, torch.int64, torch.float32, torch.float64}
+    return {torch.bool, torch.uint8, torch.int32, torch.int64, torch.float16, torch.float32, torch.float64}
 
 
 def _from_tensor(x: Any, name: str) -> Array:

@@ -19,9 +19,17 @@ def _reduction(ufunc: np.ufunc) -> Any:
 
 
 def _all(x: Any, axis: Any = None, keepdims: bool = False) -> Any:
+    if type(x) is np.bool:
+        return x
     if axis is None and not keepdims:
         return np.True_ if np.count_nonzero(x) == x.size else np.False_
     return x.all(axis, keepdims=keepdims)
+
+
+def _where(condition: Any, if_true: Any, if_false: Any) -> Any:
+    if type(condition) is np.bool and isinstance(if_true, float) and isinstance(if_false, float):
+        return np.float64(if_true if condition else if_false)  # arithmetic on 0-d arrays is ten times slower
+    return np.where(condition, if_true, if_false)
 
 
 def _cumulative_sum(x: Any, axis: int = 0, dtype: Any = None, include_initial: bool = False) -> Any:
@@ -47,5 +55,6 @@ HOST = _Namespace(
     flip=lambda x, axis=None: x[::-1] if x.ndim == 1 else np.flip(x, axis),
     nonzero=np.ndarray.nonzero,
     reshape=lambda x, shape: x.reshape(shape),
+    where=_where,
     take=lambda x, indices, axis=None: x.take(indices, axis),
 )

@@ -1,8 +1,10 @@
 """Reductions over the records: of plain values, and of an elementwise term."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from math import isfinite
 from typing import Literal, NamedTuple
+
+import numpy as np
 
 from .backend import Array, is_tuned, kind, namespace, on_host, to_host, widen
 from .draws import Draws
@@ -17,6 +19,17 @@ and `abs`, `exp`, `log`, `log1p`, `maximum`, `minimum`, `sqrt` and `where` from 
 Reduction = Literal["sum", "spread", "max"]
 
 
+class Request(NamedTuple):
+    """A reduction of `term(xp, a, b)`. `a` and `b` are `(records,)` or `(records, columns)`."""
+
+    term: Term
+    a: Array
+    b: Array
+    how: Reduction = "sum"
+    centre: Array | None = None
+    """For `"spread"`, of the sums' shape."""
+
+
 class Sums(NamedTuple):
     weight: Array
     first: Array
@@ -25,13 +38,20 @@ class Sums(NamedTuple):
     """For `"spread"`, the weighted sum of `(term - centre) ** 2`, and otherwise None."""
 
 
+def _quick(x: np.ndarray) -> np.ndarray:
+    """The entries in the order of memory, and in a type that NumPy scans with vector instructions."""
+    x = x if x.ndim == 1 else x.ravel("K")
+    return x.astype(np.float32) if x.itemsize == 2 else x
+
+
 def extent(x: Array) -> tuple[float, float]:
     """The least and greatest value of `x`, as Python numbers. Both are NaN if any value is."""
     if is_tuned(x):
-        from .kernels import reduce
+        from .kernels import extent
 
-        return reduce.extent(x)
+        return extent.extent(x)
     if on_host(x):
+        x = _quick(x)
         return x.item(x.argmin()), x.item(x.argmax())  # these stop at a NaN, and start faster than min and max
     xp = namespace(x)
     x = xp.astype(x, xp.int8) if kind(x) == "bool" else x
@@ -43,10 +63,10 @@ def has_nan(x: Array) -> bool:
     if kind(x) != "float":
         return False
     if is_tuned(x):
-        from .kernels import reduce
+        from .kernels import extent
 
-        return reduce.has_nan(x)
-    low = x.item(x.argmin()) if on_host(x) else namespace(x).min(x)
+        return extent.has_nan(x)
+    low = (x := _quick(x)).item(x.argmin()) if on_host(x) else namespace(x).min(x)
     return bool(low != low)
 
 
@@ -59,27 +79,27 @@ def apply_term(term: Term, a: Array, b: Array) -> Array:
     return term(namespace(a), widen(a), widen(b))
 
 
-def reduce_term(
-    term: Term,
-    a: Array,
-    b: Array,
-    weight: Array | None,
-    how: Reduction,
-    centre: Array | None = None,
-    draws: Draws | None = None,
-) -> Sums:
-    """Reduce `term(xp, a, b)` over the records in wide precision. A NaN term makes `first` NaN.
+def reduce_terms(requests: Sequence[Request], weight: Array | None, draws: Draws | None = None) -> list[Sums]:
+    """Reduce terms of arrays of one shape over the records, in wide precision. A NaN term makes `first` NaN.
 
-    `a` and `b` are `(records,)` or `(records, columns)`, and `weight` is `(records,)` or has their shape.
-    The sums, and the `centre` that `"spread"` needs, are `([resamples,] [columns])`.
+    `weight` is `(records,)` or has their shape. The sums are `([resamples,] [columns])`.
     """
-    if draws.is_tile if draws is not None else is_tuned(a):
+    if draws is None and is_tuned(requests[0].a):
         from .kernels import reduce
 
-        return reduce.reduce_term(term, a, b, weight, how, centre, draws)
+        return reduce.reduce_terms(requests, weight)
+    if draws is not None and draws.is_tile:
+        from .kernels import tile_reduce
 
+        return [tile_reduce.reduce_term(request, weight, draws) for request in requests]
+    return [_reduce_term(request, weight, draws) for request in requests]
+
+
+def _reduce_term(request: Request, weight: Array | None, draws: Draws | None) -> Sums:
+    term, a, b, how, centre = request
     xp = namespace(a)
-    values = term(xp, widen(a), widen(b))
+    wide = widen(a)
+    values = term(xp, wide, wide if b is a else widen(b))
     if values.ndim == 2:
         values = values.T
         weight = weight.T if weight is not None and weight.ndim == 2 else weight
@@ -97,11 +117,20 @@ def reduce_term(
         weighted = values if weight is None else values * weight
         first = xp.sum(weighted, axis=-1)
         second = xp.sum(weighted * values, axis=-1) if how == "spread" else None
+    if weight is None and on_host(first) and not first.ndim:
+        return Sums(np.float64(a.shape[0]), first, second)
     if weight is None:
         return Sums(xp.full(first.shape, a.shape[0], dtype=first.dtype, device=a.device), first, second)
-    return Sums(xp.broadcast_to(xp.sum(weight, axis=-1), first.shape), first, second)
+    total = xp.sum(weight, axis=-1)
+    return Sums(total if total.shape == first.shape else xp.broadcast_to(total, first.shape), first, second)
 
 
 def is_finite(x: Array) -> bool:
+    if not x.ndim:
+        return isfinite(float(x))
+    if is_tuned(x):
+        from .kernels import extent
+
+        return extent.is_finite(x)
     xp = namespace(x)
-    return bool(xp.all(xp.isfinite(x))) if x.ndim else isfinite(float(x))
+    return bool(xp.all(xp.isfinite(x)))

@@ -8,6 +8,7 @@ import array_api_compat as compat
 import numpy as np
 
 from .backend import Array, arange, as_index, is_tensor, is_tuned, namespace, on_host, widen
+from .compare import as_mask
 from .draws import Draws
 from .sort import gather
 
@@ -23,6 +24,8 @@ def tally(
     their shape. The result is `([resamples,] [columns,] *shape)`: int64 if all weights are 1, else float.
     """
     first = codes[0]
+    if weight is None and draws is None and shape in ((2,), (2, 2)):
+        return _table_of_flags(*codes)
     if draws.is_tile if draws is not None else is_tuned(first) and prod(shape) < first.size:
         from .kernels import tally
 
@@ -44,6 +47,29 @@ def tally(
             weight = xp.reshape(xp.broadcast_to(weight, (*batch, *cell.shape)), (*batch, -1))
         cell = xp.reshape(cell, (-1,))
     return xp.reshape(_scatter_add(cell, size * prod(columns), weight), (*batch, *columns, *shape))
+
+
+def _table_of_flags(first: Array, second: Array | None = None) -> Array:
+    """Codes that are all 0 or 1 can be counted with sums, which is far quicker than scattering into so few cells."""
+    if is_tuned(first):
+        from .kernels import flags
+
+        a, b, both = flags.count_flags(first, first if second is None else second)
+    elif second is None:
+        a = _count(as_mask(first))
+    else:
+        first, second = as_mask(first), as_mask(second)
+        a, b, both = _count(first), _count(second), _count(first & second)
+    n, xp = first.shape[0], namespace(first)
+    cells = [n - a, a] if second is None else [n - a - b + both, b - both, a - both, both]
+    table = np.array(cells, np.int64).T if on_host(first) else xp.stack(cells, axis=-1)
+    return table if second is None else xp.reshape(table, (*first.shape[1:], 2, 2))
+
+
+def _count(mask: Array) -> Array:
+    if not on_host(mask):
+        return as_index(namespace(mask).count_nonzero(mask, axis=0))
+    return np.count_nonzero(mask) if mask.ndim == 1 else np.add.reduce(mask, 0, np.int32)
 
 
 def tally_small_integers(a: Array, b: Array) -> np.ndarray | None:

@@ -7,6 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .backend import ArrayLike, is_tuned
+from .convert import frame_library
+
+_SHORT_SERIES = 512
 
 
 class Factors(NamedTuple):
@@ -19,28 +22,56 @@ def factorize(x: np.ndarray) -> Factors:
         from .kernels import text
 
         return text.factorize(x)
-    items = x.ravel().tolist()
-    code = {item: i for i, item in enumerate(set(items))}
-    return Factors(list(code), np.fromiter(map(code.__getitem__, items), np.int64, x.size).reshape(x.shape))
+    distinct, codes = _factorize_list(items := x.ravel().tolist(), set(items))
+    return Factors(distinct, codes.reshape(x.shape))
 
 
-def factorize_series(data: ArrayLike) -> Factors | None:
-    """Of a pandas or Polars series that holds only strings, without making a Python string for each row."""
-    pandas, polars = sys.modules.get("pandas"), sys.modules.get("polars")
-    distinct: Any
-    if pandas is not None and isinstance(data, pandas.Series) and data.dtype.kind == "O":
-        try:
-            codes, distinct = data.factorize()
-        except TypeError:  # the entries are lists or arrays
+def _factorize_list(items: list[Any], distinct: set[Any]) -> Factors:
+    codes = map({item: i for i, item in enumerate(distinct)}.__getitem__, items)
+    if len(distinct) <= 256:
+        return Factors(list(distinct), np.frombuffer(bytearray(codes), np.uint8))
+    return Factors(list(distinct), np.fromiter(codes, np.int64, len(items)))
+
+
+def factorize_strings(data: ArrayLike) -> Factors | None:
+    """Of a list or a series that holds only strings, without making an array of them. None for anything else."""
+    library = frame_library(data.__class__)
+    if library is not None:
+        if type(data).__name__ != "Series" or not _may_hold_text(data, library):
             return None
-        distinct = distinct.tolist()
-        whole = distinct and codes.min() >= 0 and all(isinstance(item, str) for item in distinct)
-        return Factors(distinct, codes) if whole else None
-    is_polars = polars is not None and isinstance(data, polars.Series) and len(data) and not data.has_nulls()
-    if polars is not None and is_polars and data.dtype in (polars.String, polars.Categorical, polars.Enum):
-        distinct = data.unique().cast(polars.String)
-        return Factors(distinct.to_list(), data.cast(polars.Enum(distinct)).to_physical().to_numpy())
-    return None
+        if len(data) > _SHORT_SERIES:
+            return _factorize_pandas(data) if library == "pandas" else _factorize_polars(data)
+        data = data.to_list()
+    if type(data) is not list or not data or type(data[0]) is not str:
+        return None
+    try:
+        distinct = set(data)
+    except TypeError:  # some entries are lists or arrays
+        return None
+    return _factorize_list(data, distinct) if {*map(type, distinct)} == {str} else None
+
+
+def _may_hold_text(series: Any, library: str) -> bool:
+    if library == "pandas":
+        return bool(series.dtype.kind == "O")
+    return type(series.dtype).__name__ in ("String", "Categorical", "Enum")
+
+
+def _factorize_pandas(series: Any) -> Factors | None:
+    try:
+        codes, distinct = series.factorize()
+    except TypeError:  # the entries are lists or arrays
+        return None
+    distinct = distinct.tolist()
+    return Factors(distinct, codes) if codes.min() >= 0 and all(isinstance(item, str) for item in distinct) else None
+
+
+def _factorize_polars(series: Any) -> Factors | None:
+    if series.has_nulls():
+        return None
+    polars = sys.modules["polars"]
+    distinct = series.unique().cast(polars.String)
+    return Factors(distinct.to_list(), series.cast(polars.Enum(distinct)).to_physical().to_numpy())
 
 
 def sort_factors(parts: Sequence[Factors]) -> tuple[np.ndarray, list[np.ndarray]]:

@@ -40,17 +40,35 @@ if hasattr(os, "register_at_fork"):
 def spans(length: int, step: int | None = None) -> list[slice]:
     """Consecutive slices that cover `length` items."""
     step = CHUNK if step is None else max(1, step)
+    if 0 < length <= step:
+        return [slice(0, length)]
     return [slice(start, min(start + step, length)) for start in range(0, length, step)]
+
+
+def pieces(length: int, step: int) -> list[slice]:
+    """Equally long slices, of about `step` items."""
+    return spans(length, -(-length // max(1, round(length / max(1, step)))))
 
 
 def shares(length: int, passes: int = 1) -> list[slice]:
     """Few, long slices for `passes` over `length` items, where the result cannot depend on the cuts."""
+    if length <= CHUNK:
+        return [slice(0, length)]
     return spans(length, min(8 * CHUNK, max(CHUNK, -(-length * passes // thread_count()))))
+
+
+def threads_for(n_elements: int) -> int:
+    """The most threads that a quick pass over so many elements repays waking."""
+    return 1 + n_elements // (3 * CHUNK)
 
 
 def parallel_map(function: Callable[[T], R], items: Sequence[T], max_threads: int | None = None) -> list[R]:
     """`[function(item) for item in items]`, shared among threads. Nested calls run in their own thread."""
-    helpers = 0 if len(items) < 2 or _sharing.get() else min(thread_count(), max_threads or len(items)) - 1
+    if len(items) == 1:
+        return [function(items[0])]
+    helpers = (
+        0 if max_threads == 1 or _sharing.get() else min(thread_count(), len(items), max_threads or len(items)) - 1
+    )
     if helpers < 1:
         return [function(item) for item in items]
 

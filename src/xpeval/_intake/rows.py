@@ -21,7 +21,7 @@ from .._array import (
     encode,
     extent,
     factorize,
-    factorize_series,
+    factorize_strings,
     fill_missing,
     follow,
     home_of,
@@ -79,6 +79,7 @@ class Rows:
             self.metric,
             self.text,
             self.predicts_text,
+            direct=True,
         )
 
 
@@ -180,7 +181,7 @@ def _with_missing(data: ArrayLike, name: str) -> Array:
 
 def _values_or_codes(data: ArrayLike, name: str, check: bool = True) -> tuple[Array, Factors | None]:
     """Numbers as they are, or text as codes with what those stand for."""
-    if type(data).__name__ == "Series" and (text := factorize_series(data)) is not None:
+    if type(data) is not np.ndarray and (text := factorize_strings(data)) is not None:
         return text.codes, text
     x = as_array(data, name) if check else _with_missing(data, name)
     if not is_text(x):

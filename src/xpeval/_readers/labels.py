@@ -31,6 +31,7 @@ from .._undefined import warn
 from .base import ClassReader
 
 MAX_CONFUSION_CLASSES = 16_384
+_FEW_CLASSES = 128
 _AVERAGE_ADVICE = "Pass average='macro', 'weighted', 'micro' or None."
 
 
@@ -191,10 +192,12 @@ class PairReader(ClassReader):
     def read_elements(self, elements: Elements) -> PairRecords:
         rows = elements.rows
         refuse_multilabel(elements)
-        coded = predicted_labels(elements, self)
+        coded, shared = predicted_labels(elements, self), (elements.weight, elements.origin, rows.whole_weights)
         if self.n_costs is not None:
             if elements.scores is None or elements.scores.n_classes != self.n_costs:
                 coded = name_columns(elements, coded, self.n_costs, self, "cost")
+        elif rows.direct and self.labels is None and elements.scores is None and len(coded.classes) <= _FEW_CLASSES:
+            return PairRecords(tuple(coded.codes), *shared, coded.classes, drops_absent=True)  # one pass, not three
         else:
             if self.labels is None:
                 classes = np.sort(coded.classes[coded.occurring(elements.weight)])
@@ -212,4 +215,4 @@ class PairReader(ClassReader):
                     f"of {MAX_CONFUSION_CLASSES:,}. Pass labels= with fewer, or use multilabel_confusion_matrix."
                 )
             coded = coded.recode(classes, absent=len(classes))
-        return PairRecords(tuple(coded.codes), elements.weight, elements.origin, rows.whole_weights, coded.classes)
+        return PairRecords(tuple(coded.codes), *shared, coded.classes, has_others=self.n_costs is None)

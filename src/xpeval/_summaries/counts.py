@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from .._array import Array, Draws, add, arange, as_index, equal, gather, namespace, place, tally, widen
+from .._array import Array, Draws, add, arange, as_index, equal, gather, kind, namespace, place, tally, to_host, widen
 from .._intake import Label, class_array, positions
 from .records import AdditiveRecords
 
@@ -174,16 +174,21 @@ class LabelRecords(_CountRecords):
     def summary(self, draws: Draws | None = None) -> Counts:
         truth, prediction = self.arrays
         xp, k = namespace(truth), len(self.classes)
-        if k * k <= min(2**16, max(64, truth.shape[0] // 8)):  # one pass, into a table that fits the cache
+        if k * k <= min(2**16, max(1024 if draws is None else 64, truth.shape[0] // 8)):  # a table that fits the cache
             table = self._tally(self.arrays, (k, k), draws)
-            diagonal = arange(k, truth)[:, None] == arange(k, truth)
-            errors = xp.where(diagonal, 0, table)
-            tp = gather(xp.reshape(table, (*table.shape[:-2], -1)), arange(k, truth) * (k + 1))
-            fp, fn = xp.sum(errors, axis=-2), xp.sum(errors, axis=-1)
+            tp = xp.reshape(table, (*table.shape[:-2], -1))[..., :: k + 1]
+            if kind(table) == "int":
+                fp, fn = xp.sum(table, axis=-2) - tp, xp.sum(table, axis=-1) - tp
+            else:
+                errors = xp.where(arange(k, truth)[:, None] == arange(k, truth), 0, table)
+                fp, fn = xp.sum(errors, axis=-2), xp.sum(errors, axis=-1)
         else:
             right = equal(truth, prediction)
             by_truth, by_prediction = (self._tally((codes, right), (k, 2), draws) for codes in self.arrays)
             tp, fp, fn = by_truth[..., 1], by_prediction[..., 0], by_truth[..., 0]
+        if kind(tp) == "int":
+            support = tp + fn
+            return Counts(tp, fp, fn, xp.sum(support, axis=-1, keepdims=True) - support - fp, self.classes)
         # Both differences are tn. Each is exactly 0 in a case where the other may keep a rounding error.
         tn = xp.minimum(_of_others(tp + fn) - fp, _of_others(tp + fp) - fn)
         return Counts(tp, fp, fn, xp.where(tn > 0, tn, 0), self.classes)
@@ -203,13 +208,22 @@ def _of_others(x: Array) -> Array:
 
 @dataclass(slots=True)
 class PairRecords(_CountRecords):
-    """As `LabelRecords`, for the whole confusion matrix. The position after the last class stands for any other."""
+    """As `LabelRecords`, for the whole confusion matrix."""
 
     classes: np.ndarray
+    has_others: bool = False
+    """Whether the position after the last class stands for any other."""
+    drops_absent: bool = False
+    """Whether the summary leaves out the classes without weight."""
 
     @property
     def cell_shape(self) -> tuple[int, ...]:
-        return (len(self.classes) + 1,) * 2
+        return (len(self.classes) + self.has_others,) * 2
 
     def summary(self, draws: Draws | None = None) -> Confusion:
-        return Confusion(self._tally(self.arrays, self.cell_shape, draws)[..., :-1, :-1], self.classes)
+        matrix = self._tally(self.arrays, self.cell_shape, draws)
+        confusion = Confusion(matrix[..., :-1, :-1] if self.has_others else matrix, self.classes)
+        if not self.drops_absent:
+            return confusion
+        occurs = to_host(namespace(matrix).any(matrix + matrix.T, axis=0))
+        return confusion if occurs.all() else confusion.select(self.classes[occurs].tolist())

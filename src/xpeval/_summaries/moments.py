@@ -4,7 +4,21 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
-from .._array import Array, Draws, Namespace, Reduction, Term, is_finite, namespace, on_host, reduce_term, widen
+from .._array import (
+    Array,
+    Draws,
+    Namespace,
+    Reduction,
+    Request,
+    Sums,
+    Term,
+    copy,
+    is_finite,
+    namespace,
+    on_host,
+    reduce_terms,
+    widen,
+)
 from .._intake import Origin
 from .records import AdditiveRecords
 
@@ -84,20 +98,26 @@ def first_argument(_xp: Namespace, value: Array, _other: Array) -> Array:
     return value
 
 
-def _spread(arguments: tuple[Term, Array, Array, Array | None], draws: Draws | None) -> Spread:
-    """Two passes: one finds the mean, and one sums about it. The second is skipped if the first was close enough."""
-    term, a, b, weights = arguments
+def _first_value(term: Term, a: Array, b: Array, weight: Array | None) -> Array:
+    """A guess at the mean."""
     xp = namespace(a)
-    if draws is None:
-        start = term(xp, widen(a[0, ...]), widen(b[0, ...]))
-        start = start if weights is None else xp.zeros_like(start)  # a row without weight may hold any filler
-        weight, first, second = reduce_term(*arguments, "spread", start)
-        if on_host(a) and xp.all(first * (first / weight) <= 0.95 * second):
-            return Spread(weight, start[()].copy(), first, second)
-    else:
-        start, (weight, first, _) = 0.0, reduce_term(*arguments, "sum", None, draws)
-    centre = start + xp.where(weight > 0, first / weight, 0.0)
-    return Spread(weight, centre, *reduce_term(*arguments, "spread", centre, draws)[1:])
+    value = term(xp, widen(_first_row(a)), widen(_first_row(b)))
+    if weight is None:
+        return value if on_host(value) and not value.ndim else copy(value)  # it may be a view of the caller's array
+    return xp.where(_first_row(weight) > 0, value, 0.0)  # a row without weight may hold any filler
+
+
+def _first_row(x: Array) -> Array:
+    return x[0] if x.ndim == 1 else x[0, ...]
+
+
+def _spread(request: Request, sums: Sums, weights: Array | None, draws: Draws | None) -> Spread:
+    """A first pass has found the mean. A second sums about it, unless the first one's centre was close enough."""
+    (weight, first, second), start, xp = sums, request.centre, namespace(request.a)
+    if start is not None and on_host(start) and xp.all(first * (first / weight) <= 0.95 * second):
+        return Spread(weight, start, first, second)
+    centre = xp.where(weight > 0, first / weight, 0.0) + (0.0 if start is None else start)
+    return Spread(weight, centre, *reduce_terms([request._replace(how="spread", centre=centre)], weights, draws)[0][1:])
 
 
 @dataclass(slots=True)
@@ -119,14 +139,23 @@ class TermRecords(AdditiveRecords):
         return replace(self, arrays=tuple(xp.where(weighed, x, xp.zeros_like(x)) for x in self.arrays), diagnose=None)
 
     def summary(self, draws: Draws | None = None) -> Moments:
-        parts: list[Any] = []
+        weight, requests = self.weight, []
         for i, (term, how) in enumerate(self.terms):
-            arguments = (term, self.arrays[2 * i], self.arrays[2 * i + 1], self.weight)
-            part: Any = _spread(arguments, draws) if how == "spread" else reduce_term(*arguments, how, None, draws)
-            if i == 0 and draws is None and self.diagnose is not None and not is_finite(part.first):
-                self.diagnose()
-                if self.weight is not None:  # an error too large to square must still go with its weight of 0
-                    return self._without_weightless().summary()
-            parts.append(part if how == "spread" else Peak(part.first) if how == "max" else Total(*part[:2]))
+            a, b = self.arrays[2 * i : 2 * i + 2]
+            if how == "spread" and draws is None:
+                requests.append(Request(term, a, b, how, _first_value(term, a, b, weight)))
+            else:
+                requests.append(Request(term, a, b, "sum" if how == "spread" else how))
+        results = reduce_terms(requests, weight, draws)
+        if draws is None and self.diagnose is not None and not is_finite(results[0].first):
+            self.diagnose()
+            if weight is not None:  # an error too large to square must still go with its weight of 0
+                return self._without_weightless().summary()
+        parts: list[Any] = []
+        for (_, how), request, sums in zip(self.terms, requests, results, strict=True):
+            if how == "spread":
+                parts.append(_spread(request, sums, weight, draws))
+            else:
+                parts.append(Peak(sums.first) if how == "max" else Total(sums.weight, sums.first))
         shape = self.arrays[0].shape
         return Moments(tuple(parts), shape[0], shape[1] if len(shape) == 2 else None)

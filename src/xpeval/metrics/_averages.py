@@ -48,7 +48,7 @@ class Averaged:
         values = self.defined(counts, counted, counts.classes)
         if self.average is None:
             return values if counted is None else values[counted]
-        macro = weighted_mean(values, None if counted is None else widen(counted))
+        macro = weighted_mean(values, counted)
         # With no true example of any chosen class, there is nothing to weight by.
         return macro if self.average == "macro" else fill(weighted_mean(values, counts.wide().support), macro)
 

@@ -1,7 +1,6 @@
 """The one place where a function becomes a metric."""
 
 import inspect
-import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import wraps
@@ -78,7 +77,7 @@ def metric(
             if kwargs:
                 declared.check_keywords(kwargs)
             plan = define(*args, **kwargs)
-            if "dask" in sys.modules and (is_chunked(plan.y_true) or is_chunked(plan.y_pred)):
+            if is_chunked(plan.y_true) or is_chunked(plan.y_pred):
                 from ..streaming.chunks import call_by_chunks
 
                 options = {name: value for name, value in kwargs.items() if name not in (*declared.arguments, "y_pred")}

@@ -7,6 +7,7 @@ from .._array import (
     Array,
     ArrayLike,
     Namespace,
+    Request,
     StepTable,
     extent,
     follow,
@@ -14,7 +15,7 @@ from .._array import (
     is_finite,
     namespace,
     ratio,
-    reduce_term,
+    reduce_terms,
     widen,
 )
 from .._intake import Label, ScoreOptions, as_numbers, as_vector, refuse_non_finite
@@ -164,7 +165,7 @@ def auc(x: ArrayLike, y: ArrayLike) -> Array:
         )
     with home.scope():
         widths = widen(positions[1:]) - widen(positions[:-1])
-        area = reduce_term(_mean_height, heights[1:], heights[:-1], widths, "sum").first
+        area = reduce_terms([Request(_mean_height, heights[1:], heights[:-1])], widths)[0].first
         if not is_finite(area):
             refuse_non_finite(positions, "x")
             refuse_non_finite(heights, "y")

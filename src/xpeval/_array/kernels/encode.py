@@ -8,7 +8,7 @@ from numpy import ndarray
 from numpy import uint64 as u64
 
 from ..encode import EXACT_FLOATS, SMALL_RANGE, Encoded, value_range
-from ..threads import parallel_map, shares
+from ..threads import parallel_map, shares, threads_for
 from .jit import Function, inline, kernel, plain
 
 _SAMPLE = 512
@@ -17,6 +17,8 @@ _FIBONACCI = u64(0x9E3779B97F4A7C15)
 
 def encode(arrays: Sequence[ndarray]) -> Encoded | None:
     shape = arrays[0].shape
+    if len(shape) == 1:
+        return _encode(list(arrays))
     transposed = all(x.ndim == 2 and x.flags.f_contiguous for x in arrays)
     flat = [(x.T if transposed else x).reshape(-1) for x in arrays]
     encoded = _encode(flat)
@@ -29,11 +31,9 @@ def _encode(arrays: list[ndarray]) -> Encoded | None:
     if all(x.dtype.kind == "b" for x in arrays):
         return np.arange(2), arrays
     n = arrays[0].size
-    sample = np.concatenate([x[:: n // _SAMPLE | 1].astype(np.int64) for x in arrays])
-    low, high = int(sample.min()), int(sample.max())
-    if low >= 0 and high <= 1:
-        low, high = 0, 1
-    if low < high and ((sample == low) | (sample == high)).all():
+    sample = np.concatenate([x[:: n // _SAMPLE | 1] for x in arrays], dtype=np.int64, casting="unsafe")
+    low, high, are_two = _survey(sample)
+    if are_two:
         matched, codes = _run(_match, arrays, np.uint8, low, high)
         if all(matched):
             return np.array([low, high]), codes
@@ -67,7 +67,17 @@ def _code_type(count: int) -> type[np.integer[Any]]:
 def _run(function: Function, arrays: list[ndarray], dtype: type, *arguments: object) -> tuple[list[Any], list[ndarray]]:
     codes: list[ndarray] = [np.empty(x.size, dtype) for x in arrays]
     jobs = [(x[part], out[part]) for x, out in zip(arrays, codes, strict=True) for part in shares(x.size, len(arrays))]
-    return parallel_map(lambda job: function(plain(job[0]), job[1], *arguments), jobs), codes
+    limit = threads_for(arrays[0].size * len(arrays))
+    return parallel_map(lambda job: function(plain(job[0]), job[1], *arguments), jobs, limit), codes
+
+
+@kernel
+def _survey(sample: ndarray) -> tuple[int, int, bool]:
+    """The least and greatest value, or 0 and 1 for flags, and whether those two are all that occur."""
+    low, high = sample.min(), sample.max()
+    if low >= 0 and high <= 1:
+        return 0, 1, True
+    return low, high, low < high and ((sample == low) | (sample == high)).all()
 
 
 @kernel

@@ -10,6 +10,8 @@ import numpy as np
 from llvmlite import ir
 from numba.extending import intrinsic, register_jitable
 
+from .. import backend
+
 Function = Callable[..., Any]
 
 inline = numba.njit(inline="always", error_model="numpy")
@@ -68,18 +70,23 @@ def prefetch(_context: Any, array: Any, index: Any) -> Any:
     return numba.void(array, numba.uint64), generate
 
 
-@cache
-def _as_float32(dtype: np.dtype) -> np.ndarray:
-    """Every value of a 16-bit float type. Looking them up is several times faster than NumPy's conversion."""
-    with np.errstate(invalid="ignore"):
-        return np.arange(2**16, dtype=np.uint16).view(dtype).astype(np.float32)
+@kernel
+def _from_float16(words: np.ndarray) -> np.ndarray:
+    """Several times faster than NumPy's conversion, and right on any processor, whatever it does with subnormals."""
+    out = np.empty(words.size, np.uint32)
+    for i in range(words.size):
+        magnitude = np.uint32(words[i] & 0x7FFF)
+        rebased = np.uint32((magnitude << 13) + (224 << 23 if magnitude >= 0x7C00 else 112 << 23))
+        small = np.float32(np.float32(np.int32(magnitude)) * np.float32(2.0**-24)).view(np.uint32)
+        out[i] = (small if magnitude < 0x400 else rebased) | np.uint32((words[i] & 0x8000) << 16)
+    return out
 
 
 @kernel
-def _look_up(words: np.ndarray, table: np.ndarray) -> np.ndarray:
-    out = np.empty(words.size, table.dtype)
+def _from_bfloat16(words: np.ndarray) -> np.ndarray:
+    out = np.empty(words.size, np.uint32)
     for i in range(words.size):
-        out[i] = table[words[i]]
+        out[i] = words[i] << 16
     return out
 
 
@@ -89,12 +96,19 @@ def plain(x: np.ndarray) -> np.ndarray:
     Each layout and flag would otherwise be compiled again.
     """
     x = np.ascontiguousarray(x)
-    if x.itemsize == 2 and x.dtype.kind not in "iu":
-        x = _look_up(plain(x.view(np.uint16)).reshape(-1), _as_float32(x.dtype)).reshape(x.shape)
-    x = x.view(np.uint8 if x.dtype.kind == "b" else x.dtype)
-    x.flags.writeable = False
+    code = x.dtype.kind
+    if x.itemsize == 2 and code not in "iu":
+        convert = _from_float16 if code == "f" else _from_bfloat16
+        x = convert(plain(x.view(np.uint16)).ravel()).view(np.float32).reshape(x.shape)
+    x = x.view(np.uint8) if code == "b" else x.view()
+    x.setflags(write=False)
     return x
 
 
 def plain_or_none(x: np.ndarray | None, part: slice = slice(None)) -> np.ndarray | None:
     return None if x is None else plain(x[part])
+
+
+def has_long_columns(x: np.ndarray) -> bool:
+    """Whether `x` is stored by column, as data frames are, and reading it so is quicker than copying it into rows."""
+    return x.ndim == 2 and x.strides[0] < x.strides[1] and len(x) >= max(backend.KERNEL_LENGTH // 4, x.shape[1] + 1)

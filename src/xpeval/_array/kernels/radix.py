@@ -12,6 +12,10 @@ from .jit import inline, kernel, prefetch
 Coding = tuple[np.uint64, np.uint64, np.uint64, np.uint64]
 """The sign bit's position; the bits below it (floats) or 0; the bits to flip; all of the type's bits."""
 
+Bins = tuple[np.uint64, np.uint64, np.uint64]
+"""The least key of bin 1, the log of a bin's width, and the last bin. The two at the ends take all other keys."""
+
+_SAMPLE = _BLOCK = 1024
 _SHORT = 24  # runs up to this length are sorted by insertion
 _DIGIT = 11
 _ONE = u64(1)
@@ -47,22 +51,60 @@ def _bit_length(x: np.uint64) -> int:
 
 
 @kernel
-def survey(words: ndarray, how: Coding) -> tuple[np.uint64, np.uint64, int, int]:
-    """The least and greatest key, and how many neighbours rise and fall."""
-    low = high = _key(words[0], how)
+def direction(words: ndarray, how: Coding) -> tuple[bool, bool]:
+    """Whether any neighbours rise, and whether any fall."""
     rises = falls = 0
-    for i in range(words.size - 1):
-        before, key = _key(words[i], how), _key(words[i + 1], how)
-        low, high = min(low, key), max(high, key)
-        rises += key > before
-        falls += key < before
-    return low, high, rises, falls
+    for start in range(0, words.size - 1, 4096):
+        block = words[start : start + 4097]
+        for i in range(block.size - 1):
+            before, key = _key(block[i], how), _key(block[i + 1], how)
+            rises += key > before
+            falls += key < before
+        if rises and falls:
+            break
+    return rises > 0, falls > 0
 
 
 @kernel
-def histogram(words: ndarray, how: Coding, low: np.uint64, shift: np.uint64, counts: ndarray) -> None:
-    for i in range(words.size):
-        counts[(_key(words[i], how) - low) >> shift] += 1
+def usual_range(words: ndarray, how: Coding) -> tuple[np.uint64, np.uint64]:
+    """The least and greatest key in a sample, less a few at each end, since an outlier would waste the bins."""
+    keys = np.empty(min(_SAMPLE, words.size), np.uint64)
+    for i in range(keys.size):
+        keys[i] = _key(words[(u64(i) * u64(0x9E3779B97F4A7C15) >> _ONE) % u64(words.size)], how)
+    low, high = u64(0), ~u64(0)
+    for round in range(3):
+        least, most = high, low
+        for key in keys:
+            if round == 0 or low < key < high:
+                least, most = min(least, key), max(most, key)
+        if least >= most and round:
+            break
+        low, high = least, most
+    return low, high
+
+
+@inline
+def _bin(word: np.uint64, how: Coding, bins: Bins) -> np.uint64:
+    low, shift, last = bins
+    key = _key(word, how)
+    return u64(key >= low) + min((max(key, low) - low) >> shift, last - _ONE)
+
+
+@inline
+def _fill_bins(words: ndarray, how: Coding, bins: Bins, out: ndarray) -> None:
+    for i in range(words.size):  # by itself, this loop vectorises
+        out[i] = _bin(words[i], how, bins)
+
+
+@kernel
+def histogram(words: ndarray, how: Coding, bins: Bins) -> ndarray:
+    counts, block = np.zeros(np.int64(bins[2]) + 1, np.uint32), np.empty(_BLOCK, np.uint32)
+    for start in range(0, words.size, _BLOCK):
+        own = words[start : start + _BLOCK]
+        _fill_bins(own, how, bins, block)
+        for i in range(own.size):
+            counts[block[i]] += 1
+    return counts
 
 
 @kernel
@@ -90,22 +132,25 @@ def scatter(
     words: ndarray,
     load: ndarray,
     how: Coding,
-    low: np.uint64,
-    shift: np.uint64,
+    bins: Bins,
     bucket_of: ndarray,
     cursors: ndarray,
     out_words: ndarray,
     out_load: ndarray,
 ) -> None:
-    for i in range(words.size):
-        word = words[i]
-        bucket = bucket_of[(_key(word, how) - low) >> shift]
-        at = cursors[bucket]
-        cursors[bucket] = at + _ONE
-        prefetch(out_words, at + u64(32))  # there are too many streams for the processor to follow
-        prefetch(out_load, at + u64(64))
-        out_words[at] = word
-        out_load[at] = load[i]
+    cursors = cursors.copy()  # another thread's may share their cache line
+    block = np.empty(_BLOCK, np.uint32)
+    for start in range(0, words.size, _BLOCK):
+        own, items = words[start : start + _BLOCK], load[start : start + _BLOCK]
+        _fill_bins(own, how, bins, block)
+        for i in range(own.size):
+            bucket = bucket_of[block[i]]
+            at = cursors[bucket]
+            cursors[bucket] = at + _ONE
+            prefetch(out_words, at + u64(32))  # there are too many streams for the processor to follow
+            prefetch(out_load, at + u64(64))
+            out_words[at] = own[i]
+            out_load[at] = items[i]
 
 
 @inline

@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from ..threads import parallel_map, spans, thread_count
+from ..threads import parallel_map, spans, thread_count, threads_for
 from . import radix
 from .jit import kernel, plain
 
 IN_CACHE = 2**17
+_GLANCE = 256
 _BUCKETS = 1024
 _LEAST_BUCKET = 2**13
 # Floats waste leading bits on the exponent. Within a bucket, that waste is already gone.
@@ -79,29 +80,29 @@ def _deal_and_sort(
 ) -> list[slice]:
     """Sort into the outputs, except for the buckets that came out too large: return those."""
     n = words.size
-    parts = spans(n, -(-n // thread_count()))
-    surveys = parallel_map(lambda part: radix.survey(words[part.start : part.stop + 1], how), parts)
-    lows, highs, rises, falls = zip(*surveys, strict=True)
-    if not any(falls) or not any(rises):
-        step = -1 if any(falls) else 1
-        parallel_map(lambda pair: np.copyto(pair[0], pair[1][::step]), [(out_words, words), (out_load, load)])
+    parts = spans(n, min(2**31, -(-n // thread_count())))
+    rises, falls = radix.direction(words[:_GLANCE], how)
+    if not (rises and falls):
+        ways = parallel_map(lambda p: radix.direction(words[p.start : p.stop + 1], how), parts, threads_for(n))
+        rises, falls = map(any, zip(*ways, strict=True))
+    if not (rises and falls):
+        step = -1 if falls else 1
+        pairs = [(out_words, words), (out_load, load)]
+        parallel_map(lambda pair: np.copyto(pair[0], pair[1][::step]), pairs, threads_for(n))
         return []
 
-    width = (max(highs) - min(lows)).bit_length()
-    bin_bits = min(width, 18, max(1, n.bit_length() - 4))
-    low, shift = np.uint64(min(lows)), np.uint64(width - bin_bits)
-    counts = np.zeros((len(parts), 1 << bin_bits), np.uint32 if n < 2**32 else np.int64)
-    parallel_map(lambda p: radix.histogram(words[parts[p]], how, low, shift, counts[p]), range(len(parts)))
+    low, high = radix.usual_range(words, how)
+    shift = max(0, (high - low).bit_length() - min(18, max(1, n.bit_length() - 4)))
+    bins = np.uint64(low), np.uint64(shift), np.uint64(((high - low) >> shift) + 2)
+    counts = np.array(parallel_map(lambda part: radix.histogram(words[part], how, bins), parts))
 
     target = max(min(_LEAST_BUCKET, IN_CACHE), n // _BUCKETS)
-    bucket_of = np.empty(1 << bin_bits, np.uint16)
+    bucket_of = np.empty(counts.shape[1], np.uint16)
     sizes = radix.group_bins(counts, target, bucket_of)
     offsets = np.cumulative_sum(sizes.ravel(), include_initial=True)
     cursors = offsets[:-1].reshape(sizes.shape).T.astype(np.uint64, order="C")
     parallel_map(
-        lambda p: radix.scatter(
-            words[parts[p]], load[parts[p]], how, low, shift, bucket_of, cursors[p], out_words, out_load
-        ),
+        lambda p: radix.scatter(words[parts[p]], load[parts[p]], how, bins, bucket_of, cursors[p], out_words, out_load),
         range(len(parts)),
     )
 

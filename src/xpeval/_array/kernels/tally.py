@@ -8,10 +8,11 @@ from numpy import uint64 as u64
 
 from .. import threads
 from ..draws import LANES, Draws
-from ..threads import parallel_map, shares, spans
+from ..threads import parallel_map, pieces, shares
 from .jit import kernel, plain, plain_or_none
 
-_BLOCK = 1024
+_BLOCK = 4096
+_FEW_CELLS = 16
 
 
 def tally(codes: tuple[ndarray, ...], shape: tuple[int, ...], weight: ndarray | None, draws: Draws | None) -> ndarray:
@@ -29,34 +30,21 @@ def tally(codes: tuple[ndarray, ...], shape: tuple[int, ...], weight: ndarray | 
         _tally_tile(*arguments(slice(0, len(first))), plain(draws.counts.T), plain_or_none(draws.unit), table)
         return np.ascontiguousarray(table.reshape(cells, LANES).T).reshape(LANES, *columns, *shape)
 
-    if weight is None and set(shape) == {2} and not columns:
-        return _count_flags(first, second)
-
     def tally_part(part: slice) -> ndarray:
         table = np.zeros((prod(columns), size), np.int64 if weight is None else np.float64)
         _tally(*arguments(part), table)
         return table
 
     # Each part has its own table, so parts are much larger than a table.
-    tables = parallel_map(tally_part, spans(len(first), max(threads.CHUNK, 32 * cells) // prod(columns)))
+    tables = parallel_map(tally_part, pieces(len(first), max(threads.CHUNK, 32 * cells) // prod(columns)))
     return sum(tables[1:], tables[0]).reshape(*columns, *shape)
-
-
-def _count_flags(first: ndarray, second: ndarray | None) -> ndarray:
-    """Codes that are all 0 or 1 can be counted with vector sums."""
-    n = first.size
-    other = first if second is None else second
-    parts = parallel_map(lambda part: _sum_flags(plain(first[part]), plain(other[part])), spans(n, 8 * threads.CHUNK))
-    a, b, both = map(sum, zip(*parts, strict=True))
-    return np.array([n - a, a] if second is None else [[n - a - b + both, b - both], [a - both, both]])
 
 
 def tally_small_integers(a: ndarray, b: ndarray) -> ndarray | None:
     bits = _sample_bits(plain(a[:: a.size // 128 | 1]), plain(b[:: b.size // 128 | 1]))
     if bits > 8 or 4**bits > max(64, a.size // 8):
         return None
-    # Flags go at the speed of memory, so a million of them are done before a second thread would wake.
-    parts = shares(a.size) if bits > 1 else spans(a.size, 4 * threads.CHUNK)
+    parts = shares(a.size) if bits > 2 else pieces(a.size, 2 * threads.CHUNK)
     tables = parallel_map(lambda part: _tally_bits(plain(a[part]), plain(b[part]), bits), parts)
     return sum(tables[1:], tables[0]).reshape(2**bits, -1) if all(table.size for table in tables) else None
 
@@ -69,6 +57,19 @@ def _sample_bits(a: ndarray, b: ndarray) -> int:
     while bits < 64 and seen >> u64(bits):
         bits += 1
     return bits
+
+
+@kernel
+def _count_cells(cells: ndarray, table: ndarray) -> None:
+    if table.size > _FEW_CELLS:
+        for i in range(cells.size):
+            table[cells[i]] += 1
+        return
+    for cell in range(table.size):  # comparing vectorises, while additions to one counter wait for each other
+        count = np.uint16(0)
+        for i in range(cells.size):
+            count = np.uint16(count + (cells[i] == np.uint16(cell)))
+        table[cell] += count
 
 
 @kernel
@@ -92,23 +93,10 @@ def _tally_bits(a: ndarray, b: ndarray, bits: int) -> ndarray:
                 x, y = np.int64(first[i]), np.int64(second[i])
                 seen |= x | y  # type: ignore[assignment]
                 cells[i] = (x << bits | y) & (table.size - 1)
-            for i in range(first.size):
-                table[cells[i]] += 1
+            _count_cells(cells[: first.size], table)
         if seen >> bits:
             return table[:0]
     return table
-
-
-@kernel
-def _sum_flags(first: ndarray, second: ndarray) -> tuple[int, int, int]:
-    a = b = both = np.uint32(0)
-    for i in range(first.size):
-        a, b, both = (
-            np.uint32(a + first[i]),
-            np.uint32(b + second[i]),
-            np.uint32(both + (first[i] & second[i])),
-        )
-    return np.int64(a), np.int64(b), np.int64(both)  # type: ignore[return-value]
 
 
 @kernel
@@ -116,6 +104,19 @@ def _tally(first: ndarray, second: ndarray | None, stride: int, weight: ndarray 
     columns = len(table)
     if columns == 1:
         cells = table[0]
+        if weight is None and cells.size <= _FEW_CELLS:
+            block = np.empty(_BLOCK, np.uint16)
+            for start in range(0, first.size, _BLOCK):
+                length = min(_BLOCK, first.size - start)
+                for i in range(length):
+                    at = u64(start + i)
+                    block[i] = (
+                        first[at]
+                        if second is None
+                        else np.uint16(first[at]) * np.uint16(stride) + np.uint16(second[at])
+                    )
+                _count_cells(block[:length], cells)
+            return
         for i in range(first.size):
             cell = u64(first[i]) if second is None else u64(first[i]) * u64(stride) + u64(second[i])
             cells[cell] += 1 if weight is None else weight[i, 0]

@@ -1,0 +1,48 @@
+"""Long lists of numbers to arrays. Packing for the type of the first item is several times faster than NumPy's
+search for a common type."""
+
+import struct
+from functools import reduce
+from operator import iadd
+from typing import Any
+
+import numpy as np
+
+from .threads import spans
+
+_LONG = 64
+_PIECE = 2**13  # items that are still in the cache when they are read a second time
+
+
+def pack(data: list[Any]) -> np.ndarray | None:
+    """A list of numbers, or of equally long lists of them. None if it is short or holds anything else."""
+    first = data[0] if data else None
+    shape = (len(data), len(first)) if type(first) is list and first else (len(data),)
+    width, leading = (shape[1], type(data[0][0])) if len(shape) == 2 else (1, type(first))
+    if leading not in (bool, int, float) or shape[0] * width <= _LONG:
+        return None
+    out = np.empty(shape[0] * width, leading)
+    try:
+        for part in spans(shape[0], _PIECE // width):
+            items = data[part] if part.stop - part.start < shape[0] else data
+            if len(shape) == 2:
+                if {*map(list.__len__, items)} != {width}:
+                    return None
+                items = reduce(iadd, items, [])
+            out[part.start * width : part.stop * width] = _flat(items, leading)
+    except (TypeError, ValueError, OverflowError, struct.error):
+        return None
+    return out.reshape(shape)
+
+
+def _flat(items: list[Any], leading: type) -> np.ndarray:
+    if leading is bool:
+        if (packed := bytearray(items)).translate(None, b"\0\1"):
+            raise ValueError("not all booleans")
+        return np.frombuffer(packed, np.bool)
+    if leading is int:
+        try:
+            return np.frombuffer(bytearray(items), np.uint8)
+        except ValueError:
+            return np.frombuffer(struct.Struct(f"{len(items)}q").pack(*items), np.int64)
+    return np.frombuffer(struct.Struct(f"{len(items)}d").pack(*items))
