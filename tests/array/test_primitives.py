@@ -1,5 +1,6 @@
 """Each primitive against NumPy's plain way, on inputs that reach every branch of its kernel."""
 
+import ml_dtypes
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,6 +8,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from xpeval import _array as ax
+from xpeval._summaries import first_argument
 
 N = 700_000
 
@@ -129,3 +131,57 @@ def test_long_arrays_of_text(dtype, n_distinct, rng):
     text, (codes,) = ax.encode_text([x])
     assert text.tolist() == sorted(set(x.astype("U").ravel().tolist()))
     assert np.array_equal(text[codes], x.astype("U"))
+
+
+@pytest.mark.parametrize("dtype", [np.float16, ml_dtypes.bfloat16])
+def test_every_16_bit_float(dtype):
+    x = np.arange(2**16, dtype=np.uint16).view(dtype)
+    with np.errstate(invalid="ignore"):
+        wide = x.astype(float)
+    assert np.array_equal(ax.apply_term(first_argument, x, x), wide, equal_nan=True)
+    for kept in (np.isfinite(wide), ~np.isnan(wide), ~np.isinf(wide)):
+        assert ax.is_finite(x[kept]) == np.isfinite(wide[kept]).all()
+        assert ax.has_nan(x[kept]) == np.isnan(wide[kept]).any()
+
+
+@pytest.mark.parametrize("shape", [(900_000,), (300_000, 3), (700, 1500)])
+@pytest.mark.parametrize("order", ["C", "F"])
+@pytest.mark.parametrize("weight_axes", [0, 1, 2])
+def test_large_reductions(shape, order, weight_axes, rng):
+    a, b = (np.asarray(rng.normal(size=shape), "f4", order) for _ in range(2))
+    weight = rng.integers(0, 3, shape[:weight_axes]).astype(float) if weight_axes else None
+    full = np.ones(shape) * (
+        1 if weight is None else weight.reshape(shape[:weight_axes] + (1,) * (len(shape) - weight.ndim))
+    )
+    centre = rng.normal(size=shape[1:])
+    requests = [ax.Request(first_argument, a, b, "spread", centre), ax.Request(first_argument, b, a, "max")]
+    spread, largest = ax.reduce_terms(requests, weight)
+    for power, sums in enumerate(spread):
+        np.testing.assert_allclose(sums, np.sum(full * (a - centre) ** power, 0), 1e-10, 1e-9)
+    assert np.array_equal(largest.first, np.where(full > 0, b, -np.inf).max(0))
+
+
+@pytest.mark.parametrize("shape", [(50,), (50, 3), (2_500_000,), (600_000, 5), (200, 1500)])
+@pytest.mark.parametrize("order", ["C", "F"])
+@pytest.mark.parametrize("size", [2, 3])
+def test_tallies_of_few_cells(shape, order, size, rng):
+    a, b = (np.asarray(rng.integers(size, size=shape, dtype="u1"), order=order) for _ in range(2))
+    expected = np.stack([np.sum(a * size + b == cell, 0) for cell in range(size**2)], -1)
+    assert np.array_equal(ax.tally((a, b), (size, size)), expected.reshape(*shape[1:], size, size))
+
+
+@pytest.mark.parametrize("first", [True, 1, 1.5])
+@pytest.mark.parametrize("last", [False, 7, -3, 300, 2**62, 0.25])
+@pytest.mark.parametrize("width", [None, 3])
+def test_long_lists(first, last, width):
+    items = [first] * 29_999 + [last]
+    items = items if width is None else [items[i : i + width] for i in range(0, len(items), width)]
+    packed, expected = ax.as_array(items, "x"), np.array(items)
+    assert packed.dtype == expected.dtype
+    assert np.array_equal(packed, expected)
+
+
+@pytest.mark.parametrize("last", [[1.0], [1.0, 2.0, 3.0], {1.0, 2.0}, 1.0, [1.0, None]])
+def test_a_long_list_that_ends_badly_is_refused(last):
+    with pytest.raises(ValueError, match=r"x (does not form one array|holds a missing value)"):
+        ax.as_array([[1.0, 2.0]] * 100 + [last], "x")

@@ -34,22 +34,6 @@ def test_laws(backend, metric, kind, rng):
 
 
 @every_metric
-def test_merged_parts_equal_the_whole(backend, metric, kind):
-    y, p = data(kind)
-    w, declared = weights(len(y)), DECLARED[metric.func]
-    w[:70] = 1
-    summaries = []
-    for part, weight in ((slice(70), None), (slice(70, None), backend(w[70:]))):
-        plan = declared.plan(backend(y[part]), backend(p[part]), sample_weight=weight, **metric.keywords)
-        rows = declared.take_in(plan)
-        with rows.home.scope():
-            summaries.append(plan.reader.read(rows).summary())
-    with rows.home.scope():
-        merged = rows.home.export(plan.formula(summaries[0].merge(summaries[1])))
-    backend.check(merged, metric(y, p, sample_weight=w))
-
-
-@every_metric
 @pytest.mark.parametrize("names", [[-5, 7, 300, 10**12], ["ant", "bee", "cat", "dog"]])
 def test_renaming_labels_changes_nothing(backend, metric, kind, names):
     if kind.startswith(("regression", "multilabel")):

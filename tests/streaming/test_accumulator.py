@@ -12,14 +12,13 @@ from hypothesis import strategies as st
 
 import xpeval as xe
 from tests.cases import data, every_metric, weights
-from xpeval.streaming import stream
 
 CUTS = [0, 1, 1, 9, 30, 31, 80, 120]
 
 
 @pytest.fixture(autouse=True)
 def _small_buffer(monkeypatch):
-    monkeypatch.setattr(stream, "MAX_PENDING_BATCHES", 3)
+    monkeypatch.setattr("xpeval._array.buffer.MAX_BATCHES", 3)
 
 
 def feed(acc, backend, y, p, cuts=CUTS, **per_row):

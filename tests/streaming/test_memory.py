@@ -5,7 +5,7 @@ import pytest
 
 import xpeval as xe
 from tests.cases import data
-from xpeval.streaming import ranks, stream
+from xpeval.streaming import ranks
 
 RANKING = {
     "auc": xe.roc_auc_score,
@@ -60,7 +60,7 @@ def test_equal_scores_are_merged(columns, rng):
 @pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
 def test_sixteen_bit_scores_switch_to_an_exact_tally(backend, dtype, rng, monkeypatch):
     monkeypatch.setattr(ranks, "_ENTRY_BYTES", 0.01)
-    monkeypatch.setattr(stream, "MAX_PENDING_BATCHES", 2)
+    monkeypatch.setattr("xpeval._array.buffer.MAX_BATCHES", 2)
     y, s = backend(rng.integers(0, 2, 2000)), backend(rng.normal(size=2000), dtype)
     acc = xe.Accumulator(["roc_auc", "threshold_sweep"])
     for start in range(0, 2000, 100):

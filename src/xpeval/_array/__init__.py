@@ -19,6 +19,8 @@ from .backend import (
     widen,
 )
 from .blocks import RowFunction, block_size, map_rows, pick, row_argmax, row_rank, row_sum
+from .buffer import Buffer, buffer_for
+from .coarse import sort_coarsely
 from .collective import gather_objects
 from .compare import as_mask, at_least, equal, is_value
 from .convert import (
@@ -36,7 +38,7 @@ from .convert import (
 )
 from .draws import LANES, Draws, deletion_counts, draw_counts, draw_tile, random_below, tiles_pay
 from .encode import EXACT_FLOATS, encode
-from .reduce import Reduction, Request, Sums, Term, apply_term, extent, has_nan, is_finite, reduce_terms
+from .reduce import Reduction, Request, Sums, Term, apply_term, extent, has_nan, is_finite, is_within, reduce_terms
 from .sort import bucketize, gather, select, sort_by, take_rows
 from .steps import Step, Steps, StepTable, steps
 from .tally import tally, tally_small_integers
@@ -50,6 +52,7 @@ __all__ = [
     "ROUNDING",
     "Array",
     "ArrayLike",
+    "Buffer",
     "Draws",
     "Factors",
     "Home",
@@ -74,6 +77,7 @@ __all__ = [
     "bits",
     "block_size",
     "bucketize",
+    "buffer_for",
     "column_names",
     "copy",
     "deletion_counts",
@@ -98,6 +102,7 @@ __all__ = [
     "is_text",
     "is_tuned",
     "is_value",
+    "is_within",
     "kind",
     "log_softmax",
     "map_rows",
@@ -116,6 +121,7 @@ __all__ = [
     "sigmoid",
     "softmax_offsets",
     "sort_by",
+    "sort_coarsely",
     "sort_factors",
     "spans",
     "steps",

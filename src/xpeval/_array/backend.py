@@ -79,12 +79,23 @@ def wide_float(x: Array) -> Any:
     return _WIDE_FLOATS[key]
 
 
+def unpacked(x: np.ndarray) -> np.ndarray:
+    """16-bit floats as float32, since NumPy has no vector code for them. Other types stay as they are."""
+    if x.itemsize != 2 or x.dtype.kind in "iu":
+        return x
+    if is_tuned(x):
+        from .kernels.jit import plain
+
+        return plain(x.T).T if x.flags.f_contiguous else plain(x)
+    return x.astype(np.float32)
+
+
 def widen(x: Array) -> Array:
     """`x` as the widest float of its device, without a copy if it already is."""
     if isinstance(x, np.ndarray):
-        return x.astype(np.float64, copy=False)
+        return (unpacked(x) if x.itemsize == 2 and x.size > KERNEL_LENGTH else x).astype(np.float64, copy=False)
     if isinstance(x, np.generic):
-        return np.float64(x)
+        return x if type(x) is np.float64 else np.float64(x)
     return namespace(x).astype(x, wide_float(x), copy=False)
 
 

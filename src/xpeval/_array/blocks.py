@@ -6,7 +6,7 @@ from math import prod
 import numpy as np
 
 from . import threads
-from .backend import Array, arange, as_index, is_tuned, kind, namespace, on_host, widen
+from .backend import Array, arange, as_index, is_tuned, kind, namespace, on_host, unpacked, widen
 from .sort import gather
 
 DEVICE_BLOCK = 2**25
@@ -25,7 +25,7 @@ def _split(scores: Array, size: int) -> Iterator[Array]:
         for i in range(scores.shape[0]):
             yield from _split(scores[i, ...], size)
     else:
-        for part in threads.spans(scores.shape[0], size // each):
+        for part in threads.spans(scores.shape[0], size // each + 1):  # just long enough for the kernels
             yield scores[part, ...]
 
 
@@ -43,7 +43,7 @@ def map_rows(function: RowFunction, scores: Array, *per_row: Array) -> tuple[Arr
     def run(job: tuple[Array, slice]) -> tuple[Array, ...]:
         rows = xp.reshape(job[0], (-1, n_classes))
         if on_host(rows):
-            rows = np.ascontiguousarray(rows, np.float32 if rows.itemsize == 2 and kind(rows) == "float" else None)
+            rows = np.ascontiguousarray(unpacked(rows))
         return function(rows, *(x[job[1], ...] for x in per_row))
 
     results = threads.parallel_map(run, jobs, None if on_host(scores) else 1)
@@ -53,6 +53,8 @@ def map_rows(function: RowFunction, scores: Array, *per_row: Array) -> tuple[Arr
 def pick(rows: Array, column: Array) -> Array:
     """`rows[i, column[i]]` for each i."""
     if on_host(rows):
+        if rows.flags.c_contiguous:
+            return rows.ravel().take(np.arange(0, rows.size, rows.shape[1]) + column)
         return rows[np.arange(len(rows)), as_index(column)]
     return gather(rows, as_index(column)[:, None])[:, 0]
 

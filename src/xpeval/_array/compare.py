@@ -5,7 +5,7 @@ from math import prod
 import numpy as np
 
 from . import threads
-from .backend import Array, as_index, bits, kind, namespace, on_host, widen
+from .backend import Array, as_index, bits, kind, namespace, on_host, unpacked, widen
 
 
 def at_least(x: Array, threshold: float) -> Array:
@@ -16,7 +16,7 @@ def at_least(x: Array, threshold: float) -> Array:
     narrow = np.float32(threshold)
     if float(narrow) < threshold:
         narrow = np.nextafter(narrow, np.float32(np.inf))
-    return xp.astype(x, xp.float32, copy=False) >= float(narrow)
+    return (unpacked(x) if on_host(x) else xp.astype(x, xp.float32, copy=False)) >= float(narrow)
 
 
 def equal(a: Array, b: Array) -> Array:

@@ -1,12 +1,12 @@
 """Reductions over the records: of plain values, and of an elementwise term."""
 
 from collections.abc import Callable, Sequence
-from math import isfinite
+from math import isfinite, isnan
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from .backend import Array, is_tuned, kind, namespace, on_host, to_host, widen
+from .backend import Array, is_tuned, kind, namespace, on_host, to_host, unpacked, widen
 from .draws import Draws
 
 Term = Callable[..., Array]
@@ -38,12 +38,6 @@ class Sums(NamedTuple):
     """For `"spread"`, the weighted sum of `(term - centre) ** 2`, and otherwise None."""
 
 
-def _quick(x: np.ndarray) -> np.ndarray:
-    """The entries in the order of memory, and in a type that NumPy scans with vector instructions."""
-    x = x if x.ndim == 1 else x.ravel("K")
-    return x.astype(np.float32) if x.itemsize == 2 else x
-
-
 def extent(x: Array) -> tuple[float, float]:
     """The least and greatest value of `x`, as Python numbers. Both are NaN if any value is."""
     if is_tuned(x):
@@ -51,12 +45,17 @@ def extent(x: Array) -> tuple[float, float]:
 
         return extent.extent(x)
     if on_host(x):
-        x = _quick(x)
+        x = unpacked(x if x.ndim == 1 else x.ravel("K"))
         return x.item(x.argmin()), x.item(x.argmax())  # these stop at a NaN, and start faster than min and max
     xp = namespace(x)
     x = xp.astype(x, xp.int8) if kind(x) == "bool" else x
     low, high = to_host(xp.stack([xp.min(x), xp.max(x)])).tolist()
     return low, high
+
+
+def is_within(x: Array, least: float, most: float) -> bool:
+    low, high = extent(x)
+    return least <= low and high <= most
 
 
 def has_nan(x: Array) -> bool:
@@ -66,8 +65,10 @@ def has_nan(x: Array) -> bool:
         from .kernels import extent
 
         return extent.has_nan(x)
-    low = (x := _quick(x)).item(x.argmin()) if on_host(x) else namespace(x).min(x)
-    return bool(low != low)
+    if on_host(x):
+        x = unpacked(x if x.ndim == 1 else x.ravel("K"))
+        return isnan(x.item(x.argmin()))
+    return isnan(float(namespace(x).min(x)))
 
 
 def apply_term(term: Term, a: Array, b: Array) -> Array:

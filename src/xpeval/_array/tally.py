@@ -69,7 +69,11 @@ def _table_of_flags(first: Array, second: Array | None = None) -> Array:
 def _count(mask: Array) -> Array:
     if not on_host(mask):
         return as_index(namespace(mask).count_nonzero(mask, axis=0))
-    return np.count_nonzero(mask) if mask.ndim == 1 else np.add.reduce(mask, 0, np.int32)
+    return (
+        np.count_nonzero(mask)
+        if mask.ndim == 1
+        else np.add.reduce(mask.view(np.uint8), 0, np.min_scalar_type(len(mask))).astype(np.int64)
+    )
 
 
 def tally_small_integers(a: Array, b: Array) -> np.ndarray | None:

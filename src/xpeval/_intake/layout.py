@@ -108,7 +108,8 @@ def arrange_shapes(rows: Rows, options: Options) -> Elements:
         truth, prediction = as_vector(truth), as_vector(prediction)
 
     if prediction.ndim == truth.ndim + 1:
-        view = namespace(prediction).moveaxis(prediction, _class_axis(rows, truth, options.class_axis), -1)
+        axis = _class_axis(rows, truth, options.class_axis)
+        view = prediction if axis == truth.ndim else namespace(prediction).moveaxis(prediction, axis, -1)
         if view.shape[-1] == 1:
             elements = _flatten(rows, truth, view[..., 0], None)
         elif rows.predicts_text:

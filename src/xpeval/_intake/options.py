@@ -5,7 +5,7 @@ from enum import Enum
 from numbers import Integral
 from typing import Any, TypeAlias, TypedDict
 
-from .._array import ArrayLike, as_array, is_text, to_host
+from .._array import ArrayLike, as_array, to_host
 from .checks import as_number, check_choice, listing
 
 Label: TypeAlias = Any
@@ -95,7 +95,7 @@ def as_labels(labels: ArrayLike) -> tuple[Label, ...]:
     if array.ndim != 1 or array.shape[0] == 0:
         raise ValueError(f"labels has shape {tuple(array.shape)}. Pass a flat list of at least one label.")
     items = to_host(array).tolist()
-    items = [_as_label("labels", item) for item in items] if is_text(array) else items
+    items = [item.decode() for item in items] if isinstance(items[0], bytes) else items
     if len(set(items)) < len(items):
         raise ValueError(f"labels={listing(items)} repeats a label. Pass each one once.")
     return tuple(items)

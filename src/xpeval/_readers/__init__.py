@@ -4,7 +4,7 @@ from .base import ClassReader, Reader
 from .labels import CountReader, HitReader, PairReader
 from .outputs import OrderReader, TermReader, numeric_outputs
 from .probabilities import BinReader, Loss, LossReader
-from .ranks import CurveReader, RankReader, row_sum_tolerance
+from .ranks import CurveReader, RankReader, lenient, row_sum_tolerance
 from .row_means import RowMeanReader
 
 __all__ = [
@@ -21,6 +21,7 @@ __all__ = [
     "Reader",
     "RowMeanReader",
     "TermReader",
+    "lenient",
     "numeric_outputs",
     "row_sum_tolerance",
 ]

@@ -14,9 +14,11 @@ from .._array import (
     bucketize,
     equal,
     extent,
+    is_within,
     log_softmax,
     map_rows,
     namespace,
+    on_host,
     pick,
     place,
     row_argmax,
@@ -63,12 +65,14 @@ def _by_block(
     elements: Elements, options: Options, function: Callable[[Array, Array], tuple[Array, ...]], truth: Array
 ) -> list[Array]:
     """`function(block, truth)` over checked class probabilities, or over their logs under `from_logits`."""
-    scores = elements.scores
+    scores, suspect = elements.scores, list[bool]()
 
     def run(block: Array, truth: Array) -> tuple[Array, ...]:
         if options.from_logits:
             top, log_sum = softmax_offsets(block)
             return (*function(log_softmax(block, top, log_sum), truth), log_sum)
+        if not elements.rows.screened:  # on the host, a block is quickest to check while it is in the cache
+            suspect.append(not (on_host(block) and is_within(block, 0, 1)))
         return (*function(block, truth), row_sum(block))
 
     *results, sums = map_rows(run, elements.prediction, truth) if scores is None else scores.map(run, truth)
@@ -76,7 +80,8 @@ def _by_block(
     if options.from_logits:
         elements.rows.refuse(refuse_undefined_softmax, sums)
     elif not elements.rows.screened:
-        refuse_non_probabilities(elements.prediction if scores is None else scores.matrix(), name)
+        if any(suspect):
+            refuse_non_probabilities(elements.prediction if scores is None else scores.matrix(), name)
         if (worst := row_sum_error(elements, *extent(sums))) is not None:
             mend = "multilabel=True to score each column alone" if scores is None else "from_logits=True for logits"
             warn(f"A row of {name} sums to {worst:.6g}, not to one. Pass probabilities, or {mend}.", UserWarning)
@@ -169,12 +174,12 @@ class BinReader(ClassReader):
     def finish(self, events: ScoreRecords) -> BinRecords:
         event, confidence, weight = events.arrays[0], widen(events.arrays[1]), events.weight
         xp = namespace(confidence)
-        edges = np.linspace(0, 1, self.n_bins + 1)[1:-1]
+        edges = np.arange(1, self.n_bins) * (1 / self.n_bins)
         full = weight if weight is None or weight.ndim == confidence.ndim else weight[:, None]
         if self.strategy == "quantile" and edges.size:
             flat = None if full is None else xp.reshape(xp.broadcast_to(full, confidence.shape), (-1,))
             # Through percentages, so that an edge rounds as it does in np.percentile.
             edges = Order.of(xp.reshape(confidence, (-1,)), flat).quantiles(edges * 100 / 100)
-        index = bucketize(confidence, place(np.append(edges, np.inf), confidence))
+        index = bucketize(confidence, place(np.concatenate([edges, [np.inf]]), confidence))
         arrays = index, event, confidence if full is None else confidence * full
         return BinRecords(arrays, weight, events.origin, self.n_bins)

@@ -15,15 +15,17 @@ from .._intake import (
     true_columns,
 )
 from .._summaries import ColumnRecords, ScoreRecords
-from .base import ClassReader
+from .base import ClassReader, Reader
 from .labels import refuse_multilabel
 
 MAX_PAIRED_CLASSES = 2048
 
 
-def _binary_records(elements: Elements, positive: Array, scores: Array, options: Options) -> ScoreRecords:
+def _binary_records(elements: Elements, positive: Array, scores: Array, reader: Options) -> ScoreRecords:
     elements.rows.refuse(refuse_nan, scores)
-    return ScoreRecords((positive, scores), elements.weight, elements.origin, bool(options.from_logits))
+    return ScoreRecords(
+        (positive, scores), elements.weight, elements.origin, bool(reader.from_logits), isinstance(reader, RankReader)
+    )
 
 
 @dataclass(slots=True, unsafe_hash=True)
@@ -44,6 +46,7 @@ class RankReader(ClassReader):
     """Rank all the columns together."""
     multi_class: str = "ovr"
     sum_to_one: bool = False
+    """Refuse class scores that are no probabilities."""
 
     def read_elements(self, elements: Elements) -> ScoreRecords | ColumnRecords:
         rows, offsets = elements.rows, list[Array]()
@@ -86,6 +89,11 @@ class RankReader(ClassReader):
         if self.pooled:
             return records.pooled()
         return replace(records, pairs=self.multi_class == "ovo" and records.arrays[0].ndim == 1)
+
+
+def lenient(reader: Reader) -> Reader:
+    """The reader, less any check that changes no record. Metrics for which these are equal can share a sort."""
+    return replace(reader, sum_to_one=False) if isinstance(reader, RankReader) and reader.sum_to_one else reader
 
 
 def refuse_undefined_softmax(log_sums: Array, name: str) -> None:

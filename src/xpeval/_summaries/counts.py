@@ -1,7 +1,7 @@
 """Counts: weighted tallies by class or by cell."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -17,9 +17,6 @@ class Hits:
 
     right: Array
     wrong: Array
-
-    def merge(self, other: Self) -> "Hits":
-        return Hits(add(self.right, other.right), add(self.wrong, other.wrong))
 
 
 @dataclass(slots=True)
@@ -69,11 +66,9 @@ class Counts:
         return Counts(tp, fp, fn, tn, class_array(labels))
 
     def merge(self, other: Self) -> "Counts":
-        parts: list[Counts] = [self, other]
-        if self.classes is not None and other.classes is not None and not np.array_equal(self.classes, other.classes):
-            parts = [part.select(_union(self.classes, other.classes)) for part in parts]
-        tp, fp, fn, tn = map(add, parts[0].cells, parts[1].cells)
-        return replace(parts[0], tp=tp, fp=fp, fn=fn, tn=tn, rows=None)
+        """Both must have the same classes."""
+        tp, fp, fn, tn = map(add, self.cells, other.cells)
+        return Counts(tp, fp, fn, tn, self.classes, self.multilabel)
 
 
 class RowCounts(NamedTuple):
@@ -90,6 +85,17 @@ class Confusion:
     matrix: Array
     classes: np.ndarray
 
+    def counts(self) -> Counts:
+        matrix, k = self.matrix, len(self.classes)
+        xp = namespace(matrix)
+        tp = xp.reshape(matrix, (*matrix.shape[:-2], -1))[..., :: k + 1]
+        if kind(matrix) == "int":
+            return _with_negatives(tp, xp.sum(matrix, axis=-2) - tp, xp.sum(matrix, axis=-1) - tp, self.classes)
+        errors = xp.where(
+            arange(k, matrix)[:, None] == arange(k, matrix), 0, matrix
+        )  # subtracting would lose small ones
+        return _with_negatives(tp, xp.sum(errors, axis=-2), xp.sum(errors, axis=-1), self.classes)
+
     def select(self, labels: Sequence[Label]) -> "Confusion":
         xp = namespace(self.matrix)
         index = place(positions(labels, self.classes, -1), self.matrix)
@@ -97,14 +103,6 @@ class Confusion:
         index = xp.where(known, index, 0)
         matrix = gather(xp.take(self.matrix, index, axis=self.matrix.ndim - 2), index)
         return Confusion(xp.where(known[:, None] & known, matrix, 0), class_array(labels))
-
-    def merge(self, other: Self) -> "Confusion":
-        labels = _union(self.classes, other.classes)
-        return Confusion(add(self.select(labels).matrix, other.select(labels).matrix), class_array(labels))
-
-
-def _union(a: np.ndarray, b: np.ndarray) -> list[Label]:
-    return a.tolist() if np.array_equal(a, b) else sorted({*a.tolist(), *b.tolist()})
 
 
 @dataclass(slots=True)
@@ -173,29 +171,25 @@ class LabelRecords(_CountRecords):
 
     def summary(self, draws: Draws | None = None) -> Counts:
         truth, prediction = self.arrays
-        xp, k = namespace(truth), len(self.classes)
+        k = len(self.classes)
         if k * k <= min(2**16, max(1024 if draws is None else 64, truth.shape[0] // 8)):  # a table that fits the cache
-            table = self._tally(self.arrays, (k, k), draws)
-            tp = xp.reshape(table, (*table.shape[:-2], -1))[..., :: k + 1]
-            if kind(table) == "int":
-                fp, fn = xp.sum(table, axis=-2) - tp, xp.sum(table, axis=-1) - tp
-            else:
-                errors = xp.where(arange(k, truth)[:, None] == arange(k, truth), 0, table)
-                fp, fn = xp.sum(errors, axis=-2), xp.sum(errors, axis=-1)
-        else:
-            right = equal(truth, prediction)
-            by_truth, by_prediction = (self._tally((codes, right), (k, 2), draws) for codes in self.arrays)
-            tp, fp, fn = by_truth[..., 1], by_prediction[..., 0], by_truth[..., 0]
-        if kind(tp) == "int":
-            support = tp + fn
-            return Counts(tp, fp, fn, xp.sum(support, axis=-1, keepdims=True) - support - fp, self.classes)
-        # Both differences are tn. Each is exactly 0 in a case where the other may keep a rounding error.
-        tn = xp.minimum(_of_others(tp + fn) - fp, _of_others(tp + fp) - fn)
-        return Counts(tp, fp, fn, xp.where(tn > 0, tn, 0), self.classes)
+            return Confusion(self._tally(self.arrays, (k, k), draws), self.classes).counts()
+        right = equal(truth, prediction)
+        by_truth, by_prediction = (self._tally((codes, right), (k, 2), draws) for codes in self.arrays)
+        return _with_negatives(by_truth[..., 1], by_prediction[..., 0], by_truth[..., 0], self.classes)
 
     def by_row(self) -> Counts:
         right = as_index(equal(*self.arrays))
         return Counts(right, 1 - right, 1 - right, right + (len(self.classes) - 2))
+
+
+def _with_negatives(tp: Array, fp: Array, fn: Array, classes: np.ndarray) -> Counts:
+    xp, support = namespace(tp), tp + fn
+    if kind(tp) == "int":
+        return Counts(tp, fp, fn, xp.sum(support, axis=-1, keepdims=True) - support - fp, classes)
+    # Both differences are tn. Each is exactly 0 in a case where the other may keep a rounding error.
+    tn = xp.minimum(_of_others(support) - fp, _of_others(tp + fp) - fn)
+    return Counts(tp, fp, fn, xp.where(tn > 0, tn, 0), classes)
 
 
 def _of_others(x: Array) -> Array:

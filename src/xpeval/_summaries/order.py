@@ -1,7 +1,6 @@
 """Order: values with their weights, sorted only if they must be."""
 
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
@@ -66,14 +65,6 @@ class Order:
         low, high = to_host(widen(neighbours)).astype(np.float64).reshape(2, -1)
         share = position - below
         return np.where(share < 0.5, low + (high - low) * share, high - (high - low) * (1 - share))
-
-    def merge(self, other: Self) -> "Order":
-        xp = namespace(self.values)
-        if self.sweep is None and other.sweep is None:
-            return Order(xp.concat([self.values, other.values], axis=-1))
-        ours, theirs = (x.sweep or Sweep.of(x.values, xp.ones_like(x.values, dtype=xp.bool)) for x in (self, other))
-        merged = ours.merge(theirs)
-        return Order(merged.scores, merged)
 
 
 @dataclass(slots=True)

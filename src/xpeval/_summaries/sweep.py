@@ -11,8 +11,10 @@ import numpy as np
 from .._array import (
     Array,
     Draws,
+    Namespace,
     StepTable,
     Term,
+    apply_term,
     arange,
     as_index,
     block_size,
@@ -23,6 +25,7 @@ from .._array import (
     on_host,
     parallel_map,
     sort_by,
+    sort_coarsely,
     spans,
     steps,
     tally,
@@ -103,16 +106,6 @@ class Sweeps:
         xp = namespace(self.like)
         return xp.concat(values, axis=-1), xp.concat(weights, axis=-1)
 
-    def merge(self, other: Self) -> "Sweeps":
-        """Both must have the same classes."""
-        ours, theirs = self._by_sweep(), other._by_sweep()
-        merged = [a.merge(b) for a, b in zip(ours, theirs, strict=True)]
-        return Sweeps.of(merged, self.classes, self.pairs)
-
-    def _by_sweep(self) -> list[Sweep]:
-        parts = [make() for make in self.parts]
-        return [Sweep(p.scores[i : i + 1, :], p.mass[i : i + 1, :]) for p in parts for i in range(p.scores.shape[0])]
-
 
 def _same(sweep: Sweep) -> Sweep:
     return sweep
@@ -120,7 +113,15 @@ def _same(sweep: Sweep) -> Sweep:
 
 def signed(positive: Array, weight: Array | None) -> Array:
     """The masses of elements along the last axis."""
-    return positive if weight is None else (2 * widen(positive) - 1) * weight
+    if weight is None:
+        return positive
+    if weight.shape == positive.shape:
+        return apply_term(_signed, positive, weight)
+    return _signed(None, widen(positive), weight)
+
+
+def _signed(_xp: Namespace, positive: Array, weight: Array) -> Array:
+    return (2 * positive - 1) * weight
 
 
 def sorted_once(scores: Array, mass: Array, unit: Array | None, logits: bool = False) -> Callable[[Array], Sweep]:
@@ -137,9 +138,12 @@ class ScoreRecords(Records):
     """Whether each element is positive, and its score."""
 
     logits: bool = False
+    coarse: bool = False
+    """Whether the sweep needs no thresholds, and only the steps next to a positive."""
 
     def summary(self) -> Sweep:
-        return Sweep.of(self.arrays[1], signed(self.arrays[0], self.weight), self.logits)
+        scores, mass = self.arrays[1], signed(self.arrays[0], self.weight)
+        return Sweep(*sort_coarsely(scores, mass)) if self.coarse else Sweep.of(scores, mass, self.logits)
 
     def resampler(self, unit: Array | None) -> Resampler:
         return sorted_once(self.arrays[1], signed(self.arrays[0], self.weight), unit, self.logits)
@@ -160,7 +164,7 @@ class ColumnRecords(Records):
     pairs: bool = False
 
     def summary(self) -> Sweeps:
-        return self._sweeps([lambda part=part: Sweep.of(*part()[:2]) for part in self._parts()])
+        return self._sweeps([lambda part=part: Sweep(*sort_coarsely(*part()[:2])) for part in self._parts()])
 
     def resampler(self, unit: Array | None) -> Resampler:
         prepared = []
@@ -190,7 +194,7 @@ class ColumnRecords(Records):
         if weight is not None:
             weight = xp.repeat(weight, k) if weight.ndim == 1 else xp.reshape(weight, (-1,))
         arrays = xp.reshape(self._indicators(), (-1,)), xp.reshape(self._scores(), (-1,))
-        return ScoreRecords(arrays, weight, self.origin._replace(repeats=k))
+        return ScoreRecords(arrays, weight, self.origin._replace(repeats=k), coarse=True)
 
     def _sweeps(self, parts: Sequence[Callable[[], Sweep]]) -> Sweeps:
         names = self.classes

@@ -107,31 +107,46 @@ def mean_of_rows(moments: Moments) -> Array:
     return moments.parts[0].mean
 
 
-@dataclass(slots=True)
-class Ranked:
-    """A formula over one sweep, with the caller's average."""
+class Ranking(NamedTuple):
+    """A number from one sweep. It must not read the thresholds, or change if a run of negatives becomes one step."""
 
     formula: Callable[[Sweep], Array]
     why: str
+    """What it means if the number is NaN."""
+    least: Callable[[Sweep], Array] | None = None
+    """A floor under it however ties are broken, if putting their negatives first gives none."""
+    near_the_ends: Literal["binormal", "binomial"] | None = None
+    """The model that gives its interval when too few rows are misranked for resampling."""
+
+
+@dataclass(slots=True)
+class Ranked:
+    """A ranking metric with the caller's average."""
+
+    ranking: Ranking
     average: RankAverage
 
+    def at_its_least(self) -> "Ranked":
+        return Ranked(self.ranking._replace(formula=self.ranking.least or self.ranking.formula), self.average)
+
     def __call__(self, summary: Sweep | Sweeps) -> Array:
+        formula, why = self.ranking[:2]
         if isinstance(summary, Sweep):
-            return undefined(self.formula(summary), self.why)
-        values, weights = summary.each(self.formula)
+            return undefined(formula(summary), why)
+        values, weights = summary.each(formula)
         outcome = None if self.average is None else "Averaging the others."
-        values = undefined(values, self.why, among=summary.classes, outcome=outcome)
+        values = undefined(values, why, among=summary.classes, outcome=outcome)
         return (
             values if self.average is None else weighted_mean(values, weights if self.average == "weighted" else None)
         )
 
     def of_rows(self, sweep: Sweep, counted: Array | None) -> Array:
-        return undefined(self.formula(sweep), self.why, among="rows", counted=counted, outcome="Averaging the others.")
+        formula, why = self.ranking[:2]
+        return undefined(formula(sweep), why, among="rows", counted=counted, outcome="Averaging the others.")
 
 
 def ranking_plan(
-    formula: Callable[[Sweep], Array],
-    why: str,
+    ranking: Ranking,
     y_true: ArrayLike,
     y_score: ArrayLike,
     sample_weight: ArrayLike | None,
@@ -141,7 +156,7 @@ def ranking_plan(
 ) -> Plan:
     check_choice("average", average, _RANK_AVERAGES)
     reader = RankReader(pos_label, pooled=average == "micro", **options)
-    ranked = Ranked(formula, why, average)
+    ranked = Ranked(ranking, average)
     if average == "samples":
         return Plan(y_true, y_score, sample_weight, RowMeanReader(reader, ranked.of_rows), mean_of_rows)
     return Plan(y_true, y_score, sample_weight, reader, ranked)

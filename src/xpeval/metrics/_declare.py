@@ -28,6 +28,8 @@ class Plan(NamedTuple):
     formula: Callable[[Any], Any]
     trials: Callable[[Any], Array | None] | None = None
     """If the result is a proportion: which of the records are in its denominator, or None for all."""
+    value_at: int | None = None
+    """If the result is a value and its threshold: the position of the value."""
 
 
 @dataclass(frozen=True, slots=True)

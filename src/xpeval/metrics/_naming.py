@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Callable, Iterable, Mapping
 from difflib import get_close_matches
 from functools import partial
+from types import FunctionType
 from typing import Any, NamedTuple, TypeAlias
 
 from ._declare import DECLARED, Metric
@@ -47,7 +48,7 @@ def resolve(metric: MetricLike, argument: str = "metric") -> Named:
     function, options = metric, {}
     if isinstance(metric, partial) and not metric.args:
         function, options = metric.func, dict(metric.keywords)
-    declared = next((m for f, m in DECLARED.items() if f is function), None)
+    declared = DECLARED.get(function) if isinstance(function, FunctionType) else None
     name = getattr(function, "__name__", type(function).__name__) if declared is None else short_name(declared)
     return Named(name, declared, options, function)
 

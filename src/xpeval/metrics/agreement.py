@@ -88,15 +88,17 @@ def _plain_kappa(counts: Counts) -> Array:
 def _weighted_kappa(power: int, confusion: Confusion) -> Array:
     xp = namespace(confusion.matrix)
     index = arange(len(confusion.classes), confusion.matrix)
-    distance = widen(xp.abs(index[:, None] - index))
-    penalty = distance**power if power else widen(distance > 0)
+    penalty = widen(xp.abs(index[:, None] - index)) ** power
     observed = ratio(confusion.matrix, xp.sum(confusion.matrix, axis=(-2, -1), keepdims=True))
     expected = xp.sum(observed, axis=-1, keepdims=True) * xp.sum(observed, axis=-2, keepdims=True)
     return 1 - ratio(xp.sum(penalty * observed, axis=(-2, -1)), xp.sum(penalty * expected, axis=(-2, -1)))
 
 
 def _kappa(power: int, fallback: float, summary: Counts | Confusion) -> Array:
-    value = _plain_kappa(summary) if isinstance(summary, Counts) else _weighted_kappa(power, summary)
+    if isinstance(summary, Confusion):
+        value = _weighted_kappa(power, summary) if power else _plain_kappa(summary.counts())
+    else:
+        value = _plain_kappa(summary)
     return undefined(value, "both sets of labels are one and the same class, or lie outside labels=", fallback)
 
 

@@ -10,7 +10,7 @@ from .._intake import Label, LabelOptions, ScoreOptions, as_numbers, refuse_non_
 from .._readers import CurveReader, PairReader
 from .._summaries import Confusion, Sweep
 from .._undefined import undefined
-from ._averages import RankAverage, ranking_plan
+from ._averages import RankAverage, Ranking, ranking_plan
 from ._declare import Plan, metric, table
 from .ranking import ONE_CLASS
 
@@ -105,4 +105,4 @@ def expected_cost(
     >>> expected_cost([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
     np.float64(0.125)
     """
-    return ranking_plan(_expected_cost, ONE_CLASS, y_true, y_score, sample_weight, pos_label, average, options)
+    return ranking_plan(Ranking(_expected_cost, ONE_CLASS), y_true, y_score, sample_weight, pos_label, average, options)

@@ -7,7 +7,7 @@ from .._intake import Label, ScoreOptions, as_number
 from .._readers import CurveReader
 from .._summaries import Sweep
 from .._undefined import undefined
-from ._averages import RankAverage, ranking_plan
+from ._averages import RankAverage, Ranking, ranking_plan
 from ._declare import Plan, metric
 from .ranking import NO_POSITIVES, ONE_CLASS
 
@@ -50,8 +50,9 @@ class _Constrained(NamedTuple):
         options: Any,
     ) -> Plan:
         if return_threshold:
-            return Plan(y_true, y_score, sample_weight, CurveReader(pos_label, **options), self.best_and_threshold)
-        return ranking_plan(self.best, self.why, y_true, y_score, sample_weight, pos_label, average, options)
+            reader = CurveReader(pos_label, **options)
+            return Plan(y_true, y_score, sample_weight, reader, self.best_and_threshold, value_at=0)
+        return ranking_plan(Ranking(self.best, self.why), y_true, y_score, sample_weight, pos_label, average, options)
 
 
 @metric("scores", higher_is_better=True, range=(0, 1))

@@ -1,13 +1,12 @@
 """Single numbers that sum up a sweep of thresholds."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import Literal, Unpack
 
 from .._array import Array, ArrayLike, Namespace, Step, kind, namespace
 from .._intake import Label, ScoreOptions, as_number, check_choice, or_greater
 from .._summaries import Sweep
-from ._averages import RankAverage, ranking_plan
+from ._averages import RankAverage, Ranking, ranking_plan
 from ._declare import Plan, metric
 
 ONE_CLASS = "the truth has no positives or no negatives"
@@ -25,6 +24,9 @@ def _trapezoid(_xp: Namespace, at: Step, _: float) -> Array:
 
 def _roc_auc(sweep: Sweep) -> Array:
     return _at_most_one(sweep.sum(_trapezoid) / sweep.negatives, sweep)
+
+
+_ROC_AUC = Ranking(_roc_auc, ONE_CLASS, near_the_ends="binormal")
 
 
 def _cut_trapezoid(xp: Namespace, at: Step, max_fpr: float) -> Array:
@@ -62,17 +64,17 @@ def roc_auc_score(
     >>> roc_auc_score([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
     np.float64(0.75)
     """
-    formula: Callable[[Sweep], Array] = _roc_auc
+    ranking = _ROC_AUC
     if max_fpr is not None and as_number("max_fpr", max_fpr, 0, 1) < 1:
         if max_fpr == 0:
             raise ValueError("max_fpr=0 leaves no area. Pass a number above 0, and at most 1.")
-        formula = partial(_partial_auc, float(max_fpr))
+        ranking = Ranking(partial(_partial_auc, float(max_fpr)), ONE_CLASS)
     if multi_class != "ovr":
         check_choice("multi_class", multi_class, ("ovr", "ovo", "raise"))
     reading = {**options, "multi_class": multi_class, "sum_to_one": True}
     if multi_class == "ovo" and average not in ("macro", "weighted"):
         raise ValueError(f"average={average!r} does not apply to multi_class='ovo'. Pass 'macro' or 'weighted'.")
-    return ranking_plan(formula, ONE_CLASS, y_true, y_score, sample_weight, or_greater(pos_label), average, reading)
+    return ranking_plan(ranking, y_true, y_score, sample_weight, or_greater(pos_label), average, reading)
 
 
 def _precision_gained(xp: Namespace, at: Step, _: float) -> Array:
@@ -87,9 +89,12 @@ def _least_precision_gained(xp: Namespace, at: Step, _: float) -> Array:
     return (at.tp - at.tp_before) * xp.where(at.fp > 0, at.tp_before / (at.tp_before + at.fp), 1.0)
 
 
-def least_average_precision(sweep: Sweep) -> Array:
-    """A floor under the average precision, however the ties are broken."""
+def _least_average_precision(sweep: Sweep) -> Array:
+    """Ties flatter the average precision, so no order of whole runs of them is its worst."""
     return sweep.sum(_least_precision_gained) / sweep.positives
+
+
+_AVERAGE_PRECISION = Ranking(_average_precision, NO_POSITIVES, _least_average_precision, "binomial")
 
 
 @metric("scores", higher_is_better=True, range=(0, 1))
@@ -107,7 +112,7 @@ def average_precision_score(
     >>> average_precision_score([0, 1, 0, 1], [0.1, 0.4, 0.5, 0.8]).round(3)
     np.float64(0.833)
     """
-    return ranking_plan(_average_precision, NO_POSITIVES, y_true, y_score, sample_weight, pos_label, average, options)
+    return ranking_plan(_AVERAGE_PRECISION, y_true, y_score, sample_weight, pos_label, average, options)
 
 
 def _found_by_break_even(xp: Namespace, at: Step, _: float) -> Array:
@@ -135,7 +140,7 @@ def break_even_point(
     >>> break_even_point([0, 1, 0, 1], [0.1, 0.5, 0.5, 0.8])
     np.float64(0.75)
     """
-    return ranking_plan(_break_even, NO_POSITIVES, y_true, y_score, sample_weight, pos_label, average, options)
+    return ranking_plan(Ranking(_break_even, NO_POSITIVES), y_true, y_score, sample_weight, pos_label, average, options)
 
 
 def _gap(xp: Namespace, at: Step, _: float) -> Array:
@@ -163,4 +168,4 @@ def ks_statistic(
     >>> ks_statistic([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
     np.float64(0.5)
     """
-    return ranking_plan(_ks, ONE_CLASS, y_true, y_score, sample_weight, pos_label, average, options)
+    return ranking_plan(Ranking(_ks, ONE_CLASS), y_true, y_score, sample_weight, pos_label, average, options)

@@ -184,4 +184,4 @@ def best_threshold(
         for limited, bound in (subject_to or {}).items()
     ]
     formula = partial(_best, _AtThresholds(metric, {}), limits)
-    return Plan(y_true, y_score, sample_weight, CurveReader(pos_label, **options), formula)
+    return Plan(y_true, y_score, sample_weight, CurveReader(pos_label, **options), formula, value_at=1)

@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from .._array import Array, ArrayLike, Home, MissingValueError, as_array, follow, gather_objects, is_chunked, place
+from .._array import ArrayLike, Home, follow, gather_objects, is_chunked, place
 from .._intake import Rows, check_choice, take_in
 from .._undefined import Mode, warn
 from ..metrics._declare import export
@@ -15,15 +15,12 @@ from ..uncertainty.bootstrap import interval_of_records
 from .checkpoint import Snapshot, from_state, to_state
 from .recipe import Member, Recipe
 from .results import Results, has_one_value
+from .shortcut import Shortcut
 from .stream import Stream
 
 Invalid = Literal["raise", "omit"]
 
 _ARGUMENTS = ("y_true", "y_pred")
-
-
-def _outline(truth: Array, prediction: Array) -> tuple[Any, ...]:
-    return truth.shape, prediction.shape, truth.dtype, prediction.dtype, truth.device, prediction.device
 
 
 class Accumulator:
@@ -49,8 +46,7 @@ class Accumulator:
 
     def _start(self, recipe: Recipe, home: Home | None = None) -> Self:
         self._recipe, self._home, self._n_batches = recipe, home, 0
-        self._plain: tuple[Any, ...] = ()
-        """The types and outline of the latest batch, if it needed no rearranging."""
+        self._shortcut: Shortcut | None = None
         streams = [Stream(options, members, recipe) for options, members in recipe.groups().items()]
         self._streams = {min(member.name for member in stream.members): stream for stream in streams}
         return self
@@ -76,9 +72,14 @@ class Accumulator:
         A batch with a wrong shape or dtype is refused at once, and changes nothing. Bad values surface in `compute`.
         Rows with the same one of `ids`, integers or strings, count once.
         """
-        kinds = type(y_true), type(y_pred)
-        if sample_weight is None and ids is None and kinds == self._plain[:2] and self._repeat(y_true, y_pred):
-            return
+        shortcut = self._shortcut
+        if shortcut is not None and ids is None and (type(y_true), type(y_pred), type(sample_weight)) == shortcut.kinds:
+            arrays = shortcut.arrays(y_true, y_pred, sample_weight)
+            if arrays is not None:
+                for stream in self._streams.values():
+                    stream.append(arrays, self._n_batches)
+                self._n_batches += 1
+                return
         if is_chunked(y_pred) or is_chunked(y_true):
             from .chunks import accumulate
 
@@ -90,22 +91,12 @@ class Accumulator:
             self._move_to(rows.home)
             for stream, batch in zip(self._streams.values(), batches, strict=True):
                 stream.take(batch, self._n_batches)
-            plain = sample_weight is None and ids is None and all(batch.is_as_it_came for batch in batches)
-            self._plain = (*kinds, *_outline(rows.truth, rows.prediction)) if plain else ()
+            self._shortcut, codes = None, None
+            if rows.text is not None and len(batches) == 1:
+                codes = stream.known_codes()
+            if ids is None and (codes or rows.text is None) and all(batch.is_as_it_came for batch in batches):
+                self._shortcut = Shortcut((y_true, y_pred, sample_weight), rows, codes)
         self._n_batches += 1
-
-    def _repeat(self, y_true: ArrayLike, y_pred: ArrayLike) -> bool:
-        """Add a batch at once, if it would pass every check just as the last one did."""
-        try:
-            truth, prediction = as_array(y_true, "y_true"), as_array(y_pred, "y_pred")
-        except MissingValueError:
-            return False
-        if _outline(truth, prediction) != self._plain[2:]:
-            return False
-        for stream in self._streams.values():
-            stream.append((truth, prediction), self._n_batches)
-        self._n_batches += 1
-        return True
 
     def _move_to(self, home: Home) -> None:
         """The state lives where the latest batch did."""
@@ -113,11 +104,13 @@ class Accumulator:
         if own is not None and type(own.like) is type(home.like) and own.like.device == home.like.device:
             self._home = own if own.tensors == home.tensors else own._replace(tensors=home.tensors)
             return
-        moved = self._of(self._recipe, Home(place([0], home.like), home.tensors))
-        moved._absorb(self._snapshot(compact=False))
-        for name, stream in self._streams.items():
-            vars(stream).update(vars(moved._streams[name]))
-        self._home = moved._home
+        home = Home(place([0], home.like), home.tensors)
+        if self._n_batches:
+            moved = self._of(self._recipe, home)
+            moved._absorb(self._snapshot(compact=False))
+            for name, stream in self._streams.items():
+                vars(stream).update(vars(moved._streams[name]))
+        self._home = home
 
     def _results(self, invalid: Invalid, unit: str = "batch") -> list[tuple[Member, Results]]:
         check_choice("invalid", invalid, ("raise", "omit"))

@@ -10,7 +10,7 @@ from .._array import (
     MISSING_TEXT,
     Array,
     as_index,
-    extent,
+    encode,
     kind,
     namespace,
     on_host,
@@ -33,6 +33,7 @@ from .form import Form, takes_labels
 from .recipe import Member, Recipe, options_of, with_options
 
 IGNORED_TEXT, UNKNOWN_TEXT = -2, -1
+_ALL = np.ones(1, np.bool)
 
 
 def _is_binary(reader: Reader) -> bool:
@@ -147,10 +148,18 @@ class Classes:
             return own
         if self.learns_negative and self.negative_text is None:
             self.negative_text = next((t for t in text if t not in (self.labels[1], ignore_index, MISSING_TEXT)), None)
-        index = {label: code for code, label in enumerate(self.known())} if self.learns_negative else self._index
+        index = self.index()
         return np.array(
             [index.get(item, other) for item, other in zip(text.tolist(), own.tolist(), strict=True)], np.int64
         )
+
+    def index(self) -> dict[Label, int]:
+        """The code of each text label that is settled."""
+        if self.labels is None:
+            return {}
+        if self.learns_negative:
+            return {self.labels[1]: 1} | ({} if self.negative_text is None else {self.negative_text: 0})
+        return self._index
 
     @cached_property
     def _index(self) -> dict[Label, int]:
@@ -158,10 +167,8 @@ class Classes:
 
     def encode(self, arrays: list[Array], counted: Array | None, from_text: bool) -> list[tuple[Array, Array]]:
         """For each array: its codes, and which of them are valid. The others are 0."""
-        if all(map(on_host, arrays)) and counted is None and self._are_codes(arrays, from_text):
-            if self.learns_negative:
-                self.vote(np.array([arrays[0].size - np.count_nonzero(arrays[0]), 0]))
-            return [(x, np.ones(1, np.bool)) for x in arrays]
+        if on_host(arrays[0]) and counted is None and (codes := self._as_they_stand(arrays, from_text)):
+            return [(x, _ALL) for x in codes]
         xp = namespace(arrays[0])
         wholes = [(x, x >= 0) for x in arrays] if from_text else [_whole(x) for x in arrays]
         if self.labels is None:
@@ -208,16 +215,22 @@ class Classes:
         negatives, rivals = to_host(self.votes).tolist()
         return rivals > negatives or (rivals == negatives > 0 and self.known()[0] != self.labels[0])
 
-    def _are_codes(self, arrays: list[Array], from_text: bool) -> bool:
-        """Whether host arrays are valid codes as they stand, which takes one quick pass to see."""
-        if self.labels is None or any(kind(x) == "float" for x in arrays):
-            return False
-        if not from_text and (
-            (self.learns_negative and not self._has_negative())
-            or not np.array_equal(self.known(), np.arange(self.count))
-        ):
-            return False
-        return all(low >= 0 and high < self.count for low, high in map(extent, arrays))
+    def _as_they_stand(self, arrays: list[Array], from_text: bool) -> list[Array] | None:
+        """Host arrays as codes, if that is what they hold, which takes one quick pass to see."""
+        if self.labels is None or not (from_text or np.array_equal(self.known(), np.arange(self.count))):
+            return None
+        encoded = encode(arrays)
+        if encoded is None or encoded[0][0] < 0 or encoded[0][-1] >= self.count:
+            return None
+        values, codes = encoded
+        if values[-1] != len(values) - 1:
+            codes = [as_index(x) for x in arrays]
+        if self.learns_negative:
+            zeros = [x.size - np.count_nonzero(x) for x in codes]
+            self.vote(np.array([zeros[0], 0]))
+            if any(zeros) and not from_text:
+                self.negative = np.array([1, 0])
+        return codes
 
     def _learn(self, wholes: list[tuple[Array, Array]], counted: Array | None, positive: int) -> None:
         """Take the usual negative label if it occurs, and otherwise the first other one."""

@@ -1,9 +1,8 @@
 """Bad values, found and counted on the device."""
 
+from collections.abc import Callable
 from enum import Enum
 from typing import NamedTuple
-
-import numpy as np
 
 from .._array import Array, as_index, namespace, on_host, place, to_host
 
@@ -71,8 +70,9 @@ class Faults(NamedTuple):
 
     @classmethod
     def none(cls, like: Array, n_kept: int = 0) -> "Faults":
-        zero = place([0], like)
-        return cls(zero + n_kept, zero + n_kept, zero, zero, zero, zero - 1)
+        numbers = place([n_kept, 0, -1], like)
+        kept, zero = numbers[:1], numbers[1:2]
+        return cls(kept, kept, zero, zero, zero, numbers[2:])
 
     @classmethod
     def of(
@@ -81,10 +81,10 @@ class Faults(NamedTuple):
         keep: Array | None,
         weight: Array | None,
         batches: list[int],
-        lengths: list[int],
+        stops: list[int],
         like: Array,
     ) -> "Faults":
-        xp, faults = namespace(like), cls.none(like, sum(lengths))
+        xp, faults = namespace(like), cls.none(like, stops[-1])
         if keep is not None:
             n_kept = xp.sum(as_index(keep), keepdims=True)
             faults = faults._replace(n_kept=n_kept, n_weighed=n_kept)
@@ -97,18 +97,20 @@ class Faults(NamedTuple):
             return faults
         bad = as_index(findings.cause > 0)
         first = xp.reshape(xp.argmax(bad), (1,))
-        batch = place(batches, like)[xp.searchsorted(place(np.cumsum(lengths), like), first, side="right")]
+        batch = place(batches, like)[xp.searchsorted(place(stops, like), first, side="right")]
         return faults._replace(n_bad=xp.sum(bad, keepdims=True), batch=batch, cause=findings.cause[first])
 
     def then(self, later: "Faults") -> "Faults":
-        xp, earlier = namespace(self.n_bad), self.n_bad > 0
-        first = (xp.where(earlier, ours, theirs) for ours, theirs in zip(self[3:], later[3:], strict=True))
+        first: tuple[Array, ...] = self[3:]
+        if not on_host(later.n_bad) or later.n_bad[0]:
+            xp, earlier = namespace(self.n_bad), self.n_bad > 0
+            first = tuple(xp.where(earlier, ours, theirs) for ours, theirs in zip(first, later[3:], strict=True))
         return Faults(self.n_kept + later.n_kept, self.n_weighed + later.n_weighed, self.n_bad + later.n_bad, *first)
 
-    def describe(self, labels: str, unit: str) -> str | None:
+    def describe(self, labels: Callable[[], str], unit: str) -> str | None:
         _, _, n_bad, batch, cause, rank = to_host(namespace(self.n_bad).concat(self)).tolist()
         if not n_bad:
             return None
         where = f"{unit} {batch} (counting from 0)" + (f" on rank {rank}" if rank >= 0 else "")
-        why = _CAUSES[cause - 1].value.format(labels=labels).rstrip(". ")
+        why = _CAUSES[cause - 1].value.format(labels=labels()).rstrip(". ")
         return f"{n_bad:,} invalid row{'s' * (n_bad > 1)}, the first in {where}: {why}."

@@ -8,7 +8,7 @@ from .._array import Array, Home, arange, as_index, namespace
 from .._intake import Origin, listing
 from .._summaries import Moments, Records
 from .._undefined import Mode, evaluate_as
-from ..metrics.ranking import least_average_precision
+from ..metrics._averages import Ranked
 from .ids import first_occurrences
 from .ranks import RankStore
 from .recipe import Member
@@ -18,11 +18,11 @@ from .stream import Stream
 
 
 def has_one_value(member: Member) -> bool:
-    return member.metric.higher_is_better is not None or member.metric.name == "best_threshold"
+    return member.metric.higher_is_better is not None or member.plan.value_at is not None
 
 
 def _without_threshold(member: Member, result: Any) -> Array:
-    return result[member.metric.name == "best_threshold"] if isinstance(result, tuple) else result
+    return result if member.plan.value_at is None else result[member.plan.value_at]
 
 
 class Results:
@@ -37,10 +37,7 @@ class Results:
             raise ValueError("The accumulator is empty. Call update with at least one row first.")
         self.setup, self.n_kept = stream.setup, int(stream.faults.n_kept[0])
         classes = self.setup.classes
-        labels = "" if classes.labels is None else f"The classes are {listing(classes.known()[: classes.n_listed])}"
-        if classes.labels is not None and self.setup.form.shape != "columns":
-            labels += "; num_classes=, labels=, pos_label= and ignore_index= set them"
-        fault = stream.faults.describe(labels, unit)
+        fault = stream.faults.describe(self._about_labels, unit)
         if fault is not None and not (omit and self.n_kept):
             mend = ' compute(invalid="omit") scores the other rows.' if self.n_kept and unit == "batch" else ""
             raise ValueError(f"Found {fault}{mend}")
@@ -53,6 +50,13 @@ class Results:
             raise ValueError("Every label so far equals ignore_index, which leaves nothing to score.")
         if not stream.faults.n_weighed[0]:
             raise ValueError("sample_weight is all zero so far, which leaves nothing to score.")
+
+    def _about_labels(self) -> str:
+        classes = self.setup.classes
+        if classes.labels is None:
+            return ""
+        mend = "; num_classes=, labels=, pos_label= and ignore_index= set them" * (self.setup.form.shape != "columns")
+        return f"The classes are {listing(classes.known()[: classes.n_listed])}{mend}"
 
     @cached_property
     def _distinct(self) -> tuple[Array, Array]:
@@ -111,9 +115,8 @@ class Results:
         xp = namespace(value)
         if not isinstance(store, RankStore) or store.is_exact:
             return xp.zeros_like(value)
-        best = worst = member.plan.formula
-        if member.metric.name == "average_precision_score":  # ties flatter it, so no order of whole bins is its worst
-            worst = replace(worst, formula=least_average_precision)  # type: ignore[type-var]
+        best = member.plan.formula
+        worst = best.at_its_least() if isinstance(best, Ranked) else best
         ends = [
             evaluate_as(member.metric.name, "quiet", f, store.reordered(f_best))
             for f, f_best in ((best, True), (worst, False))

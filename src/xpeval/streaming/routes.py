@@ -18,6 +18,7 @@ from .._readers import (
     PairReader,
     RankReader,
     Reader,
+    lenient,
 )
 from .._summaries import LabelRecords, Records
 from .classes import Classes
@@ -89,7 +90,7 @@ def route(member: Member, reader: Reader, form: Form, pairs: bool, max_bins: int
                 raise ValueError(
                     f"max_bins cannot cap {member.name}, which ranks each pair of classes. Use multi_class='ovr'."
                 )
-            return Route(replace(reader, sum_to_one=False), RowStore)
+            return Route(lenient(reader), RowStore)
         reader = RankReader(**reader.shared(), pooled=reader.pooled)
     return Route(reader, lambda template: RankStore(template, max_bins))
 

@@ -1,9 +1,22 @@
 """Make any values safe to read, and note which elements are bad, without reading a value on the host."""
 
+import sys
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from .._array import EXACT_FLOATS, Array, as_index, is_finite, is_value, kind, namespace, on_host, row_sum, widen
+from .._array import (
+    EXACT_FLOATS,
+    Array,
+    as_index,
+    is_finite,
+    is_value,
+    is_within,
+    kind,
+    namespace,
+    on_host,
+    row_sum,
+    widen,
+)
 from .._intake import Elements, Label, keep_entries
 from .._readers import CountReader, HitReader, LossReader, RowMeanReader, TermReader, row_sum_tolerance
 from .._summaries import first_argument
@@ -51,7 +64,7 @@ def _scores_whole_rows(reader: object) -> bool:
 
 
 def _note_weights(findings: Findings, weight: Array | None) -> None:
-    if weight is not None:
+    if weight is not None and not (on_host(weight) and is_within(weight, 0, sys.float_info.max)):
         findings.note(Cause.WEIGHT, ~((weight >= 0) & namespace(weight).isfinite(weight)), even_if_ignored=True)
 
 
@@ -88,7 +101,7 @@ def screen_classes(
 
     labelled = [truth, prediction] if demands.labels and prediction is not None else [truth]
     (codes, known), *predicted = classes.encode(labelled, counted, from_text)
-    if kind(truth) == "float":
+    if _may_be_non_finite(truth):
         findings.note(Cause.TRUTH_NAN, ~xp.isfinite(truth))
     findings.note(Cause.TRUTH_LABEL, ~known)
     as_scores = replace(elements, truth=codes)
@@ -96,14 +109,18 @@ def screen_classes(
     if prediction is None:
         _screen_class_scores(as_scores, demands, findings)
     else:
-        if kind(prediction) == "float":
+        if _may_be_non_finite(prediction):
             findings.note(Cause.PREDICTION_NAN, xp.isnan(prediction))
-        if demands.probabilities:
+        if demands.probabilities and _may_be_improbable(prediction):
             findings.note(Cause.PROBABILITY, _improbable(prediction))
     if not predicted:
         return Screened(as_scores, as_scores, findings)
     findings.note(Cause.PREDICTION_LABEL, ~predicted[0][1])
     return Screened(as_scores, replace(as_scores, prediction=predicted[0][0]), findings)
+
+
+def _may_be_improbable(x: Array) -> bool:
+    return not (on_host(x) and is_within(x, 0, 1))
 
 
 def _improbable(x: Array) -> Array:
@@ -114,9 +131,10 @@ def _improbable(x: Array) -> Array:
 def _screen_class_scores(elements: Elements, demands: Demands, findings: Findings) -> None:
     scores, xp = elements.scores, namespace(elements.truth)
     assert scores is not None
-    findings.note(Cause.PREDICTION_NAN, elements.best_columns() < 0)
+    if _may_be_non_finite(scores.view):
+        findings.note(Cause.PREDICTION_NAN, elements.best_columns() < 0)
     if demands.sum_to_one and scores.n_classes > 2:
         (sums,) = scores.map(lambda block: (row_sum(block),))
         findings.note(Cause.ROW_SUM, ~(xp.abs(sums - 1) <= row_sum_tolerance(scores.view)))
-    if demands.probabilities:
+    if demands.probabilities and _may_be_improbable(scores.view):
         findings.note(Cause.PROBABILITY, scores.map(lambda block: (xp.any(_improbable(block), axis=1),))[0])

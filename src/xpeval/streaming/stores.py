@@ -67,7 +67,10 @@ class CellStore(Store):
     def records(self) -> Records:
         assert self.table is not None
         xp = namespace(self.table)
-        return replace(self.template, arrays=tuple(xp.nonzero(self.table)), weight=widen(self.table[self.table != 0]))
+        flat, shape = xp.reshape(self.table, (-1,)), self.table.shape
+        (cell,) = xp.nonzero(flat != 0)
+        codes = (cell,) if len(shape) == 1 else (cell // shape[1], cell % shape[1])
+        return replace(self.template, arrays=codes, weight=widen(flat[cell]))
 
 
 def _exact(table: Array, weighted: bool) -> Array:

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._array import Array, ArrayLike, Home, bits, block_size, copy, kind, namespace, on_host, place
-from .._intake import ClassScores, Elements, Options, Origin, Rows, arrange_shapes
+from .._array import Array, ArrayLike, Buffer, Home, bits, block_size, buffer_for, kind, namespace, place
+from .._intake import ClassScores, Elements, Label, Options, Origin, Rows, arrange_shapes
 from .._readers import Reader, numeric_outputs
 from .._summaries import Records, ScoreRecords
 from .._undefined import evaluate_as
@@ -20,8 +20,6 @@ from .recipe import Member, Recipe, with_options
 from .routes import CodeReader, Route, counts_pairs, route
 from .screen import Demands, screen_classes, screen_values
 from .stores import Arrays, RowStore, Store, masked
-
-MAX_PENDING_BATCHES = 1024
 
 
 @dataclass
@@ -64,10 +62,7 @@ class Batch(NamedTuple):
         rows, scores = self.elements.rows, self.elements.scores
         prediction = self.elements.prediction if scores is None else scores.view
         return (
-            self.elements.truth is rows.truth
-            and prediction is rows.prediction
-            and rows.text is None
-            and not rows.columns
+            self.elements.truth is rows.truth and prediction is rows.prediction and self.elements.weight is rows.weight
         )
 
 
@@ -77,9 +72,8 @@ class Stream:
         self.demands = Demands.of(members)
         self.setup: Setup | None = None
         self.faults: Faults | None = None
-        self._pending: list[tuple[Array, ...]] = []
+        self._buffer: Buffer | None = None
         self._numbers: list[int] = []
-        self._size = self._room = 0
         self._signature: Any = None
 
     def check(self, rows: Rows, ids: ArrayLike | None) -> Batch:
@@ -147,7 +141,7 @@ class Stream:
         signature = truth.dtype, prediction.dtype, weight is not None and weight.ndim, rows.whole_weights, nested
         if signature != self._signature:
             self.flush()
-            self._signature = signature
+            self._signature, self._buffer = signature, None
             narrow = (
                 str(prediction.dtype).rpartition(".")[2]
                 if kind(prediction) == "float" and bits(prediction) == 16
@@ -155,23 +149,29 @@ class Stream:
             )
             self._include(Traits(setup.traits.ids, narrow, weight is not None, not rows.whole_weights, nested))
 
-        self._room = block_size(truth) // (1 if on_host(truth) else 8)
-        if scores is not None and prediction.ndim > 2 and prod(prediction.shape) < self._room // 4:
+        if scores is not None and prediction.ndim > 2 and prod(prediction.shape) <= block_size(truth) // 8:
             prediction = scores.matrix()
-        self.append((truth, prediction, *(() if weight is None else (weight,)), *(ids or ())), number)
+        arrays = (truth, prediction, *(() if weight is None else (weight,)), *(ids or ()))
+        if prediction.ndim > 2:
+            self._reduce_alone(arrays, number)
+        else:
+            self.append(arrays, number)
 
     def append(self, arrays: tuple[Array, ...], number: int) -> None:
         """Add the truth, the predictions, and any weights and ids of a batch whose kind `take` saw last."""
-        size = prod(arrays[1].shape)
-        if size >= self._room // 4:  # large enough to be reduced by itself
-            self.flush()
-            self._reduce(arrays, [number], [arrays[0].shape[0]], borrowed=True)
+        buffer = self._buffer
+        if buffer is None:
+            buffer = self._buffer = buffer_for(arrays)
+        if arrays[0].shape[0] > buffer.room:
+            self._reduce_alone(arrays, number)
             return
-        self._pending.append(tuple(map(copy, arrays)))
         self._numbers.append(number)
-        self._size += size
-        if self._size >= self._room or len(self._pending) >= MAX_PENDING_BATCHES:
+        if buffer.add(arrays):
             self.flush()
+
+    def _reduce_alone(self, arrays: tuple[Array, ...], number: int) -> None:
+        self.flush()
+        self._reduce(arrays, [number], [arrays[0].shape[0]], borrowed=True)
 
     def _include(self, traits: Traits) -> None:
         assert self.setup is not None
@@ -190,14 +190,20 @@ class Stream:
         truth = place(np.where(rows.text == self.options.ignore_index, IGNORED_TEXT, codes), truth)[truth]
         return truth, codes[prediction] if rows.predicts_text else prediction
 
-    def flush(self) -> None:
-        if self._pending:
-            pending, xp = self._pending, namespace(self._pending[0][0])
-            arrays = tuple(xp.concat(parts) for parts in zip(*pending, strict=True))
-            self._reduce(arrays, self._numbers, [batch[0].shape[0] for batch in pending], borrowed=False)
-            self._pending, self._numbers, self._size = [], [], 0
+    def known_codes(self) -> dict[Label, int]:
+        """Of text labels, for which `_from_text` would do no more than look them up."""
+        assert self.setup is not None
+        assert self.options is not None
+        codes = self.setup.classes.index()
+        return {} if self.options.ignore_index in codes else codes
 
-    def _reduce(self, arrays: tuple[Array, ...], numbers: list[int], lengths: list[int], borrowed: bool) -> None:
+    def flush(self) -> None:
+        if self._buffer is not None and self._numbers:
+            self._reduce(self._buffer.joined(), self._numbers, self._buffer.stops, self._buffer.is_reused)
+            self._buffer.clear()
+            self._numbers = []
+
+    def _reduce(self, arrays: tuple[Array, ...], numbers: list[int], stops: list[int], borrowed: bool) -> None:
         assert self.setup is not None
         form, traits, classes, _, stores, id_store = self.setup
         truth, prediction, *rest = arrays
@@ -241,7 +247,7 @@ class Stream:
             if id_store is not None:
                 kept = None if keep is None else xp.astype(keep, xp.int8)
                 id_store.add(replace(id_store.template, arrays=tuple(rest[-2:]), weight=kept), False, borrowed)
-            self._note(Faults.of(findings, keep, as_scores.weight, numbers, lengths, truth))
+            self._note(Faults.of(findings, keep, as_scores.weight, numbers, stops, truth))
 
     def _note(self, faults: Faults) -> None:
         self.faults = faults if self.faults is None else self.faults.then(faults)

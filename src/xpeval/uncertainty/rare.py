@@ -9,7 +9,6 @@ import numpy as np
 from .._array import Array, namespace, tally, widen
 from .._summaries import HitRecords, IndicatorRecords, ScoreRecords
 from ..metrics._averages import Averaged, Ranked
-from ..metrics.ranking import _average_precision, _roc_auc
 from .binomial import binomial_ends, discounted, effective_trials, jeffreys_ends, solve
 from .intervals import Ends, Sample
 from .statistics import BuiltIn, Cell
@@ -77,7 +76,7 @@ def rare_ends(
         return _proportion(statistic, cell, layout, sample, alpha, auto) or resampled
     if not (auto and isinstance(formula, Ranked) and isinstance(records, ScoreRecords)):
         return resampled
-    if formula.formula not in (_roc_auc, _average_precision):
+    if (model := formula.ranking.near_the_ends) is None:
         return resampled
 
     value, positive = sample.estimate, records.arrays[0]
@@ -87,7 +86,7 @@ def rare_ends(
         trials = count_trials(statistic, layout, chosen)
         return trials.records if nearness else trials.units
 
-    is_auc = formula.formula is _roc_auc
+    is_auc = model == "binormal"
     sizes = (size(positive), size(~positive)) if is_auc else (size(positive),)
     if min(sizes) * nearness >= FEW_MISRANKED:
         return resampled
@@ -96,7 +95,7 @@ def rare_ends(
     low, high = _binormal_ends(value, sizes, alpha) if is_auc else map(float, binomial_ends(value, sizes[0], alpha))
     ends, method = resampled
     wider = min(ends[0], low), max(ends[1], high)
-    return wider, method if wider == ends else f"{method} + {'binormal' if is_auc else 'binomial'}"
+    return wider, method if wider == ends else f"{method} + {model}"
 
 
 def _proportion(

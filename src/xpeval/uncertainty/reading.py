@@ -7,7 +7,7 @@ from typing import Any
 
 from .._array import ArrayLike
 from .._intake import Rows, refuse_nan, take_in
-from .._readers import RankReader, Reader
+from .._readers import Reader, lenient
 from .._undefined import evaluate_as
 from ..metrics._naming import Named
 from .statistics import BuiltIn, Cell, Custom, Statistic
@@ -35,8 +35,7 @@ def read(rows: Rows, metrics: Iterable[Named], model: Any = None) -> list[Statis
                 f"{metric.name} gives a table or a curve, but an interval needs one number. Pass a scalar metric."
             )
         plan = metric.plan(rows.truth, rows.prediction, **options)
-        # Checking that rows sum to 1 changes no record, so AUC and average precision can share a sort.
-        key = replace(plan.reader, sum_to_one=False) if isinstance(plan.reader, RankReader) else plan.reader
+        key = lenient(plan.reader)
         if plan.reader not in readers:
             readers.add(plan.reader)
             records = evaluate_as(metric.name, "direct", plan.reader.read, replace(rows, metric=metric.name))

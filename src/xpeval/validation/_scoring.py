@@ -3,7 +3,6 @@
 import inspect
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import replace
 from math import inf, nan
 from typing import Any
 
@@ -11,7 +10,7 @@ import numpy as np
 
 from .._array import Array, as_array, follow, home_of, is_text, kind, namespace
 from .._intake import as_labels, refuse_non_finite
-from .._readers import RankReader
+from .._readers import lenient
 from .._undefined import Mode, evaluate_as, warn
 from ..metrics._declare import Needs
 from ..metrics._naming import MetricsLike, Named, resolve_many
@@ -151,9 +150,7 @@ class Scorer:
             predicted, options = self._with_classes(named, method, predicted, options)
             plan = metric.plan(truth, predicted, **options)
             rows, summaries = metric.take_in(plan), [] if summaries is None else summaries
-            reader = plan.reader
-            if isinstance(reader, RankReader) and predicted.ndim == 1:
-                reader = replace(reader, sum_to_one=False)  # which is all that keeps AUC and AP from sharing a sort
+            reader = lenient(plan.reader) if predicted.ndim == 1 else plan.reader
             key = source, column, id(plan.sample_weight), reader
             with rows.home.scope():
                 summary = next((known for other, known in summaries if other == key), None)

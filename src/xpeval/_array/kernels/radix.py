@@ -3,6 +3,8 @@
 Indices are unsigned throughout, which spares Numba's check for negative ones.
 """
 
+from functools import cache
+
 import numpy as np
 from numpy import ndarray
 from numpy import uint64 as u64
@@ -21,6 +23,7 @@ _DIGIT = 11
 _ONE = u64(1)
 
 
+@cache
 def coding(dtype: np.dtype, descending: bool) -> Coding:
     top = 8 * dtype.itemsize - 1
     every = 2 ** (top + 1) - 1
@@ -37,7 +40,7 @@ def _twos_complement(word: np.uint64, how: Coding) -> np.uint64:
 
 
 @inline
-def _key(word: np.uint64, how: Coding) -> np.uint64:
+def key_of(word: np.uint64, how: Coding) -> np.uint64:
     return _twos_complement(u64(word), how) ^ how[2]
 
 
@@ -57,7 +60,7 @@ def direction(words: ndarray, how: Coding) -> tuple[bool, bool]:
     for start in range(0, words.size - 1, 4096):
         block = words[start : start + 4097]
         for i in range(block.size - 1):
-            before, key = _key(block[i], how), _key(block[i + 1], how)
+            before, key = key_of(block[i], how), key_of(block[i + 1], how)
             rises += key > before
             falls += key < before
         if rises and falls:
@@ -70,7 +73,7 @@ def usual_range(words: ndarray, how: Coding) -> tuple[np.uint64, np.uint64]:
     """The least and greatest key in a sample, less a few at each end, since an outlier would waste the bins."""
     keys = np.empty(min(_SAMPLE, words.size), np.uint64)
     for i in range(keys.size):
-        keys[i] = _key(words[(u64(i) * u64(0x9E3779B97F4A7C15) >> _ONE) % u64(words.size)], how)
+        keys[i] = key_of(words[(u64(i) * u64(0x9E3779B97F4A7C15) >> _ONE) % u64(words.size)], how)
     low, high = u64(0), ~u64(0)
     for round in range(3):
         least, most = high, low
@@ -86,12 +89,12 @@ def usual_range(words: ndarray, how: Coding) -> tuple[np.uint64, np.uint64]:
 @inline
 def _bin(word: np.uint64, how: Coding, bins: Bins) -> np.uint64:
     low, shift, last = bins
-    key = _key(word, how)
+    key = key_of(word, how)
     return u64(key >= low) + min((max(key, low) - low) >> shift, last - _ONE)
 
 
 @inline
-def _fill_bins(words: ndarray, how: Coding, bins: Bins, out: ndarray) -> None:
+def fill_bins(words: ndarray, how: Coding, bins: Bins, out: ndarray) -> None:
     for i in range(words.size):  # by itself, this loop vectorises
         out[i] = _bin(words[i], how, bins)
 
@@ -101,7 +104,7 @@ def histogram(words: ndarray, how: Coding, bins: Bins) -> ndarray:
     counts, block = np.zeros(np.int64(bins[2]) + 1, np.uint32), np.empty(_BLOCK, np.uint32)
     for start in range(0, words.size, _BLOCK):
         own = words[start : start + _BLOCK]
-        _fill_bins(own, how, bins, block)
+        fill_bins(own, how, bins, block)
         for i in range(own.size):
             counts[block[i]] += 1
     return counts
@@ -142,7 +145,7 @@ def scatter(
     block = np.empty(_BLOCK, np.uint32)
     for start in range(0, words.size, _BLOCK):
         own, items = words[start : start + _BLOCK], load[start : start + _BLOCK]
-        _fill_bins(own, how, bins, block)
+        fill_bins(own, how, bins, block)
         for i in range(own.size):
             bucket = bucket_of[block[i]]
             at = cursors[bucket]
@@ -249,7 +252,7 @@ def sort_segments(words: ndarray, load: ndarray, how: Coding, starts: ndarray, s
     for s in range(starts.size):
         segment = words[starts[s] : stops[s]]
         for i in range(segment.size):
-            segment[i] = _key(segment[i], how)
+            segment[i] = key_of(segment[i], how)
         stack[0, 0], stack[0, 1] = starts[s], stops[s]
         depth = 0 if _put_in_order_if_monotonic(segment, load[starts[s] : stops[s]]) else 1
         while depth:

@@ -4,9 +4,10 @@ import numpy as np
 
 from ..threads import parallel_map, spans, thread_count, threads_for
 from . import radix
-from .jit import kernel, plain
+from .jit import kernel, plain, prefetch
 
 IN_CACHE = 2**17
+_UNSIGNED = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}
 _GLANCE = 256
 _BUCKETS = 1024
 _LEAST_BUCKET = 2**13
@@ -15,7 +16,7 @@ _RAW_SLACK, _BUCKET_SLACK = 14, 5
 
 
 def sort_by(values: np.ndarray, load: np.ndarray, descending: bool) -> tuple[np.ndarray, np.ndarray]:
-    dtype = values.dtype if values.itemsize >= 4 else np.dtype(np.int32 if values.dtype.kind in "biu" else "f4")
+    dtype = word_type(values)
     how = radix.coding(dtype, descending)
     n = values.shape[-1]
     out_values, out_load = np.empty(values.shape, dtype), np.empty(values.shape, load.dtype)
@@ -25,14 +26,16 @@ def sort_by(values: np.ndarray, load: np.ndarray, descending: bool) -> tuple[np.
     def sort_rows(part: slice) -> None:
         _copy(value_rows[part], words[part].view(dtype))
         _copy(load_rows[part], items[part].view(load.dtype))
-        starts = np.arange(part.stop - part.start) * n
-        radix.sort_segments(words[part].ravel(), items[part].ravel(), how, starts, starts + n, _RAW_SLACK)
+        bounds = np.arange(0, (part.stop - part.start + 1) * n, n)
+        radix.sort_segments(words[part].ravel(), items[part].ravel(), how, bounds[:-1], bounds[1:], _RAW_SLACK)
 
     def sort_long_row(row: int) -> None:
         source = _words(plain(plain(value_rows[row]).astype(dtype, copy=False)))
         _sort_long(source, _words(plain(load_rows[row])), how, words[row], items[row])
 
-    if n <= IN_CACHE:
+    if values.size <= IN_CACHE:
+        sort_rows(slice(0, len(words)))
+    elif n <= IN_CACHE:
         # Sixteen columns of a row-major float32 matrix share a cache line.
         parallel_map(sort_rows, spans(len(words), max(IN_CACHE // n, min(16, len(words) // thread_count()))))
     else:
@@ -40,12 +43,28 @@ def sort_by(values: np.ndarray, load: np.ndarray, descending: bool) -> tuple[np.
     return out_values, out_load
 
 
+def word_type(values: np.ndarray) -> np.dtype:
+    """A type of 32 or 64 bits that holds the values."""
+    return values.dtype if values.itemsize >= 4 else np.dtype(np.int32 if values.dtype.kind in "biu" else "f4")
+
+
+def in_rows(values: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    """A contiguous matrix of this type. It may be `values` itself."""
+    if values.flags.c_contiguous and values.dtype == dtype:
+        return values
+    _copy(values, out := np.empty(values.shape, dtype))
+    return out
+
+
 def _words(x: np.ndarray) -> np.ndarray:
-    return x.view(f"u{x.itemsize}")
+    return x.view(_UNSIGNED[x.itemsize])
 
 
 def _copy(source: np.ndarray, target: np.ndarray) -> None:
-    if len(source) > 1 and source.dtype == target.dtype and source.strides[0] < source.strides[1]:
+    is_transposed = len(source) > 1 and source.strides[0] < source.strides[1]
+    if source.itemsize == 2 and target.dtype.kind == "f":
+        source = plain(source.T).T if is_transposed else plain(source)
+    if is_transposed and source.dtype == target.dtype:
         source = _words(source)
         source.flags.writeable = False
         _copy_columns(source, _words(target))
@@ -57,8 +76,12 @@ def _copy(source: np.ndarray, target: np.ndarray) -> None:
 def _copy_columns(source: np.ndarray, target: np.ndarray) -> None:
     """Copy a transposed view in tiles, so that each cache line is fetched once."""
     rows, n = source.shape
+    across, along = source.strides[0] // source.itemsize, source.strides[1] // source.itemsize
     for start in range(0, n, 64):
         for row in range(rows):
+            if along > 32:  # the processor does not look so far ahead by itself
+                for i in range(start + 64 + row % 8, start + 128, min(8, rows)):
+                    prefetch(source, np.uint64(i * along + min(rows - 1, row // 8 * 16) * across))
             for i in range(start, min(start + 64, n)):
                 target[row, np.uint64(i)] = source[row, np.uint64(i)]
 

@@ -33,15 +33,14 @@ class Walk:
         self._bounds = _cut(self._values, n, threads.CHUNK)
         self._per_row = -(-n // threads.CHUNK)
         self._parts = spans(self._bounds.size - 1, threads.CHUNK // n)
-
         own = self._map(lambda part: _totals(self._values, self._mass, self._bounds[part.start : part.stop + 1]))
-        running = np.cumulative_sum(own.reshape(-1, self._per_row, 3), axis=1, include_initial=True)
-        self._before = running[:, :-1].reshape(-1, 3)
-        self._totals = np.repeat(running[:, -1], self._per_row, axis=0)
-        self.positives, self.negatives = (running[:, -1, side].reshape(self._shape)[()] for side in (0, 1))
+        self._before, self._totals = _running(own, self._per_row)
+        ends = self._totals[:: self._per_row].T.reshape(3, *self._shape)
+        self.positives, self.negatives = ends[0], ends[1]
 
     def _map(self, function: Function) -> ndarray:
-        return np.concatenate(parallel_map(function, self._parts))
+        results = parallel_map(function, self._parts)
+        return results[0] if len(results) == 1 else np.concatenate(results)
 
     def _reduce(self, walk: Function, parameter: float) -> ndarray:
         def reduce(part: slice) -> ndarray:
@@ -51,10 +50,10 @@ class Walk:
         return self._map(reduce).reshape(*self._shape, self._per_row)
 
     def sum(self, term: Term, parameter: float = 0.0) -> ndarray:
-        return self._reduce(_walker(term, False), parameter).sum(-1)
+        return np.add.reduce(self._reduce(_walker(term, False), parameter), -1)
 
     def max(self, term: Term, parameter: float = 0.0) -> ndarray:
-        return self._reduce(_walker(term, True), parameter).max(-1)
+        return np.maximum.reduce(self._reduce(_walker(term, True), parameter), -1)
 
     def hull(self) -> tuple[ndarray, ndarray]:
         return self.table().hull()
@@ -124,6 +123,21 @@ def _totals(values: ndarray, mass: ndarray, bounds: ndarray) -> ndarray:
             changes += v[i] != v[i + 1]
         totals[piece, 0], totals[piece, 1], totals[piece, 2] = tp, fp, changes
     return totals
+
+
+@kernel
+def _running(own: ndarray, per_row: int) -> tuple[ndarray, ndarray]:
+    """For each piece: the totals of those before it in its row, and those of the whole row."""
+    before, whole = np.empty_like(own), np.empty_like(own)
+    for first in range(0, len(own), per_row):
+        for side in range(3):
+            total = 0.0
+            for piece in range(first, first + per_row):
+                before[piece, side] = total
+                total += own[piece, side]
+            for piece in range(first, first + per_row):
+                whole[piece, side] = total
+    return before, whole
 
 
 @kernel

@@ -1,0 +1,92 @@
+"""Sort only the positives, and find each entry's place among them through an index of bins."""
+
+import numpy as np
+from numpy import ndarray
+from numpy import uint64 as u64
+
+from .. import coarse, threads
+from ..threads import parallel_map, pieces
+from . import radix
+from .jit import kernel, plain
+from .radix import fill_bins, key_of
+from .sort import in_rows, sort_by, word_type
+
+_BLOCK = 1024
+_BINS_PER_POSITIVE = 32
+
+
+def rank_against_positives(values: ndarray, mass: ndarray, positive: ndarray) -> tuple[ndarray, ndarray] | None:
+    """None if one row has so many more positives than the others that it would take longer than a sort."""
+    batch, n = values.shape[:-1], values.shape[-1]
+    at = np.flatnonzero(positive)
+    bounds = np.searchsorted(at, np.arange(0, values.size + 1, n))
+    most = int(np.diff(bounds).max())
+    if most * coarse.ROWS_PER_POSITIVE > 4 * n:
+        return None
+    values, mass = in_rows(values.reshape(-1, n), word_type(values)), plain(mass).reshape(-1, n)
+    # A row with fewer is padded with any other values: a needless threshold does no harm.
+    thresholds = values.take(at.take(bounds[:-1, None] + np.arange(most), mode="clip"))
+    thresholds = sort_by(thresholds, np.zeros(thresholds.shape, np.bool), True)[0]
+    how, words = radix.coding(values.dtype, True), f"u{values.itemsize}"
+    n_bins = max(2, min(_BINS_PER_POSITIVE * most, n // 4))
+
+    def rank(part: slice) -> ndarray:
+        table = np.zeros((len(values), 3 * most + 2), np.float64 if mass.dtype == np.float64 else np.int32)
+        _rank(
+            plain(values[:, part].view(words)), plain(mass[:, part]), plain(thresholds.view(words)), how, n_bins, table
+        )
+        return table[:, :-1].astype(np.float64)
+
+    tables = parallel_map(rank, pieces(n, n if len(values) > 1 else max(2 * threads.CHUNK, 128 * most)))
+    ranks = -((np.arange(3 * most + 1) * 2 + 1) // 3).astype(np.float32)
+    return np.broadcast_to(ranks, (*batch, ranks.size)), sum(tables[1:], tables[0]).reshape(*batch, -1)
+
+
+@kernel
+def _signed(mass: float) -> float:
+    if isinstance(mass, float):
+        return mass
+    return np.int32(2 * mass - 1)  # type: ignore[unreachable, unused-ignore]
+
+
+@kernel
+def _rank(words: ndarray, mass: ndarray, thresholds: ndarray, how: radix.Coding, n_bins: int, table: ndarray) -> None:
+    """For each falling threshold: the mass above it, then that of the negatives and the positives that equal it."""
+    rows, count = thresholds.shape
+    kept, keys, spare = np.empty(count, words.dtype), np.empty(count, np.uint64), u64(3 * count + 1)
+    first, cell_of = np.empty(n_bins + 3, np.uint32), np.empty(n_bins + 2, np.uint32)
+    block, close = np.empty(max(_BLOCK, count), np.uint32), np.empty(_BLOCK, np.uint32)
+    for row in range(rows):
+        distinct = 0
+        for word in thresholds[row]:
+            if distinct == 0 or key_of(word, how) != keys[distinct - 1]:
+                kept[distinct], keys[distinct] = word, key_of(word, how)
+                distinct += 1
+        shift = u64(0)
+        while (keys[distinct - 1] - keys[0]) >> shift >= n_bins:
+            shift += u64(1)
+        bins = keys[0], shift, ((keys[distinct - 1] - keys[0]) >> shift) + u64(2)
+        fill_bins(kept[:distinct], how, bins, block)
+        for j in range(distinct + 1):
+            first[np.int64(block[j - 1]) + 1 if j else 0 : np.int64(block[j]) + 1 if j < distinct else first.size] = j
+        for b in range(cell_of.size):
+            cell_of[b] = 3 * first[b] if first[b] == first[b + 1] else spare
+
+        cells = table[row]
+        for start in range(0, words.shape[1], _BLOCK):
+            own, masses, n_close = words[row, start : start + _BLOCK], mass[row, start : start + _BLOCK], u64(0)
+            fill_bins(own, how, bins, block)
+            for i in range(own.size):  # most entries share their bin with no threshold, and the others wait
+                cell = cell_of[block[i]]
+                cells[cell] += _signed(masses[i])
+                close[n_close] = i
+                n_close += u64(cell == spare)
+            for at in close[:n_close]:
+                key, place = key_of(own[at], how), u64(first[block[at]])
+                length = u64(first[u64(block[at]) + u64(1)]) - place
+                while length > 1:
+                    half = length >> u64(1)
+                    place += half * u64(keys[place + half - u64(1)] < key)
+                    length -= half
+                weight, threshold = _signed(masses[at]), keys[place]
+                cells[u64(3) * (place + u64(threshold < key)) + u64(threshold == key) + u64(weight > 0)] += weight

@@ -1,0 +1,58 @@
+"""Batches of one shape skip most checks and share a buffer. Neither may show."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+import xpeval as xe
+from tests.cases import data, every_metric, weights
+from tests.streaming.test_accumulator import classes
+from xpeval._array import threads
+
+
+@every_metric
+def test_one_array_may_hold_every_batch_in_turn(metric, kind, monkeypatch):
+    monkeypatch.setattr(threads, "CHUNK", 256)  # the buffer grows, fills and is used again
+    y, p = data(kind, 600)
+    arrays, acc = (y, p, weights(600)), xe.Accumulator({"m": metric}, **classes(kind))
+    batch = [x[:2].copy() for x in arrays]
+    for start in range(0, 600, 2):
+        for own, x in zip(batch, arrays, strict=True):
+            own[...] = x[start : start + 2]
+        acc.update(*batch[:2], sample_weight=batch[2])
+    assert acc.compute()["m"] == pytest.approx(metric(y, p, sample_weight=arrays[2]), rel=1e-12)
+
+
+@pytest.mark.parametrize("container", [list, np.array, pd.Series, pl.Series])
+def test_text_that_is_new_ignored_or_missing(container):
+    truth = [["a", "a"], ["a", "a"], ["b", "a"], ["pad", "b"], ["b", "b"], ["a", "b"]]
+    prediction = [["a", "a"], ["a", "a"], ["b", "b"], ["a", "a"], ["b", "a"], ["a", "b"]]
+    options = {"pos_label": "a", "ignore_index": "pad"}
+    acc = xe.Accumulator("f1", **options)
+    for y, p in zip(truth, prediction, strict=True):
+        acc.update(container(y), container(p))
+    expected = xe.f1_score(np.ravel(truth), np.ravel(prediction), **options)
+    assert acc.compute()["f1"] == expected
+    acc.update(container(["c", None]), container(["a", "b"]))
+    with pytest.raises(ValueError, match="2 invalid rows, the first in batch 6"):
+        acc.compute()
+    assert acc.compute(invalid="omit")["f1"] == expected
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_columns_that_change_places_are_refused(frame):
+    acc, usual = xe.Accumulator("mean_squared_error"), frame({"a": [1.0, 2.0], "b": [3.0, 5.0]})
+    for _ in range(2):
+        acc.update(usual, usual)
+    with pytest.raises(ValueError, match="another order"):
+        acc.update(usual, usual[["b", "a"]])
+
+
+def test_weights_that_change_kind():
+    acc = xe.Accumulator("confusion_matrix", num_classes=2)
+    for weight in ([1, 2], [1, 2], [0.25, 0.5]):
+        acc.update([0, 1], [0, 0], sample_weight=weight)
+    with pytest.raises(TypeError, match="sample_weight holds strings"):
+        acc.update([0, 1], [0, 0], sample_weight=["1", "2"])
+    assert acc.compute()["confusion_matrix"].tolist() == [[2.25, 0], [4.5, 0]]
