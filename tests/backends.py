@@ -1,5 +1,6 @@
 """The backends that every test runs on, and how to check a result from each."""
 
+import warnings
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib import import_module
@@ -14,14 +15,18 @@ from xpeval._array import threads, to_host
 CPU = ["numpy", "numpy-kernels", "torch", "torch-as-gpu", "strict", "strict-float32"]
 GPU = ["torch-cuda", "cupy"]
 
+# For tests of what only a GPU does. The first two also run on the CPU tensors that take CUDA's path.
+on_devices = pytest.mark.backends("torch-as-gpu", *GPU)
+on_torch_devices = pytest.mark.backends("torch-as-gpu", "torch-cuda")
+on_gpus = pytest.mark.backends(*GPU)
+
 
 def why_absent(name):
     library = {"numpy": "numpy", "torch": "torch", "strict": "array_api_strict", "cupy": "cupy"}[name.split("-")[0]]
     if find_spec(library) is None:
         return f"{library} is not installed"
-    if name in GPU and not import_module(library).cuda.is_available():
-        return "there is no GPU"
-    return None
+    with warnings.catch_warnings(action="ignore"):  # a remark on the CUDA installation is no fault of ours
+        return "there is no GPU" if name in GPU and not import_module(library).cuda.is_available() else None
 
 
 @dataclass
@@ -38,17 +43,18 @@ class Backend:
         if data is None or np.asarray(data).dtype.kind in "OUS":
             return data
         library = self.name.split("-")[0]
-        if dtype in ("float16", "bfloat16") and (library == "strict" or (library, dtype) == ("cupy", "bfloat16")):
+        if dtype in ("float16", "bfloat16") and library == "strict":
             pytest.skip(f"{library} has no {dtype}")
-        if dtype == "bfloat16" and library == "numpy":
+        if dtype == "bfloat16" and library != "torch":
             dtype = import_module("ml_dtypes").bfloat16
-        x = np.array(data, None if dtype == "bfloat16" else dtype, order="C")
+        rounded_by_torch = library == "torch" and dtype == "bfloat16"
+        x = np.array(data, None if rounded_by_torch else dtype, order="C")
         if library == "numpy":
             return x
         if library == "torch":
             torch = import_module("torch")
             tensor = torch.from_numpy(x).to("cuda" if self.name == "torch-cuda" else "cpu")
-            return tensor.to(torch.bfloat16) if dtype == "bfloat16" else tensor
+            return tensor.to(torch.bfloat16) if rounded_by_torch else tensor
         if library == "cupy":
             return import_module("cupy").asarray(x)
         strict = import_module("array_api_strict")

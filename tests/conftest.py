@@ -3,6 +3,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.backends import CPU, GPU, Backend, why_absent
+from tests.gpu.selection import GpuRun
 
 settings.register_profile(
     "quick", max_examples=25, deadline=None, derandomize=True, database=None, suppress_health_check=list(HealthCheck)
@@ -15,15 +16,23 @@ def pytest_addoption(parser):
     parser.addoption("--gpu", action="store_true", help="test on CUDA Torch and CuPy alone, and fail if one is absent")
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "backends(*names): the only backends that the test runs on")
+    if config.getoption("gpu"):
+        if absent := [f"{name}: {why}" for name in GPU if (why := why_absent(name))]:
+            raise pytest.UsageError("--gpu needs CUDA Torch and CuPy. " + "; ".join(absent))
+        config.pluginmanager.register(GpuRun())
+
+
 def pytest_generate_tests(metafunc):
     if "backend" in metafunc.fixturenames:
-        names = GPU if metafunc.config.getoption("gpu") else CPU + [name for name in GPU if not why_absent(name)]
+        marker = metafunc.definition.get_closest_marker("backends")
+        wanted = marker.args if marker else CPU + GPU
+        if metafunc.config.getoption("gpu"):
+            names = [name for name in wanted if name in GPU]
+        else:  # a test that only a GPU can run shows as skipped
+            names = [name for name in wanted if name in CPU or not why_absent(name)] or wanted
         metafunc.parametrize("backend", names, indirect=True)
-
-
-def pytest_configure(config):
-    if config.getoption("gpu") and (absent := [f"{name}: {why}" for name in GPU if (why := why_absent(name))]):
-        raise pytest.UsageError("--gpu needs CUDA Torch and CuPy. " + "; ".join(absent))
 
 
 @pytest.fixture
