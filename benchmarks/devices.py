@@ -1,4 +1,4 @@
-"""The backends to time, and how to wait for each."""
+"""The backends to time, how to wait for each, and how much of its memory a call takes."""
 
 from importlib import import_module
 from importlib.util import find_spec
@@ -27,7 +27,7 @@ def move(data, backend):
             return x
         if backend == "cupy":
             return import_module("cupy").asarray(x)
-        return import_module("torch").from_numpy(x).to(backend.removeprefix("torch-"))
+        return import_module("torch").from_numpy(x).to("cuda" if backend == "torch-cuda" else "cpu")
 
     return tuple(map(one, data))
 
@@ -36,6 +36,29 @@ def synchroniser(backend):
     if backend == "cupy":
         return import_module("cupy").cuda.runtime.deviceSynchronize
     return import_module("torch").cuda.synchronize if backend == "torch-cuda" else None
+
+
+def release(backend):
+    """Give back what the library has cached, which the other one cannot use."""
+    if backend == "cupy":
+        import_module("cupy").get_default_memory_pool().free_all_blocks()
+    elif backend == "torch-cuda":
+        import_module("torch").cuda.empty_cache()
+
+
+def memory_meter(backend):
+    """A function that gives the most device memory taken since now, in bytes. Off a GPU it gives None."""
+    if backend == "cupy":  # its pool records no peak, but only grows
+        release(backend)
+        pool = import_module("cupy").get_default_memory_pool()
+        before = pool.used_bytes()
+        return lambda: pool.total_bytes() - before
+    if backend == "torch-cuda":
+        cuda = import_module("torch").cuda
+        cuda.reset_peak_memory_stats()
+        before = cuda.memory_allocated()
+        return lambda: cuda.max_memory_allocated() - before
+    return lambda: None
 
 
 def as_numbers(result):

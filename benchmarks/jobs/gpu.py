@@ -1,6 +1,8 @@
 """Work of a size that fills a large GPU, against the peers that run there."""
 
+from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,7 +12,19 @@ from benchmarks.job import Job, Peer
 from benchmarks.jobs.streaming import THREE, epoch
 from benchmarks.peers import torcheval, torchmetrics
 
-N, RESAMPLES, PEER_RESAMPLES = 100_000_000, 10_000, 100
+RESAMPLES, PEER_RESAMPLES = 10_000, 100
+
+
+class Work(NamedTuple):
+    job: Callable[[int], Job]
+    """The job at any size."""
+    size: int
+    """The size in the table, at which the targets hold."""
+    ratio: float | None = None
+    seconds: float | None = None
+    largest: int | None = None
+    """Where the search for the size from which the GPU wins starts, if above `size`."""
+    unit: str = "rows"
 
 
 def interval(y, scores):
@@ -36,28 +50,51 @@ def both(name, **options):
 
 
 job = partial(Job, group="gpu")
-JOBS = [
-    job("ROC AUC, 100M float32", partial(data.scores, N), xe.roc_auc_score, both("binary_auroc")),
-    job(
-        "One-vs-rest AUC, 50k x 1000, GPU peers",
-        partial(data.class_scores, 50_000, 1000),
-        xe.roc_auc_score,
-        both("multiclass_auroc", num_classes=1000),
-    ),
-    job(
-        "Macro F1, 100M labels, 100 classes",
-        partial(data.labels, N, 100),
-        partial(xe.f1_score, average="macro"),
-        both("multiclass_f1_score", num_classes=100, average="macro"),
-    ),
-    job("R2, 100M float32", partial(data.values, N, "float32"), xe.r2_score, both("r2_score")),
-    epoch("1000 updates of 256 x 10, GPU peers", 1000, 256, THREE, "gpu"),
-    job(
-        "Bootstrap AUC, 1M x 10,000",
-        partial(data.scores, N // 100),
-        interval,
-        [Peer("torchmetrics", "torchmetrics", bootstrapper, tensors=True, share=PEER_RESAMPLES / RESAMPLES)],
-        tolerance=1e-3,
-    ),
-    job("PAWN, 10M x 50", partial(inputs, N // 10), lambda x, y: xe.pawn(x, y).median),
+
+
+def auc(n):
+    return job(f"ROC AUC, {n:,} float32", partial(data.scores, n), xe.roc_auc_score, both("binary_auroc"))
+
+
+def one_vs_rest(n):
+    peers = both("multiclass_auroc", num_classes=1000)
+    return job(f"One-vs-rest AUC, {n:,} x 1000", partial(data.class_scores, n, 1000), xe.roc_auc_score, peers)
+
+
+def f1(n):
+    peers = both("multiclass_f1_score", num_classes=100, average="macro")
+    ours = partial(xe.f1_score, average="macro")
+    return job(f"Macro F1, {n:,} labels, 100 classes", partial(data.labels, n, 100), ours, peers)
+
+
+def r2(n):
+    return job(f"R2, {n:,} float32", partial(data.values, n, "float32"), xe.r2_score, both("r2_score"))
+
+
+def updates(n):
+    return epoch(f"1000 updates of {n:,} x 10, three metrics", 1000, n, THREE, "gpu")
+
+
+def bootstrap(n):
+    peer = Peer("torchmetrics", "torchmetrics", bootstrapper, tensors=True, share=PEER_RESAMPLES / RESAMPLES)
+    # Each draws its own resamples, so the ends agree to about a standard error.
+    return job(
+        f"Bootstrap AUC, {n:,} x {RESAMPLES:,}", partial(data.scores, n), interval, [peer], tolerance=0.5 / n**0.5
+    )
+
+
+def pawn(n):
+    return job(f"PAWN, {n:,} x 50", partial(inputs, n), lambda x, y: xe.pawn(x, y).median)
+
+
+# The slowest comes last, so that a run that is cut short has the others.
+WORK = [
+    Work(auc, 100_000_000, ratio=3, seconds=0.01),
+    Work(one_vs_rest, 50_000, ratio=10),
+    Work(f1, 100_000_000, ratio=2),
+    Work(r2, 100_000_000, ratio=2),
+    Work(updates, 256, ratio=3, largest=16_384, unit="rows a batch"),
+    Work(pawn, 10_000_000, seconds=0.15),
+    Work(bootstrap, 1_000_000, ratio=20, seconds=0.5),
 ]
+JOBS = [work.job(work.size) for work in WORK]
