@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import array_api_compat as compat
 import numpy as np
 
+from .device import amended
 from .host import HOST
 
 Array: TypeAlias = Any
@@ -46,7 +47,7 @@ def is_tuned(x: Array) -> bool:
 
 
 def namespace(x: Array) -> Namespace:
-    return HOST if isinstance(x, _HOST_TYPES) else compat.array_namespace(x)
+    return HOST if isinstance(x, _HOST_TYPES) else amended(compat.array_namespace(x))
 
 
 def kind(x: Array) -> Literal["bool", "int", "float"]:

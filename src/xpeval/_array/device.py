@@ -1,0 +1,34 @@
+"""The namespaces of Torch and CuPy, less the calls in which array-api-compat waits for the GPU or fails."""
+
+from collections.abc import Callable
+from functools import cache, partial
+from typing import Any
+
+import array_api_compat as compat
+
+
+class _Amended:
+    def __init__(self, xp: Any, **functions: Callable[..., Any]) -> None:
+        vars(self).update(functions, _xp=xp)
+
+    def __getattr__(self, name: str) -> Any:
+        setattr(self, name, value := getattr(self._xp, name))
+        return value
+
+
+def _bounded(of_arrays: Callable[..., Any], clamp: Callable[..., Any], a: Any, b: Any) -> Any:
+    """array-api-compat would copy a Python number to the GPU, and Torch waits for such a copy."""
+    if isinstance(a, int | float):
+        return clamp(b, a)
+    return clamp(a, b) if isinstance(b, int | float) else of_arrays(a, b)
+
+
+@cache
+def amended(xp: Any) -> Any:
+    if compat.is_torch_namespace(xp):
+        return _Amended(
+            xp, maximum=partial(_bounded, xp.maximum, xp.clamp_min), minimum=partial(_bounded, xp.minimum, xp.clamp_max)
+        )
+    if compat.is_cupy_namespace(xp):  # its `clip` assigns through masks, which wait
+        return _Amended(xp, clip=lambda x, min=None, max=None: x.clip(min, max))
+    return xp
