@@ -23,6 +23,11 @@ def _bounded(of_arrays: Callable[..., Any], clamp: Callable[..., Any], a: Any, b
     return clamp(a, b) if isinstance(b, int | float) else of_arrays(a, b)
 
 
+def _argsort(xp: Any, x: Any, **options: Any) -> Any:
+    """CuPy cannot sort bfloat16, and has no radix sort for float16."""
+    return xp.argsort(x.astype(xp.float32) if x.itemsize == 2 and x.dtype.kind in "fV" else x, **options)
+
+
 @cache
 def amended(xp: Any) -> Any:
     if compat.is_torch_namespace(xp):
@@ -30,5 +35,5 @@ def amended(xp: Any) -> Any:
             xp, maximum=partial(_bounded, xp.maximum, xp.clamp_min), minimum=partial(_bounded, xp.minimum, xp.clamp_max)
         )
     if compat.is_cupy_namespace(xp):  # its `clip` assigns through masks, which wait
-        return _Amended(xp, clip=lambda x, min=None, max=None: x.clip(min, max))
+        return _Amended(xp, clip=lambda x, min=None, max=None: x.clip(min, max), argsort=partial(_argsort, xp))
     return xp
