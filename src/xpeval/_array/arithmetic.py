@@ -54,6 +54,19 @@ def exact_difference(a: Array, b: Array) -> Array:
     return widen((a >> 32) - (b >> 32)) * 2.0**32 + widen((a & (2**32 - 1)) - (b & (2**32 - 1)))
 
 
+def running_sum(x: Array) -> Array:
+    """0 and then the sums along the last axis of floats of 0 or more. They never fall, and stay level at a 0.
+
+    A GPU makes each sum from its own tree of additions, so neighbours round differently. Here the leading digits
+    are summed apart from the rest, which leaves one rounding, at the end.
+    """
+    xp = namespace(x)
+    large = 2 * xp.sum(x, axis=-1, keepdims=True)
+    leading = (x + large) - large
+    high, low = (xp.cumulative_sum(part, axis=-1, include_initial=True) for part in (leading, x - leading))
+    return high + low
+
+
 def weighted_mean(values: Array, weight: Array | None = None) -> Array:
     """The mean along the last axis, over the values that are not NaN and have weight, which may be a mask."""
     xp = namespace(values)

@@ -6,7 +6,8 @@ A float mass is a weight, negated for the negative side.
 
 from typing import NamedTuple, Protocol
 
-from .backend import Array, arange, as_index, is_tuned, kind, namespace, widen
+from .arithmetic import running_sum
+from .backend import Array, arange, as_index, is_tuned, kind, namespace, on_host, widen
 from .draws import Draws
 from .hull import upper_hull
 from .reduce import Term
@@ -74,7 +75,8 @@ def steps(values: Array, mass: Array, draws: Draws | None = None) -> Steps:
         unit = None if draws.unit is None else xp.reshape(draws.unit, (-1,))
         drawn = xp.reshape(Draws(draws.counts, unit).weights(None, 1), (-1, *values.shape))
         sides = [drawn * side for side in sides]
-    tp, fp = (xp.cumulative_sum(side, axis=-1, include_initial=True) for side in sides)
+    plain = on_host(values) or (kind(mass) == "bool" and draws is not None and kind(draws.counts) != "float")
+    tp, fp = (xp.cumulative_sum(side, axis=-1, include_initial=True) if plain else running_sum(side) for side in sides)
     if ends is None:
         return StepTable(values, tp, fp)
     thresholds = gather(values, ends[..., 1:] - 1)
