@@ -7,6 +7,7 @@ import numpy as np
 
 from . import threads
 from .backend import Array, arange, as_index, is_tuned, kind, namespace, on_host, widen
+from .memory import affordable
 from .sort import gather
 
 DEVICE_BLOCK = 2**25
@@ -15,8 +16,8 @@ RowFunction = Callable[..., tuple[Array, ...]]
 
 
 def block_size(like: Array) -> int:
-    """Elements in a block: what fits the cache on the host, and enough to keep a GPU busy elsewhere."""
-    return threads.CHUNK if on_host(like) else DEVICE_BLOCK
+    """Elements in a block: what fits the cache on the host, and elsewhere enough to keep a GPU busy, if it has room."""
+    return threads.CHUNK if on_host(like) else min(DEVICE_BLOCK, affordable(like))
 
 
 def _split(scores: Array, size: int) -> Iterator[Array]:
