@@ -13,6 +13,8 @@ from .hull import upper_hull
 from .reduce import Term
 from .sort import gather
 
+_LONGEST_PADDED = 2**22
+
 
 class Step(NamedTuple):
     """What a term sees: the weight on each side down to one value, and down to the value before it."""
@@ -59,7 +61,7 @@ def steps(values: Array, mass: Array, draws: Draws | None = None) -> Steps:
     xp = namespace(values)
     n = values.shape[-1]
     changes = values[..., 1:] != values[..., :-1]
-    ends = None if xp.all(changes) else _run_ends(changes)
+    ends = None if on_host(values) and xp.all(changes) else _run_ends(changes)
     if draws is None and kind(mass) == "bool":
         tp = xp.cumulative_sum(as_index(mass), axis=-1, include_initial=True)
         if ends is None:
@@ -88,15 +90,21 @@ def _run_ends(changes: Array) -> Array:
     """From where neighbours differ: 0, then how many entries lie at or above each step.
 
     Rows of a batch have runs of different lengths, so there every entry keeps a step: that of its run.
+    So does every entry of a vector that `_is_padded`.
     """
     xp, batch, n = namespace(changes), changes.shape[:-1], changes.shape[-1] + 1
     edge = xp.ones((*batch, 1), dtype=xp.bool, device=changes.device)
     is_end = xp.reshape(xp.concat([edge, changes, edge], axis=-1), (-1,))
-    ends = xp.nonzero(is_end)[0]
-    if not batch:
-        return ends
-    run = xp.cumulative_sum(as_index(is_end), include_initial=True)[:-1]
-    return xp.reshape(ends[run] % (n + 1), (*batch, n + 1))
+    if not batch and not _is_padded(changes):
+        return xp.nonzero(is_end)[0]
+    run = xp.cumulative_sum(as_index(is_end), include_initial=True)
+    ends = xp.nonzero(is_end)[0][run[:-1]] if on_host(run) else xp.searchsorted(run[1:], run[:-1], side="right")
+    return xp.reshape(ends % (n + 1), (*batch, n + 1))
+
+
+def _is_padded(vector: Array) -> bool:
+    """Whether ties stay as repeated steps. Dropping those waits for a device, which repays only a long vector."""
+    return not on_host(vector) and vector.shape[0] <= _LONGEST_PADDED
 
 
 class StepTable:
@@ -129,4 +137,9 @@ class StepTable:
         return upper_hull(widen(self.fp), widen(self.tp))
 
     def table(self) -> "StepTable":
-        return self
+        if on_host(self.tp) or self.thresholds.ndim > 1 or not _is_padded(self.thresholds[1:]):
+            return self
+        xp, thresholds = self._xp, self.thresholds
+        edge = xp.ones(1, dtype=xp.bool, device=thresholds.device)
+        ends = xp.nonzero(xp.concat([edge, thresholds[1:] != thresholds[:-1], edge]))[0]
+        return StepTable(thresholds[ends[1:] - 1], gather(self.tp, ends), gather(self.fp, ends))
