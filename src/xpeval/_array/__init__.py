@@ -35,7 +35,7 @@ from .convert import (
     is_text,
 )
 from .draws import LANES, Draws, deletion_counts, draw_counts, draw_tile, random_below, tiles_pay
-from .encode import EXACT_FLOATS, encode
+from .encode import EXACT_FLOATS, encode, survey
 from .reduce import Reduction, Request, Sums, Term, apply_term, extent, has_nan, is_finite, reduce_terms
 from .sort import bucketize, gather, select, sort_by, take_rows
 from .steps import Step, Steps, StepTable, steps
@@ -119,6 +119,7 @@ __all__ = [
     "sort_factors",
     "spans",
     "steps",
+    "survey",
     "take_rows",
     "tally",
     "tally_small_integers",

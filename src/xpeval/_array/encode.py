@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .backend import Array, as_index, is_tuned, kind, namespace, to_host
+from .backend import Array, as_index, is_tuned, kind, namespace, to_host, widen
 from .reduce import extent
 from .tally import tally
 
@@ -14,7 +14,20 @@ EXACT_FLOATS = 2**53
 Encoded = tuple[np.ndarray, list[Array]]
 
 
-def encode(arrays: Sequence[Array]) -> Encoded | None:
+def survey(labels: Sequence[Array], *others: Array) -> list[tuple[float, float]]:
+    """The `extent` of each array on one device, for a single wait. That of `labels` is NaN unless they are whole."""
+    xp = namespace(labels[0])
+    arrays = [*(xp.where(x == xp.floor(x), x, xp.nan) if kind(x) == "float" else x for x in labels), *others]
+    arrays = [xp.astype(x, xp.int8) if kind(x) == "bool" else x for x in arrays]
+    ends = to_host(xp.stack([widen(end(x)) for x in arrays for end in (xp.min, xp.max)])).reshape(-1, 2).tolist()
+    # The float in which a large integer came may have rounded it.
+    return [
+        extent(x) if kind(x) == "int" and max(-low, high) >= 2**24 else (low, high)
+        for x, (low, high) in zip(arrays, ends, strict=True)
+    ]
+
+
+def encode(arrays: Sequence[Array], surveyed: Sequence[tuple[float, float]] = ()) -> Encoded | None:
     """Rising int64 `values` on the host, and for each array the `codes` with `values[codes] == array`.
 
     `values` may hold numbers that do not occur. Returns None if an entry is not a whole number.
@@ -25,10 +38,12 @@ def encode(arrays: Sequence[Array]) -> Encoded | None:
         return encode.encode(arrays)
     xp = namespace(arrays[0])
     bounds, whole = [], []
-    for x in arrays:
+    for i, x in enumerate(arrays):
         x_kind = kind(x)
-        low, high = (0, 1) if x_kind == "bool" else extent(x)
-        if x_kind == "float" and not (-EXACT_FLOATS <= low <= high <= EXACT_FLOATS and xp.all(x == xp.floor(x))):
+        low, high = (0, 1) if x_kind == "bool" else surveyed[i] if surveyed else extent(x)
+        if x_kind == "float" and not (
+            -EXACT_FLOATS <= low <= high <= EXACT_FLOATS and (surveyed or xp.all(x == xp.floor(x)))
+        ):
             return None
         bounds += [int(low), int(high)]
         whole.append(as_index(x) if x_kind == "float" else x)

@@ -13,7 +13,9 @@ from .._array import (
     encode,
     kind,
     namespace,
+    on_host,
     place,
+    survey,
     tally,
     to_host,
 )
@@ -77,12 +79,20 @@ def encode_labels(rows: Rows, arrays: Sequence[Array]) -> Coded:
                 "as strings too, or pass threshold= and pos_label= for binary scores."
             )
         return Coded(rows.text, list(arrays))
-    encoded = encode(arrays)
+    encoded = encode(arrays) if on_host(arrays[0]) else encode(arrays, _survey(rows, arrays))
     if encoded is None:
         raise _not_labels(rows, arrays)
     if len(arrays) == 2 and (kinds := {*map(kind, arrays)}) != {"int"}:  # a report spells the labels as they came
         return Coded(encoded[0].astype(float if "float" in kinds else bool if kinds == {"bool"} else int), encoded[1])
     return Coded(*encoded)
+
+
+def _survey(rows: Rows, labels: Sequence[Array]) -> list[tuple[float, float]]:
+    """The wait that finds the labels also tells of any scores, which then seldom need a check of their own."""
+    if len(labels) == 2 or kind(rows.prediction) == "bool":
+        return survey(labels)
+    of_labels, rows.span = survey(labels, rows.prediction)
+    return [of_labels]
 
 
 def _not_labels(rows: Rows, arrays: Sequence[Array]) -> ValueError:

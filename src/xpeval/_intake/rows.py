@@ -32,7 +32,7 @@ from .._array import (
     tally_small_integers,
     widen,
 )
-from .checks import listing, refuse_non_finite
+from .checks import listing, refuse_non_finite, refuse_non_probabilities
 
 
 @dataclass(slots=True)
@@ -56,9 +56,15 @@ class Rows:
     """Whether bad values are already dealt with. Readers then check none, and so never wait for the device."""
     n_codes: int = 2
     """If screened, the labels are integers under this."""
+    span: tuple[float, float] | None = None
+    """The least and the greatest prediction, if a wait for the device has already told them."""
 
     def refuse(self, check: Callable[[Array, str], None], predicted: Array) -> None:
         """Run a check on values read from the predictions."""
+        if self.span is not None:
+            low, high = self.span
+            if (0 <= low <= high <= 1) if check is refuse_non_probabilities else (-inf < low <= high < inf):
+                return
         if not self.screened:
             check(predicted, self.arguments[1])
 

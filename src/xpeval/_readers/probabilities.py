@@ -76,7 +76,7 @@ def _by_block(
     if options.from_logits:
         elements.rows.refuse(refuse_undefined_softmax, sums)
     elif not elements.rows.screened:
-        refuse_non_probabilities(elements.prediction if scores is None else scores.matrix(), name)
+        elements.rows.refuse(refuse_non_probabilities, elements.prediction if scores is None else scores.matrix())
         if (worst := row_sum_error(elements, *extent(sums))) is not None:
             mend = "multilabel=True to score each column alone" if scores is None else "from_logits=True for logits"
             warn(f"A row of {name} sums to {worst:.6g}, not to one. Pass probabilities, or {mend}.", UserWarning)
