@@ -1,11 +1,12 @@
 """Packing items into parts so that every column of a sparse table is spread evenly."""
 
 from functools import cache
+from heapq import heapreplace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .backend import is_tuned
+from . import backend
 
 _LONG_LOOP = 2**20
 
@@ -24,12 +25,22 @@ def balance(order: np.ndarray, entries: Entries, n_parts: int) -> np.ndarray:
     A tie goes to the smallest part, so none stays empty if there are enough items.
     """
     totals = np.bincount(entries.column, entries.amount)
+    is_long = totals.sum() > backend.KERNEL_LENGTH
+    if totals.size == 1 and not is_long:
+        return _onto_smallest(order, entries.amount, n_parts)
     weight = entries.amount / totals[entries.column] ** 2
     load, size, part = (np.zeros(n, np.int64) for n in (totals.size * n_parts, n_parts, order.size))
     arguments = order, *entries, weight, load, size, part
-    if is_tuned(weight) or weight.size * n_parts > _LONG_LOOP:
+    if is_long or weight.size * n_parts > _LONG_LOOP:
         return _compiled()(*map(np.ascontiguousarray, arguments))
     return np.array(_pack(*(x.tolist() for x in arguments)))
+
+
+def _onto_smallest(order: np.ndarray, amount: np.ndarray, n_parts: int) -> np.ndarray:
+    """What `_pack` does with one column. The heap holds each part as its size times `n_parts`, plus its number."""
+    heap, part = list(range(n_parts)), np.empty_like(order)
+    part[order] = [heapreplace(heap, heap[0] + step) for step in (amount[order] * n_parts).tolist()]
+    return part % n_parts
 
 
 @cache

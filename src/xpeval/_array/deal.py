@@ -1,15 +1,19 @@
 """Dealing rows into parts. Randomness is a key for each row, so one seed deals alike on every backend."""
 
+from collections.abc import Iterator
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
 
-from . import threads
-from .backend import Array, arange, as_index, is_tuned, namespace, on_host, place
+from . import backend
+from .backend import Array, arange, as_index, copy, is_tuned, namespace, on_host, place
 from .draws import random_below
 from .sort import sort_by
+from .tally import tally
 
 KEY_BITS = 62
+_DRAWS_AT_ONCE = 2048
 
 
 class Stream(NamedTuple):
@@ -20,19 +24,15 @@ class Stream(NamedTuple):
 
     def below(self, bound: int, n: int, like: Array) -> Array:
         """`n` whole numbers under `bound`."""
-        if not on_host(like) or n <= threads.CHUNK:
-            return random_below(bound, self.seed, arange(n, like) + self.start)
-        out = np.empty(n, np.int64)
+        if _is_long(n, like):
+            from .kernels import deal
 
-        def fill(part: slice) -> None:  # in pieces, so that the temporaries stay in the cache
-            out[part] = random_below(bound, self.seed, np.arange(self.start + part.start, self.start + part.stop))
-
-        threads.parallel_map(fill, threads.spans(n, threads.CHUNK // 4))
-        return out
+            return deal.below(self, bound, n)
+        return random_below(bound, self.seed, arange(n, like) + self.start)
 
 
 def _is_long(n: int, like: Array) -> bool:
-    return on_host(like) and is_tuned(np.empty(n, []))
+    return n > backend.KERNEL_LENGTH and on_host(like)
 
 
 def _keys(stream: Stream | None, n: int, like: Array) -> Array:
@@ -48,6 +48,21 @@ def shuffled(stream: Stream, n: int, like: Array) -> Array:
     return sort_by(_keys(stream, n, like), arange(n, like))[1]
 
 
+def bags(seed: int, n: int, like: Array) -> Iterator[tuple[Array, Array]]:
+    """Without end: `n` draws from `n` rows with replacement, and the rising rows that they missed."""
+    size = n * max(1, _DRAWS_AT_ONCE // n)
+    for start in count(0, size):
+        block = Stream(seed, start).below(n, size, like)
+        for first in range(0, size, n):
+            drawn = block[first : first + n]
+            if on_host(like):
+                missed = np.ones(n, np.bool)
+                missed[drawn] = False
+            else:
+                missed = tally((drawn,), (n,)) == 0
+            yield drawn, namespace(like).nonzero(missed)[0]
+
+
 def deal(stream: Stream | None, stratum: Array | None, quotas: np.ndarray, like: Array) -> Array:
     """Each row's part, such that `quotas[s, p]` rows of stratum s are in part p. Without a stream, they go in order."""
     n, (n_strata, n_parts) = int(quotas.sum()), quotas.shape
@@ -60,7 +75,9 @@ def deal(stream: Stream | None, stratum: Array | None, quotas: np.ndarray, like:
         keys = (as_index(stratum) << (KEY_BITS - stratum_bits)) | (keys >> stratum_bits)
     xp = namespace(like)
     if on_host(like):
-        part = np.empty(n, np.int64)
+        if quotas.shape == (1, 2) and quotas[0, 1]:  # one cut needs no sort
+            return (keys >= np.partition(keys, quotas[0, 0])[quotas[0, 0]]).view(np.uint8)
+        part = np.empty(n, np.uint8 if n_parts < 256 else np.int64)
         part[keys.argsort()] = (np.arange(quotas.size) % n_parts).repeat(quotas.ravel())
         return part
     # The last key of each quota bounds it, and an empty first quota gets a bound below every key.
@@ -76,3 +93,8 @@ def partition(part: Array, chosen: int) -> tuple[Array, Array]:
         return deal.partition(part, chosen)
     xp, inside = namespace(part), part == chosen
     return xp.nonzero(~inside)[0], xp.nonzero(inside)[0]
+
+
+def cut_out(rows: Array, start: int, stop: int) -> tuple[Array, Array]:
+    """Copies of the `rows` outside `start:stop`, and of those in it."""
+    return namespace(rows).concat((rows[:start], rows[stop:])), copy(rows[start:stop])

@@ -1,7 +1,7 @@
 """Rows of whatever a model takes, kept in their own form: arrays, data frames, sparse matrices or lists."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from math import prod
 from typing import Any
 
@@ -63,15 +63,37 @@ def subset(data: Any, index: Array) -> Any:
 
 
 def _from_host(x: np.ndarray, index: np.ndarray) -> np.ndarray:
-    if not x.flags.c_contiguous:  # `take` would copy all of it first
-        return x[index]
-    step = threads.CHUNK // max(1, prod(x.shape[1:]))
-    if index.size <= step or x.dtype.kind in "OT":
+    """`take` is several times faster than indexing, but would first copy all of an array that is not in C order."""
+    is_table = x.ndim == 2 and not x.dtype.hasobject and x.nbytes > 0
+    is_large = index.size * prod(x.shape[1:]) > threads.CHUNK and not x.dtype.hasobject
+    if x.flags.c_contiguous and not is_large:
         return x.take(index, 0)
-    out = np.empty((index.size, *x.shape[1:]), x.dtype)
+    shape = (index.size, *x.shape[1:])
     # In its default mode, `take` would write to a buffer first.
-    threads.parallel_map(lambda part: x.take(index[part], 0, out[part], "clip"), threads.spans(index.size, step))
+    if x.flags.c_contiguous:
+        out = np.empty(shape, x.dtype)
+        _in_parts(lambda part: x.take(index[part], 0, out[part], "clip"), index.size, is_large)
+    elif is_table and x.flags.f_contiguous:
+        out = np.empty(shape, x.dtype, "F")
+        _in_parts(lambda part: x.T[part].take(index, 1, out.T[part], "clip"), shape[1], is_large)
+    elif is_table and x.strides[1] == x.itemsize:  # as in `table[:, :-1]`, whose rows each move as one item
+        out = np.empty(shape, x.dtype)
+        source, target = (table.view(f"V{x.itemsize * shape[1]}")[:, 0] for table in (x, out))
+        step = threads.CHUNK // (8 * shape[1])
+        _in_parts(lambda part: _copy_rows(source, index[part], target[part], step), index.size, is_large)
+    else:
+        return x[index]
     return out
+
+
+def _copy_rows(source: np.ndarray, index: np.ndarray, target: np.ndarray, step: int) -> None:
+    for part in threads.spans(index.size, step):  # indexing makes a temporary, which should stay in the cache
+        target[part] = source[index[part]]
+
+
+def _in_parts(fill: Callable[[slice], object], length: int, is_large: bool) -> None:
+    """One long part a thread, because threads that first touch the same page of the result wait for each other."""
+    threads.parallel_map(fill, threads.spans(length, -(-length // threads.thread_count()) if is_large else length))
 
 
 def _from_tensor(x: Any, index: Array) -> Any:

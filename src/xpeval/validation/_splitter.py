@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._array import Array, ArrayLike, as_index, on_host, place
+from .._array import Array, ArrayLike, Home, as_index, on_host, place
 from .._array.subsets import locate, n_rows, subset
 from .._intake import as_generator
 from ..uncertainty.engine import RandomState as RandomState
@@ -62,6 +62,15 @@ class Sample(NamedTuple):
         return subset(of_unit, as_index(self.groups.codes))
 
 
+def _within(home: Home, splits: Iterator[Split]) -> Iterator[Split]:
+    while True:
+        with home.scope():  # left before each yield, so that the caller's code never runs inside it
+            split = next(splits, None)
+        if split is None:
+            return
+        yield split
+
+
 class Splitter(ABC):
     """A splitter draws its seed when it is made, so that it gives every learner the same splits."""
 
@@ -79,17 +88,10 @@ class Splitter(ABC):
             classes = read_keys(y, "y", home.like) if self.stratify else None
             sample = Sample(n, home.like, classes, None if groups is None else read_keys(groups, "groups", home.like))
         self._check(sample)
-
-        def lazily(splits: Iterator[Split]) -> Iterator[Split]:
-            while True:
-                with home.scope():  # left before each yield, so that the caller's code never runs inside it
-                    train, test = next(splits, (None, None))
-                if train is None:
-                    return
-                yield home.export(train), home.export(test)
-
-        as_they_are = on_host(home.like) and not home.tensors
-        return self._splits(sample) if as_they_are else lazily(self._splits(sample))
+        splits = self._splits(sample)
+        if not on_host(home.like):
+            return _within(home, splits)
+        return ((home.export(train), home.export(test)) for train, test in splits) if home.tensors else splits
 
     @abstractmethod
     def get_n_splits(self, X: ArrayLike = None, y: ArrayLike = None, groups: ArrayLike = None) -> int:

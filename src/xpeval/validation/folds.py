@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from .._array import Array, ArrayLike, arange, as_index
+from .._array import Array, ArrayLike, arange, as_index, on_host
 from .._array.balance import balance
-from .._array.deal import Stream, deal, partition
+from .._array.deal import Stream, cut_out, deal, partition
 from .._intake import as_count
 from ._labels import class_counts, read_keys
 from ._splitter import RandomState, Sample, Split, Splitter, as_flag, common_length, draw_seed
@@ -42,7 +42,8 @@ class KFold(Splitter):
             raise ValueError(
                 f"n_repeats={n_repeats} would repeat the same folds with shuffle=False. Pass shuffle=True."
             )
-        self.random_state, self._seed = random_state, draw_seed(random_state)
+        self.random_state = random_state
+        self._seed = draw_seed(random_state) if shuffle or random_state is not None else 0
 
     def get_n_splits(self, X: ArrayLike = None, y: ArrayLike = None, groups: ArrayLike = None) -> int:
         """How many pairs `split` yields."""
@@ -56,6 +57,9 @@ class KFold(Splitter):
             )
 
     def _splits(self, sample: Sample) -> Iterator[Split]:
+        if not self.shuffle and sample.classes is None and sample.groups is None:
+            yield from _in_turn(sample, self.n_splits)
+            return
         for repeat in range(self.n_repeats):
             stream = Stream(self._seed, repeat * sample.n_units) if self.shuffle else None
             fold = self._of_rows(sample, stream) if sample.groups is None else self._of_groups(sample, stream)
@@ -76,7 +80,7 @@ class KFold(Splitter):
         bulk = np.sqrt(np.add.reduceat(share * share, entries.starts[:-1]))
         if stream is not None:  # the bulkiest must still go early, but each repeat needs an order of its own
             bulk *= _JITTER + stream.below(_JITTER, bulk.size, bulk)
-        fold = balance(np.argsort(-bulk, stable=True), entries, self.n_splits)
+        fold = balance((-bulk).argsort(stable=True), entries, self.n_splits)
         return sample.by_row(fold.astype(np.uint8) if self.n_splits < 256 else fold)
 
 
@@ -94,6 +98,15 @@ class LeaveOneOut(Splitter):
         return common_length(X=X, y=y) if groups is None else read_keys(groups, "groups").size
 
     def _splits(self, sample: Sample) -> Iterator[Split]:
-        unit = arange(sample.n_rows, sample.like) if sample.groups is None else as_index(sample.groups.codes)
-        for chosen in range(sample.n_units):
-            yield partition(unit, chosen)
+        if sample.groups is None:
+            return _in_turn(sample, sample.n_rows)
+        group = sample.groups.codes if on_host(sample.like) else as_index(sample.groups.codes)
+        return (partition(group, chosen) for chosen in range(sample.n_units))
+
+
+def _in_turn(sample: Sample, n_folds: int) -> Iterator[Split]:
+    """Folds of consecutive rows, with the longer ones first."""
+    rows, stop = arange(sample.n_rows, sample.like), 0
+    for later in reversed(range(n_folds)):
+        start, stop = stop, stop + (sample.n_rows + later) // n_folds
+        yield cut_out(rows, start, stop)

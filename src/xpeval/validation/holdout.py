@@ -141,12 +141,15 @@ def _strata(sample: Sample) -> Labels | None:
 
 def _parts(sample: Sample, strata: Labels | None, sizes: tuple[int, int], stream: Stream) -> Array:
     """Each row's part. This takes up to two of the stream's numbers for each unit."""
-    counts = np.array([sample.n_units]) if strata is None else strata.counts
+    if strata is None:
+        quotas = np.array([[*sizes, rest] if (rest := sample.n_units - sum(sizes)) else sizes])
+        return sample.by_row(deal(stream, None, quotas, sample.like))
+    counts = strata.counts
     luck = stream._replace(start=stream.start + sample.n_units).below(2**19, counts.size, counts)
     test = _apportion(sizes[1], counts, luck)
     train = _apportion(sizes[0], counts - test, luck)
     quotas = np.column_stack([train, test, counts - train - test])
-    return sample.by_row(deal(stream, None if strata is None else strata.codes, quotas, sample.like))
+    return sample.by_row(deal(stream, strata.codes, quotas, sample.like))
 
 
 def _apportion(total: int, counts: np.ndarray, luck: np.ndarray) -> np.ndarray:

@@ -1,9 +1,10 @@
 """Bootstrap samples, each tested on the rows that it left out."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 from .._array import ArrayLike, arange, namespace, tally
-from .._array.deal import Stream
+from .._array.deal import bags
 from .._intake import as_count
 from ._splitter import RandomState, Sample, Split, Splitter, draw_seed
 
@@ -29,12 +30,10 @@ class OutOfBag(Splitter):
         return self.n_resamples
 
     def _splits(self, sample: Sample) -> Iterator[Split]:
-        xp, n = namespace(sample.like), sample.n_units
-        made = tried = 0
-        while made < self.n_resamples:
-            train = Stream(self._seed, tried * n).below(n, n, sample.like)
-            counts = sample.by_row(tally((train,), (n,)))
-            test, tried = xp.nonzero(counts == 0)[0], tried + 1
-            if test.shape[0]:
-                made += 1
-                yield train if sample.groups is None else xp.repeat(arange(sample.n_rows, counts), counts), test
+        useful = (bag for bag in bags(self._seed, sample.n_units, sample.like) if bag[1].shape[0])
+        for drawn, missed in islice(useful, self.n_resamples):
+            if sample.groups is None:
+                yield drawn, missed
+            else:
+                xp, copies = namespace(drawn), sample.by_row(tally((drawn,), (sample.n_units,)))
+                yield xp.repeat(arange(sample.n_rows, copies), copies), xp.nonzero(copies == 0)[0]

@@ -1,5 +1,8 @@
 """Dealing on the CPU without a sort: a histogram of the keys settles every row but those near a quota's edge."""
 
+from functools import reduce
+from itertools import accumulate
+
 import numpy as np
 from numpy import ndarray
 from numpy import uint64 as u64
@@ -7,7 +10,7 @@ from numpy import uint64 as u64
 from .. import threads
 from ..deal import KEY_BITS, Stream
 from ..sort import sort_by
-from ..threads import parallel_map, spans, thread_count
+from ..threads import parallel_map, shares
 from .jit import inline, kernel, plain, plain_or_none
 
 _MAX_CELL_BITS = 16
@@ -27,12 +30,30 @@ def _keying(stream: Stream | None, n: int, n_strata: int) -> Keying:
 
 
 @inline
+def _random(seed: np.uint64, position: np.uint64) -> np.uint64:
+    """The 63 bits that `random_below` starts from."""
+    z = position * u64(0x9E3779B97F4A7C15) + seed
+    z = (z ^ (z >> u64(30))) * u64(0xBF58476D1CE4E5B9)
+    return (z ^ (z >> u64(27))) * u64(0x94D049BB133111EB) >> u64(1)
+
+
+def below(stream: Stream, bound: int, n: int) -> ndarray:
+    out = np.empty(n, np.int64)
+    parallel_map(lambda part: _below(stream.seed, stream.start + part.start, bound, out[part]), shares(n))
+    return out
+
+
+@kernel
+def _below(seed: int, start: int, bound: int, out: ndarray) -> None:
+    for i in range(out.size):
+        z = _random(u64(seed), u64(start + i))
+        out[i] = (z >> u64(20)) * u64(bound) >> u64(43) if bound < 2**20 else z % u64(bound)
+
+
+@inline
 def _key(row: int, stratum: int, keying: Keying) -> np.uint64:
     seed, start, in_order, stratum_bits = keying
-    z = (start + u64(row)) * u64(0x9E3779B97F4A7C15) + seed
-    z = (z ^ (z >> u64(30))) * u64(0xBF58476D1CE4E5B9)
-    z = (z ^ (z >> u64(27))) * u64(0x94D049BB133111EB)
-    key = u64(row) << in_order if in_order else (z >> u64(1)) & u64(2**KEY_BITS - 1)
+    key = u64(row) << in_order if in_order else _random(seed, start + u64(row)) & u64(2**KEY_BITS - 1)
     return (u64(stratum) << (u64(KEY_BITS) - stratum_bits)) | (key >> stratum_bits)
 
 
@@ -56,47 +77,61 @@ def _look_up(
         out[u64(row)] = table[_key(row, 0 if stratum is None else stratum[u64(row)], keying) >> shift]
 
 
+@kernel
+def _settle(counts: ndarray, stops: ndarray, n_parts: int, table: ndarray) -> None:
+    """Each cell's part, or `n_parts` if a quota ends inside it. `counts` become the rows settled up to each cell."""
+    quota = part = seen = settled = 0
+    for cell in range(counts.size):
+        while stops[quota] <= seen and quota + 1 < stops.size:
+            quota += 1
+            part = quota % n_parts
+        seen += counts[cell]
+        is_whole = seen <= stops[quota]
+        table[cell] = part if is_whole else n_parts
+        settled += counts[cell] * is_whole
+        counts[cell] = settled
+
+
 def shuffled(stream: Stream, n: int) -> ndarray:
     rows, keys, keying = plain(np.arange(n)), np.empty(n, np.int64), _keying(stream, n, 1)
-    parallel_map(lambda part: _keys_of(rows[part], None, keying, keys[part]), spans(n))
+    parallel_map(lambda part: _keys_of(rows[part], None, keying, keys[part]), shares(n))
     return sort_by(keys, rows)[1]
 
 
 def deal(stream: Stream | None, stratum: ndarray | None, quotas: ndarray) -> ndarray:
-    stops, n_parts = np.cumsum(quotas), quotas.shape[1]
+    stops, n_parts = quotas.cumsum(), quotas.shape[1]
     n, stratum = int(stops[-1]), plain_or_none(stratum)
     keying = _keying(stream, n, len(quotas))
     cell_bits = max(1, min(n.bit_length() - 4, max(_MAX_CELL_BITS, quotas.size.bit_length() + 4)))
-    shift, pieces = u64(KEY_BITS - cell_bits), spans(n, -(-n // thread_count()))
+    shift, pieces = u64(KEY_BITS - cell_bits), shares(n)
 
     def count(piece: slice) -> ndarray:
         counts = np.zeros(1 << cell_bits, np.int64)
         _count(piece.start, piece.stop, stratum, keying, shift, counts)
         return counts
 
-    counts = np.sum(parallel_map(count, pieces), axis=0)
-    ends = np.cumsum(counts)
-    first, last = stops.searchsorted(ends - counts, "right"), stops.searchsorted(ends - 1, "right")
-    table = np.where(first == last, first % n_parts, n_parts).astype(np.uint8 if n_parts < 256 else np.int64)
+    counts: ndarray = reduce(np.add, parallel_map(count, pieces))
+    table = np.empty(1 << cell_bits, np.uint8 if n_parts < 256 else np.int64)
+    _settle(counts, stops, n_parts, table)
     out = np.empty(n, table.dtype)
     parallel_map(lambda piece: _look_up(piece.start, piece.stop, stratum, keying, shift, table, out), pieces)
 
-    rows = np.flatnonzero(out == n_parts)
+    rows = (out == n_parts).nonzero()[0]
     if rows.size:
         keys = np.empty(rows.size, np.int64)
         _keys_of(plain(rows), stratum, keying, keys)
         keys, rows = sort_by(keys, rows)
-        settled_before = np.cumsum(np.where(first == last, counts, 0))
-        out[rows] = stops.searchsorted(settled_before[keys >> int(shift)] + np.arange(rows.size), "right") % n_parts
+        out[rows] = stops.searchsorted(counts[keys >> int(shift)] + np.arange(rows.size), "right") % n_parts
     return out
 
 
 def partition(part: ndarray, chosen: int) -> tuple[ndarray, ndarray]:
-    # One long piece a thread, because threads that first touch the same page of the result wait for each other.
-    part, pieces = plain(part), spans(part.size, max(threads.CHUNK, -(-part.size // thread_count())))
-    before = np.cumulative_sum(
-        parallel_map(lambda piece: _count_equal(part[piece], chosen), pieces), include_initial=True
-    )
+    part = plain(part)
+    if part.size <= threads.CHUNK:
+        return _partition(part, chosen)
+    # Long pieces, because threads that first touch the same page of the result wait for each other.
+    pieces = shares(part.size)
+    before = [0, *accumulate(parallel_map(lambda piece: _count_equal(part[piece], chosen), pieces))]
     outside, inside = np.empty(part.size - before[-1], np.int64), np.empty(before[-1], np.int64)
 
     def write(i: int) -> None:
@@ -104,6 +139,14 @@ def partition(part: ndarray, chosen: int) -> tuple[ndarray, ndarray]:
         _separate(part[start:stop], chosen, start, outside[start - low : stop - high], inside[low:high])
 
     parallel_map(write, range(len(pieces)))
+    return outside, inside
+
+
+@kernel
+def _partition(part: ndarray, chosen: int) -> tuple[ndarray, ndarray]:
+    n_inside = _count_equal(part, chosen)
+    outside, inside = np.empty(part.size - n_inside, np.int64), np.empty(n_inside, np.int64)
+    _separate(part, chosen, 0, outside, inside)
     return outside, inside
 
 
