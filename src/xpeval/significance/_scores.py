@@ -5,8 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._array import ArrayLike, Home, column_names, home_of, to_host
+from .._array import ArrayLike, Home, MissingValueError, column_names, fill_missing, home_of, to_host
 from .._intake import as_numbers
+
+_MANY_LEARNERS = 64
 
 
 class Scores(NamedTuple):
@@ -21,12 +23,8 @@ def read_scores(scores: ArrayLike, name: str) -> Scores:
         return Scores(as_numbers([part.values for part in parts], name), parts[0].home)
     try:
         array = as_numbers(scores, name)
-    except ValueError:
-        cells = np.asarray(scores, dtype=object)
-        missing = [cell is None or type(cell).__name__ == "NAType" for cell in cells.flat]
-        if not any(missing):
-            raise
-        array = as_numbers(np.where(np.reshape(missing, cells.shape), np.nan, cells), name)
+    except MissingValueError:
+        array = as_numbers(fill_missing(scores), name)
     return Scores(to_host(array).astype(np.float64, copy=False), home_of(scores, array))
 
 
@@ -83,11 +81,17 @@ def refuse_missing_cells(values: np.ndarray, rows: Any, columns: list[Any]) -> N
 
 def _doubled_ranks(values: np.ndarray) -> np.ndarray:
     k = values.shape[1]
-    if k < 64:  # comparing all pairs beats sorting short rows
+    if k < _MANY_LEARNERS:  # comparing all pairs beats sorting short rows
         columns = np.ascontiguousarray(values.T)
         ranks = np.full(columns.shape, k + 1, np.int8)
         for column in columns:
             ranks += (columns > column).view(np.int8) - (columns < column).view(np.int8)
         return ranks.T.astype(np.int64)
-    pairs = zip(np.sort(values), values, strict=True)
-    return np.array([ordered.searchsorted(row) + ordered.searchsorted(row, "right") + 1 for ordered, row in pairs])
+    order = (values.argsort() + np.arange(0, values.size, k)[:, None]).ravel()
+    ordered, is_bound = values.take(order), np.ones(values.size + 1, np.bool)
+    np.not_equal(ordered[1:], ordered[:-1], out=is_bound[1:-1])
+    is_bound[::k] = True
+    (bounds,), doubled = is_bound.nonzero(), np.empty(values.shape, np.int64)
+    doubled.ravel()[order] = (bounds[:-1] + bounds[1:]).repeat(np.diff(bounds))
+    doubled -= np.arange(-1, 2 * values.size - 1, 2 * k)[:, None]
+    return doubled

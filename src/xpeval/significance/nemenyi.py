@@ -1,8 +1,7 @@
 """Which pairs of learners differ in mean rank?"""
 
 from dataclasses import dataclass
-from functools import lru_cache
-from math import inf, sqrt
+from math import sqrt
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,6 +9,7 @@ import numpy as np
 from .._array import Array, ArrayLike, to_host
 from .._display import Table, Tabular, number
 from ..uncertainty.engine import as_level
+from ._normal_range import critical_range, range_tail
 from ._scores import rank_table
 
 if TYPE_CHECKING:
@@ -71,23 +71,14 @@ def nemenyi_test(scores: ArrayLike, *, alpha: float = 0.05, higher_is_better: bo
     >>> nemenyi_test([[3, 2, 1], [3, 1.5, 1.5], [3, 2, 1], [3, 2, 1]]).critical_difference.round(3)
     np.float64(1.657)
     """
-    from scipy.stats import studentized_range
-
     alpha, table = as_level("alpha", alpha), rank_table(scores, higher_is_better)
     (n, k), sums = table.doubled.shape, table.doubled.sum(axis=0)
     error = sqrt(k * (k + 1) / (12 * n))
     gaps, gap_of_pair = np.unique(np.abs(sums[:, None] - sums), return_inverse=True)  # each costs an integral
     ranges = gaps / (2 * n * error)
-    pvalues = np.clip(studentized_range.sf(ranges, k, inf), 0, 1)[gap_of_pair].reshape(k, k)
+    pvalues = range_tail(ranges, k)[gap_of_pair].reshape(k, k)
     critical, ranks, pvalues, statistic, pvalue = map(
         table.home.export,
-        (_critical_range(alpha, k) * error, table.mean_ranks, pvalues, ranges[-1] / sqrt(2), pvalues.min()),
+        (critical_range(alpha, k) * error, table.mean_ranks, pvalues, ranges[-1] / sqrt(2), pvalues.min()),
     )
     return NemenyiResult(critical, ranks, pvalues, statistic, pvalue, table.names, n, alpha)
-
-
-@lru_cache(maxsize=64)
-def _critical_range(alpha: float, k: int) -> float:
-    from scipy.stats import studentized_range
-
-    return float(studentized_range.isf(alpha, k, inf))
