@@ -9,9 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from .arithmetic import ratio
-from .backend import Array, arange, as_index, is_tuned, namespace, on_host, place, widen
+from .backend import Array, arange, as_index, is_tuned, namespace, place, widen
 from .draws import Draws, random_below
 from .ranking import count_below
+from .segments import segment_max, spread
 from .sort import gather
 
 _PROBE_SPACING = 64
@@ -43,7 +44,7 @@ def group_distances(groups: Array, sizes: np.ndarray, standing: Standing, *, tun
     earlier = arange(order.shape[0], groups) - spread(place(flat.cumsum() - flat, groups), flat)
     earlier *= standing.total
     gaps = _gaps(earlier, earlier + standing.total, size, standing.below[order], standing.through[order])
-    return xp.reshape(ratio(_segment_max(gaps, flat), place(flat * standing.total, groups)), sizes.shape)
+    return xp.reshape(ratio(segment_max(gaps, flat), place(flat * standing.total, groups)), sizes.shape)
 
 
 def sample_distance(values: Array, reference: Array) -> Array:
@@ -83,7 +84,7 @@ def resampled_distances(groups: Array, sizes: np.ndarray, standing: Standing, dr
         first = spread(ends[:, :-1] * standing.total, lengths)
         below, through = (gather(running, as_index(rank[order])) for rank in (standing.below, standing.through))
         gaps = _gaps(own[:, :-1] - first, own[:, 1:] - first, spread(size, lengths), below, through)
-        results.append(ratio(xp.where(size > 0, _segment_max(gaps, lengths), 0), size * standing.total))
+        results.append(ratio(xp.where(size > 0, segment_max(gaps, lengths), 0), size * standing.total))
     return xp.stack(results)
 
 
@@ -110,31 +111,3 @@ def _group_order(groups: Array, n_groups: int) -> Array:
     xp = namespace(groups)
     # NumPy's stable sort is a radix sort for these narrow types only.
     return xp.argsort(xp.astype(groups, xp.uint8 if n_groups <= 256 else xp.int16, copy=False), axis=1, stable=True)
-
-
-def spread(values: Array, lengths: np.ndarray) -> Array:
-    """Each entry of the last axis, repeated for the length of its segment."""
-    if on_host(values):
-        return values.repeat(lengths, -1)
-    stops = place(lengths.cumsum(), values)
-    return gather(values, namespace(values).searchsorted(stops, arange(int(lengths.sum()), values), side="right"))
-
-
-def _segment_max(values: Array, lengths: np.ndarray) -> Array:
-    """The largest in each consecutive segment of the last axis, and 0 for an empty one."""
-    xp, filled = namespace(values), lengths > 0
-    lengths = lengths[filled]
-    if on_host(values):
-        values = np.maximum.reduceat(values, lengths.cumsum() - lengths, -1)
-    while values.shape[-1] > lengths.size:
-        # The standard has no segmented reduction: cut the segments into rows of one width, padded with repeats.
-        width = -(-values.shape[-1] // lengths.size)
-        stops, pieces = lengths.cumsum(), -(-lengths // width)
-        first = (stops - lengths - width * (pieces.cumsum() - pieces)).repeat(pieces) + width * np.arange(pieces.sum())
-        index = place(first[:, None], values) + arange(width, values)
-        index = xp.minimum(index, place(stops.repeat(pieces)[:, None] - 1, values))
-        padded = gather(values, xp.reshape(index, (-1,)))
-        values, lengths = xp.max(xp.reshape(padded, (*values.shape[:-1], -1, width)), axis=-1), pieces
-    if filled.all():
-        return values
-    return xp.where(place(filled, values), gather(values, place(np.maximum(filled.cumsum() - 1, 0), values)), 0)

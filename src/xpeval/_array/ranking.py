@@ -4,10 +4,10 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from .backend import Array, bits, is_tensor, is_tuned, kind, namespace, on_host, place, to_host
+from .backend import Array, arange, bits, is_tensor, is_tuned, kind, namespace, on_host, place, to_host
 from .encode import EXACT_FLOATS
 from .reduce import extent
-from .sort import bucketize, sortable
+from .sort import bucketize, sort_by, sortable
 
 _FEW_EDGES = 64
 
@@ -83,6 +83,19 @@ def ranking(values: Array) -> Ranking:
 
         return Binned(values)
     return _Sorted(values)
+
+
+def sorting_order(keys: Array) -> Array | None:
+    """The order that sorts whole numbers from 0 up, or None if they already rise."""
+    xp, n = namespace(keys), keys.shape[0]
+    if n < 2 or xp.all(keys[1:] > keys[:-1]):
+        return None
+    if on_host(keys) and keys.max() < n:  # if each number occurs once, it is its own place
+        order = np.full(n, -1, np.int64)
+        order[keys] = np.arange(n)
+        if order.min() >= 0:
+            return order
+    return sort_by(keys, arange(n, keys))[1]
 
 
 def count_below(values: Array, reference: Array, *, rising: bool = False) -> tuple[Array, Array]:

@@ -9,7 +9,7 @@ from .._array import Array
 from .._display import number
 from .._intake import as_count, check_choice, listing
 from ..sensitivity import GradientResult, PawnResult, ResponseCurves, SobolResult
-from ..sensitivity._tables import ByInput
+from ..sensitivity.by_input import ByInput
 from ._canvas import WIDE, Axes, Size, canvas, check_panels, panels
 from ._rows import name_rows, remark, size_for
 from ._style import BLUE, COLOURS, GUIDE, RED, grid, ink, next_stroke

@@ -7,8 +7,8 @@ import numpy as np
 
 from .._array import ArrayLike, as_array, is_text, to_host
 from .._intake import listing
-from ._inputs import read_inputs
 from ._model import Model, require_finite, setting
+from ._reading import read_inputs
 
 MAX_CELLS = 2**28
 
@@ -25,6 +25,7 @@ class Baseline:
         self.free, self.x = inputs.numbers(movable)
         if not self.free.size:
             raise ValueError("x0 has no numeric input to vary, since categorical ones are held fixed. Use pawn_model.")
+        self._is_narrow = np.array([inputs.is_narrow(i) for i in self.free.tolist()])
         if not np.isfinite(self.x).all():
             at = int(np.argmin(np.isfinite(self.x)))
             raise ValueError(
@@ -51,7 +52,10 @@ class Baseline:
 
     def held(self, moved: np.ndarray, values: np.ndarray) -> np.ndarray:
         """`values[i]`, for the free input `moved[i]`, as the model will see them."""
-        return np.array([self.inputs.held(self.free[i], row) for i, row in zip(moved, values, strict=True)])
+        held = values.copy()
+        for i in self._is_narrow[moved].nonzero()[0]:
+            held[i] = self.inputs.held(self.free[moved[i]], values[i])
+        return held
 
     def moving(self, values: np.ndarray, option: str, sizes: np.ndarray) -> np.ndarray:
         """`held` for a row of values for each free input, of which the last must differ from x0."""

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from .._array import as_array, is_text, to_host
-from ._inputs import Inputs, as_names, default_names, is_frame, read_inputs
+from ._inputs import Inputs, default_names
+from ._reading import as_names, is_frame, read_inputs
 
 
 class Distributions:

@@ -1,5 +1,6 @@
 """Inputs that are held in a data frame."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,7 +8,13 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from .._array import as_array
-from ._inputs import Column, Inputs, fits, holds_text, object_column
+from ._arrays import holds_text, object_column
+from ._inputs import Column, Inputs, fits
+
+_NUMPY_NAMES = {"Boolean": "bool", "Int128": "int64", "UInt128": "uint64"}
+_PLAIN: dict[type, np.dtype[Any]] = {
+    getattr(nw, name): np.dtype(name.lower()) for name in ("Float64", "Float32", "Int64", "Int32")
+}
 
 
 class FrameInputs(Inputs):
@@ -20,13 +27,32 @@ class FrameInputs(Inputs):
         if not isinstance(frame, nw.DataFrame):
             raise TypeError(f"{argument} is a {type(data).__name__}. Collect it into a data frame in memory first.")
         self.frame, self.n_rows, self.names = frame, len(frame), list(frame.columns)
-        self._series = [frame.get_column(name) for name in self.names]
-        self.categorical = {i for i, series in enumerate(self._series) if _is_categorical(series)}
+        self._dtypes = list(frame.schema.values())
         self._levels: dict[int, Any] = {}
+        self._plain = self._plain_columns()
+        self.categorical = {i for i in range(len(self.names)) if i not in self._plain and self._is_categorical(i)}
+
+    def _plain_columns(self) -> dict[int, np.dtype[Any]]:
+        """The columns that can be read and made as one NumPy table, which spares the frame's cost for each."""
+        if not all(isinstance(name, str) for name in self.names):
+            return {}
+        plain = {i: _PLAIN[type(dtype)] for i, dtype in enumerate(self._dtypes) if type(dtype) in _PLAIN}
+        if not self.frame.implementation.is_pandas_like():
+            return plain
+        native = list(self.frame.to_native().dtypes)  # narwhals does not tell the nullable types from NumPy's
+        return {i: dtype for i, dtype in plain.items() if isinstance(native[i], np.dtype)}
+
+    def _series(self, index: int) -> Any:
+        return self.frame.get_column(self.names[index])
+
+    def _is_categorical(self, index: int) -> bool:
+        dtype = self._dtypes[index]
+        if dtype in (nw.Object, nw.Unknown):
+            return holds_text(self._series(index).to_numpy())
+        return not (dtype.is_numeric() or dtype.is_temporal())
 
     def column(self, index: int) -> Column:
-        series, name = self._series[index], self.describe(index)
-        dtype = series.dtype
+        series, dtype, name = self._series(index), self._dtypes[index], self.describe(index)
         if dtype.is_numeric() or dtype == nw.Boolean:
             exact = dtype.is_float() or not (dtype.is_decimal() or series.null_count())
             return Column(as_array((series if exact else series.cast(nw.Float64)).to_numpy(), name))
@@ -39,22 +65,45 @@ class FrameInputs(Inputs):
         self._levels[index] = column.levels
         return column
 
+    def numbers(self, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        plain = [index for index in columns.tolist() if index in self._plain]
+        others, values = super().numbers(np.array([index for index in columns if index not in self._plain]))
+        if not plain:
+            return others, values
+        row = self.frame if len(plain) == len(self.names) else self.frame[:, plain]
+        found = np.append(plain, others)
+        return np.sort(found), np.append(row.to_numpy()[0], values)[found.argsort()]
+
     def dtype_for(self, index: int) -> np.dtype[Any] | None:
-        dtype = self._series[index].dtype
+        if index in self._plain:
+            return self._plain[index]
+        dtype = self._dtypes[index]
         if dtype == nw.Boolean or dtype.is_float() or dtype.is_integer():
             return np.dtype(_NUMPY_NAMES.get(str(dtype), str(dtype).lower()))
         return None
 
     def vary(self, rows: slice, columns: Sequence[int], values: np.ndarray, *, floats: bool = False) -> Any:
-        source = self.frame[rows]
-        # A gather copies, so a model that writes to its argument cannot reach the user's frame.
-        batch = source[np.tile(np.arange(len(source)), len(values))]
-        copy = np.arange(len(values)).repeat(len(source))
-        changed = [self._as_series(index, new, floats)[copy] for index, new in zip(columns, values.T, strict=True)]
-        return nw.maybe_reset_index(batch.with_columns(changed) if changed else batch).to_native()
+        n_rows, tables = rows.stop - rows.start, defaultdict(list)
+        for at, index in enumerate(columns if floats and n_rows == 1 else ()):
+            if index in self._plain:
+                tables[np.float32 if self._plain[index] == np.float32 else np.float64].append(at)
+        parts = []
+        for dtype, chosen in tables.items():
+            table = values[:, chosen].astype(dtype, copy=False)
+            names = [self.names[columns[at]] for at in chosen]
+            parts.append(nw.from_numpy(table, names, backend=self.frame.implementation))
+
+        made = {columns[at] for chosen in tables.values() for at in chosen}
+        if kept := [index for index in range(len(self.names)) if index not in made]:
+            # A gather copies, so a model that writes to its argument cannot reach the user's frame.
+            rest = (self.frame[rows, kept] if made else self.frame[rows])[np.tile(np.arange(n_rows), len(values))]
+            copy = np.arange(len(values)).repeat(n_rows)
+            changed = [self._as_series(i, values[:, at], floats)[copy] for at, i in enumerate(columns) if i not in made]
+            parts.append(nw.maybe_reset_index(rest.with_columns(changed) if changed else rest))
+        return (parts[0] if len(parts) == 1 else nw.concat(parts, how="horizontal")[:, self.names]).to_native()
 
     def _as_series(self, index: int, values: np.ndarray, floats: bool) -> Any:
-        series, levels, dtype = self._series[index], self._levels.get(index), self.dtype_for(index)
+        series, levels, dtype = self._series(index), self._levels.get(index), self.dtype_for(index)
         if np.isnan(values).any():  # the column has nothing but missing values
             return series[[0] * len(values)]
         if isinstance(levels, nw.Series):
@@ -66,16 +115,6 @@ class FrameInputs(Inputs):
             return nw.new_series(series.name, values.astype(np.float64), backend=backend)
         # Writing into the column's own rows keeps its exact type, such as pandas' nullable integers.
         return series[np.zeros(len(values), int)].scatter(np.arange(len(values)), values.astype(dtype))
-
-
-_NUMPY_NAMES = {"Boolean": "bool", "Int128": "int64", "UInt128": "uint64"}
-
-
-def _is_categorical(series: Any) -> bool:
-    dtype = series.dtype
-    if dtype in (nw.Object, nw.Unknown):
-        return holds_text(series.to_numpy())
-    return not (dtype.is_numeric() or dtype.is_temporal())
 
 
 def _coded(series: Any) -> Column:

@@ -5,8 +5,9 @@ from functools import cached_property
 import numpy as np
 
 from .._array import Array, arange, gather, namespace, place, ratio, sort_by, tally, to_host, widen
-from .._array.distances import Standing, sample_distance, spread
+from .._array.distances import Standing, sample_distance
 from .._array.ranking import comparable, count_below
+from .._array.segments import spread
 
 N_QUANTILES = 256
 

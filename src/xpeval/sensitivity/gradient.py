@@ -15,7 +15,7 @@ from .._undefined import warn
 from ._baseline import Baseline
 from ._differences import Slopes, at_best_step, at_step
 from ._model import Model, setting
-from ._tables import ByInput, exporter
+from .by_input import ByInput, exporter
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -11,7 +11,7 @@ from .._display import Table
 from .._intake import as_count, check_choice
 from ._baseline import Baseline
 from ._model import Model
-from ._tables import ByInput, exporter
+from .by_input import ByInput, exporter
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

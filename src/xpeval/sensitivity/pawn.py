@@ -28,11 +28,12 @@ from .._array.ranking import compact, ranking
 from .._intake import as_count, check_choice, first_offender, refuse_non_finite
 from .._progress import progress_bar
 from ..uncertainty.engine import as_settings
-from ._inputs import Inputs, common_home, read_inputs, split_missing
+from ._inputs import Inputs, common_home, split_missing
+from ._reading import read_inputs
 from ._reference import Reference
 from ._significance import Evidence, Resampler
 from ._slices import check_slice_count, equal_slices, slice_per_value
-from ._tables import exporter, stacked
+from .by_input import exporter, stacked
 from .pawn_result import STATISTICS, PawnResult, Profile, Statistic, assemble
 
 _SHARING_DRAWS = 16

@@ -9,11 +9,12 @@ from .._array import Array, ArrayLike, is_tuned, namespace, parallel_map, spans,
 from .._intake import as_count, check_choice
 from .._progress import progress_bar
 from ._grids import grid_rules, grid_values
-from ._inputs import Inputs, read_inputs
+from ._inputs import Inputs
 from ._model import Model, batch_rows, setting
+from ._reading import read_inputs
 from ._reference import Reference
 from ._slices import check_slice_count
-from ._tables import stacked
+from .by_input import stacked
 from .pawn_result import STATISTICS, PawnResult, Profile, Statistic, assemble
 
 _HOST_CELLS = 2**21

@@ -9,7 +9,7 @@ import numpy as np
 from .._array import Array, Home, widen
 from .._display import Table
 from ._reference import Reference
-from ._tables import ByInput, exporter, stacked
+from .by_input import ByInput, exporter, stacked
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -1,6 +1,6 @@
 """Sobol's variance-based indices."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from statistics import NormalDist
 from typing import TYPE_CHECKING, Any
@@ -26,7 +26,7 @@ from ..uncertainty.engine import as_level
 from ._distributions import Distributions
 from ._inputs import HOST
 from ._model import Model, batch_rows
-from ._tables import ByInput, exporter
+from .by_input import ByInput, exporter
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -149,16 +149,11 @@ def _predict(
     predict: Model, distributions: Distributions, n_samples: int, limit: int, rng: np.random.Generator, bar: Any
 ) -> Array:
     """`(outputs, 2 + inputs, samples)`: on samples A, on samples B, and on A with each input taken from B."""
-    from scipy.stats.qmc import Sobol
-
     count, home = len(distributions.names), predict.home
-    sequence = Sobol(2 * count, bits=_BITS, rng=rng)
-    size = min(n_samples, 2 ** max(0, (limit // (count + 2)).bit_length() - 1))
+    size = min(n_samples, _power_of_two(limit // (count + 2)))
     outputs = None
-    for start in range(0, n_samples, size):
-        shares = sequence.random(size)
-        shares += 2.0 ** -(_BITS + 1)  # the middle of each cell, since a quantile at 0 may be infinite
-        batch = _mix(distributions.quantiles(shares.reshape(size, 2, count)), home)
+    for start, pairs in zip(range(0, n_samples, size), _draw(distributions, n_samples, size, rng), strict=True):
+        batch = _mix(pairs, home)
         for first in range(0, batch.shape[0], limit):  # several only if one sample's rows pass the limit
             part = _call(predict, distributions, batch[first : min(first + limit, batch.shape[0]), :], home)
             xp = namespace(part)
@@ -168,6 +163,23 @@ def _predict(
             outputs[:, first : first + part.shape[1], start : start + size] = part
         bar.update(batch.shape[0])
     return outputs
+
+
+def _power_of_two(at_most: int) -> int:
+    return 1 << max(0, at_most.bit_length() - 1)
+
+
+def _draw(distributions: Distributions, n_samples: int, size: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
+    """`(size, 2, inputs)` at a time. They are drawn in larger blocks, as each call of a distribution is slow."""
+    from scipy.stats.qmc import Sobol
+
+    count = len(distributions.names)
+    sequence = Sobol(2 * count, bits=_BITS, rng=rng)
+    block = min(n_samples, max(size, _power_of_two(_HOST_CELLS // (2 * count))))
+    for _ in range(n_samples // block):
+        shares = sequence.random(block)
+        shares += 2.0 ** -(_BITS + 1)  # the middle of each cell, since a quantile at 0 may be infinite
+        yield from distributions.quantiles(shares.reshape(block, 2, count)).reshape(-1, size, 2, count)
 
 
 def _mix(pairs: np.ndarray, home: Home) -> Array:

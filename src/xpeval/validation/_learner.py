@@ -76,6 +76,11 @@ def as_data(data: Any) -> Any:
     return array if array.dtype.kind in "biuf" else data
 
 
+def as_target(y: Any, truth: Array) -> Any:
+    """What the model is fitted to: `y` as it came, or in place of a list, the array that it was read as."""
+    return truth if isinstance(y, list | tuple | range) else y
+
+
 def select_columns(scores: Array, own: tuple[Label, ...], wanted: tuple[Label, ...], filler: float) -> Array:
     """Scores whose columns are the `own` classes, as the `wanted` ones."""
     if own == wanted:

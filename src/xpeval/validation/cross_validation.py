@@ -1,17 +1,19 @@
 """Scoring a learner on rows that it was not fitted to."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._array import Array, ArrayLike, arange, as_array, follow, home_of, is_text, namespace, place, sort_by
+from .._array import Array, ArrayLike, arange, as_array, follow, home_of, is_text, namespace, place
+from .._array.ranking import sorting_order
+from .._array.segments import spread
 from .._array.subsets import subset
 from .._intake import as_weights
 from .._undefined import Mode
 from ..metrics._naming import MetricsLike
-from ._learner import Fit, Model, as_data, is_estimator
+from ._learner import Fit, Model, as_data, as_target, is_estimator
 from ._protocol import Protocol, splits_of, with_folds
 from ._refit import FoldError, Run, refit
 from ._scoring import Scorer, copy_of, mean_of_defined, read_truth
@@ -61,7 +63,7 @@ def cross_validate(
         raise ValueError("return_model_size=True needs an estimator: a callable leaves no fitted model to measure.")
     weight = None if sample_weight is None else as_weights(sample_weight, "sample_weight")
     learner = scorer.learner(fit_params=fit_params or {}, on_train=return_train_score, weigh_model=return_model_size)
-    X, y = as_data(X), truth if isinstance(y, list | tuple | range) else y
+    X, y = as_data(X), as_target(y, truth)
     splits, total = splits_of(with_folds(cv, scorer.has_classes, random_state), X, y, groups)
 
     ledger = _Ledger(scorer, truth, weight, n, return_model_size)
@@ -110,23 +112,22 @@ class _Ledger:
         kept = fit._replace(responses={method: copy_of(x) for method, x in fit.responses.items()}, train_responses={})
         self.folds.append(_Fold(number, test, training_set, kept, scores, train_scores))
 
-    def _order(self) -> tuple[Array, Array, Array]:
-        """The order that sorts each run of n predictions by row, and their rows and folds in that order."""
-        like = self.folds[0].test
+    def _entries(self) -> tuple[Callable[[Array], Array], Array, Array]:
+        """A function that sorts each run of n predictions by row, and their rows and folds in that order."""
+        like, n = self.folds[0].test, self.n_rows
         xp = namespace(like)
         rows = xp.concat([follow(fold.test, like, "A split", "the first") for fold in self.folds])
-        entry = arange(rows.shape[0], like)
-        if rows.shape[0] <= self.n_rows:
-            rows, order = sort_by(rows, entry)
-        else:
-            order = sort_by(rows + entry // self.n_rows * self.n_rows, entry)[1]
-            rows = subset(rows, order)
-        numbers = [xp.full(f.test.shape, f.number, dtype=xp.int64, device=like.device) for f in self.folds]
-        return order, rows, subset(xp.concat(numbers), order)
+        order = sorting_order(rows if rows.shape[0] <= n else rows + arange(rows.shape[0], like) // n * n)
+
+        def arranged(x: Array) -> Array:
+            return x if order is None else subset(x, order)
+
+        sizes = np.array([fold.test.shape[0] for fold in self.folds])
+        return arranged, arranged(rows), arranged(spread(place([fold.number for fold in self.folds], like), sizes))
 
     def result(self, mode: Mode) -> CrossValidation:
         folds, scorer = self.folds, self.scorer
-        order, rows, fold_of_entry = self._order()
+        arranged, rows, fold_of_entry = self._entries()
         first = next(iter(folds[0].fit.responses.values()))
         home = home_of(first, as_array(first, "The predictions"))
 
@@ -144,7 +145,7 @@ class _Ledger:
                     f"A row's predictions have the shapes {sorted(shapes)} in different folds. "
                     "Return the same shape in all, with a column for every class."
                 )
-            responses[method] = export(subset(namespace(parts[0]).concat(parts), order))
+            responses[method] = export(arranged(namespace(parts[0]).concat(parts)))
         truth = subset(self.truth, rows)
         pooled = scorer.of_all(truth, responses, self._weight_at(rows), mode)
         scores = {name: [fold.scores[name] for fold in folds] for name in scorer.metrics}

@@ -6,31 +6,20 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from .._array import Array, ArrayLike, Home, arange, as_index, follow, namespace, pick, row_argmax, widen
+from .._array import Array, ArrayLike, arange
 from .._array.subsets import locate
 from .._display import Table, Tabular, number
 from .._intake import (
-    Coded,
-    Options,
-    Rows,
-    arrange,
-    arrange_outputs,
     as_count,
-    as_numbers,
     check_choice,
-    class_array,
-    predicted_labels,
-    refuse_nan,
-    refuse_non_finite,
-    take_in,
 )
 from ..uncertainty.result import one_row
-from ._labels import read_labels
-from ._learner import Fit, Learner, Model, as_data, unfitted
+from ._learner import Learner, Model, as_data, as_target, unfitted
 from ._protocol import splits_of
 from ._refit import Run, refit
+from ._rounds import Moments, Votes
 from ._scoring import read_truth
-from ._splitter import RandomState, Split, common_length
+from ._splitter import RandomState, common_length
 from .out_of_bag import OutOfBag
 
 if TYPE_CHECKING:
@@ -126,11 +115,10 @@ def bias_variance(
     best = truth if noiseless is None else read_truth(noiseless, "noiseless")
     if best.shape != truth.shape:
         raise ValueError(f"noiseless has shape {tuple(best.shape)}. Pass one of y_test's shape, {tuple(truth.shape)}.")
-    rounds = _Moments(truth, best) if loss == "squared" else _Votes(truth, best, trained_on)
+    rounds = Moments(truth, best) if loss == "squared" else Votes(truth, best, trained_on)
     learner = Learner(unfitted(model), classes=rounds.trained_classes, filler=-np.inf)
 
-    X_train, X_test = as_data(X_train), as_data(X_test)
-    y_train = trained_on if isinstance(y_train, list | tuple | range) else y_train
+    X_train, y_train, X_test = as_data(X_train), as_target(y_train, trained_on), as_data(X_test)
     bags, _ = splits_of(OutOfBag(n_rounds, random_state=random_state), X_train, y_train, groups)
     everything = arange(n_test, locate(X_test).like)
     splits = ((train, everything) for train, _ in bags)
@@ -144,85 +132,3 @@ def bias_variance(
     )
     name = "squared" if loss == "squared" else "0-1"
     return BiasVariance(total, bias, variance, noise, net_variance, net_noise, name, n_rounds)
-
-
-Parts = tuple[float, float, float, float, float]
-"""The loss against the truth and against the best predictions, and the bias, the variance and the noise."""
-
-
-def _beside(truth: Array, fit: Fit) -> Rows:
-    return take_in(truth, fit.responses["predict"], None, ("y_test", "The model's prediction"), "bias_variance")
-
-
-def _mean(x: Array) -> float:
-    return float(namespace(x).mean(widen(x)))
-
-
-class _Moments:
-    """Each test row's running mean and sum of squared deviations, by Welford's update."""
-
-    home: Home
-    trained_classes = None
-
-    def __init__(self, truth: Array, best: Array) -> None:
-        self.truth, self.best = as_numbers(truth, "y_test"), as_numbers(best, "noiseless")
-        self.count = 0
-        self.mean: Array = 0.0
-        self.squares: Array = 0.0
-
-    def record(self, _number: int, _split: Split, fit: Fit) -> None:
-        rows = _beside(self.truth, fit)
-        predicted = widen(arrange_outputs(rows).prediction)
-        refuse_non_finite(predicted, rows.arguments[1])
-        self.home, self.count, step = rows.home, self.count + 1, predicted - self.mean
-        self.mean = self.mean + step / self.count
-        self.squares = self.squares + step * (predicted - self.mean)
-
-    def parts(self, n_rounds: int) -> Parts:
-        xp = namespace(self.mean)
-        truth, best = (
-            xp.reshape(widen(follow(x, self.mean, "y_test", "the predictions")), self.mean.shape)
-            for x in (self.truth, self.best)
-        )
-        bias, variance = _mean((self.mean - best) ** 2), _mean(self.squares) / n_rounds
-        return _mean((self.mean - truth) ** 2) + variance, bias + variance, bias, variance, _mean((truth - best) ** 2)
-
-
-class _Votes:
-    """How often each test row got each class. A last column counts labels that occur nowhere in the data."""
-
-    home: Home
-
-    def __init__(self, truth: Array, best: Array, trained_on: Array) -> None:
-        self.truth = truth
-        self.labels = [read_labels(truth, "y_test"), read_labels(best, "noiseless")]
-        self.trained_classes = tuple(read_labels(trained_on, "y_train").values.tolist())
-        known = {*self.trained_classes, *self.labels[0].values.tolist(), *self.labels[1].values.tolist()}
-        if len({isinstance(label, str) for label in known}) > 1:
-            raise TypeError("y_train, y_test and noiseless mix strings and numbers. Pass their labels in one form.")
-        self.classes = class_array(sorted(known))
-        self.votes: Array = 0
-
-    def record(self, _number: int, _split: Split, fit: Fit) -> None:
-        rows, k = _beside(self.truth, fit), len(self.classes)
-        with rows.home.scope():
-            if rows.prediction.ndim == 2 and rows.prediction.shape[1] == len(self.trained_classes) > 1:
-                refuse_nan(rows.prediction, rows.arguments[1])
-                coded = Coded(class_array(self.trained_classes), [row_argmax(rows.prediction)])
-            else:
-                coded = predicted_labels(arrange(rows, Options()), Options())
-            predicted = coded.recode(self.classes, k).codes[-1]
-            self.home = rows.home
-            self.votes += as_index(as_index(predicted)[:, None] == arange(k + 1, predicted))
-
-    def parts(self, n_rounds: int) -> Parts:
-        xp = namespace(self.votes)
-        truth, best = (
-            as_index(
-                follow(Coded(x.values, [x.codes]).recode(self.classes).codes[0], self.votes, "y_test", "the votes")
-            )
-            for x in self.labels
-        )
-        main = xp.argmax(self.votes, axis=1)
-        total, against_best, variance = (_mean(n_rounds - pick(self.votes, x)) / n_rounds for x in (truth, best, main))
-        return total, against_best, _mean(main != best), variance, _mean(truth != best)

@@ -10,7 +10,7 @@ from .._array.subsets import locate, subset
 from .._display import Table, Tabular, number
 from ..metrics._naming import MetricLike, resolve
 from ..uncertainty.result import one_row
-from ._learner import Fit, Model, as_data
+from ._learner import Fit, Model, as_data, as_target
 from ._no_information import no_information
 from ._protocol import splits_of
 from ._refit import Run, refit
@@ -110,7 +110,7 @@ def bootstrap_632(
     if "sample_weight" in scorer.metrics[name].options:
         raise TypeError("bootstrap_632 takes no sample_weight. Use cross_validate with cv=OutOfBag() for weights.")
     sign = -1 if direction(named, higher_is_better) else 1
-    X, y = as_data(X), truth if isinstance(y, list | tuple | range) else y
+    X, y = as_data(X), as_target(y, truth)
     learner, seed = scorer.learner(), draw_seed(random_state)
     splits, total = splits_of(OutOfBag(n_resamples, random_state=seed), X, y, groups)
 

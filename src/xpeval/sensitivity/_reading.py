@@ -1,0 +1,80 @@
+"""From the table that a user passes, with its names and categories, to `Inputs`."""
+
+from collections.abc import Iterable
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from .._array import (
+    ArrayLike,
+    as_array,
+    home_of,
+    namespace,
+)
+from .._intake import listing
+from ._arrays import ArrayInputs, ObjectInputs, holds_text
+from ._inputs import Inputs
+
+
+def as_names(names: Iterable[Any], count: int) -> list[Any]:
+    names = [names] if isinstance(names, str) else list(names)
+    if len(names) != count or len(set(names)) != count:
+        raise ValueError(f"names={listing(names)} does not fit the {count} inputs. Pass one distinct name for each.")
+    return names
+
+
+def is_frame(data: object) -> bool:
+    """Whether `data` is a data frame or one of its columns, by a test that imports nothing."""
+    return hasattr(type(data), "columns") or hasattr(type(data), "to_frame") or hasattr(type(data), "collect")
+
+
+def read_inputs(
+    data: ArrayLike, argument: str, categorical: Any = None, names: Iterable[Any] | None = None, *, point: bool = False
+) -> Inputs:
+    """A vector is one column, or with `point` one row."""
+    inputs: Inputs
+    # A series without an index has no names to give a row.
+    if is_frame(data) and not (point and hasattr(data, "to_frame") and not hasattr(data, "index")):
+        from ._frames import FrameInputs
+
+        inputs = FrameInputs(data, argument, point)
+    else:
+        inputs = _array_inputs(data, argument, point)
+    inputs.argument = argument
+    if not inputs.n_rows or not inputs.names:
+        raise ValueError(f"{argument} is empty. Pass at least one row and one column.")
+    if names is not None:
+        inputs.names = as_names(names, len(inputs.names))
+    if categorical is not None:
+        inputs.categorical |= _positions(categorical, inputs)
+    return inputs
+
+
+def _array_inputs(data: ArrayLike, argument: str, point: bool) -> Inputs:
+    array = data
+    if isinstance(data, list | tuple):
+        array = np.array(data, dtype=object)
+        array = array if holds_text(array.ravel()) or any(x is None for x in array.flat) else data
+    mixed = isinstance(array, np.ndarray) and array.dtype.kind in "OUST"
+    array = array if mixed else as_array(array, argument)
+    if array.ndim > 2 or not (array.ndim or point):
+        raise ValueError(f"{argument} has shape {tuple(array.shape)}. Pass a table with a column for each input.")
+    if array.ndim < 2:
+        size = array.shape[0] if array.ndim else 1
+        array = namespace(array).reshape(array, (1, size) if point else (size, 1))
+    if mixed:
+        return ObjectInputs(array)
+    return ArrayInputs(array, home_of(data, array))
+
+
+def _positions(categorical: Any, inputs: Inputs) -> set[int]:
+    keys: list[Any] = [categorical] if isinstance(categorical, str | Integral) else list(categorical)
+    if not any(isinstance(key, bool | np.bool) for key in keys):
+        return {inputs.position(key, "categorical") for key in keys}
+    if len(keys) != len(inputs.names):
+        raise ValueError(
+            f"categorical is a mask of length {len(keys)}, but {inputs.argument} has {len(inputs.names)} columns. "
+            "Pass a boolean for each, or a list of names or positions."
+        )
+    return set(np.flatnonzero(keys).tolist())
