@@ -132,6 +132,32 @@ def test_tensors_through_a_model_without_a_graph(convert):
     torch.testing.assert_close(result.gradient, torch.full((2,), 2.0, dtype=torch.float64))
 
 
+@pytest.mark.parametrize("library", [pd, pl])
+@pytest.mark.parametrize("names", ["abcde", "cd", "ae", "b"])
+def test_a_frame_keeps_its_columns_and_their_types(library, names):
+    columns = {"a": np.float32([2]), "b": np.int16([3]), "c": [4.0], "d": [5], "e": ["x"]}
+    x0, moving = library.DataFrame({name: columns[name] for name in names}), names.strip("e")
+    expected = library.DataFrame({name: [0.0] if name in "bd" else columns[name] for name in names})
+
+    def total(X):
+        assert (list(X.columns), list(X.dtypes)) == (list(names), list(expected.dtypes))
+        return sum(X[name].to_numpy() for name in moving)
+
+    effect = xe.one_at_a_time(total, x0).effect[: len(moving)]
+    np.testing.assert_allclose(effect, [0.2 * columns[name][0] for name in moving], rtol=1e-5)
+
+
+@pytest.mark.parametrize("names", [["a", "b"], [0, 1]])
+def test_nullable_columns_stay_so(names):
+    x0 = pd.DataFrame([[1.0, 2.0]], index=[7], columns=names).astype({names[0]: "Float64"})
+
+    def product(X):
+        assert X.dtypes.equals(x0.dtypes)
+        return (X[names[0]] * X[names[1]]).to_numpy(float)
+
+    np.testing.assert_allclose(xe.gradient_sensitivity(product, x0).gradient, [2, 1])
+
+
 def test_the_positive_class_is_not_guessed():
     fitted = LogisticRegression().fit([[0], [1], [2], [3]], ["normal", "normal", "cancer", "cancer"])
     with pytest.raises(ValueError, match="pos_label"):

@@ -30,6 +30,13 @@ def test_ishigami(backend):
     assert (backend.host(result.total_order_high) > TOTAL).all()
 
 
+def test_intervals_cover():
+    results = [xe.sobol(ishigami, CUBE, n_samples=256, random_state=seed) for seed in range(200)]
+    first = [(r.first_order_low <= FIRST) & (r.first_order_high >= FIRST) for r in results]
+    total = [(r.total_order_low <= TOTAL) & (r.total_order_high >= TOTAL) for r in results]
+    assert np.mean([first, total], axis=1).min() > 0.9
+
+
 def test_g_function():
     a = np.array([0, 1, 4.5, 9, 99, 99])
     parts = 1 / (3 * (1 + a) ** 2)

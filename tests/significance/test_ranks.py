@@ -74,6 +74,19 @@ def test_nemenyi_of_two_is_the_normal_sign_test(backend):
     backend.check((result.pvalues, result.statistic, result.pvalue), (np.array([[1, p], [p, 1]]), 2, p), 1e-9)
 
 
+@pytest.mark.parametrize("wins", [60, 200, 1000])
+def test_small_nemenyi_pvalues_keep_their_digits(wins):
+    assert xe.nemenyi_test([[1, 0]] * wins).pvalue == pytest.approx(2 * stats.norm.sf(wins**0.5), rel=1e-10, abs=0)
+
+
+@pytest.mark.parametrize("k", [3, 10, 60, 400])
+def test_nemenyi_equals_scipy(rng, k):
+    result, error = xe.nemenyi_test(rng.normal(size=(9, k)) + np.linspace(0, 3, k)), (k * (k + 1) / (12 * 9)) ** 0.5
+    ranges = np.abs(result.mean_ranks - result.mean_ranks[0]) / error
+    np.testing.assert_allclose(result.pvalues[0], stats.studentized_range.sf(ranges, k, np.inf), atol=1e-9)
+    assert result.critical_difference == pytest.approx(stats.studentized_range.isf(0.05, k, np.inf) * error)
+
+
 def test_pvalues_agree_with_the_critical_difference(rng):
     result = xe.nemenyi_test(rng.normal(size=(15, 6)) + np.arange(6) / 2)
     apart = np.abs(result.mean_ranks[:, None] - result.mean_ranks) > result.critical_difference

@@ -78,7 +78,7 @@ def deal(stream: Stream | None, stratum: Array | None, quotas: np.ndarray, like:
         if quotas.shape == (1, 2) and quotas[0, 1]:  # one cut needs no sort
             return (keys >= np.partition(keys, quotas[0, 0])[quotas[0, 0]]).view(np.uint8)
         part = np.empty(n, np.uint8 if n_parts < 256 else np.int64)
-        part[keys.argsort()] = (np.arange(quotas.size) % n_parts).repeat(quotas.ravel())
+        part[keys.argsort()] = (np.arange(quotas.size) % n_parts).astype(part.dtype).repeat(quotas.ravel())
         return part
     # The last key of each quota bounds it, and an empty first quota gets a bound below every key.
     ordered = xp.concat([place([-1], like), xp.sort(keys, stable=False)])
@@ -91,8 +91,8 @@ def partition(part: Array, chosen: int) -> tuple[Array, Array]:
         from .kernels import deal
 
         return deal.partition(part, chosen)
-    xp, inside = namespace(part), part == chosen
-    return xp.nonzero(~inside)[0], xp.nonzero(inside)[0]
+    nonzero, inside = namespace(part).nonzero, part == chosen
+    return nonzero(~inside)[0], nonzero(inside)[0]
 
 
 def cut_out(rows: Array, start: int, stop: int) -> tuple[Array, Array]:

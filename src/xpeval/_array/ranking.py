@@ -4,12 +4,15 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from . import backend
 from .backend import Array, arange, bits, is_tensor, is_tuned, kind, namespace, on_host, place, to_host
 from .encode import EXACT_FLOATS
 from .reduce import extent
 from .sort import bucketize, sort_by, sortable
 
 _FEW_EDGES = 64
+_SORT_LENGTHS = 4
+"""Up to this many times `KERNEL_LENGTH`, a sort is quicker than clearing the tables of bins."""
 
 
 class Runs(NamedTuple):
@@ -76,9 +79,8 @@ def compact(values: Array) -> Array:
 
 def ranking(values: Array) -> Ranking:
     """Of a vector without NaN."""
-    if is_tuned(values) and not (
-        kind(values) == "int" and bits(values) == 64 and max(map(abs, extent(values))) > EXACT_FLOATS
-    ):
+    is_long = is_tuned(values) and values.size > _SORT_LENGTHS * backend.KERNEL_LENGTH
+    if is_long and not (kind(values) == "int" and bits(values) == 64 and max(map(abs, extent(values))) > EXACT_FLOATS):
         from .kernels.ranking import Binned
 
         return Binned(values)

@@ -1,7 +1,7 @@
 """Rows of whatever a model takes, kept in their own form: arrays, data frames, sparse matrices or lists."""
 
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from math import prod
 from typing import Any
 
@@ -9,7 +9,7 @@ import array_api_compat as compat
 import numpy as np
 
 from . import backend, threads
-from .backend import Array, Home, is_tensor, namespace, on_host, to_host
+from .backend import Array, Home, is_tensor, is_tuned, namespace, on_host, to_host
 from .convert import follow
 
 
@@ -43,6 +43,12 @@ def for_host(data: Any) -> Any:
     return to_host(data) if is_tensor(data) or _is_device_array(data) else data
 
 
+def as_tensors(pairs: Iterable[tuple[np.ndarray, np.ndarray]]) -> Iterator[tuple[Any, Any]]:
+    """For new host indices, which need none of the checks of `Home.export`. Those would cost as much as a split."""
+    from_numpy = sys.modules["torch"].from_numpy
+    return ((from_numpy(first), from_numpy(second)) for first, second in pairs)
+
+
 def subset(data: Any, index: Array) -> Any:
     """A copy of the rows at `index`, which must be in range."""
     if type(data) is np.ndarray:
@@ -64,31 +70,24 @@ def subset(data: Any, index: Array) -> Any:
 
 def _from_host(x: np.ndarray, index: np.ndarray) -> np.ndarray:
     """`take` is several times faster than indexing, but would first copy all of an array that is not in C order."""
-    is_table = x.ndim == 2 and not x.dtype.hasobject and x.nbytes > 0
     is_large = index.size * prod(x.shape[1:]) > threads.CHUNK and not x.dtype.hasobject
     if x.flags.c_contiguous and not is_large:
         return x.take(index, 0)
-    shape = (index.size, *x.shape[1:])
-    # In its default mode, `take` would write to a buffer first.
-    if x.flags.c_contiguous:
+    shape, is_table = (index.size, *x.shape[1:]), x.ndim == 2 and x.shape[1] > 1 and not x.dtype.hasobject
+    if is_table and is_tuned(index) and x.strides[0] > x.strides[1] == x.itemsize:  # `table[:, :-1]` too
+        from .kernels.subsets import copy_rows
+
+        out = np.empty(shape, x.dtype)
+        _in_parts(lambda part: copy_rows(x, index[part], out[part]), index.size, is_large)
+    elif x.flags.c_contiguous:  # in its default mode, `take` would write to a buffer first
         out = np.empty(shape, x.dtype)
         _in_parts(lambda part: x.take(index[part], 0, out[part], "clip"), index.size, is_large)
     elif is_table and x.flags.f_contiguous:
         out = np.empty(shape, x.dtype, "F")
         _in_parts(lambda part: x.T[part].take(index, 1, out.T[part], "clip"), shape[1], is_large)
-    elif is_table and x.strides[1] == x.itemsize:  # as in `table[:, :-1]`, whose rows each move as one item
-        out = np.empty(shape, x.dtype)
-        source, target = (table.view(f"V{x.itemsize * shape[1]}")[:, 0] for table in (x, out))
-        step = threads.CHUNK // (8 * shape[1])
-        _in_parts(lambda part: _copy_rows(source, index[part], target[part], step), index.size, is_large)
     else:
         return x[index]
     return out
-
-
-def _copy_rows(source: np.ndarray, index: np.ndarray, target: np.ndarray, step: int) -> None:
-    for part in threads.spans(index.size, step):  # indexing makes a temporary, which should stay in the cache
-        target[part] = source[index[part]]
 
 
 def _in_parts(fill: Callable[[slice], object], length: int, is_large: bool) -> None:

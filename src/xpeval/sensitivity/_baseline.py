@@ -1,6 +1,7 @@
 """The point around which a local method works."""
 
 from collections.abc import Iterable, Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -21,17 +22,21 @@ class Baseline:
         if inputs.n_rows != 1:
             raise ValueError(f"x0 has {inputs.n_rows} rows. Pass one point, as a vector or a table of one row.")
         self.names = inputs.names
-        movable = np.array([i for i in range(len(self.names)) if i not in inputs.categorical], int)
-        self.free, self.x = inputs.numbers(movable)
+        movable = np.ones(len(self.names), np.bool)
+        movable[list(inputs.categorical)] = False
+        self.free, self.x = inputs.numbers(movable.nonzero()[0])
         if not self.free.size:
             raise ValueError("x0 has no numeric input to vary, since categorical ones are held fixed. Use pawn_model.")
-        self._is_narrow = np.array([inputs.is_narrow(i) for i in self.free.tolist()])
         if not np.isfinite(self.x).all():
             at = int(np.argmin(np.isfinite(self.x)))
             raise ValueError(
                 f"{inputs.describe(self.free[at])} is {'missing' if np.isnan(self.x[at]) else 'infinite'}. "
                 "Give it a finite value, or list it in categorical= to hold it fixed."
             )
+
+    @cached_property
+    def _is_narrow(self) -> np.ndarray:
+        return np.array([self.inputs.is_narrow(i) for i in self.free.tolist()])
 
     def per_input(self, name: str, given: Any) -> np.ndarray:
         """A positive size for each free input, from one number, one for each input, or a dict by input."""

@@ -89,7 +89,7 @@ class FrameInputs(Inputs):
                 tables[np.float32 if self._plain[index] == np.float32 else np.float64].append(at)
         parts = []
         for dtype, chosen in tables.items():
-            table = values[:, chosen].astype(dtype, copy=False)
+            table = (values if len(chosen) == len(columns) else values[:, chosen]).astype(dtype, copy=False)
             names = [self.names[columns[at]] for at in chosen]
             parts.append(nw.from_numpy(table, names, backend=self.frame.implementation))
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._array import Array, ArrayLike, Home, as_index, on_host, place
-from .._array.subsets import locate, n_rows, subset
+from .._array.subsets import as_tensors, locate, n_rows, subset
 from .._intake import as_generator
 from ..uncertainty.engine import RandomState as RandomState
 from ._labels import Labels, read_keys
@@ -91,7 +91,7 @@ class Splitter(ABC):
         splits = self._splits(sample)
         if not on_host(home.like):
             return _within(home, splits)
-        return ((home.export(train), home.export(test)) for train, test in splits) if home.tensors else splits
+        return as_tensors(splits) if home.tensors else splits
 
     @abstractmethod
     def get_n_splits(self, X: ArrayLike = None, y: ArrayLike = None, groups: ArrayLike = None) -> int:

@@ -1,6 +1,7 @@
 """Splitters that test every row exactly once."""
 
 from collections.abc import Iterator
+from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -68,10 +69,12 @@ class KFold(Splitter):
 
     def _of_rows(self, sample: Sample, stream: Stream | None) -> Array:
         classes, k = sample.classes, self.n_splits
+        if classes is None:
+            return deal(stream, None, np.array([_fold_sizes(sample.n_rows, k)]), sample.like)
         # Deal in turn, class after class: the folds that one class leaves short come first for the next.
-        dealt = np.array([0, sample.n_rows]) if classes is None else np.append(0, classes.counts).cumsum()
+        dealt = np.append(0, classes.counts).cumsum()
         held = (dealt[:, None] + np.arange(k - 1, -1, -1)) // k
-        return deal(stream, None if classes is None else classes.codes, held[1:] - held[:-1], sample.like)
+        return deal(stream, classes.codes, held[1:] - held[:-1], sample.like)
 
     def _of_groups(self, sample: Sample, stream: Stream | None) -> Array:
         assert sample.groups is not None
@@ -104,9 +107,13 @@ class LeaveOneOut(Splitter):
         return (partition(group, chosen) for chosen in range(sample.n_units))
 
 
+def _fold_sizes(n_rows: int, n_folds: int) -> list[int]:
+    size, longer = divmod(n_rows, n_folds)
+    return [size + 1] * longer + [size] * (n_folds - longer)
+
+
 def _in_turn(sample: Sample, n_folds: int) -> Iterator[Split]:
-    """Folds of consecutive rows, with the longer ones first."""
-    rows, stop = arange(sample.n_rows, sample.like), 0
-    for later in reversed(range(n_folds)):
-        start, stop = stop, stop + (sample.n_rows + later) // n_folds
+    """Folds of consecutive rows."""
+    rows = arange(sample.n_rows, sample.like)
+    for start, stop in pairwise(accumulate(_fold_sizes(sample.n_rows, n_folds), initial=0)):
         yield cut_out(rows, start, stop)
