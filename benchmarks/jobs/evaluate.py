@@ -1,4 +1,4 @@
-"""Reports on 3 models by 5 metrics, from 1000 resamples of 100,000 rows. The ends agree within Monte Carlo error."""
+"""Reports and bands, from 1000 resamples of 100,000 rows. The ends agree within Monte Carlo error."""
 
 from functools import partial
 
@@ -9,6 +9,7 @@ import xpeval as xe
 from benchmarks.job import Job, Peer
 
 N, RESAMPLES = 100_000, 1000
+RATES = np.arange(1, 10) / 10
 METRICS = ["roc_auc", "average_precision", "f1", "accuracy", "brier_score_loss"]
 
 
@@ -46,9 +47,27 @@ def rapidstats(share):
     return Peer("rapidstats", "rapidstats", run, share=share, tolerance=2e-3)
 
 
+def band(y, score):
+    """The ends at false positive rates of 10% to 90%."""
+    found = xe.curve_band("roc", y, score, x=RATES, n_resamples=RESAMPLES, random_state=0)
+    return found.low, found.high
+
+
+def band_loop(share):
+    def run(metrics, y, score):
+        rng, heights = np.random.default_rng(0), []
+        for _ in range(int(RESAMPLES * share)):
+            rows = rng.integers(y.size, size=y.size)
+            heights.append(np.interp(RATES, *metrics.roc_curve(y[rows], score[rows], drop_intermediate=False)[:2]))
+        return np.quantile(heights, [0.025, 0.975], axis=0)
+
+    return Peer("scikit-learn in a loop", "sklearn.metrics", run, share=share, tolerance=5e-3)
+
+
 job = partial(Job, tolerance=1e-3, group="uncertainty")
 JOBS = [
     job("Evaluate 3 models x 5 metrics, 100k x 1000", models, ours(), [rapidstats(0.1)], 100),
     job("Evaluate the same, with 10 subgroups", partial(models, 10), ours("by")),
     job("Evaluate the same, with 5000 clusters", partial(models, 5000), ours("groups")),
+    job("ROC band, 100k x 1000", lambda: models()[:3:2], band, [band_loop(0.05)], 10),
 ]

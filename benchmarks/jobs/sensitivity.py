@@ -98,6 +98,48 @@ def model_job(name, model):
     return Job(name, lambda: table(100_000, 10)[:1], ours, [peer], 6, 1e-4, group=GROUP)
 
 
+def local_job(name, n_inputs, ours, peer, ridge):
+    """With `ridge` the model is scikit-learn's, whose checks make each call cost something. Otherwise it is NumPy's."""
+
+    def data():
+        X, y = table(200, n_inputs)
+        weights = y @ X / 200
+        model = import_module("sklearn.linear_model").Ridge().fit(X, y).predict if ridge else lambda X: X @ weights
+        return model, X[0]
+
+    name = f"{name}, {n_inputs} inputs, {'ridge model' if ridge else 'bare product'}"
+    return Job(name, data, ours, peer, 2, 1e-6, host_only=True, group=GROUP)
+
+
+def gradient(model, x0):
+    return xe.gradient_sensitivity(model, x0).gradient
+
+
+def adaptive_gradient(differentiate, model, x0):
+    return differentiate.jacobian(lambda x: model(x.reshape(len(x), -1).T).reshape(x.shape[1:]), x0).df
+
+
+def fixed_gradient(optimize, model, x0):
+    return optimize.approx_fprime(x0, lambda x: model(x[None])[0])
+
+
+def effects(model, x0):
+    return xe.one_at_a_time(model, x0).effect
+
+
+def effects_loop(_, model, x0):
+    effect = np.empty(x0.size)
+    for i, value in enumerate(x0):
+        X = np.tile(x0, (21, 1))
+        X[:, i] = np.linspace(0.9 * value, 1.1 * value, 21)
+        effect[i] = np.ptp(model(X))
+    return effect
+
+
+GRADIENTS = [
+    Peer("SciPy, adaptive", "scipy.differentiate", adaptive_gradient),
+    Peer("SciPy, one step", "scipy.optimize", fixed_gradient),
+]
 LARGE = partial(table, 10**6, 20)
 JOBS = [
     pawn_job("PAWN, 1M x 20", LARGE, 50, 20, 2),
@@ -119,4 +161,9 @@ JOBS = [
     sobol_job("peer without", Peer("SciPy", "scipy.stats", scipy_sobol), 2),
     model_job("pawn_model, 100k x 10", cheap),
     model_job("pawn_model, 100k x 10, no inert input", linear),
+    *(local_job("Gradient", 30, gradient, GRADIENTS, ridge) for ridge in (True, False)),
+    *(
+        local_job("One at a time", 30, effects, [Peer("A loop", "numpy", effects_loop)], ridge)
+        for ridge in (True, False)
+    ),
 ]

@@ -3,7 +3,7 @@
 from functools import partial
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
 import xpeval as xe
 from benchmarks import data
@@ -30,6 +30,17 @@ class Idle(ClassifierMixin, BaseEstimator):
 
     def predict_proba(self, X):
         return X
+
+
+class Shifted(RegressorMixin, BaseEstimator):
+    """Its last feature, plus the mean of the targets."""
+
+    def fit(self, X, y):
+        self.shift_ = y.mean()
+        return self
+
+    def predict(self, X):
+        return X[:, -1] + self.shift_
 
 
 def features(n):
@@ -59,6 +70,58 @@ def folds(name, make, theirs, target, stratify=True):
         sklearn(lambda m, *arrays: all_indices(getattr(m, theirs)(10, shuffle=True, random_state=0), *arrays)),
         target,
     )
+
+
+def totals(splitter, X):
+    """The total size of the training sets, and the test sets' mean share of the rows."""
+    train, test = all_indices(splitter, X)
+    return train, test / (len(X) * splitter.get_n_splits(X))
+
+
+def splits(name, n, ours, theirs, peer=("scikit-learn", "sklearn.model_selection"), **options):
+    """`ours` and `theirs` make a splitter, given their library's module."""
+    peers = [Peer(*peer, lambda module, X: totals(theirs(module), X))]
+    return job(name, lambda: labelled(n)[:1], lambda X: totals(ours(xe), X), peers, 2, **options)
+
+
+def leave_one_out(module):
+    return module.LeaveOneOut()
+
+
+def repeated_holdout(name, n):
+    return splits(
+        name,
+        n,
+        lambda m: m.HoldOut(0.25, n_repeats=5, random_state=0),
+        lambda m: m.ShuffleSplit(5, test_size=0.25, random_state=0),
+    )
+
+
+def decomposition(name, model, loss, their_loss):
+    """Each side draws its own 200 samples, so the parts agree within Monte Carlo error."""
+
+    def ours(X, y):
+        parts = xe.bias_variance(model, X[2000:], y[2000:], X[:2000], y[:2000], loss=loss, random_state=0)
+        return parts.loss, parts.bias, parts.variance
+
+    def theirs(module, X, y):
+        return module.bias_variance_decomp(model, X[2000:], y[2000:], X[:2000], y[:2000], their_loss, random_seed=0)
+
+    peers = [Peer("mlxtend", "mlxtend.evaluate", theirs)]
+    return job(name, partial(features, 12_000), ours, peers, 2, tolerance=2e-3, host_only=True)
+
+
+def comparison(name, sizes):
+    learners = dict.fromkeys("abc", Idle())
+
+    def theirs(module, *datasets):
+        cv = module.StratifiedKFold(10, shuffle=True, random_state=0)
+        return [module.cross_val_score(model, X, y, cv=cv).mean() for X, y in datasets for model in learners.values()]
+
+    def ours(*datasets):
+        return xe.compare_learners(learners, dict(enumerate(datasets))).scores
+
+    return job(name, lambda: tuple(map(features, sizes)), ours, sklearn(theirs), 2, host_only=True)
 
 
 def holdout(name, n, stratify):
@@ -91,6 +154,21 @@ JOBS = [
     folds("Plain 10-fold, 1000", partial(labelled, 1000), "KFold", 2, stratify=False),
     folds("Stratified group folds, 1M in 100k", partial(labelled, 10**6, 2, 10**5), "StratifiedGroupKFold", 100),
     folds("Group folds, 1M in 100k", partial(labelled, 10**6, 2, 10**5), "GroupKFold", 2, stratify=False),
+    splits("10 folds in order, 20k", 20_000, lambda m: m.KFold(10, shuffle=False), lambda m: m.KFold(10)),
+    splits("Leave one out, 2000", 2000, leave_one_out, leave_one_out),
+    repeated_holdout("Five hold-outs, 1M", 10**6),
+    repeated_holdout("Five hold-outs, 1000", 1000),
+    splits(
+        "Out of bag, 20k x 50",
+        20_000,
+        lambda m: m.OutOfBag(50, random_state=0),
+        lambda m: m.BootstrapOutOfBag(50, random_seed=0),
+        ("mlxtend", "mlxtend.evaluate"),
+        tolerance=2e-3,
+    ),
+    decomposition("Bias and variance, squared, 10k x 200", Shifted(), "squared", "mse"),
+    decomposition("Bias and variance, 0-1, 10k x 200", Idle(), "0-1", "0-1_loss"),
+    comparison("Compare 3 learners on 3 data sets", (200, 1000, 20_000)),
     holdout("Train-test split, 1M x 2", 10**6, False),
     holdout("Train-test split, 1M x 2, stratified", 10**6, True),
     holdout("Train-test split, 1000 x 2", 1000, False),
