@@ -66,3 +66,9 @@ def test_rounding_is_neither_an_effect_nor_a_spread():
 def test_bad_input(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize("n", [1000, 8193, 10**6])
+def test_rounding_in_a_long_sum_is_no_effect(n):
+    result = xe.t_test(np.full(n, 0.1), expected=0.1)
+    assert (result.estimate, result.standard_error, result.pvalue) == (0.1, 0, 1)

@@ -1,11 +1,23 @@
 """Scores from folds, runs or data sets. They are summaries already, so they are read on the host."""
 
 from collections.abc import Mapping
+from math import isfinite
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._array import ArrayLike, Home, MissingValueError, column_names, fill_missing, home_of, to_host
+from .._array import (
+    ArrayLike,
+    Home,
+    MissingValueError,
+    as_array,
+    column_names,
+    extent,
+    fill_missing,
+    home_of,
+    is_text,
+    to_host,
+)
 from .._intake import as_numbers
 
 _MANY_LEARNERS = 64
@@ -24,20 +36,23 @@ def read_scores(scores: ArrayLike, name: str) -> Scores:
     try:
         array = as_numbers(scores, name)
     except MissingValueError:
-        array = as_numbers(fill_missing(scores), name)
+        if is_text(array := as_array(fill_missing(scores), name)):
+            raise
     return Scores(to_host(array).astype(np.float64, copy=False), home_of(scores, array))
 
 
-def finite_scores(scores: ArrayLike, name: str) -> Scores:
-    read = read_scores(scores, name)
-    if not np.isfinite(read.values).all():
-        cell = tuple(np.argwhere(~np.isfinite(np.atleast_1d(read.values)))[0].tolist())
-        value = np.atleast_1d(read.values)[cell]
+def finite_scores(scores: ArrayLike, name: str) -> tuple[np.ndarray, float, Home]:
+    """The scores, the largest of their magnitudes, and their home."""
+    values, home = read_scores(scores, name)
+    low, high = extent(values)
+    if not (isfinite(low) and isfinite(high)):
+        cell = tuple(np.argwhere(~np.isfinite(np.atleast_1d(values)))[0].tolist())
+        value = np.atleast_1d(values)[cell]
         raise ValueError(
             f"{name}{list(cell)} is {'NaN or missing' if np.isnan(value) else value}. "
             "Every score must be finite: remove that run, or use a metric that is defined on it."
         )
-    return read
+    return values, max(-low, high), home
 
 
 class RankTable(NamedTuple):

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._array import Array, ArrayLike, Home
+from .._array import Array, ArrayLike, Home, Namespace, Term, reduce_term
 from .._display import number
 from .._intake import as_number
 from ._inference import Alternative, Question
@@ -48,11 +48,13 @@ def t_test(
     question, expected = Question.of(confidence_level, alternative), as_number("expected", expected)
     if not isfinite(expected):
         raise ValueError(f"expected={expected} is not finite. Pass the score to test against.")
-    values, home = finite_scores(scores, "scores")
+    values, largest, home = finite_scores(scores, "scores")
     if values.shape not in ((values.size,), (values.size, 1)):
         raise ValueError(f"scores has shape {values.shape}. Pass a vector, with one score for each run.")
-    noise = _ROUNDING * float(np.abs(values).max())
-    return _student(f"t test against {expected:g}", "mean", values, expected, noise, 0.0, question, home)
+    noise = _ROUNDING * largest
+    return _student(
+        f"t test against {expected:g}", "mean", _moments(values, values, _first), expected, noise, 0.0, question, home
+    )
 
 
 def paired_t_test(
@@ -75,9 +77,9 @@ def paired_t_test(
     question, share = Question.of(confidence_level, alternative), as_number("test_fraction", test_fraction, 0, 1)
     if share == 1:
         raise ValueError("test_fraction=1 leaves no rows to train on. Pass the test sets' share: 0.1 for 10 folds.")
-    differences, noise, home = _differences(scores_a, scores_b)
+    a, b, noise, home = _paired(scores_a, scores_b)
     test = "Corrected paired t test" if share else "Paired t test"
-    return _student(test, "mean A - B", differences, 0.0, noise, share / (1 - share), question, home)
+    return _student(test, "mean A - B", _moments(a, b, _difference), 0.0, noise, share / (1 - share), question, home)
 
 
 def t_test_5x2cv(
@@ -99,7 +101,8 @@ def t_test_5x2cv(
     from scipy.special import fdtrc
 
     question, test = Question.of(confidence_level, alternative), "5x2cv paired t test"
-    differences, noise, home = _differences(scores_a, scores_b)
+    a, b, noise, home = _paired(scores_a, scores_b)
+    differences = a - b
     if differences.shape != (5, 2):
         raise ValueError(
             f"scores_a and scores_b have shape {differences.shape}. Pass (5, 2): a row for each repeat, "
@@ -126,35 +129,51 @@ def _beyond(noise: float, value: float) -> float:
     return value if abs(value) > noise else 0.0
 
 
-def _differences(scores_a: ArrayLike, scores_b: ArrayLike) -> tuple[np.ndarray, float, Home]:
-    """A minus B, and the size of its rounding error."""
-    a, home = finite_scores(scores_a, "scores_a")
-    b, _ = finite_scores(scores_b, "scores_b")
+def _paired(scores_a: ArrayLike, scores_b: ArrayLike) -> tuple[np.ndarray, np.ndarray, float, Home]:
+    """A and B, and the size of the rounding error in their difference."""
+    a, largest_a, home = finite_scores(scores_a, "scores_a")
+    b, largest_b, _ = finite_scores(scores_b, "scores_b")
     a, b = (x[:, 0] if x.shape[1:] == (1,) else x for x in (a, b))
     if a.shape != b.shape:
         raise ValueError(
             f"scores_a has shape {a.shape} and scores_b has shape {b.shape}. Pass a score for each on the same splits."
         )
-    return a - b, _ROUNDING * float(max(np.abs(a).max(), np.abs(b).max())), home
+    return a, b, _ROUNDING * max(largest_a, largest_b), home
+
+
+def _first(_xp: Namespace, a: Array, _b: Array) -> Array:
+    return a
+
+
+def _difference(_xp: Namespace, a: Array, b: Array) -> Array:
+    return a - b
+
+
+def _moments(a: np.ndarray, b: np.ndarray, term: Term) -> tuple[int, float, float]:
+    """The number of terms, their mean, and the sum of their squared deviations."""
+    a, b, n = a.reshape(-1), b.reshape(-1), a.size
+    rough = reduce_term(term, a, b, None, "sum").first / n
+    _, residue, squares = map(float, reduce_term(term, a, b, None, "spread", rough))
+    # The residue is the first sum's rounding error, which must not pass for a spread.
+    return n, float(rough) + residue / n, max(squares - residue * residue / n, 0.0)
 
 
 def _student(
     test: str,
     effect: str,
-    values: np.ndarray,
+    moments: tuple[int, float, float],
     expected: float,
     noise: float,
     overlap: float,
     question: Question,
     home: Home,
 ) -> SignificanceResult:
-    n = values.size
+    n, mean, squares = moments
     if n < 2:
         raise ValueError(
             f"{test} needs at least 2 scores to estimate their spread, but got 1. Pass more runs or folds."
         )
-    mean = float(values.mean())
-    error = _beyond(noise, sqrt(np.square(values - mean).sum() / (n - 1))) * sqrt(1 / n + overlap)
+    error = _beyond(noise, sqrt(squares / (n - 1))) * sqrt(1 / n + overlap)
     statistic, pvalue = question.verdict(test, _beyond(noise, mean - expected), error, n - 1)
     mean, low, high, statistic, pvalue, error = map(
         home.export, (mean, *question.ends(mean, error, n - 1), statistic, pvalue, error)

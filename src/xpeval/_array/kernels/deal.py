@@ -39,7 +39,7 @@ def _random(seed: np.uint64, position: np.uint64) -> np.uint64:
 
 def below(stream: Stream, bound: int, n: int) -> ndarray:
     out = np.empty(n, np.int64)
-    parallel_map(lambda part: _below(stream.seed, stream.start + part.start, bound, out[part]), shares(n))
+    _below(stream.seed, stream.start, bound, out)
     return out
 
 
