@@ -1,14 +1,15 @@
 """The point around which a local method works."""
 
 from collections.abc import Iterable, Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from .._array import ArrayLike, as_array, is_text, to_host
 from .._intake import listing
-from ._inputs import read_inputs
 from ._model import Model, require_finite, setting
+from ._reading import read_inputs
 
 MAX_CELLS = 2**28
 
@@ -21,8 +22,9 @@ class Baseline:
         if inputs.n_rows != 1:
             raise ValueError(f"x0 has {inputs.n_rows} rows. Pass one point, as a vector or a table of one row.")
         self.names = inputs.names
-        movable = np.array([i for i in range(len(self.names)) if i not in inputs.categorical], int)
-        self.free, self.x = inputs.numbers(movable)
+        movable = np.ones(len(self.names), np.bool)
+        movable[list(inputs.categorical)] = False
+        self.free, self.x = inputs.numbers(movable.nonzero()[0])
         if not self.free.size:
             raise ValueError("x0 has no numeric input to vary, since categorical ones are held fixed. Use pawn_model.")
         if not np.isfinite(self.x).all():
@@ -31,6 +33,10 @@ class Baseline:
                 f"{inputs.describe(self.free[at])} is {'missing' if np.isnan(self.x[at]) else 'infinite'}. "
                 "Give it a finite value, or list it in categorical= to hold it fixed."
             )
+
+    @cached_property
+    def _is_narrow(self) -> np.ndarray:
+        return np.array([self.inputs.is_narrow(i) for i in self.free.tolist()])
 
     def per_input(self, name: str, given: Any) -> np.ndarray:
         """A positive size for each free input, from one number, one for each input, or a dict by input."""
@@ -51,7 +57,10 @@ class Baseline:
 
     def held(self, moved: np.ndarray, values: np.ndarray) -> np.ndarray:
         """`values[i]`, for the free input `moved[i]`, as the model will see them."""
-        return np.array([self.inputs.held(self.free[i], row) for i, row in zip(moved, values, strict=True)])
+        held = values.copy()
+        for i in self._is_narrow[moved].nonzero()[0]:
+            held[i] = self.inputs.held(self.free[moved[i]], values[i])
+        return held
 
     def moving(self, values: np.ndarray, option: str, sizes: np.ndarray) -> np.ndarray:
         """`held` for a row of values for each free input, of which the last must differ from x0."""

@@ -1,12 +1,26 @@
 """Scores from folds, runs or data sets. They are summaries already, so they are read on the host."""
 
 from collections.abc import Mapping
+from math import isfinite
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._array import ArrayLike, Home, column_names, home_of, to_host
+from .._array import (
+    ArrayLike,
+    Home,
+    MissingValueError,
+    as_array,
+    column_names,
+    extent,
+    fill_missing,
+    home_of,
+    is_text,
+    to_host,
+)
 from .._intake import as_numbers
+
+_MANY_LEARNERS = 64
 
 
 class Scores(NamedTuple):
@@ -21,25 +35,24 @@ def read_scores(scores: ArrayLike, name: str) -> Scores:
         return Scores(as_numbers([part.values for part in parts], name), parts[0].home)
     try:
         array = as_numbers(scores, name)
-    except ValueError:
-        cells = np.asarray(scores, dtype=object)
-        missing = [cell is None or type(cell).__name__ == "NAType" for cell in cells.flat]
-        if not any(missing):
+    except MissingValueError:
+        if is_text(array := as_array(fill_missing(scores), name)):
             raise
-        array = as_numbers(np.where(np.reshape(missing, cells.shape), np.nan, cells), name)
     return Scores(to_host(array).astype(np.float64, copy=False), home_of(scores, array))
 
 
-def finite_scores(scores: ArrayLike, name: str) -> Scores:
-    read = read_scores(scores, name)
-    if not np.isfinite(read.values).all():
-        cell = tuple(np.argwhere(~np.isfinite(np.atleast_1d(read.values)))[0].tolist())
-        value = np.atleast_1d(read.values)[cell]
+def finite_scores(scores: ArrayLike, name: str) -> tuple[np.ndarray, float, Home]:
+    """The scores, the largest of their magnitudes, and their home."""
+    values, home = read_scores(scores, name)
+    low, high = extent(values)
+    if not (isfinite(low) and isfinite(high)):
+        cell = tuple(np.argwhere(~np.isfinite(np.atleast_1d(values)))[0].tolist())
+        value = np.atleast_1d(values)[cell]
         raise ValueError(
             f"{name}{list(cell)} is {'NaN or missing' if np.isnan(value) else value}. "
             "Every score must be finite: remove that run, or use a metric that is defined on it."
         )
-    return read
+    return values, max(-low, high), home
 
 
 class RankTable(NamedTuple):
@@ -83,11 +96,17 @@ def refuse_missing_cells(values: np.ndarray, rows: Any, columns: list[Any]) -> N
 
 def _doubled_ranks(values: np.ndarray) -> np.ndarray:
     k = values.shape[1]
-    if k < 64:  # comparing all pairs beats sorting short rows
+    if k < _MANY_LEARNERS:  # comparing all pairs beats sorting short rows
         columns = np.ascontiguousarray(values.T)
         ranks = np.full(columns.shape, k + 1, np.int8)
         for column in columns:
             ranks += (columns > column).view(np.int8) - (columns < column).view(np.int8)
         return ranks.T.astype(np.int64)
-    pairs = zip(np.sort(values), values, strict=True)
-    return np.array([ordered.searchsorted(row) + ordered.searchsorted(row, "right") + 1 for ordered, row in pairs])
+    order = (values.argsort() + np.arange(0, values.size, k)[:, None]).ravel()
+    ordered, is_bound = values.take(order), np.ones(values.size + 1, np.bool)
+    np.not_equal(ordered[1:], ordered[:-1], out=is_bound[1:-1])
+    is_bound[::k] = True
+    (bounds,), doubled = is_bound.nonzero(), np.empty(values.shape, np.int64)
+    doubled.ravel()[order] = (bounds[:-1] + bounds[1:]).repeat(np.diff(bounds))
+    doubled -= np.arange(-1, 2 * values.size - 1, 2 * k)[:, None]
+    return doubled
