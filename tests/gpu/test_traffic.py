@@ -12,7 +12,6 @@ from tests.cases import data, every_metric, weights
 from tests.gpu.calls import CALLS, inputs, n_rows
 from tests.gpu.traffic import cuda_sync_mode, watching
 from xpeval._array import namespace, to_host
-from xpeval.streaming import stream
 
 pytestmark = on_devices
 
@@ -37,7 +36,7 @@ def test_no_rows_come_to_the_host(backend, name):
 def assert_no_wait(backend, acc, *arrays, **per_row):
     strictly = cuda_sync_mode("error") if backend.name == "torch-cuda" else nullcontext()
     with watching(backend) as traffic, strictly, pytest.MonkeyPatch.context() as patch:
-        patch.setattr(stream, "MAX_PENDING_BATCHES", 2)  # so that the buffer is emptied, twice
+        patch.setattr("xpeval._array.buffer.MAX_BATCHES", 2)  # so that the buffer is emptied, twice
         for _ in range(4):
             acc.update(*arrays, **per_row)
     assert traffic.waits == []

@@ -57,7 +57,7 @@ def random_below(bound: Array | int, seed: int, position: Array) -> Array:
         z *= bound
         z >>= 43
         return z
-    return z % bound
+    return z & (bound - 1) if isinstance(bound, int) and bound.bit_count() == 1 else z % bound
 
 
 def _host_random_below(bound: np.ndarray | int, seed: int, resamples: range, n: int) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Whole numbers to small codes."""
 
 from collections.abc import Sequence
+from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -58,9 +59,8 @@ def encode(arrays: Sequence[Array], surveyed: Sequence[tuple[float, float]] = ()
         values, code = xp.nonzero(occurs)[0] + low, xp.cumulative_sum(as_index(occurs)) - 1
         codes = [code[f - low] for f in flat]
     else:
-        rising = xp.sort(joined, stable=False)
-        values = xp.concat([rising[:1], rising[1:][rising[1:] != rising[:-1]]]) if rising.shape[0] > 1 else rising
-        codes = [xp.searchsorted(values, f) for f in flat]
+        values, inverse = xp.unique_inverse(joined)
+        codes = [inverse[start:stop] for start, stop in pairwise(accumulate((f.shape[0] for f in flat), initial=0))]
     return to_host(values), [xp.reshape(c, x.shape) for c, x in zip(codes, whole, strict=True)]
 
 

@@ -2,6 +2,7 @@
 search for a common type."""
 
 import struct
+from contextlib import suppress
 from functools import reduce
 from operator import iadd
 from typing import Any
@@ -10,7 +11,7 @@ import numpy as np
 
 from .threads import spans
 
-_LONG = 64
+_LONG = 24
 _PIECE = 2**13  # items that are still in the cache when they are read a second time
 
 
@@ -21,18 +22,15 @@ def pack(data: list[Any]) -> np.ndarray | None:
     width, leading = (shape[1], type(data[0][0])) if len(shape) == 2 else (1, type(first))
     if leading not in (bool, int, float) or shape[0] * width <= _LONG:
         return None
-    out = np.empty(shape[0] * width, leading)
     try:
-        for part in spans(shape[0], _PIECE // width):
-            items = data[part] if part.stop - part.start < shape[0] else data
-            if len(shape) == 2:
-                if {*map(list.__len__, items)} != {width}:
-                    return None
-                items = reduce(iadd, items, [])
-            out[part.start * width : part.stop * width] = _flat(items, leading)
+        if len(shape) == 1:
+            return _flat(data, leading)
+        if {*map(list.__len__, data)} != {width}:
+            return None
+        parts = [_flat(reduce(iadd, data[part], []), leading) for part in spans(len(data), _PIECE // width)]
     except (TypeError, ValueError, OverflowError, struct.error):
         return None
-    return out.reshape(shape)
+    return np.concatenate(parts).reshape(shape)
 
 
 def _flat(items: list[Any], leading: type) -> np.ndarray:
@@ -41,8 +39,7 @@ def _flat(items: list[Any], leading: type) -> np.ndarray:
             raise ValueError("not all booleans")
         return np.frombuffer(packed, np.bool)
     if leading is int:
-        try:
-            return np.frombuffer(bytearray(items), np.uint8)
-        except ValueError:
-            return np.frombuffer(struct.Struct(f"{len(items)}q").pack(*items), np.int64)
-    return np.frombuffer(struct.Struct(f"{len(items)}d").pack(*items))
+        with suppress(ValueError):
+            return np.frombuffer(bytearray(items), np.uint8).astype(np.int64)
+    code = "q" if leading is int else "d"
+    return np.frombuffer(struct.Struct(f"{len(items)}{code}").pack(*items), code).copy()

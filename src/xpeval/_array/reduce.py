@@ -102,7 +102,8 @@ def _reduce_term(request: Request, weight: Array | None, draws: Draws | None) ->
     wide = widen(a)
     values = term(xp, wide, wide if b is a else widen(b))
     if values.ndim == 2:
-        values = values.T
+        # NumPy is slow where the axis that is contiguous is short.
+        values = np.ascontiguousarray(values.T) if on_host(values) and values.shape[1] < 32 else values.T
         weight = weight.T if weight is not None and weight.ndim == 2 else weight
     if draws is not None:
         weight = draws.weights(weight, a.ndim)

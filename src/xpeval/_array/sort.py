@@ -68,7 +68,7 @@ def take_rows(x: Array, indices: Array) -> Array:
 
 def select(values: Array, ranks: Sequence[int]) -> Array:
     """The entries that a sort along the last axis would put at `ranks`. `values` holds no NaN."""
-    if is_tuned(values) and values.ndim == 1:
+    if is_tuned(values) and is_tuned(values[(0,) * (values.ndim - 1)]):
         from .kernels import select
 
         return select.select(values, ranks)

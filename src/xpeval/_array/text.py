@@ -10,6 +10,7 @@ from .backend import ArrayLike, is_tuned
 from .convert import frame_library
 
 _SHORT_SERIES = 512
+_SAMPLE, _FEW = 64, 4
 
 
 class Factors(NamedTuple):
@@ -22,8 +23,23 @@ def factorize(x: np.ndarray) -> Factors:
         from .kernels import text
 
         return text.factorize(x)
+    if x.dtype.kind in "US" and x.size > _SAMPLE and (factors := _factorize_few(x)) is not None:
+        return factors
     distinct, codes = _factorize_list(items := x.ravel().tolist(), set(items))
     return Factors(distinct, codes.reshape(x.shape))
+
+
+def _factorize_few(x: np.ndarray) -> Factors | None:
+    """Comparing with each of a few strings is quicker than making a Python string of every entry."""
+    distinct = list(set(x.flat[:: x.size // _SAMPLE | 1].tolist()))
+    if len(distinct) > _FEW:
+        return None
+    codes, found = np.zeros(x.shape, np.uint8), 0
+    for code, item in enumerate(distinct):
+        matches = x == item
+        codes += matches.view(np.uint8) * np.uint8(code)
+        found += int(np.count_nonzero(matches))
+    return Factors(distinct, codes) if found == x.size else None
 
 
 def _factorize_list(items: list[Any], distinct: set[Any]) -> Factors:
@@ -34,7 +50,7 @@ def _factorize_list(items: list[Any], distinct: set[Any]) -> Factors:
 
 
 def factorize_strings(data: ArrayLike) -> Factors | None:
-    """Of a list or a series that holds only strings, without making an array of them. None for anything else."""
+    """Of a list, series or object vector that holds only strings, in the fewest passes. None for anything else."""
     library = frame_library(data.__class__)
     if library is not None:
         if type(data).__name__ != "Series" or not _may_hold_text(data, library):
@@ -42,6 +58,8 @@ def factorize_strings(data: ArrayLike) -> Factors | None:
         if len(data) > _SHORT_SERIES:
             return _factorize_pandas(data) if library == "pandas" else _factorize_polars(data)
         data = data.to_list()
+    elif type(data) is np.ndarray and data.dtype == object and data.ndim == 1:
+        data = data.tolist()
     if type(data) is not list or not data or type(data[0]) is not str:
         return None
     try:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Any, Literal, NamedTuple, TypeAlias
 
-from .._array import Array, ArrayLike, weighted_mean, widen
+from .._array import Array, ArrayLike, on_host, weighted_mean, widen
 from .._intake import Label, check_choice
 from .._readers import CountReader, RankReader, RowMeanReader
 from .._summaries import Counts, IndicatorRecords, LabelRecords, Moments, Sweep, Sweeps
@@ -48,9 +48,13 @@ class Averaged:
         values = self.defined(counts, counted, counts.classes)
         if self.average is None:
             return values if counted is None else values[counted]
-        macro = weighted_mean(values, counted)
+        if self.average == "macro":
+            return weighted_mean(values, counted)
+        weighted = weighted_mean(values, widen(counts.support))
+        if on_host(weighted) and not weighted.ndim and weighted == weighted:
+            return weighted
         # With no true example of any chosen class, there is nothing to weight by.
-        return macro if self.average == "macro" else fill(weighted_mean(values, counts.wide().support), macro)
+        return fill(weighted, weighted_mean(values, counted))
 
     def defined(self, counts: Counts, counted: Array | None = None, among: Parts = None) -> Array:
         values = self.rate.formula(counts.wide())

@@ -15,7 +15,8 @@ _EPSILON = 2.0**-52
 
 
 def squared_error(_xp: Namespace, truth: Array, prediction: Array) -> Array:
-    return (truth - prediction) * (truth - prediction)
+    error = truth - prediction
+    return error * error
 
 
 def _absolute_error(xp: Namespace, truth: Array, prediction: Array) -> Array:

@@ -10,7 +10,7 @@ from .._summaries import ColumnRecords, Sweep
 from .._undefined import Mode, evaluate_as
 from ..metrics._declare import DECLARED
 from ..uncertainty.engine import RandomState
-from ..uncertainty.evaluate import _options_of
+from ..uncertainty.evaluate import options_for_model
 
 MAX_CURVES = 200
 
@@ -46,7 +46,7 @@ def models(metric: Any, y_true: ArrayLike, predictions: Any, options: Mapping[st
     if is_named and not predictions:
         raise ValueError(f"{argument} is an empty dict. Pass at least one model's predictions.")
     for name, prediction in predictions.items() if is_named else [(None, predictions)]:
-        own = _options_of(name, dict(options), list(predictions) if is_named else [])
+        own = options_for_model(name, dict(options), list(predictions) if is_named else [])
         arguments = "y_true", f"{argument}[{name!r}]" if is_named else argument
         rows = take_in(y_true, prediction, own.get("sample_weight"), arguments, declared.name)
         yield Model(str(name) if is_named else None, prediction, rows, own)

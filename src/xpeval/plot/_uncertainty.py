@@ -8,7 +8,7 @@ import numpy as np
 from .._display import number
 from ..metrics._naming import MetricLike
 from ..uncertainty import Difference, Differences, Interval, Report
-from ..uncertainty.report import ONLY_MODEL, _one_of
+from ..uncertainty.report import ONLY_MODEL, one_of
 from ..uncertainty.tables import interval_texts
 from ._canvas import WIDE, Axes, canvas, check_panels, is_ours, panels, starts_row
 from ._rows import figures, intervals, name_rows, size_for
@@ -81,7 +81,7 @@ def draw_differences(differences: Differences, ax: Axes | None, metric: str | It
     cells: dict[str, dict[Any, list[Any]]] = {}
     for x in differences:
         cells.setdefault(x.metric, {}).setdefault((x.model_a, x.model_b), []).append(x)
-    chosen = list(cells) if metric is None else [_one_of("metric", x, list(cells)) for x in _listed(metric)]
+    chosen = list(cells) if metric is None else [one_of("metric", x, list(cells)) for x in _listed(metric)]
     named = {
         f"Difference in {name}": {f"{a} \N{MINUS SIGN} {b}": own for (a, b), own in cells[name].items()}
         for name in chosen

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._array import Array, ArrayLike, Home, Namespace, Term, reduce_term
+from .._array import Array, ArrayLike, Home, Namespace, Request, Term, reduce_terms
 from .._display import number
 from .._intake import as_number
 from ._inference import Alternative, Question
@@ -152,8 +152,8 @@ def _difference(_xp: Namespace, a: Array, b: Array) -> Array:
 def _moments(a: np.ndarray, b: np.ndarray, term: Term) -> tuple[int, float, float]:
     """The number of terms, their mean, and the sum of their squared deviations."""
     a, b, n = a.reshape(-1), b.reshape(-1), a.size
-    rough = reduce_term(term, a, b, None, "sum").first / n
-    _, residue, squares = map(float, reduce_term(term, a, b, None, "spread", rough))
+    rough = reduce_terms([Request(term, a, b)], None)[0].first / n
+    _, residue, squares = map(float, reduce_terms([Request(term, a, b, "spread", rough)], None)[0])
     # The residue is the first sum's rounding error, which must not pass for a spread.
     return n, float(rough) + residue / n, max(squares - residue * residue / n, 0.0)
 

@@ -67,7 +67,7 @@ def evaluate(
     with home.scope():
         statistics = []
         for model, rows in models.items():
-            with_options = resolve_many(as_dict, _options_of(model, options, list(models)))
+            with_options = resolve_many(as_dict, options_for_model(model, options, list(models)))
             statistics += read(rows, with_options.values(), model)
         layout = layout_of(first, groups, stratify, frequency_weights)
         members = {} if by is None else split_rows(by, first)
@@ -111,7 +111,7 @@ def _take_in_models(y_true: ArrayLike, y_pred: Any, sample_weight: ArrayLike | N
     return {name: beside(rows) for name, rows in models.items()}
 
 
-def _options_of(model: Any, options: dict[str, Any], models: list[Any]) -> dict[str, Any]:
+def options_for_model(model: Any, options: dict[str, Any], models: list[Any]) -> dict[str, Any]:
     """A dict that names a model has a value for each. A model that it leaves out goes without the option."""
     own = {}
     for option, value in options.items():

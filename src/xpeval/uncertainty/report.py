@@ -99,11 +99,11 @@ class Report(Exportable):
                 wanted = _identity(resolve(metric))
                 if len(same := [name for name, alias in self._aliases.items() if alias == wanted]) == 1:
                     return same[0]
-        return _one_of("metric", metric, self.metrics)
+        return one_of("metric", metric, self.metrics)
 
     def _outcome(self, metric: str, model: Any, subgroup: Any) -> Outcome:
-        subgroup = None if subgroup is None else _one_of("subgroup", subgroup, self.subgroups)
-        return self._outcomes[subgroup][_one_of("model", model, self.models), metric]
+        subgroup = None if subgroup is None else one_of("subgroup", subgroup, self.subgroups)
+        return self._outcomes[subgroup][one_of("model", model, self.models), metric]
 
     def _cells(self) -> Iterator[tuple[Any, Any, str, Interval]]:
         for subgroup, model, metric in product(self.sizes, self.models, self.metrics):
@@ -139,7 +139,7 @@ def _identity(named: Named) -> tuple[str, str]:
     return named.name if named.metric is None else named.metric.name, repr(sorted(named.options.items()))
 
 
-def _one_of(argument: str, wanted: Any, known: Sequence[Any]) -> Any:
+def one_of(argument: str, wanted: Any, known: Sequence[Any]) -> Any:
     if wanted is None and len(known) == 1:
         return known[0]
     if wanted not in known:

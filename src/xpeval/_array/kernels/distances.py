@@ -7,7 +7,7 @@ from numpy import uint64 as u64
 
 from ..distances import Standing
 from ..draws import LANES
-from .draws import _GOLDEN, _mix
+from .draws import GOLDEN, mix
 from .jit import kernel, plain
 
 
@@ -83,8 +83,8 @@ def _shuffle(groups: ndarray, seed: np.uint64, first: int, n_same: int) -> None:
     """Fisher and Yates. The rows start with `n_same` equal entries, which need no shuffling among themselves."""
     n = groups.shape[1]
     for row in range(len(groups)):
-        own, state = groups[row], _mix(seed + _mix(u64(first + row) * _GOLDEN))
+        own, state = groups[row], mix(seed + mix(u64(first + row) * GOLDEN))
         for i in range(n_same, n):
-            state += _GOLDEN
-            other = u64(np.int64(np.int64(_mix(state) >> u64(11)) * 2.0**-53 * (i + 1)))
+            state += GOLDEN
+            other = u64(np.int64(np.int64(mix(state) >> u64(11)) * 2.0**-53 * (i + 1)))
             own[u64(i)], own[other] = own[other], own[u64(i)]

@@ -11,7 +11,7 @@ from numpy import uint64 as u64
 from ..draws import LANES
 from .jit import inline, kernel, plain
 
-_GOLDEN = u64(0x9E3779B97F4A7C15)
+GOLDEN = u64(0x9E3779B97F4A7C15)
 _LEVELS = 12  # a Poisson count above this has a probability under 2^-32
 _POISSON_FROM = 256
 _ROWS = 64
@@ -31,7 +31,7 @@ def deletion_tile(group: ndarray, first: int) -> ndarray:
 
 
 @inline
-def _mix(z: np.uint64) -> np.uint64:
+def mix(z: np.uint64) -> np.uint64:
     z = (z ^ (z >> u64(30))) * u64(0xBF58476D1CE4E5B9)
     z = (z ^ (z >> u64(27))) * u64(0x94D049BB133111EB)
     return z ^ (z >> u64(31))
@@ -52,8 +52,8 @@ def _poisson(state: np.uint64, mean: float, tile: ndarray, totals: ndarray) -> n
     sums = np.zeros(_ROWS * LANES, np.uint32)
     for start in range(0, counts.size, uniform.size):
         for i in range(words.size):
-            words[i] = _mix(state + u64(i) * _GOLDEN)
-        state += u64(words.size) * _GOLDEN
+            words[i] = mix(state + u64(i) * GOLDEN)
+        state += u64(words.size) * GOLDEN
         block = counts[start : start + uniform.size]
         for i in range(block.size):
             count = np.uint32(0)
@@ -68,7 +68,7 @@ def _poisson(state: np.uint64, mean: float, tile: ndarray, totals: ndarray) -> n
 
 @kernel
 def _fill(seed: np.uint64, index: np.uint64, bounds: ndarray, tile: ndarray) -> None:
-    state = _mix(seed + _mix(index * _GOLDEN))
+    state = mix(seed + mix(index * GOLDEN))
     totals = np.empty(LANES, np.int64)
     for s in range(bounds.size - 1):
         stratum = tile[bounds[s] : bounds[s + 1]]
@@ -83,6 +83,6 @@ def _fill(seed: np.uint64, index: np.uint64, bounds: ndarray, tile: ndarray) -> 
                 stratum[:, lane] = 0
                 totals[lane] = 0
             for _ in range(n - totals[lane]):
-                unit = u64((_mix(state) >> u64(11)) * 2.0**-53 * n)
+                unit = u64((mix(state) >> u64(11)) * 2.0**-53 * n)
                 stratum[unit, lane] += 1
-                state += _GOLDEN
+                state += GOLDEN

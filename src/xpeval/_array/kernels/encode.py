@@ -8,8 +8,9 @@ from numpy import ndarray
 from numpy import uint64 as u64
 
 from ..encode import EXACT_FLOATS, SMALL_RANGE, Encoded, value_range
+from ..sort import sort_by
 from ..threads import parallel_map, shares, threads_for
-from .jit import Function, inline, kernel, plain
+from .jit import Function, inline, kernel, strided
 
 _SAMPLE = 512
 _FIBONACCI = u64(0x9E3779B97F4A7C15)
@@ -47,17 +48,30 @@ def _encode(arrays: list[ndarray]) -> Encoded | None:
     if base <= low and high - base < SMALL_RANGE:
         return value_range(base, high), codes
 
-    values = np.unique(sample)
-    if high - low < (n if values.size > _SAMPLE // 4 else max(SMALL_RANGE, 16 * values.size)):
+    values = _distinct(sample)
+    if high - low < (n if values.size > _SAMPLE // 4 else max(SMALL_RANGE, 16 * values.size, n // 64)):
         if 0 <= low <= high - low and all(x.dtype.kind == "i" for x in arrays):
             return value_range(0, high), arrays
         return value_range(low, high), _run(_subtract, arrays, _code_type(high - low + 1), low)[1]
+
+    if values.size > 0.8 * sample.size / len(arrays):  # most values would miss the table, as identifiers do
+        joined = np.concatenate(arrays, dtype=np.int64, casting="unsafe")
+        rising, order = sort_by(joined, np.arange(joined.size))
+        is_new = np.append(True, rising[1:] != rising[:-1])
+        joined[order] = is_new.cumsum() - 1
+        return rising[is_new], np.split(joined, len(arrays))
 
     while True:  # twice at most: the first round collects the values that the sample missed
         missed, codes = _run(_look_up, arrays, _code_type(values.size), *_hash_table(values))
         if not any(part.size for part in missed):
             return values, codes
-        values = np.unique(np.concatenate([values, *missed]))
+        values = _distinct(np.concatenate([values, *missed]))
+
+
+def _distinct(x: ndarray) -> ndarray:
+    """Several times faster than `np.unique`."""
+    rising = np.sort(x) if x.size <= 4 * _SAMPLE else sort_by(x, np.zeros(x.size, np.bool))[0]
+    return rising[np.concatenate([[True], rising[1:] != rising[:-1]])]
 
 
 def _code_type(count: int) -> type[np.integer[Any]]:
@@ -68,7 +82,7 @@ def _run(function: Function, arrays: list[ndarray], dtype: type, *arguments: obj
     codes: list[ndarray] = [np.empty(x.size, dtype) for x in arrays]
     jobs = [(x[part], out[part]) for x, out in zip(arrays, codes, strict=True) for part in shares(x.size, len(arrays))]
     limit = threads_for(arrays[0].size * len(arrays))
-    return parallel_map(lambda job: function(plain(job[0]), job[1], *arguments), jobs, limit), codes
+    return parallel_map(lambda job: function(strided(job[0]), job[1], *arguments), jobs, limit), codes
 
 
 @kernel

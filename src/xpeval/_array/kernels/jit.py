@@ -105,6 +105,15 @@ def plain(x: np.ndarray) -> np.ndarray:
     return x
 
 
+def strided(x: np.ndarray) -> np.ndarray:
+    """As `plain` for a vector, but one with gaps, such as a table's column, is compiled for and read in place."""
+    if x.flags.c_contiguous or x.itemsize < 4 or not x.flags.aligned:
+        return plain(x)
+    x = x.view()
+    x.setflags(write=False)
+    return x
+
+
 def plain_or_none(x: np.ndarray | None, part: slice = slice(None)) -> np.ndarray | None:
     return None if x is None else plain(x[part])
 

@@ -15,6 +15,8 @@ _FEW_EDGES = 48
 
 def select(values: ndarray, ranks: Sequence[int]) -> ndarray:
     """Bracket the ranks from a sample, and sort only the values between the brackets."""
+    if values.ndim > 1:
+        return np.array(parallel_map(lambda row: select(row, ranks), list(values)))
     n = values.size
     sample = np.sort(values[:: max(1, n // _SAMPLE) | 1])
     margin = 2.5 * sample.size**0.5  # five standard errors

@@ -9,7 +9,7 @@ from numpy import uint64 as u64
 from .. import threads
 from ..draws import LANES, Draws
 from ..threads import parallel_map, pieces, shares
-from .jit import kernel, plain, plain_or_none
+from .jit import kernel, plain, plain_or_none, strided
 
 _BLOCK = 4096
 _FEW_CELLS = 16
@@ -45,7 +45,7 @@ def tally_small_integers(a: ndarray, b: ndarray) -> ndarray | None:
     if bits > 8 or 4**bits > max(64, a.size // 8):
         return None
     parts = shares(a.size) if bits > 2 else pieces(a.size, 2 * threads.CHUNK)
-    tables = parallel_map(lambda part: _tally_bits(plain(a[part]), plain(b[part]), bits), parts)
+    tables = parallel_map(lambda part: _tally_bits(strided(a[part]), strided(b[part]), bits), parts)
     return sum(tables[1:], tables[0]).reshape(2**bits, -1) if all(table.size for table in tables) else None
 
 
