@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
+from scipy.special import log_softmax
 
 from xpeval import _array as ax
 from xpeval._summaries import first_argument
@@ -185,3 +186,38 @@ def test_long_lists(first, last, width):
 def test_a_long_list_that_ends_badly_is_refused(last):
     with pytest.raises(ValueError, match=r"x (does not form one array|holds a missing value)"):
         ax.as_array([[1.0, 2.0]] * 100 + [last], "x")
+
+
+def _exp(xp, x, _):
+    return xp.exp(x)
+
+
+def _log(xp, x, _):
+    return xp.log(x)
+
+
+def _log1p(xp, x, _):
+    return xp.log1p(x)
+
+
+@pytest.mark.parametrize("term", [_exp, _log, _log1p])
+def test_compiled_exponentials(term, rng):
+    ends = [0, 1, np.inf, np.nan, 5e-324, 2.3e-308, 709.78, 709.79, 745.1, 745.2, 1.7e308, 0.5**0.5]
+    any_bits = rng.integers(2**63, size=100_000).view(float)
+    x = np.concatenate([ends, any_bits, 750 * rng.random(100_000), 2 * rng.random(100_000)])
+    x = np.concatenate([x, -x])
+    with np.errstate(all="ignore"):
+        np.testing.assert_allclose(ax.apply_term(term, x, x), term(np, x, x), 2 * 2.0**-52, 5e-324)
+
+
+@pytest.mark.parametrize("shape", [(9000, 3), (4096, 100), (300, 1000)])
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_rows_of_large_score_matrices(shape, order, rng):
+    x = np.asarray(rng.normal(size=shape).round(1), "f4", order)
+    x[0, 1], x[1, 2], x[2, 0], x[3] = np.nan, np.inf, -np.inf, -np.inf
+    assert np.array_equal(ax.row_argmax(x), [-1, *x[1:].argmax(1)])
+    with np.errstate(invalid="ignore"):
+        logs = ax.log_softmax(x, *ax.map_rows(ax.softmax_offsets, x))
+    assert np.isnan(logs[[0, 3]]).all()
+    assert np.array_equal(np.exp(logs[1]), np.isinf(x[1]))
+    np.testing.assert_allclose(logs[4:], log_softmax(x[4:].astype(float), 1), 1e-13)

@@ -1,6 +1,16 @@
 """Conversion, and the primitives that the array API standard lacks. No other package knows a backend."""
 
-from .arithmetic import ROUNDING, add, exact_difference, log_softmax, ratio, sigmoid, softmax_offsets, weighted_mean
+from .arithmetic import (
+    ROUNDING,
+    add,
+    exact_difference,
+    log_softmax,
+    ratio,
+    sigmoid,
+    sigmoid_at_least,
+    softmax_offsets,
+    weighted_mean,
+)
 from .backend import (
     Array,
     ArrayLike,
@@ -119,6 +129,7 @@ __all__ = [
     "row_sum",
     "select",
     "sigmoid",
+    "sigmoid_at_least",
     "softmax_offsets",
     "sort_by",
     "sort_coarsely",

@@ -1,8 +1,11 @@
 """Arithmetic that goes wrong when it is written the obvious way."""
 
-from .backend import Array, arange, as_index, bits, kind, namespace, widen
-from .blocks import pick, row_argmax, row_sum
-from .compare import as_mask
+import numpy as np
+
+from .backend import Array, arange, as_index, bits, is_tuned, kind, namespace, on_host, widen
+from .blocks import map_rows, pick, row_argmax, row_sum
+from .compare import as_mask, at_least
+from .reduce import is_finite
 
 ROUNDING = 1e-12
 """Sums of weights that differ by less than this share are equal, so that scaling the weights breaks no tie."""
@@ -19,10 +22,26 @@ def add(a: Array, b: Array) -> Array:
 
 
 def sigmoid(logits: Array) -> Array:
+    """A block at a time. It has no kernel, since one logit must give one probability in arrays of any size."""
     xp = namespace(logits)
-    logits = widen(logits)
-    small = xp.exp(-xp.abs(logits))
-    return xp.where(logits >= 0, 1.0, small) / (1 + small)
+
+    def of_block(block: Array) -> tuple[Array]:
+        wide = widen(block[:, 0])
+        small = xp.exp(-xp.abs(wide))
+        return (xp.maximum(small, widen(wide >= 0)) / (1 + small),)
+
+    return xp.reshape(map_rows(of_block, xp.reshape(logits, (-1, 1)))[0], logits.shape)
+
+
+def sigmoid_at_least(logits: Array, threshold: float) -> Array:
+    """`sigmoid(logits) >= threshold`. On the host, only logits next to the threshold's need their sigmoid."""
+    if not on_host(logits):
+        return at_least(sigmoid(logits), threshold)
+    bounds = np.clip(threshold + np.array([-1, 1]) * (1e-9 * threshold + 1e-300), 0, 1)
+    maybe, surely = (at_least(logits, bound) for bound in (np.log(bounds) - np.log1p(-bounds)).tolist())
+    if (close := maybe ^ surely).any():
+        surely[close] = sigmoid(logits[close]) >= threshold
+    return surely
 
 
 def softmax_offsets(rows: Array, for_ranking: bool = False) -> tuple[Array, Array]:
@@ -33,6 +52,10 @@ def softmax_offsets(rows: Array, for_ranking: bool = False) -> tuple[Array, Arra
     """
     xp = namespace(rows)
     best = as_index(row_argmax(rows))
+    if is_tuned(rows):
+        from .kernels import rows as kernels
+
+        return kernels.softmax_offsets(rows, best, for_ranking)
     top = widen(pick(rows, xp.where(best < 0, 0, best)))
     is_best = arange(rows.shape[1], rows) == best[:, None]
     terms = xp.where(is_best, 0.0, xp.exp(widen(rows) - top[:, None]))
@@ -45,7 +68,11 @@ def softmax_offsets(rows: Array, for_ranking: bool = False) -> tuple[Array, Arra
 def log_softmax(rows: Array, top: Array, log_sum: Array) -> Array:
     """Of all or some of the columns of logits, given their `softmax_offsets`."""
     rows, top = widen(rows), top[:, None]
-    return namespace(rows).where(rows == top, 0.0, rows - top) - log_sum[:, None]
+    below = rows - top
+    if not (on_host(top) and is_finite(top)):  # one infinite logit takes all the probability
+        below = namespace(rows).where(rows == top, 0.0, below)
+    below -= log_sum[:, None]
+    return below
 
 
 def exact_difference(a: Array, b: Array) -> Array:

@@ -44,11 +44,19 @@ def map_rows(function: RowFunction, scores: Array, *per_row: Array) -> tuple[Arr
     def run(job: tuple[Array, slice]) -> tuple[Array, ...]:
         rows = xp.reshape(job[0], (-1, n_classes))
         if on_host(rows):
-            rows = np.ascontiguousarray(unpacked(rows))
+            rows = _in_rows(unpacked(rows))
         return function(rows, *(x[job[1], ...] for x in per_row))
 
-    results = threads.parallel_map(run, jobs, None if on_host(scores) else 1)
+    results = threads.parallel_map(run, jobs, threads.threads_for(3 * scores.size // 2) if on_host(scores) else 1)
     return results[0] if len(results) == 1 else tuple(xp.concat(parts) for parts in zip(*results, strict=True))
+
+
+def _in_rows(x: np.ndarray) -> np.ndarray:
+    if x.flags.c_contiguous or x.itemsize < 4 or not is_tuned(x):
+        return np.ascontiguousarray(x)
+    from .kernels.layout import in_rows
+
+    return in_rows(x, x.dtype)
 
 
 def pick(rows: Array, column: Array) -> Array:
@@ -62,10 +70,13 @@ def pick(rows: Array, column: Array) -> Array:
 
 def row_argmax(scores: Array) -> Array:
     """Each row's first largest column, or -1 if the row holds NaN."""
-    if is_tuned(scores) and scores.shape[-1] < 48:  # NumPy's own is faster on longer rows
+    if is_tuned(scores):
         from .kernels import rows
 
-        return map_rows(rows.argmax, scores)[0]
+        if scores.ndim == 2 and scores.flags.f_contiguous and scores.itemsize >= 4:
+            return rows.column_argmax(scores)
+        if scores.shape[-1] < 48:  # NumPy's own is faster on longer rows
+            return map_rows(rows.argmax, scores)[0]
 
     def argmax(rows: Array) -> tuple[Array]:
         xp = namespace(rows)

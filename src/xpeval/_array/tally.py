@@ -1,7 +1,7 @@
 """Scatter-add: the weight that falls into each cell of a table."""
 
 import sys
-from math import prod
+from math import isqrt, prod
 from typing import Any
 
 import array_api_compat as compat
@@ -69,11 +69,15 @@ def _table_of_flags(first: Array, second: Array | None = None) -> Array:
 def _count(mask: Array) -> Array:
     if not on_host(mask):
         return as_index(namespace(mask).count_nonzero(mask, axis=0))
-    return (
-        np.count_nonzero(mask)
-        if mask.ndim == 1
-        else np.add.reduce(mask.view(np.uint8), 0, np.min_scalar_type(len(mask))).astype(np.int64)
-    )
+    if mask.ndim == 1:
+        return np.count_nonzero(mask)
+    counts, (n, columns) = mask.view(np.uint8), mask.shape
+    if mask.flags.c_contiguous and n > 255 > columns:  # NumPy is slow on short rows, so add many side by side first
+        whole = n - n % (layers := min(255, isqrt(n)))
+        counts = np.concatenate(
+            [np.add.reduce(counts[:whole].reshape(layers, -1, columns), 0, np.uint8), counts[whole:]]
+        )
+    return np.add.reduce(counts, 0, np.min_scalar_type(n)).astype(np.int64)
 
 
 def tally_small_integers(a: Array, b: Array) -> np.ndarray | None:

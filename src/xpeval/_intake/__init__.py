@@ -42,7 +42,6 @@ from .scores import (
     binary_scores,
     numeric_prediction,
     predicted_labels,
-    probabilities,
     stand_in,
     true_columns,
 )
@@ -87,7 +86,6 @@ __all__ = [
     "positions",
     "positive_label",
     "predicted_labels",
-    "probabilities",
     "refuse_flagged",
     "refuse_nan",
     "refuse_non_finite",

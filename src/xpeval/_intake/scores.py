@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._array import Array, at_least, kind, map_rows, namespace, place, sigmoid, widen
+from .._array import Array, at_least, kind, namespace, place, sigmoid_at_least, widen
 from .checks import refuse_flagged, refuse_nan
 from .classes import (
     Binary,
@@ -87,17 +87,10 @@ def _log_sum_exp(rows: Array) -> Array:
     return xp.where(xp.isinf(top), top, top + xp.log(xp.sum(xp.exp(rows - top[:, None]), axis=1)))
 
 
-def probabilities(logits: Array) -> Array:
-    """The sigmoid, a block at a time."""
-    xp = namespace(logits)
-    flat = map_rows(lambda block: (sigmoid(block[:, 0]),), xp.reshape(logits, (-1, 1)))[0]
-    return xp.reshape(flat, logits.shape)
-
-
 def apply_threshold(elements: Elements, scores: Array, options: Options) -> Array:
     assert options.threshold is not None
     elements.rows.refuse(refuse_nan, scores)
-    return at_least(probabilities(scores) if options.from_logits else scores, options.threshold)
+    return (sigmoid_at_least if options.from_logits else at_least)(scores, options.threshold)
 
 
 def predicted_labels(elements: Elements, options: Options) -> Coded:

@@ -3,12 +3,13 @@
 from .base import ClassReader, Reader
 from .labels import CountReader, HitReader, PairReader
 from .outputs import OrderReader, TermReader, numeric_outputs
-from .probabilities import BinReader, Loss, LossReader
+from .probabilities import BinReader, Block, Loss, LossReader
 from .ranks import CurveReader, RankReader, lenient, row_sum_tolerance
 from .row_means import RowMeanReader
 
 __all__ = [
     "BinReader",
+    "Block",
     "ClassReader",
     "CountReader",
     "CurveReader",

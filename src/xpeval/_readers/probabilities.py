@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,6 +24,7 @@ from .._array import (
     place,
     row_argmax,
     row_sum,
+    sigmoid,
     softmax_offsets,
     widen,
 )
@@ -35,7 +37,6 @@ from .._intake import (
     choose_columns,
     indicators,
     numeric_prediction,
-    probabilities,
     refuse_nan,
     refuse_non_probabilities,
     true_columns,
@@ -61,19 +62,34 @@ def _two_way(elements: Elements, options: Options) -> tuple[Elements, Array, Arr
     return elements, truth, scores, partial(elements.rows.refuse, check, scores)
 
 
+class Block(NamedTuple):
+    """Some rows of class probabilities, or of logits with their `softmax_offsets`."""
+
+    scores: Array
+    offsets: tuple[Array, ...] = ()
+
+    def at(self, column: Array) -> Array:
+        """Each row's probability in one column, or for logits its log."""
+        own = pick(self.scores, column)
+        return log_softmax(own[:, None], *self.offsets)[:, 0] if self.offsets else widen(own)
+
+    def probabilities(self) -> Array:
+        return namespace(self.scores).exp(log_softmax(self.scores, *self.offsets)) if self.offsets else self.scores
+
+
 def _by_block(
-    elements: Elements, options: Options, function: Callable[[Array, Array], tuple[Array, ...]], truth: Array
+    elements: Elements, options: Options, function: Callable[[Block, Array], tuple[Array, ...]], truth: Array
 ) -> list[Array]:
-    """`function(block, truth)` over checked class probabilities, or over their logs under `from_logits`."""
+    """`function(block, truth)` over checked class scores."""
     scores, suspect = elements.scores, list[bool]()
 
     def run(block: Array, truth: Array) -> tuple[Array, ...]:
         if options.from_logits:
-            top, log_sum = softmax_offsets(block)
-            return (*function(log_softmax(block, top, log_sum), truth), log_sum)
+            offsets = softmax_offsets(block)
+            return (*function(Block(block, offsets), truth), offsets[1])
         if not elements.rows.screened:  # on the host, a block is quickest to check while it is in the cache
             suspect.append(not (on_host(block) and is_within(block, 0, 1)))
-        return (*function(block, truth), row_sum(block))
+        return (*function(Block(block), truth), row_sum(block))
 
     *results, sums = map_rows(run, elements.prediction, truth) if scores is None else scores.map(run, truth)
     name = elements.rows.arguments[1]
@@ -95,8 +111,8 @@ class Loss:
     binary: Term
     """Of a 0/1 truth and a probability. NaN if that is not one."""
     binary_logit: Term
-    classes: Callable[[Array, Array, bool], Array]
-    """Of a block's truth (columns, or indicators), its class scores, and whether those are log-probabilities."""
+    classes: Callable[[Array, Block], Array]
+    """Of a block's truth, as columns or (for probabilities alone) as indicators, and its class scores."""
 
 
 @dataclass(slots=True, unsafe_hash=True)
@@ -119,8 +135,7 @@ class LossReader(ClassReader):
             check()
             return _loss_records(apply_term(term, truth, scores), elements.weight, elements)
 
-        logs = bool(self.from_logits)
-        (losses,) = _by_block(elements, self, lambda block, y: (self.loss.classes(y, block, logs),), truth)
+        (losses,) = _by_block(elements, self, lambda block, y: (self.loss.classes(y, block),), truth)
         return _loss_records(losses, row_weights(elements), elements)
 
 
@@ -144,14 +159,13 @@ class EventReader(ClassReader):
         else:
             elements, event, scores, check = _two_way(elements, self)
             check()
-            confidence = probabilities(scores) if self.from_logits else scores
+            confidence = sigmoid(scores) if self.from_logits else scores
         return ScoreRecords((event, confidence), elements.weight, elements.origin)
 
-    def _top(self, block: Array, truth: Array) -> tuple[Array, Array]:
-        xp = namespace(block)
-        best = as_index(row_argmax(block))
-        confidence = widen(pick(block, xp.where(best < 0, 0, best)))
-        return equal(truth, best), xp.exp(confidence) if self.from_logits else confidence
+    def _top(self, block: Block, truth: Array) -> tuple[Array, Array]:
+        xp, best = namespace(block.scores), as_index(row_argmax(block.scores))
+        confidence = block.at(xp.maximum(best, 0))
+        return equal(truth, best), xp.exp(confidence) if block.offsets else confidence
 
 
 @dataclass(slots=True, unsafe_hash=True)

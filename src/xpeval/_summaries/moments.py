@@ -12,6 +12,7 @@ from .._array import (
     Request,
     Sums,
     Term,
+    apply_term,
     copy,
     is_finite,
     namespace,
@@ -20,7 +21,7 @@ from .._array import (
     widen,
 )
 from .._intake import Origin
-from .records import AdditiveRecords
+from .records import AdditiveRecords, Resampler
 
 
 class Reduced(NamedTuple):
@@ -131,6 +132,16 @@ class TermRecords(AdditiveRecords):
     @classmethod
     def of_values(cls, values: Array, weight: Array | None, origin: Origin) -> "TermRecords":
         return cls((values, values), weight, origin, (Reduced(first_argument),))
+
+    def resampler(self, unit: Array | None) -> Resampler:
+        arrays: tuple[Array, ...] = ()
+        for (term, _), a, b in zip(self.terms, self.arrays[::2], self.arrays[1::2], strict=True):
+            values = apply_term(term, a, b) if a.ndim == 1 else apply_term(term, a.T, b.T).T  # each column is whole
+            arrays += (values, values)
+        once = TermRecords(
+            arrays, self.weight, self.origin, tuple(Reduced(first_argument, how) for _, how in self.terms)
+        )
+        return lambda counts: once.summary(Draws(counts, unit))
 
     def _without_weightless(self) -> "TermRecords":
         assert self.weight is not None

@@ -24,6 +24,7 @@ from .._array import (
     namespace,
     on_host,
     parallel_map,
+    sigmoid,
     sort_by,
     sort_coarsely,
     spans,
@@ -32,7 +33,6 @@ from .._array import (
     to_host,
     widen,
 )
-from .._intake import probabilities
 from .records import Records, Resampler
 
 
@@ -70,7 +70,7 @@ class Sweep:
             sweep = Sweep(self.scores[weighed], self.mass[weighed])
         table = sweep._steps.table()
         tp, fp = (as_index(table.tp), as_index(table.fp)) if self.whole else (table.tp, table.fp)
-        return StepTable(probabilities(table.thresholds) if self.logits else widen(table.thresholds), tp, fp)
+        return StepTable(sigmoid(table.thresholds) if self.logits else widen(table.thresholds), tp, fp)
 
     def merge(self, other: Self) -> "Sweep":
         xp = namespace(self.scores)

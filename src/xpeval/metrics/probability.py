@@ -12,13 +12,11 @@ from .._array import (
     arange,
     as_index,
     namespace,
-    pick,
     row_sum,
     weighted_mean,
-    widen,
 )
 from .._intake import Label, Positive, ScoreOptions, check_choice, or_greater
-from .._readers import Loss, LossReader
+from .._readers import Block, Loss, LossReader
 from .._summaries import Moments
 from ._declare import Plan, metric
 
@@ -46,10 +44,11 @@ def _logit_surprise(xp: Namespace, truth: Array, logit: Array) -> Array:
     return xp.maximum(against, 0.0) + xp.log1p(xp.exp(-xp.abs(against)))
 
 
-def _class_surprise(truth: Array, scores: Array, are_logs: bool) -> Array:
-    xp = namespace(scores)
-    given = widen(scores if truth.ndim == 2 else pick(scores, truth))
-    surprise = -given if are_logs else _surprise(xp, xp.ones_like(given), given)
+def _class_surprise(truth: Array, block: Block) -> Array:
+    if block.offsets:
+        return -block.at(truth)
+    xp, given = namespace(truth), block.scores if truth.ndim == 2 else block.at(truth)
+    surprise = apply_term(_surprise, xp.ones_like(given), given)
     return row_sum(xp.where(truth, surprise, 0.0)) if truth.ndim == 2 else surprise
 
 
@@ -92,10 +91,10 @@ def _logit_squared_miss(xp: Namespace, truth: Array, logit: Array) -> Array:
     return miss * miss
 
 
-def _class_squared_miss(halve: bool | str, truth: Array, scores: Array, are_logs: bool) -> Array:
-    xp, n_classes = namespace(scores), scores.shape[1]
-    one_hot = truth if truth.ndim == 2 else as_index(truth)[:, None] == arange(n_classes, scores)
-    total = row_sum(apply_term(_squared_miss, one_hot, xp.exp(scores) if are_logs else scores))
+def _class_squared_miss(halve: bool | str, truth: Array, block: Block) -> Array:
+    n_classes = block.scores.shape[1]
+    one_hot = truth if truth.ndim == 2 else as_index(truth)[:, None] == arange(n_classes, truth)
+    total = row_sum(apply_term(_squared_miss, one_hot, block.probabilities()))
     # A binary loss counts one of its two equal misses, and the formula doubles that unless it is to be halved.
     return total if halve == "auto" and n_classes > 2 else total / 2
 

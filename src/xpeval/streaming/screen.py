@@ -131,7 +131,7 @@ def _improbable(x: Array) -> Array:
 def _screen_class_scores(elements: Elements, demands: Demands, findings: Findings) -> None:
     scores, xp = elements.scores, namespace(elements.truth)
     assert scores is not None
-    if _may_be_non_finite(scores.view):
+    if demands.labels or _may_be_non_finite(scores.view):
         findings.note(Cause.PREDICTION_NAN, elements.best_columns() < 0)
     if demands.sum_to_one and scores.n_classes > 2:
         (sums,) = scores.map(lambda block: (row_sum(block),))

@@ -8,8 +8,9 @@ from .. import coarse, threads
 from ..threads import parallel_map, pieces
 from . import radix
 from .jit import kernel, plain
+from .layout import in_rows
 from .radix import fill_bins, key_of
-from .sort import in_rows, sort_by, word_type
+from .sort import sort_by, word_type
 
 _BLOCK = 1024
 _BINS_PER_POSITIVE = 32

@@ -55,6 +55,16 @@ def add_any_order(_context: Any, left: Any, right: Any) -> Any:
 
 
 @intrinsic
+def multiply_add(_context: Any, a: Any, b: Any, c: Any) -> Any:
+    """`a * b + c` in float64, as one instruction where the processor has it."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.fadd(builder.fmul(*arguments[:2], flags=["contract"]), arguments[2], flags=["contract"])
+
+    return numba.float64(numba.float64, numba.float64, numba.float64), generate
+
+
+@intrinsic
 def prefetch(_context: Any, array: Any, index: Any) -> Any:
     """Hint that the entry at flat `index` will be needed. An index past the end is harmless."""
 

@@ -3,7 +3,12 @@
 import numpy as np
 from numpy import ndarray
 
+from .. import threads
+from ..threads import parallel_map, pieces
+from . import scalar
 from .jit import add_any_order, kernel, plain
+
+_BLOCK = 2048
 
 
 def argmax(rows: ndarray) -> tuple[ndarray]:
@@ -16,6 +21,62 @@ def rank(rows: ndarray, column: ndarray) -> tuple[ndarray]:
 
 def row_sum(rows: ndarray) -> ndarray:
     return _row_sum(plain(rows))
+
+
+def softmax_offsets(rows: ndarray, best: ndarray, for_ranking: bool) -> tuple[ndarray, ndarray]:
+    """NumPy takes the exponentials, as it does for a short block, so that equal rows tie wherever they are."""
+    top, terms = _below_top(plain(rows), plain(best))
+    return top, np.log1p(_rounded_sums(np.exp(terms, terms), for_ranking))
+
+
+def column_argmax(scores: ndarray) -> ndarray:
+    """`argmax` of a matrix that is stored by column."""
+    columns, out = plain(scores.T), np.empty(len(scores), np.int32)
+    parts = pieces(len(scores), max(_BLOCK, 2 * threads.CHUNK // len(columns)))
+    parallel_map(lambda part: _column_argmax(columns, part.start, out[part]), parts)
+    return out
+
+
+@kernel
+def _column_argmax(columns: ndarray, first: int, out: ndarray) -> None:
+    for start in range(0, out.size, _BLOCK):
+        best, at = out[start : start + _BLOCK], first + start
+        largest = columns[0, at : at + best.size].copy()
+        best[:] = 0
+        for j in range(1, len(columns)):
+            values = columns[j, at : at + best.size]
+            for i in range(best.size):
+                best[i] = j if values[i] > largest[i] else best[i]
+                largest[i] = scalar.maximum(largest[i], values[i])
+        for i in range(best.size):
+            best[i] = best[i] if largest[i] == largest[i] else -1
+
+
+@kernel
+def _below_top(rows: ndarray, best: ndarray) -> tuple[ndarray, ndarray]:
+    top, below = np.empty(len(rows)), np.empty(rows.shape)
+    for i in range(len(rows)):
+        top[i] = largest = np.float64(rows[i, max(best[i], 0)])
+        for j in range(rows.shape[1]):
+            below[i, j] = rows[i, j] - largest
+        if best[i] >= 0:
+            below[i, best[i]] = -np.inf
+    return top, below
+
+
+@kernel
+def _rounded_sums(terms: ndarray, for_ranking: bool) -> ndarray:
+    sums, words = np.empty(len(terms)), terms.view(np.int64)
+    for i in range(len(terms)):
+        word = 0
+        if for_ranking:
+            for j in range(terms.shape[1]):  # as integers, which order alike and vectorise
+                word = max(word, words[i, j])
+        large, total = np.int64(word).view(np.float64) * terms.shape[1], 0.0
+        for j in range(terms.shape[1]):
+            total = add_any_order(total, (terms[i, j] + large) - large)
+        sums[i] = total
+    return sums
 
 
 @kernel

@@ -1,7 +1,9 @@
 """The namespace that an elementwise term sees when it is compiled into a kernel."""
 
 from numba.extending import register_jitable
-from numpy import abs, exp, log, log1p, sqrt
+from numpy import abs, sqrt
+
+from .exponential import exp, log, log1p
 
 __all__ = ["abs", "exp", "log", "log1p", "maximum", "minimum", "sqrt", "where"]
 

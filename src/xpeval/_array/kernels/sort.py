@@ -4,10 +4,10 @@ import numpy as np
 
 from ..threads import parallel_map, spans, thread_count, threads_for
 from . import radix
-from .jit import kernel, plain, prefetch
+from .jit import plain
+from .layout import as_words, copy_into
 
 IN_CACHE = 2**17
-_UNSIGNED = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}
 _GLANCE = 256
 _BUCKETS = 1024
 _LEAST_BUCKET = 2**13
@@ -21,17 +21,17 @@ def sort_by(values: np.ndarray, load: np.ndarray, descending: bool) -> tuple[np.
     n = values.shape[-1]
     out_values, out_load = np.empty(values.shape, dtype), np.empty(values.shape, load.dtype)
     value_rows, load_rows = values.reshape(-1, n), load.reshape(-1, n)
-    words, items = _words(out_values).reshape(-1, n), _words(out_load).reshape(-1, n)
+    words, items = as_words(out_values).reshape(-1, n), as_words(out_load).reshape(-1, n)
 
     def sort_rows(part: slice) -> None:
-        _copy(value_rows[part], words[part].view(dtype))
-        _copy(load_rows[part], items[part].view(load.dtype))
+        copy_into(value_rows[part], words[part].view(dtype))
+        copy_into(load_rows[part], items[part].view(load.dtype))
         bounds = np.arange(0, (part.stop - part.start + 1) * n, n)
         radix.sort_segments(words[part].ravel(), items[part].ravel(), how, bounds[:-1], bounds[1:], _RAW_SLACK)
 
     def sort_long_row(row: int) -> None:
-        source = _words(plain(plain(value_rows[row]).astype(dtype, copy=False)))
-        _sort_long(source, _words(plain(load_rows[row])), how, words[row], items[row])
+        source = as_words(plain(plain(value_rows[row]).astype(dtype, copy=False)))
+        _sort_long(source, as_words(plain(load_rows[row])), how, words[row], items[row])
 
     if values.size <= IN_CACHE:
         sort_rows(slice(0, len(words)))
@@ -46,44 +46,6 @@ def sort_by(values: np.ndarray, load: np.ndarray, descending: bool) -> tuple[np.
 def word_type(values: np.ndarray) -> np.dtype:
     """A type of 32 or 64 bits that holds the values."""
     return values.dtype if values.itemsize >= 4 else np.dtype(np.int32 if values.dtype.kind in "biu" else "f4")
-
-
-def in_rows(values: np.ndarray, dtype: np.dtype) -> np.ndarray:
-    """A contiguous matrix of this type. It may be `values` itself."""
-    if values.flags.c_contiguous and values.dtype == dtype:
-        return values
-    _copy(values, out := np.empty(values.shape, dtype))
-    return out
-
-
-def _words(x: np.ndarray) -> np.ndarray:
-    return x.view(_UNSIGNED[x.itemsize])
-
-
-def _copy(source: np.ndarray, target: np.ndarray) -> None:
-    is_transposed = len(source) > 1 and source.strides[0] < source.strides[1]
-    if source.itemsize == 2 and target.dtype.kind == "f":
-        source = plain(source.T).T if is_transposed else plain(source)
-    if is_transposed and source.dtype == target.dtype:
-        source = _words(source)
-        source.flags.writeable = False
-        _copy_columns(source, _words(target))
-    else:
-        target[...] = source
-
-
-@kernel
-def _copy_columns(source: np.ndarray, target: np.ndarray) -> None:
-    """Copy a transposed view in tiles, so that each cache line is fetched once."""
-    rows, n = source.shape
-    across, along = source.strides[0] // source.itemsize, source.strides[1] // source.itemsize
-    for start in range(0, n, 64):
-        for row in range(rows):
-            if along > 32:  # the processor does not look so far ahead by itself
-                for i in range(start + 64 + row % 8, start + 128, min(8, rows)):
-                    prefetch(source, np.uint64(i * along + min(rows - 1, row // 8 * 16) * across))
-            for i in range(start, min(start + 64, n)):
-                target[row, np.uint64(i)] = source[row, np.uint64(i)]
 
 
 def _sort_long(

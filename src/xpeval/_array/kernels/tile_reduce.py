@@ -18,7 +18,7 @@ def reduce_term(request: Request, weight: ndarray | None, draws: Draws) -> Sums:
     term, a, b, how, centre = request
     columns = a.shape[1:]
     centres = np.zeros((prod(columns), LANES)) if centre is None else centre.reshape(LANES, -1).T.copy()
-    tables = (None if x is None else plain(x).reshape(len(a), -1) for x in (a, b, weight))
+    tables = (None if x is None else plain(x.T).reshape(-1, len(a)) for x in (a, b, weight))
     sums = _tile_reducer(term, how)(*tables, centres, plain(draws.counts.T), plain_or_none(draws.unit))
     total, first, second = sums.reshape(3, LANES, *columns)
     return Sums(total, first, second if how == "spread" else None)
@@ -37,7 +37,7 @@ def _tile_reducer(term: Term, how: Reduction) -> Function:
         counts: ndarray,
         unit: ndarray | None,
     ) -> ndarray:
-        rows, columns = a.shape
+        columns, rows = a.shape
         sums = np.empty((3, LANES, columns))
         for column in range(columns):
             total, first, second = (
@@ -47,8 +47,8 @@ def _tile_reducer(term: Term, how: Reduction) -> Function:
             )
             centre = centres[column].copy()
             for row in range(rows):
-                value = term(scalar, f64(a[row, column]), f64(b[row, column]))
-                scale = 1.0 if weight is None else weight[row, u64(min(column, weight.shape[1] - 1))]
+                value = term(scalar, f64(a[column, row]), f64(b[column, row]))
+                scale = 1.0 if weight is None else weight[u64(min(column, len(weight) - 1)), row]
                 source = u64(row) if unit is None else u64(unit[row])
                 for lane in range(LANES):
                     w = scale * counts[source, lane]
