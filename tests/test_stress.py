@@ -1,12 +1,12 @@
 """Workers, interrupts and limits."""
 
+import os
 import signal
 import subprocess
 import sys
 import time
 
 import joblib
-import numpy as np
 import pytest
 
 import xpeval as xe
@@ -47,6 +47,32 @@ except KeyboardInterrupt:
     print(short() == before)
 """
 
+CAPPED = """
+import resource, numpy as np, pytest, scipy.sparse, xpeval as xe
+resource.setrlimit(resource.RLIMIT_DATA, (2**30, 2**30))
+many, X, flags = np.arange(10**5), np.random.default_rng(0).random((1000, 3)), np.eye(2, 2000)
+for call in [
+    lambda: xe.confusion_matrix(many, many),
+    lambda: xe.cohen_kappa_score(many, many, weights="linear"),
+    lambda: xe.f1_score(*[scipy.sparse.eye(10**5)] * 2, average="macro"),
+    lambda: xe.calibration_curve([0, 1], [0, 1], n_bins=10**12),
+    lambda: xe.expected_calibration_error(flags, flags, n_bins=10**6),
+    lambda: xe.roc_auc_score(np.arange(3000), np.eye(3000), multi_class="ovo"),
+    lambda: xe.bootstrap("f1", [0, 1], [0, 1], n_resamples=10**12),
+    lambda: xe.curve_band("roc", [0, 1], [0, 1], n_resamples=10**7),
+    lambda: xe.evaluate(*X.T[:2], "r2", by=many[:1000], n_resamples=10**7),
+    lambda: xe.Accumulator("roc_auc", max_bins=10**12),
+    lambda: xe.Accumulator("f1_macro", num_classes=10**11),
+    lambda: xe.Accumulator("confusion_matrix", num_classes=10**5).update([0], [0]),
+    lambda: xe.nemenyi_test(np.stack([many, many])),
+    lambda: xe.pawn(X, X[:, 0], n_slices=10**10),
+    lambda: xe.one_at_a_time(np.sum, X[0], n_points=10**10),
+    lambda: xe.sobol(np.sum, [(0, 1)] * 3, n_samples=2**40),
+]:
+    with pytest.raises(ValueError, match=r"limit of \\d"):
+        call()
+"""
+
 
 def test_data_loader_workers_agree(tmp_path):
     (tmp_path / "workers.py").write_text(WORKERS)
@@ -71,17 +97,6 @@ def test_ctrl_c_stops_a_bootstrap_and_the_next_call_works():
             process.kill()
 
 
-@pytest.mark.parametrize(
-    "call",
-    [
-        lambda: xe.confusion_matrix(np.arange(10**5), np.arange(10**5)),
-        lambda: xe.calibration_curve([0, 1], [0, 1], n_bins=10**12),
-        lambda: xe.bootstrap("f1", [0, 1], [0, 1], n_resamples=10**12),
-        lambda: xe.Accumulator("roc_auc", max_bins=10**12),
-        lambda: xe.roc_auc_score(np.arange(3000), np.eye(3000), multi_class="ovo"),
-        lambda: xe.sobol(np.sum, [(0, 1)] * 3, n_samples=2**40),
-    ],
-)
-def test_a_request_past_a_limit_is_refused(call):
-    with pytest.raises(ValueError, match="limit"):
-        call()
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a cap on memory")
+def test_a_request_past_a_limit_is_refused_under_a_memory_cap():
+    subprocess.run([sys.executable, "-c", CAPPED], check=True, timeout=200, env=os.environ | {"OMP_NUM_THREADS": "1"})

@@ -156,7 +156,7 @@ def test_large_reductions(shape, order, weight_axes, rng):
     )
     centre = rng.normal(size=shape[1:])
     requests = [ax.Request(first_argument, a, b, "spread", centre), ax.Request(first_argument, b, a, "max")]
-    spread, largest = ax.reduce_terms(requests, weight)
+    (spread,), (_, largest) = ax.reduce_terms(requests[:1], weight), ax.reduce_terms(requests, weight)
     for power, sums in enumerate(spread):
         np.testing.assert_allclose(sums, np.sum(full * (a - centre) ** power, 0), 1e-10, 1e-9)
     assert np.array_equal(largest.first, np.where(full > 0, b, -np.inf).max(0))

@@ -54,6 +54,7 @@ from .steps import Step, Steps, StepTable, steps
 from .tally import tally, tally_small_integers
 from .text import Factors, encode_text, factorize, factorize_strings, sort_factors
 from .threads import parallel_map, spans, thread_count
+from .ties import merge_ties
 
 __all__ = [
     "EXACT_FLOATS",
@@ -116,6 +117,7 @@ __all__ = [
     "kind",
     "log_softmax",
     "map_rows",
+    "merge_ties",
     "namespace",
     "on_host",
     "parallel_map",

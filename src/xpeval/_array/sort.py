@@ -53,12 +53,14 @@ def _sort_flagged(values: np.ndarray, flags: np.ndarray, descending: bool) -> tu
 
 
 def gather(x: Array, indices: Array) -> Array:
-    """Entries of `x` along its last axis. One-dimensional `indices` serve all the leading axes."""
+    """Entries of `x` along its last axis. `indices` are 0 or more. A vector of them serves all the leading axes."""
     if x.ndim == 1:
         return x[indices]
     xp = namespace(x)
     if indices.ndim == 1:
         return xp.take(x, indices, axis=x.ndim - 1)
+    if on_host(x) and x.flags.c_contiguous and x.shape[:-1] == indices.shape[:-1]:  # several times faster
+        return x.take(indices + np.arange(0, x.size, x.shape[-1]).reshape(*x.shape[:-1], 1))
     return xp.take_along_axis(x, indices, axis=-1)
 
 

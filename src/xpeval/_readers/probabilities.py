@@ -47,7 +47,7 @@ from .base import ClassReader
 from .labels import refuse_multilabel, row_weights
 from .ranks import refuse_undefined_softmax, row_sum_error
 
-MAX_BINS = 1_000_000
+MAX_BINS, MAX_BINS_IN_ALL = 1_000_000, 2**28
 
 
 def _two_way(elements: Elements, options: Options) -> tuple[Elements, Array, Array, Callable[[], None]]:
@@ -182,6 +182,11 @@ class BinReader(ClassReader):
     def read_elements(self, elements: Elements) -> BinRecords:
         if as_count("n_bins", self.n_bins) > MAX_BINS:
             raise ValueError(f"n_bins={self.n_bins:,} is over the limit of {MAX_BINS:,}. Pass fewer.")
+        if elements.truth.ndim == 2 and self.n_bins * (columns := elements.truth.shape[1]) > MAX_BINS_IN_ALL:
+            raise ValueError(
+                f"n_bins={self.n_bins:,} for each of {columns:,} labels is over the limit of {MAX_BINS_IN_ALL:,} in all. "
+                "Pass fewer."
+            )
         check_choice("strategy", self.strategy, ("uniform", "quantile"))
         return self.finish(self.events().read_elements(elements))
 

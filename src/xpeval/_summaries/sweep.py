@@ -21,6 +21,7 @@ from .._array import (
     gather,
     kind,
     log_softmax,
+    merge_ties,
     namespace,
     on_host,
     parallel_map,
@@ -142,6 +143,10 @@ class ScoreRecords(Records):
     """Whether the sweep needs no thresholds, and only the steps next to a positive."""
 
     def summary(self) -> Sweep:
+        if merged := merge_ties(self.arrays[1], self.arrays[0], self.weight):
+            sweep = Sweep.of(*merged, self.logits)
+            sweep.whole = self.weight is None
+            return sweep
         scores, mass = self.arrays[1], signed(self.arrays[0], self.weight)
         return Sweep(*sort_coarsely(scores, mass)) if self.coarse else Sweep.of(scores, mass, self.logits)
 

@@ -66,7 +66,8 @@ def expected_calibration_error(
 ) -> Plan:
     """The mean gap between the two sides of `calibration_curve`, by bin weight; or its root mean square, or largest.
 
-    Inputs are as in `calibration_curve`. Multilabel data gives the mean over the labels.
+    Inputs are as in `calibration_curve`. Multilabel data gives the mean over the labels. There may be a million bins
+    for each, and 2^28 in all.
 
     >>> expected_calibration_error([0, 1, 1, 1], [0.25, 0.25, 0.75, 1.0], n_bins=2)
     np.float64(0.1875)

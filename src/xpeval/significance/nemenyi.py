@@ -15,6 +15,8 @@ from ._scores import rank_table
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+MAX_LEARNERS = 16_384
+
 
 @dataclass(frozen=True, repr=False, eq=False)
 class NemenyiResult(Tabular):
@@ -68,11 +70,18 @@ class NemenyiResult(Tabular):
 def nemenyi_test(scores: ArrayLike, *, alpha: float = 0.05, higher_is_better: bool = True) -> NemenyiResult:
     """Nemenyi's comparison of all pairs of learners. `scores` is `(data sets, learners)`, as in `friedman_test`.
 
+    More than 16,384 learners are refused.
+
     >>> nemenyi_test([[3, 2, 1], [3, 1.5, 1.5], [3, 2, 1], [3, 2, 1]]).critical_difference.round(3)
     np.float64(1.657)
     """
     alpha, table = as_level("alpha", alpha), rank_table(scores, higher_is_better)
     (n, k), sums = table.doubled.shape, table.doubled.sum(axis=0)
+    if k > MAX_LEARNERS:
+        raise ValueError(
+            f"scores has {k:,} learners, over the limit of {MAX_LEARNERS:,} for a table of all pairs. "
+            "Pass a row for each data set, and a column for each learner."
+        )
     error = sqrt(k * (k + 1) / (12 * n))
     gaps, gap_of_pair = np.unique(np.abs(sums[:, None] - sums), return_inverse=True)  # each costs an integral
     ranges = gaps / (2 * n * error)

@@ -29,8 +29,8 @@ class Accumulator:
     `metrics` is one metric, a list, or a dict by display name. Other keywords, such as `threshold`, `from_logits`,
     `ignore_index`, `class_axis`, `pos_label` and `labels`, go to the metrics that take them.
 
-    `num_classes` is needed only where shapes do not show it, as with predicted labels. `max_bins` caps the state of
-    ranking metrics, which otherwise grows with the distinct scores; `error_bounds` then says what that costs.
+    `num_classes` (at most 2^27) is needed only where shapes do not show it, as with predicted labels. `max_bins` caps
+    the state of ranking metrics, which otherwise grows with the distinct scores; `error_bounds` says what that costs.
 
     >>> acc = Accumulator(["accuracy", "roc_auc"], threshold=0.5)
     >>> acc.update([0, 1], [0.1, 0.4])

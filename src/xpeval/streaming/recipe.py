@@ -13,6 +13,7 @@ from ..metrics._declare import DECLARED, Metric, Plan
 from ..metrics._naming import MetricsLike, resolve_many
 
 MAX_BINS = 2**24
+MAX_CLASSES = 2**27
 
 
 class Member(NamedTuple):
@@ -63,9 +64,11 @@ class Recipe:
             raise ValueError(
                 f"max_bins={max_bins:,} is over the limit of {MAX_BINS:,}. Pass fewer, or None to be exact."
             )
-        return cls(
-            calls, None if num_classes is None else as_count("num_classes", num_classes), max_bins and int(max_bins)
-        )
+        if num_classes is not None and as_count("num_classes", num_classes) > MAX_CLASSES:
+            raise ValueError(
+                f"num_classes={num_classes:,} is over the limit of {MAX_CLASSES:,}. Pass labels= with those that occur."
+            )
+        return cls(calls, num_classes and int(num_classes), max_bins and int(max_bins))
 
     def groups(self) -> dict[Options | None, list[Member]]:
         """The metrics, by how they read a batch. Usually they all agree."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
+from itertools import product
 from math import prod
 from typing import Any
 
@@ -46,32 +47,38 @@ def reduce_terms(requests: Sequence[Request], weight: ndarray | None) -> list[Su
     columns = like.shape[1:]
     jobs: list[tuple[slice, ...]] = [(rows,) for rows in _row_spans(like)]
     if by_column := has_long_columns(like):
-        jobs = [(rows, slice(j, j + 1)) for rows in pieces(len(like), 2 * threads.CHUNK) for j in range(columns[0])]
+        abreast = 1 if any(request.how == "max" for request in requests) else 2 * threads.CHUNK // len(like)
+        jobs = list(product(pieces(len(like), 2 * threads.CHUNK), pieces(columns[0], abreast)))
     is_vector = by_column or prod(columns) == 1
+
+    def flat(x: ndarray, job: tuple[slice, ...]) -> ndarray:
+        x = x[job[: x.ndim]]
+        return plain(x.T if by_column else x).ravel()
 
     def reduce(job: tuple[slice, ...]) -> list[Any]:
         """All the terms of a piece in turn, while it is in the cache."""
-        w = None if weight is None else plain(weight[job[: weight.ndim]]).ravel()
+        w = None if weight is None else flat(weight, job)
         ready, sums = dict[int, ndarray](), []
         for term, a, b, how, centre in requests:
             for x in (a, b):
                 if id(x) not in ready:
-                    ready[id(x)] = plain(x[job]).ravel()
+                    ready[id(x)] = flat(x, job)
             centres = np.zeros(prod(columns)) if centre is None else np.array(centre, ndmin=1)
             reducer = _vector_reducer if is_vector and how != "max" else _column_reducer
             sums.append(reducer(term, how)(ready[id(a)], ready[id(b)], w, centres[job[1]] if by_column else centres))
         return sums
 
-    parts = parallel_map(reduce, jobs, threads_for(like.size * len(requests) * (4 if like.itemsize == 2 else 1)))
+    parts = parallel_map(
+        reduce, jobs, threads_for(like.size * len(requests) * (1 if like.itemsize > 2 and like.flags.forc else 4))
+    )
     results = []
     for i, request in enumerate(requests):
         sums = parts[0][i]
         if len(parts) > 1:
-            table = np.array([part[i] for part in parts])
-            table = table.reshape(-1, *columns, 3).swapaxes(1, 2) if by_column else table
-            sums = table.sum(0)
+            table = np.concatenate([part[i] for part in parts], axis=1).reshape(3, -1, prod(columns))
+            sums = np.add.reduce(table, 1)
             if request.how == "max":
-                sums[1] = table[:, 1].max(0)
+                sums[1] = table[1].max(0)
         total, first, second = sums.reshape(3, *columns)
         results.append(Sums(total, first, second if request.how == "spread" else None))
     return results
@@ -83,18 +90,21 @@ def _vector_reducer(term: Term, how: Reduction) -> Function:
 
     @kernel_with(term, how)
     def reduce_vector(a: ndarray, b: ndarray, weight: ndarray | None, centres: ndarray) -> ndarray:
-        centre = centres[0]
-        total = first = second = 0.0
-        for i in range(a.size):
-            value = term(scalar, f64(a[i]), f64(b[i])) - (centre if spread else 0.0)
-            weighted = value if weight is None else weight[i] * value
-            first = add_any_order(first, weighted)
-            if spread:
-                second = add_any_order(second, weighted * value)
-            if weight is not None:
-                total = add_any_order(total, weight[i])
-        sums = np.empty((3, 1))
-        sums[0, 0], sums[1, 0], sums[2, 0] = a.size if weight is None else total, first, second
+        """One column after another."""
+        sums, n = np.empty((3, centres.size)), a.size // centres.size
+        for column in range(centres.size):
+            start, centre = u64(column * n), centres[column]
+            own = start if weight is not None and weight.size > n else u64(0)
+            total = first = second = 0.0
+            for i in range(u64(n)):
+                value = term(scalar, f64(a[start + i]), f64(b[start + i])) - (centre if spread else 0.0)
+                weighted = value if weight is None else weight[own + i] * value
+                first = add_any_order(first, weighted)
+                if spread:
+                    second = add_any_order(second, weighted * value)
+                if weight is not None:
+                    total = add_any_order(total, weight[own + i])
+            sums[0, column], sums[1, column], sums[2, column] = n if weight is None else total, first, second
         return sums
 
     return reduce_vector

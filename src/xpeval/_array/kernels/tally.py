@@ -12,7 +12,7 @@ from ..threads import parallel_map, pieces, shares
 from .jit import kernel, plain, plain_or_none, strided
 
 _BLOCK = 4096
-_FEW_CELLS = 16
+_FEW_CELLS, _BANKED_CELLS = 16, 4096
 
 
 def tally(codes: tuple[ndarray, ...], shape: tuple[int, ...], weight: ndarray | None, draws: Draws | None) -> ndarray:
@@ -36,7 +36,7 @@ def tally(codes: tuple[ndarray, ...], shape: tuple[int, ...], weight: ndarray | 
         return table
 
     # Each part has its own table, so parts are much larger than a table.
-    tables = parallel_map(tally_part, pieces(len(first), max(threads.CHUNK, 32 * cells) // prod(columns)))
+    tables = parallel_map(tally_part, pieces(len(first), max(threads.CHUNK, 8 * cells) // prod(columns)))
     return sum(tables[1:], tables[0]).reshape(*columns, *shape)
 
 
@@ -60,12 +60,15 @@ def _sample_bits(a: ndarray, b: ndarray) -> int:
 
 
 @kernel
-def _count_cells(cells: ndarray, table: ndarray) -> None:
+def _count_cells(cells: ndarray, banks: ndarray) -> None:
+    """Additions to one counter wait for each other, as in sorted labels. So neighbours use different banks."""
+    table = banks[0]
     if table.size > _FEW_CELLS:
+        last = u64(len(banks) - 1)
         for i in range(cells.size):
-            table[cells[i]] += 1
+            banks[u64(i) & last, cells[i]] += 1
         return
-    for cell in range(table.size):  # comparing vectorises, while additions to one counter wait for each other
+    for cell in range(table.size):  # comparing vectorises
         count = np.uint16(0)
         for i in range(cells.size):
             count = np.uint16(count + (cells[i] == np.uint16(cell)))
@@ -73,9 +76,22 @@ def _count_cells(cells: ndarray, table: ndarray) -> None:
 
 
 @kernel
+def _banks(size: int, n: int) -> ndarray:
+    return np.zeros((4 if _FEW_CELLS < size <= min(_BANKED_CELLS, n // 64) else 1, size), np.int64)
+
+
+@kernel
+def _add_banks(banks: ndarray, table: ndarray) -> None:
+    for bank in banks:
+        for cell in range(table.size):
+            table[cell] += bank[cell]
+
+
+@kernel
 def _tally_bits(a: ndarray, b: ndarray, bits: int) -> ndarray:
     """The flat table, or an empty one if some value needs more bits."""
     table, cells = np.zeros(1 << 2 * bits, np.int64), np.empty(_BLOCK, np.uint16)
+    banks = _banks(table.size, a.size)
     for start in range(0, a.size, _BLOCK):
         first, second = a[start : start + _BLOCK], b[start : start + _BLOCK]
         seen = 0
@@ -93,9 +109,10 @@ def _tally_bits(a: ndarray, b: ndarray, bits: int) -> ndarray:
                 x, y = np.int64(first[i]), np.int64(second[i])
                 seen |= x | y  # type: ignore[assignment]
                 cells[i] = (x << bits | y) & (table.size - 1)
-            _count_cells(cells[: first.size], table)
+            _count_cells(cells[: first.size], banks)
         if seen >> bits:
             return table[:0]
+    _add_banks(banks, table)
     return table
 
 
@@ -104,8 +121,8 @@ def _tally(first: ndarray, second: ndarray | None, stride: int, weight: ndarray 
     columns = len(table)
     if columns == 1:
         cells = table[0]
-        if weight is None and cells.size <= _FEW_CELLS:
-            block = np.empty(_BLOCK, np.uint16)
+        if weight is None and cells.size <= _BANKED_CELLS:
+            block, banks = np.empty(_BLOCK, np.uint16), _banks(cells.size, first.size)
             for start in range(0, first.size, _BLOCK):
                 length = min(_BLOCK, first.size - start)
                 for i in range(length):
@@ -115,7 +132,8 @@ def _tally(first: ndarray, second: ndarray | None, stride: int, weight: ndarray 
                         if second is None
                         else np.uint16(first[at]) * np.uint16(stride) + np.uint16(second[at])
                     )
-                _count_cells(block[:length], cells)
+                _count_cells(block[:length], banks)
+            _add_banks(banks, cells)
             return
         for i in range(first.size):
             cell = u64(first[i]) if second is None else u64(first[i]) * u64(stride) + u64(second[i])
