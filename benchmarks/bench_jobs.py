@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from benchmarks import devices
+from benchmarks.bandwidth import one_read
 from benchmarks.jobs import all_jobs
 from benchmarks.table import Timing
 
@@ -77,5 +78,7 @@ def test_job(benchmark, results, job, peer, backend):
         value, reference[0], tolerance, tolerance, equal_nan=True
     )
     name, share = ("xpeval", 1) if peer is None else (peer.name, peer.share)
-    results.timings.append(Timing(job, name, backend, best / share, first, agrees))
+    is_large = sum(x.nbytes for x in data if isinstance(x, np.ndarray) and x.dtype != object) > 10**6
+    floor = one_read(data) if peer is None and backend == "numpy" and is_large else None
+    results.timings.append(Timing(job, name, backend, best / share, first, agrees, floor))
     assert agrees, f"{name} gives {value[:4]}, but xpeval gives {reference[0][:4]}"

@@ -15,6 +15,7 @@ class Timing(NamedTuple):
     seconds: float
     first_call: float
     agrees: bool
+    one_read: float | None = None
 
 
 def duration(seconds):
@@ -44,6 +45,7 @@ class Results:
                     ours.backend,
                     duration(ours.seconds),
                     duration(ours.first_call),
+                    "" if ours.one_read is None else f"{ours.seconds / ours.one_read:.1f}",
                     "" if ratio is None else f"{ratio:.{1 if ratio < 100 else 0}f}x",
                     "" if target is None else f"{target:g}x" + " MISSED" * missed,
                     "yes" if all(t.agrees for t in (ours, *peers)) else "NO",
@@ -51,7 +53,7 @@ class Results:
                 ]
 
     def markdown(self):
-        grid = [["Work", "Backend", "xpeval", "First call", "Ratio", "Target", "Agree", "Peers"], *self.rows()]
+        grid = [["Work", "Backend", "xpeval", "First call", "Reads", "Ratio", "Target", "Agree", "Peers"], *self.rows()]
         widths = [max(map(len, column)) for column in zip(*grid, strict=True)]
         grid.insert(1, ["-" * width for width in widths])
         lines = ["| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in grid]

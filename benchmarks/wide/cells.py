@@ -14,6 +14,8 @@ from xpeval.metrics._declare import DECLARED, Metric
 SIZES = [100, 8192, 8193, 20_000, 131_072, 131_073, 1_000_000, 1_000_000, 10_000_000]
 MAX_ELEMENTS = 20_000_000
 ONE_LABEL = ("balanced", "matthews", "cohen", "top_k", "cost_sensitive", "confusion")
+FORMS = {("labels", False): "threshold", ("labels", True): "class scores"}
+FORMS |= {(needs, many): "logits" for needs in ("scores", "probabilities") for many in (False, True)}
 REQUIRED = {"beta": 2.0, "specificity": 0.9, "recall": 0.9}
 
 
@@ -47,6 +49,8 @@ class Cell:
     interface: str
     seed: int
     options: dict = field(default_factory=dict)
+    form: str = ""
+    """How a training loop would hold the predictions, if not as the metric's plainest input."""
 
     @classmethod
     def draw(cls, seed):
@@ -82,10 +86,12 @@ class Cell:
         )
         labels = "int64" if labels == "str" and task == "multilabel" else labels
 
-        per_row = 1 if task == "multiclass" and metric.needs == "labels" else width
+        form = choose("", "", FORMS.get((metric.needs, task == "multiclass"), ""))
+        has_scores = task == "multiclass" and (metric.needs != "labels" or form == "class scores")
+        per_row = 1 if task == "multiclass" and not has_scores else width
         slow = 20 if container == "list" or labels == "str" or interface not in ("function", "Accumulator") else 1
         rows = min(choose(*SIZES), MAX_ELEMENTS // (per_row * slow))
-        if task == "multiclass" and metric.needs != "labels":
+        if has_scores:
             width = min(width, max(3, rows // 4))
         options = {name: value for name, value in REQUIRED.items() if name in metric.keywords}
         if "cost" in metric.keywords:
@@ -96,17 +102,40 @@ class Cell:
             options["multilabel"] = True
         if labels == "str" and task == "binary" and options.get("average", "binary") == "binary":
             options |= {"pos_label": "class 00001"} if metric.needs != "labels" or "average" in metric.keywords else {}
+        options |= {"threshold": {"threshold": 0.5}, "logits": {"from_logits": True}}.get(form, {})
+        if form == "threshold" and seed % 2:
+            options["from_logits"] = True
+        if form == "threshold" and labels == "str":
+            options["pos_label"] = "class 00001"
+        if task in ("binary", "multiclass") and labels.startswith("int") and rng.random() < 0.2:
+            options["ignore_index"] = -100
         dtype, values = (
             choose("float16", "float32", "float32", "float64"),
             choose("plain", "plain", "ties", "presorted", "outlier", "rare"),
         )
         return cls(
-            metric, task, rows, width, dtype, labels, values, container, rng.random() < 0.25, interface, seed, options
+            metric,
+            task,
+            rows,
+            width,
+            dtype,
+            labels,
+            values,
+            container,
+            rng.random() < 0.25,
+            interface,
+            seed,
+            options,
+            form,
         )
 
     @property
     def function(self):
         return getattr(xe, self.metric.name)
+
+    @property
+    def predicts_labels(self):
+        return self.metric.needs == "labels" and not self.form
 
     def arrays(self):
         """Truth, predictions and weights, as NumPy arrays."""
@@ -116,21 +145,25 @@ class Cell:
             y = rng.permutation(np.arange(n) % k) if self.values != "rare" else np.minimum(rng.zipf(1.5, n), k) - 1
             y[: min(n, k)] = np.arange(min(n, k))
             p = np.where(rng.random(n) < 0.7, y, rng.permutation(y))
-            if self.metric.needs != "labels":
+            if not self.predicts_labels:
                 z = rng.standard_normal(shape, "float32") + 2 * (p[:, None] == np.arange(k))
-                p = softmax(z.round() if self.values == "ties" else z, axis=1).astype(self.dtype)
+                z = z.round() if self.values == "ties" else z
+                p = (z if self.form else softmax(z, axis=1)).astype(self.dtype)
         elif self.task == "regression":
             y = rng.normal(10, 2, shape)
             y, p = (self._shaped(x).astype(self.dtype) for x in (y, y + rng.normal(size=shape)))
         else:
             y = rng.random(shape) < (0.01 if self.values == "rare" else 0.4)
             y[0], y[1] = False, True
-            p = expit(rng.normal(size=shape) + 1.5 * y - 1)
-            p = p > 0.5 if self.metric.needs == "labels" else self._shaped(p).astype(self.dtype)
+            p = rng.normal(size=shape) + 1.5 * y - 1
+            p = p if "from_logits" in self.options else expit(p)
+            p = p > 0.5 if self.predicts_labels else self._shaped(p).astype(self.dtype)
         if self.values == "presorted" and p.ndim == 1:
             y, p = y[np.argsort(p)], np.sort(p)
         if self.task != "regression":
-            y, p = self._labelled(y), self._labelled(p) if self.metric.needs == "labels" else p
+            y, p = self.labelled(y), self.labelled(p) if self.predicts_labels else p
+        if "ignore_index" in self.options:
+            y[min(n, 2 * k) :][::5] = self.options["ignore_index"]
         return y, p, rng.random(n) + 0.5 if self.weighted else None
 
     def _shaped(self, x):
@@ -139,7 +172,7 @@ class Cell:
             x.flat[7] = 1e-30 if self.task != "regression" else 100
         return x.round(2) if self.values == "ties" else x
 
-    def _labelled(self, x):
+    def labelled(self, x):
         if self.labels != "str":
             return x.astype(self.labels)
         return np.array([f"class {i:05}" for i in range(max(2, self.width))])[x.astype(int)]
@@ -147,7 +180,7 @@ class Cell:
     def __str__(self):
         values = (
             self.labels
-            if self.metric.needs == "labels"
+            if self.predicts_labels
             else self.dtype
             if self.task == "regression"
             else f"{self.labels}/{self.dtype}"
@@ -158,6 +191,8 @@ class Cell:
             values,
             self.values,
             self.container,
+            self.form + " on logits" * (self.form == "threshold" and "from_logits" in self.options),
+            "padded" * ("ignore_index" in self.options),
             self.options.get("average"),
         ]
-        return f"{self.interface}({self.metric.name}): " + ", ".join(filter(None, [*notes, "weighted" * self.weighted]))
+        return f"{self.interface}({self.metric.name}): " + ", ".join(filter(None, [*notes, "weights" * self.weighted]))

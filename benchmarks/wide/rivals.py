@@ -5,6 +5,7 @@ from importlib import import_module
 
 import numpy as np
 import torch
+from scipy.special import expit, softmax
 
 from benchmarks.jobs.catalogue import ENTRIES
 
@@ -39,6 +40,8 @@ def _torch_options(cell, library):
         options["num_labels"] = cell.width
     if cell.metric.name == "accuracy_score" and cell.task == "multiclass":
         options["average"] = "micro"
+    if library == "torchmetrics" and "ignore_index" in cell.options:
+        options["ignore_index"] = cell.options["ignore_index"]
     return options | ({"validate_args": False} if library == "torchmetrics" and cell.task != "regression" else {})
 
 
@@ -48,15 +51,54 @@ def _torch_name(cell, names):
 
 def _pair(cell, y, p):
     y, p = tensor(y), tensor(p)
-    return (p, y) if cell.task == "regression" else (p.long() if cell.metric.needs == "labels" else p, y.long())
+    return (p, y) if cell.task == "regression" else (p.long() if cell.predicts_labels else p, y.long())
+
+
+def _plainest(cell, call):
+    """For a peer without our options: the steps that a user would write first."""
+
+    def prepared(y, p, w):
+        y, p = np.asarray(y), np.asarray(p)
+        if "ignore_index" in cell.options:
+            kept = y != cell.options["ignore_index"]
+            y, p, w = y[kept], p[kept], w if w is None else np.asarray(w)[kept]
+        if cell.form == "logits" and cell.task == "multiclass":
+            p = p if cell.metric.name.startswith("top_k") else softmax(p.astype(np.promote_types(p.dtype, "f4")), 1)
+        elif cell.form == "logits" and cell.metric.needs == "probabilities":
+            p = expit(p)
+        elif cell.form in ("class scores", "threshold"):
+            p = p.argmax(1) if cell.form == "class scores" else p >= (0 if "from_logits" in cell.options else 0.5)
+            p = cell.labelled(p) if cell.labels == "str" else p
+        return call(y, p, w)
+
+    return prepared if cell.form or "ignore_index" in cell.options else call
+
+
+def _cross_entropy(cell, y, p, w):
+    losses = torch.nn.functional
+    if cell.task == "multiclass":
+        return losses.cross_entropy(tensor(p), tensor(y).long())
+    return losses.binary_cross_entropy_with_logits(p := tensor(p), tensor(y).to(p.dtype))
 
 
 def functions(cell):
     """By name, calls `(y, p, w)`. One that fails on this data, or gives another value, does not count."""
+    found = _functions(cell)
+    native = {"torchmetrics"} | (
+        {"torcheval"} if cell.form != "logits" and "ignore_index" not in cell.options else {*()}
+    )
+    found = {name: call if name in native else _plainest(cell, call) for name, call in found.items()}
+    if cell.metric.name == "log_loss" and cell.form and not cell.weighted:
+        found["Torch"] = partial(_cross_entropy, cell)
+    return found
+
+
+def _functions(cell):
     name, found = cell.metric.name, {}
     for module in ("sklearn.metrics", "sklearn.calibration"):
         if function := getattr(import_module(module), name, None):
-            options = cell.options | ({"multi_class": "ovr"} if name == "roc_auc_score" else {})
+            options = {k: x for k, x in cell.options.items() if k not in ("threshold", "from_logits", "ignore_index")}
+            options |= {"multi_class": "ovr"} if name == "roc_auc_score" else {}
             options = {
                 k: x for k, x in options.items() if not (k == "pos_label" and name in ("roc_auc_score", "log_loss"))
             }

@@ -1,0 +1,151 @@
+"""A cell's call through its interface, and the race among the peers that can make it."""
+
+from collections.abc import Callable
+from functools import partial
+from time import perf_counter
+from typing import NamedTuple
+
+import numpy as np
+import sklearn.base
+import sklearn.model_selection
+
+import xpeval as xe
+from benchmarks.devices import as_numbers
+from benchmarks.wide import rivals
+from benchmarks.wide.cells import CONTAINERS
+
+RESAMPLES = 1000
+PATIENCE = 1.0
+
+
+class Contest(NamedTuple):
+    ours: Callable
+    peer: Callable
+    """Gives the fastest peer's name and time, or None."""
+    inputs: tuple
+    """As plain arrays."""
+
+
+def timed(call, warm=False):
+    """The best time and the result. A slow call runs once."""
+    if warm:
+        call()
+    times = []
+    while not times or (sum(times) < 0.05 and len(times) < 30):
+        start = perf_counter()
+        result = call()
+        times.append(perf_counter() - start)
+    return min(times), result
+
+
+def agree(ours, theirs):
+    if isinstance(ours, str | tuple):  # curves and reports differ in form from one library to the next
+        return True
+    ours, theirs = as_numbers(ours), as_numbers(theirs)
+    return ours.shape == theirs.shape and np.allclose(ours, theirs, 2e-3, 2e-3, equal_nan=True)
+
+
+def fastest(calls, value, arguments, sample=None, scale=1):
+    """The fastest right peer and its time. One that is very slow on a `sample` of the rows is scaled from that."""
+    times = {}
+    for name, call in calls.items():
+        try:
+            if sample is not None and (estimate := scale * timed(partial(call, *sample))[0]) > PATIENCE:
+                times[f"{name}, scaled"] = estimate
+                continue
+            seconds, result = timed(partial(call, *arguments))
+            if agree(value, result):
+                times[name] = seconds
+        except (KeyboardInterrupt, SystemExit):
+            raise
+        except BaseException:  # the peer cannot take this data; Rust's panics are no Exception
+            continue
+    return min(times.items(), key=lambda item: item[1], default=None)
+
+
+class Lookup(sklearn.base.BaseEstimator):
+    """A model that costs nothing: its inputs are its predictions."""
+
+    def fit(self, X, y):
+        return self
+
+    def predict(self, X):
+        return X
+
+
+class Call:
+    """A cell's data, with a method for each interface that gives our call and the race of the peers."""
+
+    def __init__(self, cell):
+        self.cell, self.arrays = cell, cell.arrays()
+        self.data = self.part(slice(None))
+        self.metric = partial(cell.function, **cell.options)
+        self.direct = partial(self.metric, *self.data[:2], sample_weight=self.data[2])
+
+    def contest(self):
+        ours, peer = getattr(self, self.cell.interface.lower())()
+        return Contest(ours, peer, tuple(x for x in self.arrays if x is not None))
+
+    def part(self, rows):
+        return tuple(None if x is None else CONTAINERS[self.cell.container](x[rows]) for x in self.arrays)
+
+    def fastest_function(self):
+        cell = self.cell
+        scale = cell.rows // max(20_000 // cell.width, 4 * cell.width * (cell.task == "multiclass"), 100)
+        sample = self.part(slice(cell.rows // scale)) if scale > 10 and cell.values != "presorted" else None
+        return fastest(rivals.functions(cell), self.direct(), self.data, sample, scale)
+
+    def function(self):
+        return self.direct, self.fastest_function
+
+    def accumulator(self):
+        cell = self.cell
+        size = max(32, cell.rows // 200)
+        batches = [self.part(slice(start, start + size)) for start in range(0, cell.rows, size)]
+        classes = {} if cell.task in ("regression", "multilabel") else {"labels": cell.labelled(np.arange(2))}
+        if cell.task == "multiclass":
+            classes = {"labels": np.unique(self.arrays[0])} if cell.labels == "str" else {"num_classes": cell.width}
+
+        def epoch():
+            acc = xe.Accumulator({"value": self.metric}, **classes)
+            for truth, prediction, weight in batches:
+                acc.update(truth, prediction, sample_weight=weight)
+            return acc.compute()["value"]
+
+        return epoch, lambda: fastest(rivals.accumulators(cell), epoch(), [batches])
+
+    def cross_validate(self):
+        (y, p, _), folds = self.arrays, sklearn.model_selection.KFold(5)
+        ours = partial(xe.cross_validate, lambda _x, _y, test: test, p, y, metrics={"value": self.metric}, cv=folds)
+        rival = rivals.functions(self.cell).get("scikit-learn")
+
+        def theirs():
+            options = {"cv": folds, "error_score": "raise", "scoring": lambda m, X, y: rival(y, m.predict(X), None)}
+            return sklearn.model_selection.cross_validate(Lookup(), p, y, **options)["test_score"]
+
+        return ours, lambda: rival and fastest({"scikit-learn": theirs}, ours().scores["value"], ())
+
+    def bootstrap(self):
+        return self._resampled(partial(xe.bootstrap, self.metric, *self.data[:2]))
+
+    def evaluate(self):
+        by = np.arange(self.cell.rows) % 4 if self.cell.seed % 3 == 1 else None
+        return self._resampled(partial(xe.evaluate, *self.data[:2], self.metric, by=by))
+
+    def _resampled(self, ours):
+        cell, rng = self.cell, np.random.default_rng(0)
+        groups = np.arange(cell.rows) // 5 if cell.seed % 3 == 0 else None
+        resamples = int(np.clip(2e8 // np.size(self.arrays[1]), 64, RESAMPLES))
+
+        def draw():
+            rows = rng.integers(cell.rows, size=cell.rows)
+            return [x[rows] for x in self.arrays if x is not None]
+
+        def race():
+            peer = self.fastest_function()
+            times = [(f"{peer[0]} in a loop", (timed(draw)[0] + peer[1]) * resamples)] if peer else []
+            if (method := rivals.bootstrap(cell, 50)) and (own := fastest({"rapidstats": method}, "", self.data[:2])):
+                times.append((own[0], own[1] * resamples / 50))
+            return min(times, key=lambda item: item[1], default=None)
+
+        return partial(ours, sample_weight=self.data[2], groups=groups, n_resamples=resamples, random_state=0), race
