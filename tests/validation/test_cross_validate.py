@@ -393,3 +393,13 @@ def test_compare_takes_a_metric_as_a_function():
     X, y = np.random.default_rng(0).normal(size=(2, 30))
     a, b = (xe.cross_validate(Ridge(alpha), X[:, None], y, metrics=["r2", "max_error"], cv=3) for alpha in (1, 9))
     assert a.compare(b, xe.r2_score).pvalue == a.compare(b, "r2").pvalue
+
+
+@pytest.mark.parametrize("columns", [[0, 1, 2, 3], [0, 1, 2]])
+def test_a_padding_label_takes_no_column_when_training_lacks_a_class(columns):
+    y = np.array([0, 1, 2, -100, 0, 1, 2, 3])
+    scores, split = np.eye(4)[y % 4], [(np.arange(4), np.arange(4, 8))]
+    cv = xe.cross_validate(
+        lambda X, y, test: test[:, columns], scores, y, metrics="accuracy", cv=split, ignore_index=-100
+    )
+    assert cv.mean["accuracy"] == len(columns) / 4

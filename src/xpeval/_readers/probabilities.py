@@ -184,8 +184,8 @@ class BinReader(ClassReader):
             raise ValueError(f"n_bins={self.n_bins:,} is over the limit of {MAX_BINS:,}. Pass fewer.")
         if elements.truth.ndim == 2 and self.n_bins * (columns := elements.truth.shape[1]) > MAX_BINS_IN_ALL:
             raise ValueError(
-                f"n_bins={self.n_bins:,} for each of {columns:,} labels is over the limit of {MAX_BINS_IN_ALL:,} in all. "
-                "Pass fewer."
+                f"n_bins={self.n_bins:,} for each of {columns:,} labels is over the limit of {MAX_BINS_IN_ALL:,} "
+                "in all. Pass fewer."
             )
         check_choice("strategy", self.strategy, ("uniform", "quantile"))
         return self.finish(self.events().read_elements(elements))

@@ -109,6 +109,8 @@ class Learner:
     """If given, class scores get a column for each of these."""
     filler: float = 0.0
     """The score of a class that was not trained on, where `predict` returns class scores."""
+    padding: tuple[Label, ...] = ()
+    """Labels that the metrics ignore, for which a model that does not name its classes is taken to have no column."""
     fit_params: Mapping[str, Any] = field(default_factory=dict)
     on_train: bool = False
     weigh_model: bool = False
@@ -182,15 +184,23 @@ class Learner:
         width = scores.shape[1] if scores.ndim == 2 else 0
         if width < (2 if method == "predict" else 1):
             return home.export(scores)
-        if own is None and width < len(self.classes):
-            own = read_labels(subset(y, train), "y").values
-            own = own if len(own) == width else None
+        wanted = self.classes
+        if own is None and width < len(wanted):
+            own, wanted = self._columns_by_width(width, read_labels(subset(y, train), "y").values.tolist())
         if own is not None:
             if len(own := as_labels(own)) != width:
                 raise ValueError(f"{name} has {width} columns for {len(own)} classes. Return one for each class.")
             filler = {"predict_proba": 0.0, "decision_function": -np.inf}.get(method, self.filler)
-            scores = select_columns(scores, own, self.classes, filler)
+            scores = select_columns(scores, own, wanted, filler)
         return home.export(scores)
+
+    def _columns_by_width(self, width: int, trained: list[Label]) -> tuple[list[Label] | None, tuple[Label, ...]]:
+        """For too few columns: their classes, or None to leave them as they are, and the classes that they need."""
+        classes = self.classes or ()
+        real, own = ([label for label in labels if label not in self.padding] for labels in (classes, trained))
+        if width in (len(real), len(own)):
+            return real if width == len(real) else own, tuple(real)
+        return trained if width == len(trained) else None, classes
 
 
 def _has_rows(value: Any, n: int) -> bool:

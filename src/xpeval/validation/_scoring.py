@@ -99,7 +99,8 @@ class Scorer:
         logits = any(named.options.get("from_logits") is not None for named in self.metrics.values())
         filler = 0.0 if {"scores", "probabilities"} & {*self.needs.values()} and not logits else -inf
         methods = tuple(dict.fromkeys(self.method.values()))
-        return Learner(unfitted(self._model), methods, self.classes, filler, **settings)
+        padding = tuple(named.options.get("ignore_index") for named in self.metrics.values())
+        return Learner(unfitted(self._model), methods, self.classes, filler, padding, **settings)
 
     def of_fold(
         self, truth: Array, responses: Responses, weight: Array | None, *, note: bool = True
