@@ -48,7 +48,8 @@ from .convert import (
 )
 from .draws import LANES, Draws, deletion_counts, draw_counts, draw_tile, random_below, tiles_pay
 from .encode import EXACT_FLOATS, encode, survey
-from .reduce import Reduction, Request, Sums, Term, apply_term, extent, has_nan, is_finite, is_within, reduce_terms
+from .extent import extent, has_nan, is_finite, is_within
+from .reduce import Reduction, Request, Sums, Term, apply_term, reduce_terms
 from .sort import bucketize, gather, select, sort_by, take_rows
 from .steps import Step, Steps, StepTable, steps
 from .tally import tally, tally_small_integers

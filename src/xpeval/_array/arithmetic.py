@@ -5,7 +5,7 @@ import numpy as np
 from .backend import Array, arange, as_index, bits, is_tuned, kind, namespace, on_host, widen
 from .blocks import map_rows, pick, row_argmax, row_sum
 from .compare import as_mask, at_least
-from .reduce import is_finite
+from .extent import is_finite
 
 ROUNDING = 1e-12
 """Sums of weights that differ by less than this share are equal, so that scaling the weights breaks no tie."""

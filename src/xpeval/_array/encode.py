@@ -6,7 +6,7 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from .backend import Array, as_index, is_tuned, kind, namespace, to_host, widen
-from .reduce import extent
+from .extent import extent
 from .tally import tally
 
 SMALL_RANGE = 256

@@ -7,7 +7,7 @@ import numpy as np
 from . import backend
 from .backend import Array, arange, bits, is_tensor, is_tuned, kind, namespace, on_host, place, to_host
 from .encode import EXACT_FLOATS
-from .reduce import extent
+from .extent import extent
 from .sort import bucketize, sort_by, sortable
 
 _FEW_EDGES = 64

@@ -1,12 +1,11 @@
-"""Reductions over the records: of plain values, and of an elementwise term."""
+"""An elementwise term, and its reductions over the records."""
 
 from collections.abc import Callable, Sequence
-from math import isfinite, isnan
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from .backend import Array, is_tuned, kind, namespace, on_host, to_host, unpacked, widen
+from .backend import Array, is_tuned, namespace, on_host, widen
 from .draws import Draws
 
 Term = Callable[..., Array]
@@ -36,39 +35,6 @@ class Sums(NamedTuple):
     """The weighted sum of `term - centre`. For `"max"`, the largest term that has weight."""
     second: Array
     """For `"spread"`, the weighted sum of `(term - centre) ** 2`, and otherwise None."""
-
-
-def extent(x: Array) -> tuple[float, float]:
-    """The least and greatest value of `x`, as Python numbers. Both are NaN if any value is."""
-    if is_tuned(x):
-        from .kernels import extent
-
-        return extent.extent(x)
-    if on_host(x):
-        x = unpacked(x if x.ndim == 1 else x.ravel("K"))
-        return x.item(x.argmin()), x.item(x.argmax())  # these stop at a NaN, and start faster than min and max
-    xp = namespace(x)
-    x = xp.astype(x, xp.int8) if kind(x) == "bool" else x
-    low, high = to_host(xp.stack([xp.min(x), xp.max(x)])).tolist()
-    return low, high
-
-
-def is_within(x: Array, least: float, most: float) -> bool:
-    low, high = extent(x)
-    return least <= low and high <= most
-
-
-def has_nan(x: Array) -> bool:
-    if kind(x) != "float":
-        return False
-    if is_tuned(x):
-        from .kernels import extent
-
-        return extent.has_nan(x)
-    if on_host(x):
-        x = unpacked(x if x.ndim == 1 else x.ravel("K"))
-        return isnan(x.item(x.argmin()))
-    return isnan(float(namespace(x).min(x)))
 
 
 def apply_term(term: Term, a: Array, b: Array) -> Array:
@@ -125,14 +91,3 @@ def _reduce_term(request: Request, weight: Array | None, draws: Draws | None) ->
         return Sums(xp.full(first.shape, a.shape[0], dtype=first.dtype, device=a.device), first, second)
     total = xp.sum(weight, axis=-1)
     return Sums(total if total.shape == first.shape else xp.broadcast_to(total, first.shape), first, second)
-
-
-def is_finite(x: Array) -> bool:
-    if not x.ndim:
-        return isfinite(float(x))
-    if is_tuned(x):
-        from .kernels import extent
-
-        return extent.is_finite(x)
-    xp = namespace(x)
-    return bool(xp.all(xp.isfinite(x)))

@@ -4,11 +4,13 @@ A summary can `merge` with another, and may carry leading batch axes, which form
 """
 
 from .bins import BinRecords, Bins
-from .counts import Confusion, Counts, HitRecords, Hits, IndicatorRecords, LabelRecords, PairRecords, RowCounts
+from .count_records import HitRecords, IndicatorRecords, LabelRecords, PairRecords
+from .counts import Confusion, Counts, Hits, RowCounts
 from .moments import Moments, Reduced, TermRecords, first_argument
 from .order import Order, ValueRecords
 from .records import Records, Resampler
-from .sweep import ColumnRecords, ScoreRecords, Sweep, Sweeps, signed
+from .score_records import ColumnRecords, ScoreRecords
+from .sweep import Sweep, Sweeps, signed
 
 __all__ = [
     "BinRecords",

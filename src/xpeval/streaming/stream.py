@@ -1,55 +1,24 @@
 """The state of metrics that read batches alike: a buffer of copies, and the stores that it is emptied into."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._array import Array, ArrayLike, Buffer, Home, bits, block_size, buffer_for, kind, namespace, place
-from .._intake import ClassScores, Elements, Label, Options, Origin, Rows, arrange_shapes
-from .._readers import Reader, numeric_outputs
-from .._summaries import Records, ScoreRecords
+from .._intake import ClassScores, Elements, Label, Options, Rows, arrange_shapes
+from .._readers import numeric_outputs
 from .._undefined import evaluate_as
-from .classes import IGNORED_TEXT, Classes
+from .classes import IGNORED_TEXT
 from .faults import Cause, Faults
-from .form import Form, example, takes_labels
+from .form import Form
 from .ids import element_ids
 from .ranks import RankStore
-from .recipe import Member, Recipe, with_options
-from .routes import CodeReader, Route, counts_pairs, route
+from .recipe import Member, Recipe
 from .screen import Demands, screen_classes, screen_values
-from .stores import Arrays, RowStore, Store, masked
-
-
-@dataclass
-class Traits:
-    """What has been true of the batches so far."""
-
-    ids: bool
-    dtype: str | None = None
-    """Of the predictions, if they are 16-bit floats: "mixed" once they have been anything else."""
-    weighted: bool = False
-    fractional_weights: bool = False
-    nested: bool = False
-    """Whether a row has held several elements."""
-
-    def include(self, other: "Traits") -> None:
-        self.dtype = other.dtype if self.dtype in (None, other.dtype) else "mixed"
-        self.weighted |= other.weighted
-        self.fractional_weights |= other.fractional_weights
-        self.nested |= other.nested
-
-
-class Setup(NamedTuple):
-    """What follows from the first batch."""
-
-    form: Form
-    traits: Traits
-    classes: Classes
-    routes: dict[str, Route]
-    stores: dict[tuple[Reader, bool], Store]
-    ids: RowStore | None
+from .setup import Setup, Traits, reads_codes, settle
+from .stores import Arrays, Store, masked
 
 
 class Batch(NamedTuple):
@@ -85,7 +54,7 @@ class Stream:
     def _fitting(self, form: Form, has_ids: bool, rows: Rows, what: str) -> Setup:
         setup = self.setup
         if setup is None:
-            return self._settle(form, has_ids, rows)
+            return settle(form, has_ids, rows, self.options, self.members, self.recipe)
         if form != setup.form:
             raise ValueError(
                 f"{what} has {form}, but the earlier rows had {setup.form}. Keep them alike, or call reset."
@@ -95,40 +64,6 @@ class Stream:
                 f"{what} {'has' if has_ids else 'lacks'} ids, unlike the earlier rows. Pass ids always or never."
             )
         return setup
-
-    def _settle(self, form: Form, has_ids: bool, rows: Rows) -> Setup:
-        options, recipe = self.options, self.recipe
-        if has_ids and recipe.max_bins is not None:
-            raise ValueError("ids keeps a record of every row, which max_bins cannot cap. Leave one of them out.")
-        classes = Classes(None) if options is None else Classes.settle(form, options, self.members, recipe, rows)
-        pairs = options is not None and counts_pairs(form, classes, self.members)
-        routes, stores = {}, dict[tuple[Reader, bool], Store]()
-        for member in self.members:
-            reader, named = (
-                member.plan.reader,
-                replace(rows, metric=member.metric.name, arguments=member.metric.arguments),
-            )
-            if form.shape == "scores" and options is not None and options.labels is None and classes.labels is not None:
-                reader = with_options(reader, labels=classes.labels)
-            # The ordinary reader refuses whatever options do not suit this form, in its ordinary words.
-            trial = example(form, classes.labels, takes_labels(reader), named)
-            evaluate_as(member.metric.name, "quiet", reader.read_elements, trial)
-
-            way = route(member, classes.in_code_space(reader, form, named), form, pairs, recipe.max_bins)
-            routes[member.name] = way
-            if way.key not in stores:
-                template = self._template(way.reader, form, classes, named)
-                stores[way.key] = RowStore(template, aligned=True) if has_ids else way.store(template)
-        ids = RowStore(ScoreRecords((None, None), None, Origin()), aligned=True) if has_ids else None
-        return Setup(form, Traits(has_ids), classes, routes, stores, ids)
-
-    def _template(self, reader: Reader, form: Form, classes: Classes, rows: Rows) -> Records:
-        trial = example(form._replace(predicts_text=False), np.arange(2), _reads_codes(reader), rows)
-        trial.rows.screened, trial.rows.n_codes = True, classes.count
-        template: Any = evaluate_as(rows.metric, "quiet", reader.read_elements, trial)
-        if form.shape != "columns" and getattr(template, "classes", None) is not None:
-            template.classes = classes.labels
-        return template
 
     def take(self, batch: Batch, number: int) -> None:
         elements, ids, setup = batch
@@ -227,7 +162,7 @@ class Stream:
                 as_scores, as_labels, findings = screen_classes(elements, self.demands, classes, label, form.text)
             read = {
                 reader: evaluate_as(
-                    "Accumulator", "quiet", reader.read_elements, as_labels if _reads_codes(reader) else as_scores
+                    "Accumulator", "quiet", reader.read_elements, as_labels if reads_codes(reader) else as_scores
                 )
                 for reader, _ in stores
             }
@@ -297,7 +232,3 @@ class Stream:
         for name, store in self._named_stores(setup).items():
             prefix = f"{name}/"
             store.absorb({key.removeprefix(prefix): x for key, x in arrays.items() if key.startswith(prefix)})
-
-
-def _reads_codes(reader: Reader) -> bool:
-    return takes_labels(reader) or (isinstance(reader, CodeReader) and reader.threshold is None)
