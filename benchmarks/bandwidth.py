@@ -3,11 +3,12 @@
 from time import perf_counter
 
 import numpy as np
-import torch
 
 
 def one_read(arrays):
     """The best time to add up the arrays' bytes as integers, on all of Torch's threads."""
+    import torch
+
     flat = [
         np.ascontiguousarray(x).reshape(-1).view(np.uint8)
         for x in arrays

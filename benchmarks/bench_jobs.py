@@ -79,6 +79,6 @@ def test_job(benchmark, results, job, peer, backend):
     )
     name, share = ("xpeval", 1) if peer is None else (peer.name, peer.share)
     is_large = sum(x.nbytes for x in data if isinstance(x, np.ndarray) and x.dtype != object) > 10**6
-    floor = one_read(data) if peer is None and backend == "numpy" and is_large else None
+    floor = one_read(data) if peer is None and backend == "numpy" and is_large and find_spec("torch") else None
     results.timings.append(Timing(job, name, backend, best / share, first, agrees, floor))
     assert agrees, f"{name} gives {value[:4]}, but xpeval gives {reference[0][:4]}"
