@@ -172,7 +172,7 @@ def test_tallies_of_few_cells(shape, order, size, rng):
 
 
 @pytest.mark.parametrize("first", [True, 1, 1.5])
-@pytest.mark.parametrize("last", [False, 7, -3, 300, 2**62, 0.25])
+@pytest.mark.parametrize("last", [False, 1, 7, -3, 300, 2**62, 0.25])
 @pytest.mark.parametrize("width", [None, 3])
 def test_long_lists(first, last, width):
     items = [first] * 29_999 + [last]

@@ -1,5 +1,6 @@
 """Data as users hold it gives the result of clean arrays, or an error that names the cause."""
 
+import datetime
 from decimal import Decimal
 from functools import partial
 
@@ -166,3 +167,9 @@ def test_a_long_list_is_checked_to_its_end(first, last, message):
     with pytest.raises((ValueError, TypeError), match=message):
         xe.accuracy_score(y, y)
     assert xe.max_error([0] * 99 + [0.5], [0] * 100) == 0.5
+
+
+def test_a_frame_without_a_common_type_is_named():
+    frame = pl.DataFrame({"a": [datetime.date(2020, 1, 1), None], "b": [1, 2]})
+    with pytest.raises((ValueError, TypeError), match="y_true"):
+        xe.mean_squared_error(frame, frame)

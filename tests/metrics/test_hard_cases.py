@@ -208,3 +208,10 @@ def test_a_label_without_weight_is_undefined(backend, function):
     y, s = backend([[0, -1], [1, -1]]), backend([[0.1, 0.5], [0.9, 0.5]])
     with pytest.warns(xe.UndefinedMetricWarning):
         assert np.isnan(backend.host(function(y, s, ignore_index=-1, multilabel=True, average=None))[1])
+
+
+def test_a_huge_first_value_with_almost_no_weight():
+    y, w = np.arange(100.0) % 7, np.ones(100)
+    p = y + 0.5
+    y[0], p[0], w[0] = 1e20, 1e20, 1e-40
+    assert xe.r2_score(y, p, sample_weight=w) == pytest.approx(xe.r2_score(y[::-1], p[::-1], sample_weight=w[::-1]))

@@ -232,3 +232,27 @@ def test_bad_input(method, function, x0, message):
 def test_bad_options(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+@pytest.mark.parametrize("names", [["p", "q"], ["b", "a"]])
+def test_other_names_for_a_frame_change_only_the_labels(frame, names, rng):
+    X = frame({"a": rng.random(100), "b": rng.random(100)})
+
+    def model(rows):
+        return rows["a"] + 2 * rows["b"]
+
+    for values in (
+        lambda **named: xe.gradient_sensitivity(model, X[:1], **named).gradient,
+        lambda **named: xe.one_at_a_time(model, X[:1], **named).effect,
+        lambda **named: xe.pawn(X, model(X), **named).median,
+        lambda **named: xe.pawn_model(model, X, **named).median,
+    ):
+        assert np.array_equal(values(names=names), values())
+
+
+def test_the_model_sees_the_name_of_the_columns():
+    x0 = pd.DataFrame({"a": [1.0], "b": [2.0]}).rename_axis(columns="input")
+    assert xe.gradient_sensitivity(lambda rows: rows["a"] * len(rows.columns.name), x0).gradient == pytest.approx(
+        [5, 0]
+    )

@@ -32,7 +32,11 @@ def as_array(data: ArrayLike, name: str) -> Array:
         packed = pack(data)
         return _from_sequence(data, name) if packed is None else packed
     if frame_library(container):
-        return as_array(np.asarray(data.to_numpy()), name)
+        try:
+            values = data.to_numpy()
+        except TypeError as error:
+            raise _no_array(name, error) from error
+        return as_array(values, name)
     if hasattr(data, "toarray"):
         if np.prod(data.shape, dtype=float) > MAX_SPARSE_CELLS:
             raise ValueError(
@@ -55,9 +59,7 @@ def _from_sequence(data: ArrayLike, name: str) -> np.ndarray:
         if array.dtype.kind in "US" and isinstance(data, list | tuple):
             array = np.asarray(data, dtype=object)  # NumPy would spell a NaN or a number among them as text
     except (ValueError, TypeError, RuntimeError) as error:
-        raise ValueError(
-            f"{name} does not form one array ({error}). Pass rows of equal length, and join batches first."
-        ) from error
+        raise _no_array(name, error) from error
     if array.ndim == 0 and array.dtype.kind in "OUS":
         raise TypeError(f"{name} is a {type(data).__name__}. Pass an array, a list or a data frame column.")
     return array if array.dtype in _READY else _from_numpy(array, name)
@@ -110,6 +112,10 @@ def column_names(data: ArrayLike) -> list[Any] | None:
     if not hasattr(type(data), "columns"):
         return None
     return data.columns.tolist() if frame_library(data.__class__) == "pandas" else list(data.columns)
+
+
+def _no_array(name: str, error: Exception) -> ValueError:
+    return ValueError(f"{name} does not form one array ({error}). Pass rows of equal length, and join batches first.")
 
 
 def _not_real(name: str, dtype: object) -> TypeError:

@@ -1,6 +1,7 @@
 """Long lists of numbers to arrays. Packing for the type of the first item is several times faster than NumPy's
 search for a common type."""
 
+import marshal
 import struct
 from contextlib import suppress
 from functools import reduce
@@ -35,9 +36,10 @@ def pack(data: list[Any]) -> np.ndarray | None:
 
 def _flat(items: list[Any], leading: type) -> np.ndarray:
     if leading is bool:
-        if (packed := bytearray(items)).translate(None, b"\0\1"):
+        packed = marshal.dumps(items)[5:]  # after a header, a letter for each boolean: the quickest way to check types
+        if len(packed) != len(items) or packed.translate(None, b"TF"):
             raise ValueError("not all booleans")
-        return np.frombuffer(packed, np.bool)
+        return np.frombuffer(packed, np.uint8) == ord("T")
     if leading is int:
         with suppress(ValueError):
             return np.frombuffer(bytearray(items), np.uint8).astype(np.int64)

@@ -1,6 +1,6 @@
 """The few summaries that every metric is a formula over, and the records that they are built from.
 
-A summary can `merge` with another, and may carry leading batch axes, which formulas ignore.
+A summary may carry leading batch axes, which formulas ignore. Those that a stream keeps can `merge`.
 """
 
 from .bins import BinRecords, Bins

@@ -100,16 +100,12 @@ def first_argument(_xp: Namespace, value: Array, _other: Array) -> Array:
 
 
 def _first_value(term: Term, a: Array, b: Array, weight: Array | None) -> Array:
-    """A guess at the mean."""
-    xp = namespace(a)
-    value = term(xp, widen(_first_row(a)), widen(_first_row(b)))
-    if weight is None:
-        return value if on_host(value) and not value.ndim else copy(value)  # it may be a view of the caller's array
-    return xp.where(_first_row(weight) > 0, value, 0.0)  # a row without weight may hold any filler
-
-
-def _first_row(x: Array) -> Array:
-    return x[0] if x.ndim == 1 else x[0, ...]
+    """A guess at the mean. Under weights it is 0, since a row with little or no weight may hold anything."""
+    xp, first = namespace(a), 0 if a.ndim == 1 else (0, ...)
+    value = term(xp, widen(a[first]), widen(b[first]))
+    if weight is not None:
+        return xp.zeros_like(value)
+    return value if on_host(value) and not value.ndim else copy(value)  # it may be a view of the caller's array
 
 
 def _spread(request: Request, sums: Sums, weights: Array | None, draws: Draws | None) -> Spread:

@@ -1,6 +1,7 @@
 """From truth and predictions to the summaries that plots read."""
 
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from .._array import ArrayLike
@@ -73,7 +74,7 @@ def problems(model: Model, n_models: int) -> Iterator[Problem]:
     pos_label = model.options.get("pos_label")
     records = (RankReader if pos_label is None else CurveReader)(pos_label, **options).read(model.rows)
     if not isinstance(records, ColumnRecords):
-        yield Problem(model.name, records.summary(), pos_label)
+        yield Problem(model.name, replace(records, coarse=False).summary(), pos_label)
         return
     if (n := n_models * len(records.classes)) > MAX_CURVES:
         raise ValueError(

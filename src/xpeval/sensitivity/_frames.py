@@ -27,6 +27,7 @@ class FrameInputs(Inputs):
         if not isinstance(frame, nw.DataFrame):
             raise TypeError(f"{argument} is a {type(data).__name__}. Collect it into a data frame in memory first.")
         self.frame, self.n_rows, self.names = frame, len(frame), list(frame.columns)
+        self._keys = list(self.names)  # the caller may give other `names`, for the results alone
         self._dtypes = list(frame.schema.values())
         self._levels: dict[int, Any] = {}
         self._plain = self._plain_columns()
@@ -43,7 +44,7 @@ class FrameInputs(Inputs):
         return {i: dtype for i, dtype in plain.items() if isinstance(native[i], np.dtype)}
 
     def _series(self, index: int) -> Any:
-        return self.frame.get_column(self.names[index])
+        return self.frame.get_column(self._keys[index])
 
     def _is_categorical(self, index: int) -> bool:
         dtype = self._dtypes[index]
@@ -90,7 +91,7 @@ class FrameInputs(Inputs):
         parts = []
         for dtype, chosen in tables.items():
             table = (values if len(chosen) == len(columns) else values[:, chosen]).astype(dtype, copy=False)
-            names = [self.names[columns[at]] for at in chosen]
+            names = [self._keys[columns[at]] for at in chosen]
             parts.append(nw.from_numpy(table, names, backend=self.frame.implementation))
 
         made = {columns[at] for chosen in tables.values() for at in chosen}
@@ -100,7 +101,10 @@ class FrameInputs(Inputs):
             copy = np.arange(len(values)).repeat(n_rows)
             changed = [self._as_series(i, values[:, at], floats)[copy] for at, i in enumerate(columns) if i not in made]
             parts.append(nw.maybe_reset_index(rest.with_columns(changed) if changed else rest))
-        return (parts[0] if len(parts) == 1 else nw.concat(parts, how="horizontal")[:, self.names]).to_native()
+        varied = (parts[0] if len(parts) == 1 else nw.concat(parts, how="horizontal")[:, self._keys]).to_native()
+        if tables and self.frame.implementation.is_pandas_like():
+            varied.columns.name = self.frame.to_native().columns.name
+        return varied
 
     def _as_series(self, index: int, values: np.ndarray, floats: bool) -> Any:
         series, levels, dtype = self._series(index), self._levels.get(index), self.dtype_for(index)

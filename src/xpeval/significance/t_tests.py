@@ -9,6 +9,7 @@ import numpy as np
 from .._array import Array, ArrayLike, Home, Namespace, Request, Term, reduce_terms
 from .._display import number
 from .._intake import as_number
+from .._summaries import first_argument
 from ._inference import Alternative, Question
 from ._scores import finite_scores
 from .result import SignificanceResult
@@ -53,7 +54,14 @@ def t_test(
         raise ValueError(f"scores has shape {values.shape}. Pass a vector, with one score for each run.")
     noise = _ROUNDING * largest
     return _student(
-        f"t test against {expected:g}", "mean", _moments(values, values, _first), expected, noise, 0.0, question, home
+        f"t test against {expected:g}",
+        "mean",
+        _moments(values, values, first_argument),
+        expected,
+        noise,
+        0.0,
+        question,
+        home,
     )
 
 
@@ -139,10 +147,6 @@ def _paired(scores_a: ArrayLike, scores_b: ArrayLike) -> tuple[np.ndarray, np.nd
             f"scores_a has shape {a.shape} and scores_b has shape {b.shape}. Pass a score for each on the same splits."
         )
     return a, b, _ROUNDING * max(largest_a, largest_b), home
-
-
-def _first(_xp: Namespace, a: Array, _b: Array) -> Array:
-    return a
 
 
 def _difference(_xp: Namespace, a: Array, b: Array) -> Array:
