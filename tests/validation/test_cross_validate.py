@@ -1,3 +1,4 @@
+import multiprocessing
 import os
 import pickle
 import runpy
@@ -403,3 +404,16 @@ def test_a_padding_label_takes_no_column_when_training_lacks_a_class(columns):
         lambda X, y, test: test[:, columns], scores, y, metrics="accuracy", cv=split, ignore_index=-100
     )
     assert cv.mean["accuracy"] == len(columns) / 4
+
+
+def test_an_error_in_scoring_leaves_the_workers_running():
+    def workers():
+        return {process.pid for process in multiprocessing.active_children()}
+
+    X, y = blobs()
+    xe.cross_validate(GaussianNB(), X, y, n_jobs=2)
+    before = workers()
+    with pytest.raises(ValueError, match="pos_label"):
+        xe.cross_validate(GaussianNB(), X, y + 1, metrics="f1", n_jobs=2)
+    assert before
+    assert workers() == before

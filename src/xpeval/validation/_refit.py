@@ -78,10 +78,11 @@ def refit(
 
     under_way: dict[int, Split] = {}
     failures: list[tuple[int, _Failure]] = []
+    refusal: ValueError | None = None
 
     def tasks() -> Iterator[Any]:
         for number, split in enumerate(splits):
-            if failures:
+            if failures or refusal:
                 return
             under_way[number] = split
             # The data are arguments of their own, so that joblib maps them, and Dask scatters them, only once.
@@ -94,17 +95,19 @@ def refit(
                 split = under_way.pop(number)
                 if isinstance(outcome, _Failure):
                     failures.append((number, outcome))
-                else:
+                elif refusal is None:
                     try:
                         record(number, split, outcome)
                     except ValueError as error:
                         error.add_note(f"This came from scoring fold {number} (counting from 0). Rows count within it.")
-                        raise
+                        refusal = error  # raising here would kill joblib's workers, which can crash its own thread
                 bar.update()
     except BaseException:
         with warnings.catch_warnings(action="ignore"):  # joblib's remark on unused results would bury the error
             outcomes.close()
         raise
+    if refusal is not None:
+        raise refusal
     if failures:
         raise _fold_error(*failures[0]) from failures[0][1].error
 
