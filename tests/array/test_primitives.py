@@ -221,3 +221,10 @@ def test_rows_of_large_score_matrices(shape, order, rng):
     assert np.isnan(logs[[0, 3]]).all()
     assert np.array_equal(np.exp(logs[1]), np.isinf(x[1]))
     np.testing.assert_allclose(logs[4:], log_softmax(x[4:].astype(float), 1), 1e-13)
+
+
+@pytest.mark.parametrize("size", [5, 200, 2**16, 2**16 + 1])
+@pytest.mark.parametrize("share", [0.5, 0.97, 1])
+def test_tallies_of_long_runs(size, share, rng):
+    codes = np.where(rng.random(200_000) < share, np.arange(200_000) // 5000 % size, rng.integers(size, size=200_000))
+    assert np.array_equal(ax.tally((size - 1 - codes,), (size,))[::-1], np.bincount(codes, minlength=size))

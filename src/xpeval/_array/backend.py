@@ -51,7 +51,7 @@ def namespace(x: Array) -> Namespace:
 
 
 def kind(x: Array) -> Literal["bool", "int", "float"]:
-    if isinstance(x.dtype, np.dtype):  # CuPy's too
+    if type(x) is np.ndarray or isinstance(x.dtype, np.dtype):  # CuPy's too
         code = x.dtype.kind
         return "bool" if code == "b" else "int" if code in "iu" else "float"
     xp = namespace(x)
@@ -94,7 +94,7 @@ def unpacked(x: np.ndarray) -> np.ndarray:
 def widen(x: Array) -> Array:
     """`x` as the widest float of its device, without a copy if it already is."""
     if isinstance(x, np.ndarray):
-        return (unpacked(x) if x.itemsize == 2 and x.size > KERNEL_LENGTH else x).astype(np.float64, copy=False)
+        return (unpacked(x) if x.size > KERNEL_LENGTH else x).astype(np.float64, copy=False)
     if isinstance(x, np.generic):
         return x if type(x) is np.float64 else np.float64(x)
     return namespace(x).astype(x, wide_float(x), copy=False)

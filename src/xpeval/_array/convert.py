@@ -98,9 +98,9 @@ def frame_library(container: Any) -> str | None:
     return library if library in ("pandas", "polars") and container.__name__ in ("Series", "DataFrame") else None
 
 
-def is_chunked(data: ArrayLike) -> bool:
-    """Whether `data` is a Dask array, frame or series."""
-    return "dask" in sys.modules and hasattr(type(data), "__dask_graph__")
+def is_chunked(*data: ArrayLike) -> bool:
+    """Whether any is a Dask array, frame or series."""
+    return "dask" in sys.modules and any(hasattr(type(x), "__dask_graph__") for x in data)
 
 
 def is_text(x: Array) -> bool:

@@ -30,7 +30,7 @@ def extent(x: Array) -> tuple[float, float]:
         low, high = to_host(xp.stack([xp.min(x), xp.max(x)])).tolist()
         return low, high
     if x.size <= backend.KERNEL_LENGTH:
-        x = unpacked(x)
+        x = unpacked(x) if x.itemsize == 2 else x
         return x.item(x.argmin()), x.item(x.argmax())  # these stop at a NaN, and start faster than min and max
     lows, highs = zip(*_by_piece(lambda part: (_least(part), np.maximum.reduce(part, None).item()), x), strict=True)
     return (nan, nan) if any(map(isnan, lows)) else (min(lows), max(highs))
@@ -47,7 +47,7 @@ def has_nan(x: Array) -> bool:
     if not on_host(x):
         return isnan(float(namespace(x).min(x)))
     if x.size <= backend.KERNEL_LENGTH:
-        x = unpacked(x)
+        x = unpacked(x) if x.itemsize == 2 else x
         return isnan(x.item(x.argmin()))
     return any(map(isnan, _by_piece(_least, x)))
 

@@ -7,6 +7,8 @@ import numpy as np
 
 from .backend import Array, is_tuned, kind, namespace, on_host, place
 
+_ONE = np.array(1)  # NumPy takes longer over a Python integer
+
 
 def sortable(x: Array) -> Array:
     """`x` in a type that every library sorts quickly, with its order intact."""
@@ -46,7 +48,7 @@ def _sort_flagged(values: np.ndarray, flags: np.ndarray, descending: bool) -> tu
     wide.sort()
     if isnan(wide.item(wide.argmax() if wide.ndim > 1 else -1)):  # a flagged infinity reads as NaN
         return None
-    last_bit = words & 1
+    last_bit = words & _ONE
     words ^= last_bit
     flags = last_bit.astype(np.bool)
     return (wide[..., ::-1], flags[..., ::-1]) if descending else (wide, flags)

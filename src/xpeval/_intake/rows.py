@@ -187,7 +187,8 @@ def _with_missing(data: ArrayLike, name: str) -> Array:
 
 def _values_or_codes(data: ArrayLike, name: str, check: bool = True) -> tuple[Array, Factors | None]:
     """Numbers as they are, or text as codes with what those stand for."""
-    if (type(data) is not np.ndarray or data.dtype.kind == "O") and (text := factorize_strings(data)) is not None:
+    may_be_text = data.dtype.kind == "O" if type(data) is np.ndarray else not hasattr(type(data), "device")
+    if may_be_text and (text := factorize_strings(data)) is not None:
         return text.codes, text
     x = as_array(data, name) if check else _with_missing(data, name)
     if not is_text(x):

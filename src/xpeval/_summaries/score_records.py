@@ -12,6 +12,7 @@ from .._array import (
     arange,
     as_index,
     block_size,
+    is_tuned,
     log_softmax,
     merge_ties,
     namespace,
@@ -34,11 +35,14 @@ class ScoreRecords(Records):
     """Whether the sweep needs no thresholds, and only the steps next to a positive."""
 
     def summary(self) -> Sweep:
-        if merged := merge_ties(self.arrays[1], self.arrays[0], self.weight):
+        positive, scores = self.arrays
+        if not is_tuned(scores):
+            return Sweep.of(scores, signed(positive, self.weight), self.logits)
+        if merged := merge_ties(scores, positive, self.weight):
             sweep = Sweep.of(*merged, self.logits)
             sweep.whole = self.weight is None
             return sweep
-        scores, mass = self.arrays[1], signed(self.arrays[0], self.weight)
+        mass = signed(positive, self.weight)
         return Sweep(*sort_coarsely(scores, mass)) if self.coarse else Sweep.of(scores, mass, self.logits)
 
     def resampler(self, unit: Array | None) -> Resampler:

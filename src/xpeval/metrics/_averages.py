@@ -134,7 +134,7 @@ class Ranked:
         return Ranked(self.ranking._replace(formula=self.ranking.least or self.ranking.formula), self.average)
 
     def __call__(self, summary: Sweep | Sweeps) -> Array:
-        formula, why = self.ranking[:2]
+        formula, why = self.ranking.formula, self.ranking.why
         if isinstance(summary, Sweep):
             return undefined(formula(summary), why)
         values, weights = summary.each(formula)

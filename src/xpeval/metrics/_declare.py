@@ -79,7 +79,7 @@ def metric(
             if kwargs:
                 declared.check_keywords(kwargs)
             plan = define(*args, **kwargs)
-            if is_chunked(plan.y_true) or is_chunked(plan.y_pred):
+            if is_chunked(plan.y_true, plan.y_pred):
                 from ..streaming.chunks import call_by_chunks
 
                 options = {name: value for name, value in kwargs.items() if name not in (*declared.arguments, "y_pred")}

@@ -80,7 +80,7 @@ class Accumulator:
                     stream.append(arrays, self._n_batches)
                 self._n_batches += 1
                 return
-        if is_chunked(y_pred) or is_chunked(y_true):
+        if is_chunked(y_true, y_pred):
             from .chunks import accumulate
 
             self.merge(accumulate(self._recipe, y_true, y_pred, sample_weight, ids))

@@ -7,9 +7,9 @@ from numpy import uint64 as u64
 from .. import coarse, threads
 from ..threads import parallel_map, pieces
 from . import radix
-from .jit import kernel, plain
+from .jit import inline, kernel, plain
 from .layout import in_rows
-from .radix import fill_bins, key_of
+from .radix import bin_of, key_of
 from .sort import sort_by, word_type
 
 _BLOCK = 1024
@@ -51,6 +51,32 @@ def _signed(mass: float) -> float:
 
 
 @kernel
+def _bins_for(keys: ndarray, n_bins: int) -> tuple[radix.Bins, tuple[np.uint64, np.uint64]]:
+    """Bins for rising keys, less most of their widest gap: its start and length. Between floats of both signs, that
+    is nearly all of the range."""
+    start, gap = keys[0], u64(0)
+    for j in range(keys.size - 1):
+        if keys[j + 1] - keys[j] > gap:
+            start, gap = keys[j], keys[j + 1] - keys[j]
+    margin = min(gap >> u64(1), (keys[-1] - keys[0] - gap >> u64(6)) + u64(2))
+    length, shift = gap - margin - margin, u64(0)
+    span = keys[-1] - keys[0] - length
+    while span >> shift >= n_bins:
+        shift += u64(1)
+    return (keys[0], shift, (span >> shift) + u64(2)), (start + margin, length)
+
+
+@inline
+def _fill_bins(
+    words: ndarray, how: radix.Coding, bins: radix.Bins, skipped: tuple[np.uint64, np.uint64], out: ndarray
+) -> None:
+    start, length = skipped
+    for i in range(words.size):
+        key = key_of(words[i], how)
+        out[i] = bin_of(key - min(max(key, start) - start, length), bins)
+
+
+@kernel
 def _rank(words: ndarray, mass: ndarray, thresholds: ndarray, how: radix.Coding, n_bins: int, table: ndarray) -> None:
     """For each falling threshold: the mass above it, then that of the negatives and the positives that equal it."""
     rows, count = thresholds.shape
@@ -63,11 +89,8 @@ def _rank(words: ndarray, mass: ndarray, thresholds: ndarray, how: radix.Coding,
             if distinct == 0 or key_of(word, how) != keys[distinct - 1]:
                 kept[distinct], keys[distinct] = word, key_of(word, how)
                 distinct += 1
-        shift = u64(0)
-        while (keys[distinct - 1] - keys[0]) >> shift >= n_bins:
-            shift += u64(1)
-        bins = keys[0], shift, ((keys[distinct - 1] - keys[0]) >> shift) + u64(2)
-        fill_bins(kept[:distinct], how, bins, block)
+        bins, skipped = _bins_for(keys[:distinct], n_bins)
+        _fill_bins(kept[:distinct], how, bins, skipped, block)
         for j in range(distinct + 1):
             first[np.int64(block[j - 1]) + 1 if j else 0 : np.int64(block[j]) + 1 if j < distinct else first.size] = j
         for b in range(cell_of.size):
@@ -76,7 +99,7 @@ def _rank(words: ndarray, mass: ndarray, thresholds: ndarray, how: radix.Coding,
         cells = table[row]
         for start in range(0, words.shape[1], _BLOCK):
             own, masses, n_close = words[row, start : start + _BLOCK], mass[row, start : start + _BLOCK], u64(0)
-            fill_bins(own, how, bins, block)
+            _fill_bins(own, how, bins, skipped, block)
             for i in range(own.size):  # most entries share their bin with no threshold, and the others wait
                 cell = cell_of[block[i]]
                 cells[cell] += _signed(masses[i])

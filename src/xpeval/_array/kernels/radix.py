@@ -87,16 +87,15 @@ def usual_range(words: ndarray, how: Coding) -> tuple[np.uint64, np.uint64]:
 
 
 @inline
-def _bin(word: np.uint64, how: Coding, bins: Bins) -> np.uint64:
+def bin_of(key: np.uint64, bins: Bins) -> np.uint64:
     low, shift, last = bins
-    key = key_of(word, how)
     return u64(key >= low) + min((max(key, low) - low) >> shift, last - _ONE)
 
 
 @inline
-def fill_bins(words: ndarray, how: Coding, bins: Bins, out: ndarray) -> None:
+def _fill_bins(words: ndarray, how: Coding, bins: Bins, out: ndarray) -> None:
     for i in range(words.size):  # by itself, this loop vectorises
-        out[i] = _bin(words[i], how, bins)
+        out[i] = bin_of(key_of(words[i], how), bins)
 
 
 @kernel
@@ -104,7 +103,7 @@ def histogram(words: ndarray, how: Coding, bins: Bins) -> ndarray:
     counts, block = np.zeros(np.int64(bins[2]) + 1, np.uint32), np.empty(_BLOCK, np.uint32)
     for start in range(0, words.size, _BLOCK):
         own = words[start : start + _BLOCK]
-        fill_bins(own, how, bins, block)
+        _fill_bins(own, how, bins, block)
         for i in range(own.size):
             counts[block[i]] += 1
     return counts
@@ -145,7 +144,7 @@ def scatter(
     block = np.empty(_BLOCK, np.uint32)
     for start in range(0, words.size, _BLOCK):
         own, items = words[start : start + _BLOCK], load[start : start + _BLOCK]
-        fill_bins(own, how, bins, block)
+        _fill_bins(own, how, bins, block)
         for i in range(own.size):
             bucket = bucket_of[block[i]]
             at = cursors[bucket]

@@ -11,8 +11,8 @@ from ..draws import LANES, Draws
 from ..threads import parallel_map, pieces, shares
 from .jit import kernel, plain, plain_or_none, strided
 
-_BLOCK = 4096
-_FEW_CELLS, _BANKED_CELLS = 16, 4096
+_BLOCK = 1024
+_FEW_CELLS = 16
 
 
 def tally(codes: tuple[ndarray, ...], shape: tuple[int, ...], weight: ndarray | None, draws: Draws | None) -> ndarray:
@@ -60,38 +60,38 @@ def _sample_bits(a: ndarray, b: ndarray) -> int:
 
 
 @kernel
-def _count_cells(cells: ndarray, banks: ndarray) -> None:
-    """Additions to one counter wait for each other, as in sorted labels. So neighbours use different banks."""
-    table = banks[0]
-    if table.size > _FEW_CELLS:
-        last = u64(len(banks) - 1)
-        for i in range(cells.size):
-            banks[u64(i) & last, cells[i]] += 1
+def _count_cells(cells: ndarray, table: ndarray) -> None:
+    """Additions to one counter wait for each other. So few cells are counted by comparing, which vectorises, and
+    so is a cell that fills much of a block, as in sorted or very uneven labels. This overwrites `cells`."""
+    if table.size <= _FEW_CELLS:
+        for each in range(table.size):
+            table[each] += _occurrences(cells, each)
         return
-    for cell in range(table.size):  # comparing vectorises
-        count = np.uint16(0)
+    usual = cells[cells.size // 2]
+    count = _occurrences(cells, usual)
+    rest = u64(cells.size)
+    if 3 * count > cells.size:
+        table[usual] += count
+        rest = u64(0)
         for i in range(cells.size):
-            count = np.uint16(count + (cells[i] == np.uint16(cell)))
-        table[cell] += count
+            cells[rest] = cell = cells[i]
+            rest += u64(cell != usual)
+    for i in range(rest):
+        table[cells[i]] += 1
 
 
 @kernel
-def _banks(size: int, n: int) -> ndarray:
-    return np.zeros((4 if _FEW_CELLS < size <= min(_BANKED_CELLS, n // 64) else 1, size), np.int64)
-
-
-@kernel
-def _add_banks(banks: ndarray, table: ndarray) -> None:
-    for bank in banks:
-        for cell in range(table.size):
-            table[cell] += bank[cell]
+def _occurrences(cells: ndarray, cell: int) -> int:
+    count = np.uint16(0)
+    for i in range(cells.size):
+        count = np.uint16(count + (cells[i] == np.uint16(cell)))
+    return np.int64(count)  # type: ignore[return-value]
 
 
 @kernel
 def _tally_bits(a: ndarray, b: ndarray, bits: int) -> ndarray:
     """The flat table, or an empty one if some value needs more bits."""
     table, cells = np.zeros(1 << 2 * bits, np.int64), np.empty(_BLOCK, np.uint16)
-    banks = _banks(table.size, a.size)
     for start in range(0, a.size, _BLOCK):
         first, second = a[start : start + _BLOCK], b[start : start + _BLOCK]
         seen = 0
@@ -109,10 +109,9 @@ def _tally_bits(a: ndarray, b: ndarray, bits: int) -> ndarray:
                 x, y = np.int64(first[i]), np.int64(second[i])
                 seen |= x | y  # type: ignore[assignment]
                 cells[i] = (x << bits | y) & (table.size - 1)
-            _count_cells(cells[: first.size], banks)
+            _count_cells(cells[: first.size], table)
         if seen >> bits:
             return table[:0]
-    _add_banks(banks, table)
     return table
 
 
@@ -121,8 +120,8 @@ def _tally(first: ndarray, second: ndarray | None, stride: int, weight: ndarray 
     columns = len(table)
     if columns == 1:
         cells = table[0]
-        if weight is None and cells.size <= _BANKED_CELLS:
-            block, banks = np.empty(_BLOCK, np.uint16), _banks(cells.size, first.size)
+        if weight is None and cells.size <= 2**16:
+            block = np.empty(_BLOCK, np.uint16)
             for start in range(0, first.size, _BLOCK):
                 length = min(_BLOCK, first.size - start)
                 for i in range(length):
@@ -132,8 +131,7 @@ def _tally(first: ndarray, second: ndarray | None, stride: int, weight: ndarray 
                         if second is None
                         else np.uint16(first[at]) * np.uint16(stride) + np.uint16(second[at])
                     )
-                _count_cells(block[:length], banks)
-            _add_banks(banks, cells)
+                _count_cells(block[:length], cells)
             return
         for i in range(first.size):
             cell = u64(first[i]) if second is None else u64(first[i]) * u64(stride) + u64(second[i])
