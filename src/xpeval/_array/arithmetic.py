@@ -1,8 +1,10 @@
 """Arithmetic that goes wrong when it is written the obvious way."""
 
+from math import inf, log, log1p
+
 import numpy as np
 
-from .backend import Array, arange, as_index, bits, is_tuned, kind, namespace, on_host, widen
+from .backend import Array, arange, as_index, bits, is_tuned, kind, namespace, on_host, unpacked, widen
 from .blocks import map_rows, pick, row_argmax, row_sum
 from .compare import as_mask, at_least
 from .extent import is_finite
@@ -37,11 +39,15 @@ def sigmoid_at_least(logits: Array, threshold: float) -> Array:
     """`sigmoid(logits) >= threshold`. On the host, only logits next to the threshold's need their sigmoid."""
     if not on_host(logits):
         return at_least(sigmoid(logits), threshold)
-    bounds = np.clip(threshold + np.array([-1, 1]) * (1e-9 * threshold + 1e-300), 0, 1)
-    maybe, surely = (at_least(logits, bound) for bound in (np.log(bounds) - np.log1p(-bounds)).tolist())
-    if (close := maybe ^ surely).any():
+    margin, logits = 1e-9 * threshold + 1e-300, unpacked(logits)
+    maybe, surely = at_least(logits, _logit(threshold - margin)), at_least(logits, _logit(threshold + margin))
+    if np.count_nonzero(close := maybe ^ surely):
         surely[close] = sigmoid(logits[close]) >= threshold
     return surely
+
+
+def _logit(probability: float) -> float:
+    return -inf if probability <= 0 else inf if probability >= 1 else log(probability) - log1p(-probability)
 
 
 def softmax_offsets(rows: Array, for_ranking: bool = False) -> tuple[Array, Array]:

@@ -37,6 +37,8 @@ def map_rows(function: RowFunction, scores: Array, *per_row: Array) -> tuple[Arr
     """
     xp = namespace(scores)
     n_classes = scores.shape[-1]
+    if scores.ndim == 2 and on_host(scores) and scores.size <= threads.CHUNK:
+        return function(_in_rows(unpacked(scores)), *per_row)
     jobs, start = [], 0
     for block in _split(scores, block_size(scores)):
         jobs.append((block, slice(start, start := start + prod(block.shape[:-1]))))

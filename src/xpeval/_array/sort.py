@@ -5,7 +5,7 @@ from math import isnan
 
 import numpy as np
 
-from .backend import Array, is_tuned, kind, namespace, on_host, place
+from .backend import Array, arange, is_tuned, kind, namespace, on_host, place
 
 _ONE = np.array(1)  # NumPy takes longer over a Python integer
 
@@ -68,6 +68,15 @@ def gather(x: Array, indices: Array) -> Array:
 
 def take_rows(x: Array, indices: Array) -> Array:
     return x[indices] if x.ndim == 1 else namespace(x).take(x, indices, axis=0)
+
+
+def spread(x: Array, indices: Array, length: int) -> Array:
+    """A vector of this `length` with `x` at the rising `indices`, and elsewhere 0 or another of its values."""
+    if not on_host(x):
+        return x[namespace(x).searchsorted(indices[:-1], arange(length, x))]
+    out = np.zeros(length, x.dtype)
+    out[indices] = x
+    return out
 
 
 def select(values: Array, ranks: Sequence[int]) -> Array:

@@ -4,7 +4,19 @@ from dataclasses import dataclass, replace
 from math import prod
 from typing import Any, NamedTuple
 
-from .._array import Array, RowFunction, arange, as_index, is_value, map_rows, namespace, row_argmax, take_rows, widen
+from .._array import (
+    Array,
+    RowFunction,
+    arange,
+    as_index,
+    is_value,
+    map_rows,
+    namespace,
+    row_argmax,
+    spread,
+    take_rows,
+    widen,
+)
 from .options import Options
 from .rows import Rows
 
@@ -41,9 +53,7 @@ class ClassScores(NamedTuple):
 
     def _spread(self, x: Array) -> Array:
         """`x`, with a filler at each ignored element."""
-        if self.kept is None:
-            return x
-        return x[namespace(x).searchsorted(self.kept[:-1], arange(prod(self.view.shape[:-1]), x))]
+        return x if self.kept is None else spread(x, self.kept, prod(self.view.shape[:-1]))
 
     def reduce(self, function: Any, *per_element: Array) -> Array:
         """`function(view, *per_element)`, which gives a value for each element."""

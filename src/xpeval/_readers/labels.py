@@ -1,13 +1,15 @@
 """Readers for metrics of predicted labels."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from .._array import Array, as_index, equal, kind, namespace, row_rank
+from .._array import Array, as_index, equal, kind, namespace, place, row_rank, widen
 from .._intake import (
+    Coded,
     Elements,
     Options,
+    Origin,
     Rows,
     apply_threshold,
     arrange,
@@ -31,7 +33,6 @@ from .._undefined import warn
 from .base import ClassReader
 
 MAX_CONFUSION_CLASSES = 16_384
-_FEW_CLASSES = 128
 _AVERAGE_ADVICE = "Pass average='macro', 'weighted', 'micro' or None."
 
 
@@ -134,6 +135,8 @@ class CountReader(ClassReader):
     single_label: bool = False
     samplewise: bool | None = False
     """Whether to count along each multilabel row too. None does so only if the data is multilabel."""
+    hits_suffice: bool = field(default=False, compare=False)
+    """Whether only sums over all the classes are wanted, and not that of the true negatives."""
 
     def read(self, rows: Rows) -> IndicatorRecords | LabelRecords:
         if rows.direct and self.names_positive and not (self.binary or self.single_label) and self.threshold is None:
@@ -141,7 +144,13 @@ class CountReader(ClassReader):
                 f"pos_label={self.pos_label!r} is ignored here. Use average='binary' or labels= for one class.",
                 UserWarning,
             )
-        return self.read_elements(arrange(rows.grouped(), self))
+        if not (rows.direct and self.hits_suffice and rows.truth.ndim == 1):
+            return self.read_elements(arrange(rows.grouped(), self))
+        # Each miss is one false positive and one false negative, whatever its classes. So two can stand for them all.
+        hits = HitReader(**self.shared()).read(rows).summary()
+        weight = widen(namespace(hits.right).stack([hits.right, hits.wrong]))
+        codes = place([0, 0], weight), place([0, 1], weight)
+        return LabelRecords(codes, weight, Origin(), rows.whole_weights, np.arange(2))
 
     def finish(self, records: IndicatorRecords) -> IndicatorRecords:
         if self.samplewise is False:
@@ -180,6 +189,11 @@ class CountReader(ClassReader):
         return IndicatorRecords(tuple(split_binary(elements, coded, self, _AVERAGE_ADVICE).masks), *shared)
 
 
+def _is_small_table(coded: Coded) -> bool:
+    """Whether all pairs of the classes that may occur cost little beside the rows."""
+    return len(coded.classes) ** 2 <= min(2**22, max(2**14, 2 * coded.codes[0].shape[0]))
+
+
 @dataclass(slots=True, unsafe_hash=True)
 class PairReader(ClassReader):
     """The confusion matrix: of `labels`, of the classes that occur, or of the `n_costs` classes of a cost matrix."""
@@ -196,7 +210,7 @@ class PairReader(ClassReader):
         if self.n_costs is not None:
             if elements.scores is None or elements.scores.n_classes != self.n_costs:
                 coded = name_columns(elements, coded, self.n_costs, self, "cost")
-        elif rows.direct and self.labels is None and elements.scores is None and len(coded.classes) <= _FEW_CLASSES:
+        elif rows.direct and self.labels is None and elements.scores is None and _is_small_table(coded):
             return PairRecords(tuple(coded.codes), *shared, coded.classes, drops_absent=True)  # one pass, not three
         else:
             if self.labels is None:

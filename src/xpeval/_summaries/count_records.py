@@ -106,5 +106,6 @@ class PairRecords(_CountRecords):
         confusion = Confusion(matrix[..., :-1, :-1] if self.has_others else matrix, self.classes)
         if not self.drops_absent:
             return confusion
-        occurs = to_host(namespace(matrix).any(matrix + matrix.T, axis=0))
+        xp = namespace(matrix)
+        occurs = to_host(xp.max(matrix, axis=0) + xp.max(matrix, axis=1) > 0)
         return confusion if occurs.all() else confusion.select(self.classes[occurs].tolist())

@@ -27,6 +27,7 @@ class Rate(NamedTuple):
     """What it means if the ratio is 0/0."""
     error_weights: tuple[float, float] | None = None
     """What a false positive and a false negative add to the denominator, unless the ratio is a plain proportion."""
+    uses_tn: bool = True
 
 
 @dataclass(slots=True)
@@ -100,6 +101,7 @@ def rate_plan(
 ) -> Plan:
     check_rate_options(average, zero_division)
     reader = CountReader(pos_label, binary=average == "binary", **options)
+    reader.hits_suffice = average == "micro" and reader.labels is None and not rate.uses_tn
     averaged = Averaged(rate, average, reader.labels, zero_division)
     if average == "samples":
         return Plan(y_true, y_pred, sample_weight, RowMeanReader(reader, averaged.of_rows), mean_of_rows)

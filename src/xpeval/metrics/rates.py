@@ -41,15 +41,15 @@ def _fbeta(share: float, counts: Counts) -> Array:
 _NO_NEGATIVES = "the truth has no negatives"
 _NO_POSITIVES = "there are no true and no predicted positives"
 
-PRECISION = Rate(_precision, "nothing is predicted positive")
-RECALL = Rate(_recall, "the truth has no positives")
+PRECISION = Rate(_precision, "nothing is predicted positive", uses_tn=False)
+RECALL = Rate(_recall, "the truth has no positives", uses_tn=False)
 
 
 def fbeta(beta: float) -> Rate:
     beta = as_number("beta", beta, 0)
     limits = {0: PRECISION, float("inf"): RECALL}
     share = 1 / (1 + beta * beta)
-    return limits.get(beta) or Rate(partial(_fbeta, share), _NO_POSITIVES, (share, 1 - share))
+    return limits.get(beta) or Rate(partial(_fbeta, share), _NO_POSITIVES, (share, 1 - share), uses_tn=False)
 
 
 F1 = fbeta(1)
@@ -187,7 +187,7 @@ def jaccard_score(
     >>> jaccard_score([0, 1, 1], [0, 1, 0])
     np.float64(0.5)
     """
-    rate = Rate(_jaccard, _NO_POSITIVES)
+    rate = Rate(_jaccard, _NO_POSITIVES, uses_tn=False)
     return rate_plan(rate, y_true, y_pred, sample_weight, pos_label, average, zero_division, options)
 
 

@@ -13,22 +13,29 @@ from numpy import uint64 as u64
 
 from .. import threads
 from ..reduce import Reduction, Request, Sums, Term
-from ..threads import parallel_map, pieces, threads_for
+from ..threads import parallel_map, pieces
 from . import scalar
 from .jit import Function, add_any_order, has_long_columns, kernel_with, plain
 
 _WIDTH = 512
 
 
-def _row_spans(x: ndarray) -> list[slice]:
-    return pieces(len(x), 2 * threads.CHUNK // prod(x.shape[1:]))
+@cache
+def _piece_size(term: Term) -> float:
+    """In chunks. Exponentials take several times as long as arithmetic."""
+    return 0.5 if {"exp", "log", "log1p"} & {*term.__code__.co_names} else 2
+
+
+def _row_spans(x: ndarray, size: int) -> list[slice]:
+    return pieces(len(x), size // prod(x.shape[1:]))
 
 
 def apply_term(term: Term, a: ndarray, b: ndarray) -> ndarray:
     if has_long_columns(a):
         return apply_term(term, a.T, b.T).T
     out, apply = np.empty(a.shape), _applier(term)
-    parallel_map(lambda p: apply(plain(a[p]).ravel(), plain(b[p]).ravel(), out[p].ravel()), _row_spans(a))
+    parts = _row_spans(a, int(threads.CHUNK * _piece_size(term)))
+    parallel_map(lambda p: apply(plain(a[p]).ravel(), plain(b[p]).ravel(), out[p].ravel()), parts)
     return out
 
 
@@ -44,11 +51,11 @@ def _applier(term: Term) -> Function:
 
 def reduce_terms(requests: Sequence[Request], weight: ndarray | None) -> list[Sums]:
     like = requests[0].a
-    columns = like.shape[1:]
-    jobs: list[tuple[slice, ...]] = [(rows,) for rows in _row_spans(like)]
+    columns, size = like.shape[1:], int(threads.CHUNK * _piece_size(requests[0].term))
+    jobs: list[tuple[slice, ...]] = [(rows,) for rows in _row_spans(like, size)]
     if by_column := has_long_columns(like):
-        abreast = 1 if any(request.how == "max" for request in requests) else 2 * threads.CHUNK // len(like)
-        jobs = list(product(pieces(len(like), 2 * threads.CHUNK), pieces(columns[0], abreast)))
+        abreast = 1 if any(request.how == "max" for request in requests) else size // len(like)
+        jobs = list(product(pieces(len(like), size), pieces(columns[0], abreast)))
     is_vector = by_column or prod(columns) == 1
 
     def flat(x: ndarray, job: tuple[slice, ...]) -> ndarray:
@@ -68,9 +75,7 @@ def reduce_terms(requests: Sequence[Request], weight: ndarray | None) -> list[Su
             sums.append(reducer(term, how)(ready[id(a)], ready[id(b)], w, centres[job[1]] if by_column else centres))
         return sums
 
-    parts = parallel_map(
-        reduce, jobs, threads_for(like.size * len(requests) * (1 if like.itemsize > 2 and like.flags.forc else 4))
-    )
+    parts = parallel_map(reduce, jobs)
     results = []
     for i, request in enumerate(requests):
         sums = parts[0][i]
