@@ -250,3 +250,12 @@ def test_a_name_stays_text_in_html():
 
     metric.__name__ = "<b>&"
     assert "&lt;b&gt;&amp;" in xe.bootstrap(metric, [0, 1, 2], [0, 1, 2], n_resamples=50, random_state=0)._repr_html_()
+
+
+def test_micro_averages_of_many_classes_resample_as_accuracy_does(backend, rng):
+    y = rng.integers(5000, size=3000)
+    p = np.where(rng.random(y.size) < 0.7, y, rng.permutation(y))
+    metrics = ["accuracy", "f1_micro", "f1_macro"]
+    report = xe.evaluate(backend(y), backend(p), metrics, n_resamples=20, random_state=0)
+    backend.check(report.get("f1_micro").distribution, backend.host(report.get("accuracy").distribution))
+    backend.check(report.get("f1_macro").estimate, xe.f1_score(y, p, average="macro"))

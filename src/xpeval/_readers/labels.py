@@ -1,15 +1,14 @@
 """Readers for metrics of predicted labels."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .._array import Array, as_index, equal, kind, namespace, place, row_rank, widen
+from .._array import Array, as_index, equal, kind, namespace, row_rank
 from .._intake import (
     Coded,
     Elements,
     Options,
-    Origin,
     Rows,
     apply_threshold,
     arrange,
@@ -135,7 +134,7 @@ class CountReader(ClassReader):
     single_label: bool = False
     samplewise: bool | None = False
     """Whether to count along each multilabel row too. None does so only if the data is multilabel."""
-    hits_suffice: bool = field(default=False, compare=False)
+    hits_suffice: bool = False
     """Whether only sums over all the classes are wanted, and not that of the true negatives."""
 
     def read(self, rows: Rows) -> IndicatorRecords | LabelRecords:
@@ -144,13 +143,13 @@ class CountReader(ClassReader):
                 f"pos_label={self.pos_label!r} is ignored here. Use average='binary' or labels= for one class.",
                 UserWarning,
             )
-        if not (rows.direct and self.hits_suffice and rows.truth.ndim == 1):
+        if not (self.hits_suffice and rows.truth.ndim == 1):
             return self.read_elements(arrange(rows.grouped(), self))
         # Each miss is one false positive and one false negative, whatever its classes. So two can stand for them all.
-        hits = HitReader(**self.shared()).read(rows).summary()
-        weight = widen(namespace(hits.right).stack([hits.right, hits.wrong]))
-        codes = place([0, 0], weight), place([0, 1], weight)
-        return LabelRecords(codes, weight, Origin(), rows.whole_weights, np.arange(2))
+        hits = HitReader(**self.shared()).read(rows)
+        (right,) = hits.arrays
+        codes = namespace(right).ones_like(right), right
+        return LabelRecords(codes, hits.weight, hits.origin, hits.whole_weights, np.arange(2))
 
     def finish(self, records: IndicatorRecords) -> IndicatorRecords:
         if self.samplewise is False:

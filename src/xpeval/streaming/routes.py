@@ -66,7 +66,7 @@ def route(member: Member, reader: Reader, form: Form, pairs: bool, max_bins: int
     if isinstance(reader, HitReader):
         return Route(reader, CellStore)
     if isinstance(reader, CountReader):
-        plain = replace(reader, samplewise=False, single_label=False)
+        plain = replace(reader, samplewise=False, single_label=False, hits_suffice=False)
         keeps_rows = form.shape == "columns" and reader.samplewise is not False
         return Route(plain, RowStore, reader.finish) if keeps_rows else Route(plain, SumStore)
     if isinstance(reader, BinReader):
