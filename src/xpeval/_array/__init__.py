@@ -50,7 +50,7 @@ from .draws import LANES, Draws, deletion_counts, draw_counts, draw_tile, random
 from .encode import EXACT_FLOATS, encode, survey
 from .extent import extent, has_nan, is_finite, is_within
 from .reduce import Reduction, Request, Sums, Term, apply_term, reduce_terms
-from .sort import bucketize, gather, select, sort_by, spread, take_rows
+from .sort import bucketize, expand, gather, select, sort_by, take_rows
 from .steps import Step, Steps, StepTable, steps
 from .tally import tally, tally_small_integers
 from .text import Factors, encode_text, factorize, factorize_strings, sort_factors
@@ -99,6 +99,7 @@ __all__ = [
     "encode_text",
     "equal",
     "exact_difference",
+    "expand",
     "extent",
     "factorize",
     "factorize_strings",
@@ -138,7 +139,6 @@ __all__ = [
     "sort_coarsely",
     "sort_factors",
     "spans",
-    "spread",
     "steps",
     "survey",
     "take_rows",

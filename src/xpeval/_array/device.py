@@ -6,14 +6,7 @@ from typing import Any
 
 import array_api_compat as compat
 
-
-class _Amended:
-    def __init__(self, xp: Any, **functions: Callable[..., Any]) -> None:
-        vars(self).update(functions, _xp=xp)
-
-    def __getattr__(self, name: str) -> Any:
-        setattr(self, name, value := getattr(self._xp, name))
-        return value
+from .host import Amended
 
 
 def _bounded(of_arrays: Callable[..., Any], clamp: Callable[..., Any], a: Any, b: Any) -> Any:
@@ -31,9 +24,9 @@ def _argsort(xp: Any, x: Any, **options: Any) -> Any:
 @cache
 def amended(xp: Any) -> Any:
     if compat.is_torch_namespace(xp):
-        return _Amended(
+        return Amended(
             xp, maximum=partial(_bounded, xp.maximum, xp.clamp_min), minimum=partial(_bounded, xp.minimum, xp.clamp_max)
         )
     if compat.is_cupy_namespace(xp):  # its `clip` assigns through masks, which wait
-        return _Amended(xp, clip=lambda x, min=None, max=None: x.clip(min, max), argsort=partial(_argsort, xp))
+        return Amended(xp, clip=lambda x, min=None, max=None: x.clip(min, max), argsort=partial(_argsort, xp))
     return xp

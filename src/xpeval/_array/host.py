@@ -1,16 +1,19 @@
 """NumPy as an array API namespace, without the Python wrappers that cost microseconds a call."""
 
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 
-class _Namespace(SimpleNamespace):
+class Amended:
+    """A namespace with some of its functions replaced."""
+
+    def __init__(self, xp: Any, **functions: Any) -> None:
+        vars(self).update(functions, _xp=xp)
+
     def __getattr__(self, name: str) -> Any:
-        function = getattr(np, name)
-        setattr(self, name, function)
-        return function
+        setattr(self, name, value := getattr(self._xp, name))
+        return value
 
 
 def _reduction(ufunc: np.ufunc) -> Any:
@@ -42,7 +45,8 @@ def _cumulative_sum(x: Any, axis: int = 0, dtype: Any = None, include_initial: b
     return sums
 
 
-HOST = _Namespace(
+HOST = Amended(
+    np,
     all=_all,
     any=_reduction(np.logical_or),
     max=_reduction(np.maximum),

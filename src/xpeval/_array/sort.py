@@ -70,7 +70,7 @@ def take_rows(x: Array, indices: Array) -> Array:
     return x[indices] if x.ndim == 1 else namespace(x).take(x, indices, axis=0)
 
 
-def spread(x: Array, indices: Array, length: int) -> Array:
+def expand(x: Array, indices: Array, length: int) -> Array:
     """A vector of this `length` with `x` at the rising `indices`, and elsewhere 0 or another of its values."""
     if not on_host(x):
         return x[namespace(x).searchsorted(indices[:-1], arange(length, x))]

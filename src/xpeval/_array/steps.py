@@ -93,13 +93,19 @@ def _run_ends(changes: Array) -> Array:
     So does every entry of a vector that `_is_padded`.
     """
     xp, batch, n = namespace(changes), changes.shape[:-1], changes.shape[-1] + 1
-    edge = xp.ones((*batch, 1), dtype=xp.bool, device=changes.device)
-    is_end = xp.reshape(xp.concat([edge, changes, edge], axis=-1), (-1,))
+    is_end = _is_end(changes)
     if not batch and not _is_padded(changes):
         return xp.nonzero(is_end)[0]
     run = xp.cumulative_sum(as_index(is_end), include_initial=True)
     ends = xp.nonzero(is_end)[0][run[:-1]] if on_host(run) else xp.searchsorted(run[1:], run[:-1], side="right")
     return xp.reshape(ends % (n + 1), (*batch, n + 1))
+
+
+def _is_end(changes: Array) -> Array:
+    """For all the rows in turn: true before the first entry, and after each run."""
+    xp = namespace(changes)
+    edge = xp.ones((*changes.shape[:-1], 1), dtype=xp.bool, device=changes.device)
+    return xp.reshape(xp.concat([edge, changes, edge], axis=-1), (-1,))
 
 
 def _is_padded(vector: Array) -> bool:
@@ -139,7 +145,6 @@ class StepTable:
     def table(self) -> "StepTable":
         if on_host(self.tp) or self.thresholds.ndim > 1 or not _is_padded(self.thresholds[1:]):
             return self
-        xp, thresholds = self._xp, self.thresholds
-        edge = xp.ones(1, dtype=xp.bool, device=thresholds.device)
-        ends = xp.nonzero(xp.concat([edge, thresholds[1:] != thresholds[:-1], edge]))[0]
+        thresholds = self.thresholds
+        (ends,) = self._xp.nonzero(_is_end(thresholds[1:] != thresholds[:-1]))
         return StepTable(thresholds[ends[1:] - 1], gather(self.tp, ends), gather(self.fp, ends))

@@ -36,7 +36,7 @@ from .layout import (
     keep_entries,
 )
 from .options import Label, LabelOptions, Options, Positive, ScoreOptions, as_labels, or_greater
-from .rows import Rows, as_codes, as_numbers, as_weights, take_in
+from .rows import Rows, as_codes, as_numbers, as_weights, take_in, values_or_codes
 from .scores import (
     apply_threshold,
     binary_scores,
@@ -94,4 +94,5 @@ __all__ = [
     "stand_in",
     "take_in",
     "true_columns",
+    "values_or_codes",
 ]

@@ -9,11 +9,11 @@ from .._array import (
     RowFunction,
     arange,
     as_index,
+    expand,
     is_value,
     map_rows,
     namespace,
     row_argmax,
-    spread,
     take_rows,
     widen,
 )
@@ -53,7 +53,7 @@ class ClassScores(NamedTuple):
 
     def _spread(self, x: Array) -> Array:
         """`x`, with a filler at each ignored element."""
-        return x if self.kept is None else spread(x, self.kept, prod(self.view.shape[:-1]))
+        return x if self.kept is None else expand(x, self.kept, prod(self.view.shape[:-1]))
 
     def reduce(self, function: Any, *per_element: Array) -> Array:
         """`function(view, *per_element)`, which gives a value for each element."""

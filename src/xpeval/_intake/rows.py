@@ -100,8 +100,8 @@ def take_in(
     """Without `check`, no value on a device is read, and there may be no rows."""
     true_name, name = arguments
     (truth, true_text), (prediction, text) = (
-        _values_or_codes(y_true, true_name, check),
-        _values_or_codes(y_pred, name, check),
+        values_or_codes(y_true, true_name, check),
+        values_or_codes(y_pred, name, check),
     )
     if not truth.shape or not prediction.shape or truth.shape[0] != prediction.shape[0]:
         raise ValueError(
@@ -166,7 +166,7 @@ def as_weights(data: ArrayLike, name: str) -> Array:
 
 def as_codes(data: ArrayLike, name: str, like: Array, like_name: str) -> tuple[Array, int]:
     """Labels such as groups, as int64 codes beside `like`, and a bound on those. Some codes may not occur."""
-    x, factors = _values_or_codes(as_identifiers(data), name)
+    x, factors = values_or_codes(as_identifiers(data), name)
     if factors is not None:
         text, (codes,) = sort_factors([factors])
         return follow(codes, like, name, like_name), len(text)
@@ -185,7 +185,7 @@ def _with_missing(data: ArrayLike, name: str) -> Array:
         return as_array(fill_missing(data), name)
 
 
-def _values_or_codes(data: ArrayLike, name: str, check: bool = True) -> tuple[Array, Factors | None]:
+def values_or_codes(data: ArrayLike, name: str, check: bool = True) -> tuple[Array, Factors | None]:
     """Numbers as they are, or text as codes with what those stand for."""
     may_be_text = data.dtype.kind == "O" if type(data) is np.ndarray else not hasattr(type(data), "device")
     if may_be_text and (text := factorize_strings(data)) is not None:

@@ -6,11 +6,11 @@ A summary may carry leading batch axes, which formulas ignore. Those that a stre
 from .bins import BinRecords, Bins
 from .count_records import HitRecords, IndicatorRecords, LabelRecords, PairRecords
 from .counts import Confusion, Counts, Hits, RowCounts
-from .moments import Moments, Reduced, TermRecords, first_argument
+from .moments import Moments, Reduced, TermRecords, difference, first_argument
 from .order import Order, ValueRecords
 from .records import Records, Resampler
 from .score_records import ColumnRecords, ScoreRecords
-from .sweep import Sweep, Sweeps, signed
+from .sweep import Sweep, Sweeps, as_floats, signed
 
 __all__ = [
     "BinRecords",
@@ -34,6 +34,8 @@ __all__ = [
     "Sweeps",
     "TermRecords",
     "ValueRecords",
+    "as_floats",
+    "difference",
     "first_argument",
     "signed",
 ]

@@ -90,9 +90,8 @@ class Confusion:
         tp = xp.reshape(matrix, (*matrix.shape[:-2], -1))[..., :: k + 1]
         if kind(matrix) == "int":
             return with_negatives(tp, xp.sum(matrix, axis=-2) - tp, xp.sum(matrix, axis=-1) - tp, self.classes)
-        errors = xp.where(
-            arange(k, matrix)[:, None] == arange(k, matrix), 0, matrix
-        )  # subtracting would lose small ones
+        # Subtracting the diagonal from the sums would lose small errors.
+        errors = xp.where(arange(k, matrix)[:, None] == arange(k, matrix), 0, matrix)
         return with_negatives(tp, xp.sum(errors, axis=-2), xp.sum(errors, axis=-1), self.classes)
 
     def select(self, labels: Sequence[Label]) -> "Confusion":

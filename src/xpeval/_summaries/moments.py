@@ -99,6 +99,10 @@ def first_argument(_xp: Namespace, value: Array, _other: Array) -> Array:
     return value
 
 
+def difference(_xp: Namespace, a: Array, b: Array) -> Array:
+    return a - b
+
+
 def _first_value(term: Term, a: Array, b: Array, weight: Array | None) -> Array:
     """A guess at the mean. Under weights it is 0, since a row with little or no weight may hold anything."""
     xp, first = namespace(a), 0 if a.ndim == 1 else (0, ...)

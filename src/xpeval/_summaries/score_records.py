@@ -12,7 +12,6 @@ from .._array import (
     arange,
     as_index,
     block_size,
-    is_tuned,
     log_softmax,
     merge_ties,
     namespace,
@@ -36,8 +35,6 @@ class ScoreRecords(Records):
 
     def summary(self) -> Sweep:
         positive, scores = self.arrays
-        if not is_tuned(scores):
-            return Sweep.of(scores, signed(positive, self.weight), self.logits)
         if merged := merge_ties(scores, positive, self.weight):
             sweep = Sweep.of(*merged, self.logits)
             sweep.whole = self.weight is None

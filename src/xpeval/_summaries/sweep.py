@@ -70,7 +70,7 @@ class Sweep:
         if scores[0].dtype != scores[1].dtype:
             scores = [widen(x) for x in scores]
         if masses[0].dtype != masses[1].dtype:
-            masses = [2 * widen(x) - 1 if kind(x) == "bool" else x for x in masses]
+            masses = [as_floats(x) for x in masses]
         return Sweep.of(xp.concat(scores, axis=-1), xp.concat(masses, axis=-1), self.logits)
 
 
@@ -101,6 +101,11 @@ class Sweeps:
 
 def _same(sweep: Sweep) -> Sweep:
     return sweep
+
+
+def as_floats(mass: Array) -> Array:
+    """Boolean masses as the weights of 1 and -1 that they stand for."""
+    return 2 * widen(mass) - 1 if kind(mass) == "bool" else mass
 
 
 def signed(positive: Array, weight: Array | None) -> Array:

@@ -5,19 +5,15 @@ from math import inf
 
 import numpy as np
 
-from .._array import Array, ArrayLike, Namespace, namespace
+from .._array import Array, ArrayLike, namespace
 from .._readers import TermReader
-from .._summaries import Moments, Reduced, first_argument
+from .._summaries import Moments, Reduced, difference, first_argument
 from .._undefined import fill, silent_fallback, undefined
 from ._declare import Plan, metric
 from ._outputs import Multioutput, as_multioutput, over_outputs
 from .errors import squared_error
 
 _TRUTH = Reduced(first_argument, "spread")
-
-
-def _error(_xp: Namespace, truth: Array, prediction: Array) -> Array:
-    return truth - prediction
 
 
 def _explained(unexplained: Array, moments: Moments, multioutput: str | np.ndarray, force_finite: bool) -> Array:
@@ -79,4 +75,4 @@ def explained_variance_score(
     np.float64(1.0)
     """
     formula = partial(_explained_variance, as_multioutput(multioutput, "variance_weighted"), force_finite)
-    return Plan(y_true, y_pred, sample_weight, TermReader((Reduced(_error, "spread"), _TRUTH)), formula)
+    return Plan(y_true, y_pred, sample_weight, TermReader((Reduced(difference, "spread"), _TRUTH)), formula)

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from .._array import Array, ArrayLike, Home, Namespace, Request, Term, reduce_terms
+from .._array import Array, ArrayLike, Home, Request, Term, reduce_terms
 from .._display import number
 from .._intake import as_number
-from .._summaries import first_argument
+from .._summaries import difference, first_argument
 from ._inference import Alternative, Question
 from ._scores import finite_scores
 from .result import SignificanceResult
@@ -87,7 +87,7 @@ def paired_t_test(
         raise ValueError("test_fraction=1 leaves no rows to train on. Pass the test sets' share: 0.1 for 10 folds.")
     a, b, noise, home = _paired(scores_a, scores_b)
     test = "Corrected paired t test" if share else "Paired t test"
-    return _student(test, "mean A - B", _moments(a, b, _difference), 0.0, noise, share / (1 - share), question, home)
+    return _student(test, "mean A - B", _moments(a, b, difference), 0.0, noise, share / (1 - share), question, home)
 
 
 def t_test_5x2cv(
@@ -147,10 +147,6 @@ def _paired(scores_a: ArrayLike, scores_b: ArrayLike) -> tuple[np.ndarray, np.nd
             f"scores_a has shape {a.shape} and scores_b has shape {b.shape}. Pass a score for each on the same splits."
         )
     return a, b, _ROUNDING * max(largest_a, largest_b), home
-
-
-def _difference(_xp: Namespace, a: Array, b: Array) -> Array:
-    return a - b
 
 
 def _moments(a: np.ndarray, b: np.ndarray, term: Term) -> tuple[int, float, float]:

@@ -10,14 +10,16 @@ from .._array import (
     MissingValueError,
     as_array,
     column_names,
-    factorize,
-    factorize_strings,
     is_text,
     kind,
     place,
     widen,
 )
-from .._intake import Label, Rows
+from .._intake import Label, Rows, values_or_codes
+
+
+def _outline(truth: Array, prediction: Array) -> tuple[Any, ...]:
+    return truth.shape, prediction.shape, truth.dtype, prediction.dtype, truth.device, prediction.device
 
 
 class Shortcut:
@@ -29,8 +31,7 @@ class Shortcut:
         self.kinds = tuple(map(type, given))
         self._codes, self._predicts_text = codes, rows.predicts_text
         self._columns = None if rows.columns is None else [column_names(data) for data in given[:2]]
-        truth, prediction, weight = rows.truth, rows.prediction, rows.weight
-        self._outline = truth.shape, prediction.shape, truth.dtype, prediction.dtype, truth.device, prediction.device
+        self._outline, weight = _outline(rows.truth, rows.prediction), rows.weight
         self._weight: Any = None if weight is None else (weight.shape, weight.device, rows.whole_weights)
 
     def arrays(self, y_true: ArrayLike, y_pred: ArrayLike, sample_weight: ArrayLike) -> tuple[Array, ...] | None:
@@ -45,14 +46,7 @@ class Shortcut:
             weight = None if sample_weight is None else as_array(sample_weight, "sample_weight")
         except (MissingValueError, KeyError):
             return None
-        if (
-            truth.shape,
-            prediction.shape,
-            truth.dtype,
-            prediction.dtype,
-            truth.device,
-            prediction.device,
-        ) != self._outline:
+        if _outline(truth, prediction) != self._outline:
             return None
         if self._columns is not None and [column_names(y_true), column_names(y_pred)] != self._columns:
             return None
@@ -65,9 +59,7 @@ class Shortcut:
     def _coded(self, data: ArrayLike, name: str) -> np.ndarray:
         """Raises `KeyError` for anything but known labels."""
         assert self._codes is not None
-        factors = factorize_strings(data)
+        _, factors = values_or_codes(data, name)
         if factors is None:
-            if not is_text(x := as_array(data, name)):
-                raise KeyError(name)
-            factors = factorize(x)
+            raise KeyError(name)
         return np.array([self._codes[item] for item in factors.distinct], np.int64).take(factors.codes)

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._array import Array, Draws, arange, namespace, place, sort_by, tally, to_host, widen
 from .._array.crossings import crossings
-from .._summaries import Bins, Records, Resampler
+from .._summaries import Bins, Records, Resampler, as_floats
 from .._summaries.sweep import signed
 from .rare import count_trials
 from .statistics import BuiltIn
@@ -31,7 +31,7 @@ class GridRecords(Records):
     def resampler(self, unit: Array | None) -> Resampler:
         positive, scores = self.arrays
         scores, order = sort_by(scores, arange(scores.shape[0], scores), descending=True)
-        mass = (2 * widen(positive) - 1 if self.weight is None else signed(positive, self.weight))[order]
+        mass = as_floats(signed(positive, self.weight))[order]
         # Crossings fix a share of the negative side, and recall fixes one of the positives.
         mass, is_roc = (mass, True) if self.curve == "roc" else (-mass, False)
         unit, x, xp = order if unit is None else unit[order], place(self.x, scores), namespace(scores)

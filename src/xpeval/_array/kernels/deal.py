@@ -12,6 +12,7 @@ from ..deal import KEY_BITS, Stream
 from ..sort import sort_by
 from ..threads import parallel_map, shares
 from .jit import inline, kernel, plain, plain_or_none
+from .mixing import GOLDEN, scramble
 
 _MAX_CELL_BITS = 16
 
@@ -32,9 +33,7 @@ def _keying(stream: Stream | None, n: int, n_strata: int) -> Keying:
 @inline
 def _random(seed: np.uint64, position: np.uint64) -> np.uint64:
     """The 63 bits that `random_below` starts from."""
-    z = position * u64(0x9E3779B97F4A7C15) + seed
-    z = (z ^ (z >> u64(30))) * u64(0xBF58476D1CE4E5B9)
-    return (z ^ (z >> u64(27))) * u64(0x94D049BB133111EB) >> u64(1)
+    return scramble(position * GOLDEN + seed) >> u64(1)
 
 
 def below(stream: Stream, bound: int, n: int) -> ndarray:

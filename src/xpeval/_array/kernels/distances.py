@@ -7,8 +7,8 @@ from numpy import uint64 as u64
 
 from ..distances import Standing
 from ..draws import LANES
-from .draws import GOLDEN, mix
 from .jit import kernel, plain
+from .mixing import GOLDEN, mix
 
 
 def group_distances(groups: ndarray, sizes: ndarray, standing: Standing) -> ndarray:

@@ -9,9 +9,9 @@ from numpy import ndarray
 from numpy import uint64 as u64
 
 from ..draws import LANES
-from .jit import inline, kernel, plain
+from .jit import kernel, plain
+from .mixing import GOLDEN, mix
 
-GOLDEN = u64(0x9E3779B97F4A7C15)
 _LEVELS = 12  # a Poisson count above this has a probability under 2^-32
 _POISSON_FROM = 256
 _ROWS = 64
@@ -28,13 +28,6 @@ def deletion_tile(group: ndarray, first: int) -> ndarray:
     (units,) = np.nonzero((group >= first) & (group < first + LANES))
     tile[units, group[units] - first] = 0
     return tile.T
-
-
-@inline
-def mix(z: np.uint64) -> np.uint64:
-    z = (z ^ (z >> u64(30))) * u64(0xBF58476D1CE4E5B9)
-    z = (z ^ (z >> u64(27))) * u64(0x94D049BB133111EB)
-    return z ^ (z >> u64(31))
 
 
 @kernel

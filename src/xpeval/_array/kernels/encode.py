@@ -11,9 +11,9 @@ from ..encode import EXACT_FLOATS, SMALL_RANGE, Encoded, value_range
 from ..sort import sort_by
 from ..threads import parallel_map, shares, threads_for
 from .jit import Function, inline, kernel, strided
+from .mixing import GOLDEN
 
 _SAMPLE = 512
-_FIBONACCI = u64(0x9E3779B97F4A7C15)
 
 
 def encode(arrays: Sequence[ndarray]) -> Encoded | None:
@@ -122,7 +122,7 @@ def _subtract(x: ndarray, out: ndarray, base: int) -> tuple[int, int, bool]:
 def _slot(value: int, keys: ndarray, codes: ndarray) -> np.uint64:
     """Where `value` is in the open-addressed table, or the empty slot where it would be."""
     mask = u64(keys.size - 1)
-    slot = ((u64(value) * _FIBONACCI) >> u64(32)) * u64(keys.size) >> u64(32)
+    slot = ((u64(value) * GOLDEN) >> u64(32)) * u64(keys.size) >> u64(32)
     while keys[slot] != value and codes[slot] >= 0:
         slot = (slot + u64(1)) & mask
     return slot

@@ -10,6 +10,7 @@ from numpy import ndarray
 from numpy import uint64 as u64
 
 from .jit import inline, kernel, prefetch
+from .mixing import GOLDEN
 
 Coding = tuple[np.uint64, np.uint64, np.uint64, np.uint64]
 """The sign bit's position; the bits below it (floats) or 0; the bits to flip; all of the type's bits."""
@@ -73,7 +74,7 @@ def usual_range(words: ndarray, how: Coding) -> tuple[np.uint64, np.uint64]:
     """The least and greatest key in a sample, less a few at each end, since an outlier would waste the bins."""
     keys = np.empty(min(_SAMPLE, words.size), np.uint64)
     for i in range(keys.size):
-        keys[i] = key_of(words[(u64(i) * u64(0x9E3779B97F4A7C15) >> _ONE) % u64(words.size)], how)
+        keys[i] = key_of(words[(u64(i) * GOLDEN >> _ONE) % u64(words.size)], how)
     low, high = u64(0), ~u64(0)
     for round in range(3):
         least, most = high, low

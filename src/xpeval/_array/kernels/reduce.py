@@ -18,12 +18,12 @@ from . import scalar
 from .jit import Function, add_any_order, has_long_columns, kernel_with, plain
 
 _WIDTH = 512
+_EXPONENTIALS = {"exp", "log", "log1p"}
 
 
-@cache
-def _piece_size(term: Term) -> float:
-    """In chunks. Exponentials take several times as long as arithmetic."""
-    return 0.5 if {"exp", "log", "log1p"} & {*term.__code__.co_names} else 2
+def _piece_size(term: Term) -> int:
+    """Exponentials take several times as long as arithmetic."""
+    return 2 * threads.CHUNK if _EXPONENTIALS.isdisjoint(term.__code__.co_names) else threads.CHUNK // 2
 
 
 def _row_spans(x: ndarray, size: int) -> list[slice]:
@@ -34,7 +34,7 @@ def apply_term(term: Term, a: ndarray, b: ndarray) -> ndarray:
     if has_long_columns(a):
         return apply_term(term, a.T, b.T).T
     out, apply = np.empty(a.shape), _applier(term)
-    parts = _row_spans(a, int(threads.CHUNK * _piece_size(term)))
+    parts = _row_spans(a, _piece_size(term))
     parallel_map(lambda p: apply(plain(a[p]).ravel(), plain(b[p]).ravel(), out[p].ravel()), parts)
     return out
 
@@ -51,7 +51,7 @@ def _applier(term: Term) -> Function:
 
 def reduce_terms(requests: Sequence[Request], weight: ndarray | None) -> list[Sums]:
     like = requests[0].a
-    columns, size = like.shape[1:], int(threads.CHUNK * _piece_size(requests[0].term))
+    columns, size = like.shape[1:], _piece_size(requests[0].term)
     jobs: list[tuple[slice, ...]] = [(rows,) for rows in _row_spans(like, size)]
     if by_column := has_long_columns(like):
         abreast = 1 if any(request.how == "max" for request in requests) else size // len(like)

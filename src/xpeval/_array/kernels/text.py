@@ -6,6 +6,7 @@ from numpy import uint64 as u64
 
 from ..text import Factors
 from .jit import kernel, plain
+from .mixing import GOLDEN
 
 
 def factorize(x: ndarray) -> Factors:
@@ -24,7 +25,7 @@ def _factorize(words: ndarray, bits: int, codes: ndarray) -> ndarray:
     factors = np.empty(words.shape[1], np.uint64)
     factor = u64(1)
     for j in range(factors.size):
-        factors[j] = factor = factor * u64(0x9E3779B97F4A7C15)
+        factors[j] = factor = factor * GOLDEN
     for i in range(len(words)):
         digest = u64(0)
         for j in range(factors.size):
