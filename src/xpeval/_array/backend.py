@@ -46,6 +46,11 @@ def is_tuned(x: Array) -> bool:
     return size > KERNEL_SIZE or max(x.shape, default=0) > KERNEL_LENGTH
 
 
+def threads_for(x: Array) -> int | None:
+    """`parallel_map`'s `max_threads` for work on `x`. Small arrays do not repay threads, and devices have their own."""
+    return None if is_tuned(x) else 1
+
+
 def namespace(x: Array) -> Namespace:
     return HOST if isinstance(x, _HOST_TYPES) else amended(compat.array_namespace(x))
 

@@ -17,10 +17,10 @@ from .._array import (
     follow,
     home_of,
     is_text,
-    is_tuned,
     namespace,
     parallel_map,
     spans,
+    threads_for,
     to_host,
 )
 from .._array.distances import group_distances
@@ -84,19 +84,19 @@ def pawn(
         references = [Reference(output) for output in outputs]
         standings = [reference.standing for reference in references]
         resamplers = [Resampler(s, statistic, n_resamples, 1 - level, rng, bar) for s in standings if work]
-        like, tuned = outputs[0], is_tuned(outputs[0])
+        like, threads = outputs[0], threads_for(outputs[0])
 
         def study(block: slice) -> tuple[list[Profile], list[list[Evidence]]]:
             sliced = parallel_map(
                 lambda index: _slice(inputs, index, n_slices, missing, like),
                 range(block.start, block.stop),
-                None if tuned else 1,
+                threads,
             )
             return _profile(sliced, references, resamplers)
 
         size = _SHARING_DRAWS if work else block_size(like) // (4 * inputs.n_rows)
         # Resampling shares its own work among the threads.
-        blocks = parallel_map(study, spans(len(inputs.names), size), None if tuned and not work else 1)
+        blocks = parallel_map(study, spans(len(inputs.names), size), 1 if work else threads)
         profiles = [profile for block, _ in blocks for profile in block]
         result = assemble(inputs.names, output_names, profiles, references, n_slices, statistic, home)
         if not work:

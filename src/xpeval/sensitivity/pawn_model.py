@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._array import Array, ArrayLike, is_tuned, namespace, parallel_map, spans, thread_count, to_host, widen
+from .._array import Array, ArrayLike, namespace, parallel_map, spans, thread_count, threads_for, to_host, widen
 from .._intake import as_count, check_choice
 from .._progress import progress_bar
 from ._grids import grid_rules, grid_values
@@ -59,7 +59,7 @@ def pawn_model(
     limit, rules = batch_rows(batch_size, len(inputs.names), inputs.home.like, _HOST_CELLS), grid_rules(grid, inputs)
 
     with inputs.home.scope():
-        threads = None if is_tuned(inputs.home.like) else 1
+        threads = threads_for(inputs.home.like)
         grids = parallel_map(lambda i: grid_values(inputs, i, rules[i], n_values), range(len(rules)), threads)
         total = inputs.n_rows * (1 + sum(len(values) for values, _ in grids))
         with progress_bar(total, "pawn_model", progress) as bar:
@@ -82,7 +82,7 @@ class _Predictor:
         for group in spans(len(values), max(thread_count(), _KEPT_CELLS // (n * n_outputs))):
             samples = self.predictions([index], values[group, None], shown[group])
             pairs = [(reference, sample[:, i]) for sample in samples for i, reference in enumerate(references)]
-            threads = None if is_tuned(references[0].sorted) else 1
+            threads = threads_for(references[0].sorted)
             found += parallel_map(lambda pair: pair[0].compare(pair[1]), pairs, threads)
         ks = to_host(stacked([distance for distance, _ in found])).reshape(-1, n_outputs).T
         cdfs = stacked([stacked([cdf for _, cdf in found[i::n_outputs]]) for i in range(n_outputs)])

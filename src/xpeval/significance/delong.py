@@ -4,7 +4,19 @@ from dataclasses import dataclass
 from math import log, sqrt
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Unpack
 
-from .._array import ROUNDING, Array, ArrayLike, Home, is_tuned, namespace, parallel_map, place, tally, to_host, widen
+from .._array import (
+    ROUNDING,
+    Array,
+    ArrayLike,
+    Home,
+    namespace,
+    parallel_map,
+    place,
+    tally,
+    threads_for,
+    to_host,
+    widen,
+)
 from .._array.placements import placements
 from .._display import Table, Tabular, number
 from .._intake import Label, Rows, ScoreOptions, check_choice
@@ -143,7 +155,7 @@ def _area(
     with rows.home.scope():
         n_negative, n_positive = to_host(tally((positive,), (2,))).tolist()
         _need_two(test, "rows", n_negative, n_positive)
-        placed = parallel_map(lambda x: placements(x, positive), arrays, None if is_tuned(positive) else 1)
+        placed = parallel_map(lambda x: placements(x, positive), arrays, threads_for(positive))
         # Whole numbers, so that equal rankings cancel exactly.
         change = widen(placed[0] if len(placed) == 1 else placed[0] - placed[1])
         negative_sum, positive_sum = to_host(tally((positive,), (2,), change)).tolist()
