@@ -21,7 +21,7 @@ LAYERS = [
     "_progress",
     "_intake",
     "_undefined",
-    "_summaries",
+    "_states",
     "_readers",
     "metrics",
     "uncertainty",

@@ -9,7 +9,7 @@ from hypothesis.extra.numpy import arrays
 from scipy.special import log_softmax
 
 from xpeval import _array as ax
-from xpeval._summaries import first_argument
+from xpeval._states import first_argument
 
 N = 700_000
 

@@ -26,14 +26,14 @@ def test_counts_give_the_metric_of_the_resampled_rows(backend, metric, kind, wei
     counts = rng.multinomial(len(y), np.full(len(y), 1 / len(y)), LANES)
     # On the host, bytes in this layout are a tile, which the kernels take.
     drawn = np.asfortranarray(counts, np.uint8) if backend.name == "numpy-kernels" else counts
-    with rows.home.scope():
+    with rows.device.scope():
         records = plan.reader.read(rows)
         summarise = records.resampler(records.origin.rows(records.arrays[0]))
         values = plan.formula(summarise(drawn if isinstance(rows.truth, np.ndarray) else backend(drawn)))
     for lane in (0, LANES - 1):
         index = np.repeat(np.arange(len(y)), counts[lane])
         expected = metric(y[index], p[index], sample_weight=None if w is None else w[index])
-        backend.check(rows.home.export(values[lane]), expected)
+        backend.check(rows.device.export(values[lane]), expected)
 
 
 @every_metric

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 import xpeval as xe
 from tests.cases import data, weights
-from xpeval._summaries import ScoreRecords
+from xpeval._states import ScoreRecords
 from xpeval.uncertainty.differences import adjusted
 
 METRICS = ["roc_auc", "average_precision", "f1", "accuracy", "brier_score_loss"]

@@ -14,7 +14,7 @@ def of_records(name, y, p, weight=None, frequency=None, **options):
     rows = metric.take_in(plan)
     if frequency is not None:
         frequency = as_index(metric.take_in(plan._replace(sample_weight=frequency)).weight)
-    return interval_of_records(metric, plan, plan.reader.read(rows), rows.home, frequency, random_state=0, **options)
+    return interval_of_records(metric, plan, plan.reader.read(rows), rows.device, frequency, random_state=0, **options)
 
 
 @pytest.mark.parametrize(("name", "kind"), [("roc_auc", "binary-scores"), ("f1", "binary-labels")])

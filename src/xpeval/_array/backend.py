@@ -156,7 +156,7 @@ def place(x: np.ndarray | np.generic | float | list[Any], like: Array) -> Array:
     return xp.asarray(np.array(x, order="C"), device=like.device)
 
 
-class Home(NamedTuple):
+class Device(NamedTuple):
     """Where the results of a call belong: the library and device of its predictions."""
 
     like: Array
@@ -194,3 +194,7 @@ class Home(NamedTuple):
         if isinstance(self.like, _HOST_TYPES):
             return x if isinstance(x, np.generic) else np.asarray(x)[()]
         return place(x, self.like)
+
+
+Home = Device
+"""The name under which stored pickles of accumulators and reports look it up."""

@@ -9,7 +9,7 @@ import array_api_compat as compat
 import numpy as np
 
 from . import backend
-from .backend import Array, ArrayLike, Home, is_tensor, namespace, on_host, place, to_host
+from .backend import Array, ArrayLike, Device, is_tensor, namespace, on_host, place, to_host
 from .lists import pack
 
 MAX_SPARSE_CELLS = 2**31
@@ -184,9 +184,9 @@ def _from_tensor(x: Any, name: str) -> Array:
     return x.detach().long() if x.dtype in (torch.uint16, torch.uint32, torch.uint64) else x.detach()
 
 
-def home_of(data: ArrayLike, array: Array) -> Home:
-    """The home of results for predictions `data`, which became `array`."""
-    return Home(array, array is not data and on_host(array) and is_tensor(data))
+def device_of(data: ArrayLike, array: Array) -> Device:
+    """Where results belong for predictions `data`, which became `array`."""
+    return Device(array, array is not data and on_host(array) and is_tensor(data))
 
 
 def _gpu(x: Array) -> str | None:

@@ -9,7 +9,7 @@ import array_api_compat as compat
 import numpy as np
 
 from . import backend, threads
-from .backend import Array, Home, is_tensor, is_tuned, namespace, on_host, to_host
+from .backend import Array, Device, is_tensor, is_tuned, namespace, on_host, to_host
 from .convert import follow
 
 
@@ -29,13 +29,13 @@ def _is_device_array(data: Any) -> bool:
     return not on_host(data) and (compat.is_cupy_array(data) or hasattr(data, "__array_namespace__"))
 
 
-def locate(data: Any) -> Home:
+def locate(data: Any) -> Device:
     """Where indices into `data` belong. Its values are not read."""
     if is_tensor(data) and data.is_cpu and backend.VIEW_CPU_TENSORS:
-        return Home(np.empty(0), True)
+        return Device(np.empty(0), True)
     if is_tensor(data) or _is_device_array(data):
-        return Home(namespace(data).empty(0, device=data.device))
-    return Home(np.empty(0))
+        return Device(namespace(data).empty(0, device=data.device))
+    return Device(np.empty(0))
 
 
 def for_host(data: Any) -> Any:
@@ -44,7 +44,7 @@ def for_host(data: Any) -> Any:
 
 
 def as_tensors(pairs: Iterable[tuple[np.ndarray, np.ndarray]]) -> Iterator[tuple[Any, Any]]:
-    """For new host indices, which need none of the checks of `Home.export`. Those would cost as much as a split."""
+    """For new host indices, which need none of the checks of `Device.export`. Those would cost as much as a split."""
     from_numpy = sys.modules["torch"].from_numpy
     return ((from_numpy(first), from_numpy(second)) for first, second in pairs)
 
@@ -99,7 +99,7 @@ def _from_tensor(x: Any, index: Array) -> Any:
     torch = sys.modules["torch"]
     if x.layout != torch.strided:
         return x.to_sparse_coo().index_select(0, follow(index, x, "The split", "the data")).to_sparse(layout=x.layout)
-    home = locate(x)
-    if home.tensors and (x.itemsize > 1 or not x.is_floating_point()):  # NumPy has no 8-bit floats
-        return home.export(_from_host(to_host(x), to_host(index)))
+    device = locate(x)
+    if device.tensors and (x.itemsize > 1 or not x.is_floating_point()):  # NumPy has no 8-bit floats
+        return device.export(_from_host(to_host(x), to_host(index)))
     return x.index_select(0, follow(index, x, "The split", "the data"))

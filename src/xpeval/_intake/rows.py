@@ -11,20 +11,20 @@ from .._array import (
     EXACT_FLOATS,
     Array,
     ArrayLike,
+    Device,
     Factors,
-    Home,
     MissingValueError,
     as_array,
     as_identifiers,
     as_index,
     column_names,
+    device_of,
     encode,
     extent,
     factorize,
     factorize_strings,
     fill_missing,
     follow,
-    home_of,
     is_text,
     kind,
     namespace,
@@ -40,7 +40,7 @@ class Rows:
     truth: Array
     prediction: Array
     weight: Array | None
-    home: Home
+    device: Device
     arguments: tuple[str, str]
     """What the caller's function calls the truth and the predictions."""
     metric: str
@@ -80,7 +80,7 @@ class Rows:
             truth,
             prediction,
             widen(table[pairs]),
-            self.home,
+            self.device,
             self.arguments,
             self.metric,
             self.text,
@@ -111,7 +111,7 @@ def take_in(
     if check and (0 in truth.shape or 0 in prediction.shape):
         raise ValueError(f"{true_name if 0 in truth.shape else name} is empty. Pass at least one row.")
 
-    rows = Rows(truth, prediction, None, home_of(y_pred, prediction), arguments, metric)
+    rows = Rows(truth, prediction, None, device_of(y_pred, prediction), arguments, metric)
     if text is not None:
         if true_text is None:
             raise TypeError(f"{name} holds strings, but {true_name} holds numbers. Convert one to match the other.")

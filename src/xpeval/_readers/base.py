@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from .._intake import Elements, Options, Rows, arrange
-from .._summaries import Records
+from .._states import Records
 
 
 class Reader(Protocol):

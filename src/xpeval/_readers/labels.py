@@ -27,7 +27,7 @@ from .._intake import (
     split_binary,
     true_columns,
 )
-from .._summaries import HitRecords, IndicatorRecords, LabelRecords, PairRecords, RowCounts
+from .._states import HitRecords, IndicatorRecords, LabelRecords, PairRecords, RowCounts
 from .._undefined import warn
 from .base import ClassReader
 

@@ -5,7 +5,7 @@ from functools import partial
 
 from .._array import EXACT_FLOATS, Array, Term, apply_term, bits, exact_difference, extent, kind, namespace
 from .._intake import Elements, Rows, arrange_outputs, listing, refuse_non_finite
-from .._summaries import Reduced, TermRecords, ValueRecords, first_argument
+from .._states import Reduced, TermRecords, ValueRecords, first_argument
 
 
 def numeric_outputs(rows: Rows) -> Elements:

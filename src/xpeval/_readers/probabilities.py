@@ -41,7 +41,7 @@ from .._intake import (
     refuse_non_probabilities,
     true_columns,
 )
-from .._summaries import BinRecords, Order, Reduced, ScoreRecords, TermRecords
+from .._states import BinRecords, Order, Reduced, ScoreRecords, TermRecords
 from .._undefined import warn
 from .base import ClassReader
 from .labels import refuse_multilabel, row_weights

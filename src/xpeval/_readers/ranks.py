@@ -14,7 +14,7 @@ from .._intake import (
     refuse_nan,
     true_columns,
 )
-from .._summaries import ColumnRecords, ScoreRecords
+from .._states import ColumnRecords, ScoreRecords
 from .base import ClassReader, Reader
 from .labels import refuse_multilabel
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from .._array import Array, namespace, widen
 from .._intake import Elements, Rows, arrange
-from .._summaries import ColumnRecords, IndicatorRecords, TermRecords
+from .._states import ColumnRecords, IndicatorRecords, TermRecords
 from .labels import CountReader, one_label_a_row, row_weights
 from .ranks import RankReader
 

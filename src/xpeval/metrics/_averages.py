@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 from .._array import Array, ArrayLike, on_host, weighted_mean, widen
 from .._intake import Label, check_choice
 from .._readers import CountReader, RankReader, RowMeanReader
-from .._summaries import Counts, IndicatorRecords, LabelRecords, Moments, Sweep, Sweeps
+from .._states import Counts, IndicatorRecords, LabelRecords, Moments, Sweep, Sweeps
 from .._undefined import Parts, fill, undefined
 from ._declare import Plan
 

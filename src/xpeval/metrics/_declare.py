@@ -7,7 +7,7 @@ from functools import wraps
 from math import inf
 from typing import Any, Literal, NamedTuple, ParamSpec, TypeVar, get_args, overload
 
-from .._array import Array, ArrayLike, Home, is_chunked
+from .._array import Array, ArrayLike, Device, is_chunked
 from .._intake import Positive, Rows, take_in
 from .._readers import Reader
 from .._undefined import evaluate_as
@@ -86,8 +86,8 @@ def metric(
                 return call_by_chunks(function, plan, options)
             rows = declared.take_in(plan)
             rows.direct = True
-            with rows.home.scope():
-                return export(evaluate_as(declared.name, "direct", _run, (plan, rows)), rows.home)
+            with rows.device.scope():
+                return export(evaluate_as(declared.name, "direct", _run, (plan, rows)), rows.device)
 
         function.__signature__ = signature  # type: ignore[attr-defined]
         DECLARED[function] = declared
@@ -110,12 +110,12 @@ def _run(job: tuple[Plan, Rows]) -> Any:
     return plan.formula(plan.reader.read(rows).summary())
 
 
-def export(result: Any, home: Home) -> Any:
+def export(result: Any, device: Device) -> Any:
     """The arrays of a result, as the caller's kind."""
     if isinstance(result, tuple):
-        items = [export(item, home) for item in result]
+        items = [export(item, device) for item in result]
         return type(result)(*items) if hasattr(result, "_fields") else tuple(items)
-    return home.export(result)
+    return device.export(result)
 
 
 def _public_signature(define: Callable[..., Plan]) -> inspect.Signature:

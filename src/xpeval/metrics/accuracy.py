@@ -5,7 +5,7 @@ from typing import Unpack
 from .._array import Array, ArrayLike, ratio, widen
 from .._intake import Label, LabelOptions, as_count, or_greater
 from .._readers import HitReader
-from .._summaries import HitRecords, Hits
+from .._states import HitRecords, Hits
 from ._declare import Plan, metric
 
 

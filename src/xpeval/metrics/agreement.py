@@ -7,7 +7,7 @@ from typing import Literal, Unpack
 from .._array import Array, ArrayLike, arange, namespace, ratio, weighted_mean, widen
 from .._intake import Label, LabelOptions, as_number, check_choice
 from .._readers import CountReader, PairReader
-from .._summaries import Confusion, Counts
+from .._states import Confusion, Counts
 from .._undefined import silent_fallback, undefined
 from ._declare import Plan, metric
 from .rates import RECALL

@@ -6,7 +6,7 @@ from typing import Literal, Unpack
 from .._array import Array, ArrayLike, namespace, weighted_mean
 from .._intake import Label, ScoreOptions, check_choice
 from .._readers import BinReader
-from .._summaries import Bins
+from .._states import Bins
 from ._declare import Plan, metric, table
 
 Strategy = Literal["uniform", "quantile"]

@@ -8,7 +8,7 @@ import numpy as np
 from .._array import Array, ArrayLike, namespace, place, ratio, to_host, widen
 from .._intake import Label, LabelOptions, ScoreOptions, as_numbers, refuse_non_finite
 from .._readers import CurveReader, PairReader
-from .._summaries import Confusion, Sweep
+from .._states import Confusion, Sweep
 from .._undefined import undefined
 from ._averages import RankAverage, Ranking, ranking_plan
 from ._declare import Plan, metric, table

@@ -9,9 +9,9 @@ from .._array import (
     Namespace,
     Request,
     StepTable,
+    device_of,
     extent,
     follow,
-    home_of,
     is_finite,
     namespace,
     ratio,
@@ -20,7 +20,7 @@ from .._array import (
 )
 from .._intake import Label, ScoreOptions, as_numbers, as_vector, refuse_non_finite
 from .._readers import CurveReader
-from .._summaries import Sweep
+from .._states import Sweep
 from .._undefined import undefined
 from ._declare import Plan, table
 
@@ -155,7 +155,7 @@ def auc(x: ArrayLike, y: ArrayLike) -> Array:
     np.float64(0.75)
     """
     heights = as_numbers(y, "y")
-    home = home_of(y, heights)
+    device = device_of(y, heights)
     positions = follow(as_numbers(x, "x"), heights, "x", "y")
     positions, heights = as_vector(positions), as_vector(heights)
     if positions.ndim != 1 or positions.shape != heights.shape or positions.shape[0] < 2:
@@ -163,7 +163,7 @@ def auc(x: ArrayLike, y: ArrayLike) -> Array:
             f"x has shape {tuple(positions.shape)} and y has shape {tuple(heights.shape)}. "
             "Pass two vectors of the same length, with at least 2 points."
         )
-    with home.scope():
+    with device.scope():
         widths = widen(positions[1:]) - widen(positions[:-1])
         area = reduce_terms([Request(_mean_height, heights[1:], heights[:-1])], widths)[0].first
         if not is_finite(area):
@@ -172,7 +172,7 @@ def auc(x: ArrayLike, y: ArrayLike) -> Array:
         least, most = extent(widths)
         if least < 0 < most:
             raise ValueError("x is neither increasing nor decreasing. Sort the points by x first.")
-        return home.export(area if least >= 0 else -area)
+        return device.export(area if least >= 0 else -area)
 
 
 def _mean_height(_xp: Namespace, right: Array, left: Array) -> Array:

@@ -6,7 +6,7 @@ from typing import Any
 
 from .._array import Array, ArrayLike, Namespace, namespace
 from .._readers import OrderReader, TermReader
-from .._summaries import Moments, Order, Reduced
+from .._states import Moments, Order, Reduced
 from .._undefined import undefined
 from ._declare import Plan, metric
 from ._outputs import Multioutput, as_multioutput, over_outputs

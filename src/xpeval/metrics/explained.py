@@ -7,7 +7,7 @@ import numpy as np
 
 from .._array import Array, ArrayLike, namespace
 from .._readers import TermReader
-from .._summaries import Moments, Reduced, difference, first_argument
+from .._states import Moments, Reduced, difference, first_argument
 from .._undefined import fill, silent_fallback, undefined
 from ._declare import Plan, metric
 from ._outputs import Multioutput, as_multioutput, over_outputs

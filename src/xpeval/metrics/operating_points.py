@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Unpack
 from .._array import ROUNDING, Array, ArrayLike, Namespace, Step, Term, namespace
 from .._intake import Label, ScoreOptions, as_number
 from .._readers import CurveReader
-from .._summaries import Sweep
+from .._states import Sweep
 from .._undefined import undefined
 from ._averages import RankAverage, Ranking, ranking_plan
 from ._declare import Plan, metric

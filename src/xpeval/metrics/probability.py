@@ -17,7 +17,7 @@ from .._array import (
 )
 from .._intake import Label, Positive, ScoreOptions, check_choice, or_greater
 from .._readers import Block, Loss, LossReader
-from .._summaries import Moments
+from .._states import Moments
 from ._declare import Plan, metric
 
 _EPSILON = 2.0**-52

@@ -5,7 +5,7 @@ from typing import Literal, Unpack
 
 from .._array import Array, ArrayLike, Namespace, Step, kind, namespace
 from .._intake import Label, ScoreOptions, as_number, check_choice, or_greater
-from .._summaries import Sweep
+from .._states import Sweep
 from ._averages import RankAverage, Ranking, ranking_plan
 from ._declare import Plan, metric
 

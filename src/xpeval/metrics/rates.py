@@ -5,7 +5,7 @@ from typing import Unpack
 
 from .._array import Array, ArrayLike, ratio
 from .._intake import Label, LabelOptions, as_number
-from .._summaries import Counts
+from .._states import Counts
 from ._averages import Average, Rate, ZeroDivision, rate_plan
 from ._declare import Plan, metric
 

@@ -7,7 +7,7 @@ from typing import Any, Unpack
 from .._array import ArrayLike, to_host
 from .._intake import Label, LabelOptions, as_count
 from .._readers import CountReader
-from .._summaries import Counts
+from .._states import Counts
 from .._undefined import warn
 from ._averages import Average, Averaged, ZeroDivision, check_rate_options, chosen_classes
 from ._declare import Plan, table

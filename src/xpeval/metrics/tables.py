@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Unpack
 
 import numpy as np
 
-from .._array import Array, ArrayLike, copy, home_of, namespace, ratio, widen
+from .._array import Array, ArrayLike, copy, device_of, namespace, ratio, widen
 from .._display import Table, number
 from .._intake import Label, LabelOptions, as_weights, check_choice
 from .._readers import CountReader, PairReader
-from .._summaries import Confusion, Counts
+from .._states import Confusion, Counts
 from .._undefined import evaluate_as, fill
 from ._averages import Average, Averaged, ZeroDivision, check_rate_options, chosen_classes
 from ._declare import Plan, export, table
@@ -190,7 +190,7 @@ def pool_confusion_matrices(matrices: ArrayLike, *, zero_division: ZeroDivision 
     stacked = as_weights(matrices, "matrices")
     if stacked.ndim != 3 or stacked.shape[1:] != (2, 2):
         raise ValueError(f"matrices has shape {tuple(stacked.shape)}. Pass k binary matrices, of shape (k, 2, 2).")
-    home, m = home_of(matrices, stacked), widen(stacked)
+    device, m = device_of(matrices, stacked), widen(stacked)
     counts = Counts(m[:, 1, 1], m[:, 0, 1], m[:, 1, 0], m[:, 0, 0], np.arange(m.shape[0]), multilabel=True)
 
     def pool(counts: Counts) -> PooledScores:
@@ -202,5 +202,5 @@ def pool_confusion_matrices(matrices: ArrayLike, *, zero_division: ZeroDivision 
         harmonic = namespace(m).where(precision + recall == 0, 0.0, 2 * precision * recall / (precision + recall))
         return PooledScores(precision, recall, f1, harmonic, *micro)
 
-    with home.scope():
-        return export(evaluate_as("pool_confusion_matrices", "direct", pool, counts), home)
+    with device.scope():
+        return export(evaluate_as("pool_confusion_matrices", "direct", pool, counts), device)

@@ -12,8 +12,8 @@ from .._array import (
     as_array,
     block_size,
     copy,
+    device_of,
     follow,
-    home_of,
     namespace,
     on_host,
     parallel_map,
@@ -23,7 +23,7 @@ from .._array import (
 )
 from .._intake import Label, ScoreOptions, as_number, as_numbers, refuse_nan
 from .._readers import CurveReader
-from .._summaries import Sweep
+from .._states import Sweep
 from .._undefined import evaluate_as, fill, undefined
 from ._declare import Plan, table
 from ._naming import MetricLike, MetricsLike, resolve
@@ -85,9 +85,9 @@ class ThresholdSweep(NamedTuple):
         array([0.5, 0.5, 1. ])
         """
         own = ThresholdSweep(*(as_array(x, name) for name, x in zip(self._fields, self, strict=True)))
-        home = home_of(self.tp, own.tp)
-        with home.scope():
-            return home.export(_AtThresholds(metric, options)(own))
+        device = device_of(self.tp, own.tp)
+        with device.scope():
+            return device.export(_AtThresholds(metric, options)(own))
 
     def plot(
         self, ax: "Axes | None" = None, *, metric: MetricsLike = ("precision", "recall", "f1"), **options: Any

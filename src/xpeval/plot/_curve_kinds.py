@@ -7,7 +7,7 @@ import numpy as np
 
 from .. import metrics
 from .._array import namespace
-from .._summaries import Sweep
+from .._states import Sweep
 from ._canvas import Axes
 from ._predictions import apply
 from ._style import GUIDE, grid

@@ -131,7 +131,7 @@ def calibration(
     with canvas(ax, SQUARE) as ax:
         title = None
         for model in models(metrics.calibration_curve, y_true, y_prob, reading):
-            with model.rows.home.scope():
+            with model.rows.device.scope():
                 reader = DECLARED[metrics.calibration_curve].plan(None, None, **model.options).reader
                 bins = reader.read(model.rows).summary()
                 observed, expected = map(floats, apply(metrics.calibration_curve, bins))
@@ -188,7 +188,7 @@ def _draw(kind: Kind, y_true: ArrayLike, y_score: Any, ax: Axes | None, band: bo
     with canvas(ax, SQUARE) as ax:
         curves, title = [], None
         for model in models(kind.metric, y_true, y_score, reading):
-            with model.rows.home.scope():
+            with model.rows.device.scope():
                 for problem in problems(model, len(y_score) if isinstance(y_score, Mapping) else 1):
                     curves.append(curve := kind.curve(problem.sweep))
                     stroke, name = next_stroke(ax), _name(problem.name, curve.figures)

@@ -42,8 +42,8 @@ def confusion_matrix(
     found = []
     for model in models(metrics.confusion_matrix, y_true, y_pred, given):
         reader = DECLARED[metrics.confusion_matrix].plan(None, None, **model.options).reader
-        with model.rows.home.scope():
-            found.append((model.name, model.rows.home, reader.read(model.rows).summary()))
+        with model.rows.device.scope():
+            found.append((model.name, model.rows.device, reader.read(model.rows).summary()))
     classes = found[0][2].classes.tolist()
     if any(confusion.classes.tolist() != classes for *_, confusion in found):
         classes = sorted({c for *_, confusion in found for c in confusion.classes.tolist()})
@@ -58,8 +58,8 @@ def confusion_matrix(
             "To include classes that do not occur, pass labels= too."
         )
     matrices = []
-    for _, home, confusion in found:
-        with home.scope():
+    for _, device, confusion in found:
+        with device.scope():
             matrices.append(floats(apply(metrics.confusion_matrix, confusion.select(classes), normalize=normalize)))
 
     top = max(matrix.max() for matrix in matrices)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._array import as_array, home_of, namespace
+from .._array import as_array, device_of, namespace
 from ..metrics import PooledScores, ThresholdSweep
 from ..metrics._naming import MetricsLike, resolve_many
 from ._canvas import Axes, canvas
@@ -27,7 +27,7 @@ def _by_name(metrics: Any) -> dict[str, Any]:
 def draw_sweep(sweep: ThresholdSweep, ax: Axes | None, metric: MetricsLike, options: dict[str, Any]) -> Axes:
     named, x = _by_name(metric), as_array(sweep.thresholds, "thresholds")
     xp = namespace(x)
-    with canvas(ax) as ax, home_of(sweep.thresholds, x).scope():
+    with canvas(ax) as ax, device_of(sweep.thresholds, x).scope():
         # Thresholds that the user gave may be in any order, and masked logits have no place on an axis.
         order = None if xp.all(x[:-1] >= x[1:]) else xp.argsort(x)
         x = xp.flip(x) if order is None else x[order]

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from .._array import ArrayLike
 from .._intake import Label, Rows, ScoreOptions, take_in
 from .._readers import CurveReader, RankReader
-from .._summaries import ColumnRecords, Sweep
+from .._states import ColumnRecords, Sweep
 from .._undefined import Mode, evaluate_as
 from ..metrics._declare import DECLARED
 from ..uncertainty.engine import RandomState

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._array import (
     Array,
-    Home,
+    Device,
     as_array,
     block_size,
     is_missing,
@@ -23,8 +23,8 @@ from ._inputs import Column, Inputs, default_names, fits
 
 
 class ArrayInputs(Inputs):
-    def __init__(self, array: Array, home: Home) -> None:
-        self.array, self.home, self.categorical = array, home, set()
+    def __init__(self, array: Array, device: Device) -> None:
+        self.array, self.device, self.categorical = array, device, set()
         self.n_rows, self.names = array.shape[0], default_names(array.shape[1])
         self._dtype = to_host(array[:0, :0]).dtype
 
@@ -43,7 +43,7 @@ class ArrayInputs(Inputs):
         dtype = source.dtype if fits(values, self._dtype, floats) else place(0.0, source).dtype
         new = xp.astype(new, dtype, copy=False)
         if floats and source.shape == (1, len(columns)):
-            return self.home.export(new)
+            return self.device.export(new)
         batch = xp.empty((len(values), *source.shape), dtype=dtype, device=source.device)
 
         def fill(part: slice) -> None:
@@ -54,7 +54,7 @@ class ArrayInputs(Inputs):
         # In pieces, so that the rows are still in the cache when their columns are written.
         size = block_size(source) // (4 * len(values) * source.shape[1])
         parallel_map(fill, spans(source.shape[0], size), None if on_host(source) else 1)
-        return self.home.export(xp.reshape(batch, (-1, source.shape[1])))
+        return self.device.export(xp.reshape(batch, (-1, source.shape[1])))
 
 
 class ObjectInputs(Inputs):

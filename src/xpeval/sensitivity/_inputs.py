@@ -9,14 +9,14 @@ import numpy as np
 
 from .._array import (
     Array,
-    Home,
+    Device,
     kind,
     namespace,
     on_host,
 )
 from .._intake import listing
 
-HOST = Home(np.empty(0))
+HOST = Device(np.empty(0))
 
 
 class Column(NamedTuple):
@@ -39,7 +39,7 @@ class Inputs(ABC):
     """What messages call the table."""
     names: list[Any]
     n_rows: int
-    home: Home = HOST
+    device: Device = HOST
     categorical: set[int]
 
     @abstractmethod
@@ -95,7 +95,7 @@ def default_names(count: int) -> list[Any]:
     return [f"x{i}" for i in range(count)]
 
 
-def common_home(inputs: Home, outputs: Home) -> Home:
+def common_device(inputs: Device, outputs: Device) -> Device:
     """Results live with the outputs, unless those are plain host data."""
     if not on_host(outputs.like) or (outputs.tensors and on_host(inputs.like)):
         return outputs

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from .._array import Array, Home, as_array, column_names, follow, home_of, is_text, kind, namespace, on_host
+from .._array import Array, Device, as_array, column_names, device_of, follow, is_text, kind, namespace, on_host
 from .._array.autograd import evaluating, is_module, module_input
 from .._intake import first_offender, listing
-from ._inputs import common_home
+from ._inputs import common_device
 
 Trial = Callable[[int | None], str]
 """Says what was tried in one row of a batch, or with None in the whole batch."""
@@ -22,14 +22,16 @@ def batch_rows(batch_size: int | None, n_inputs: int, like: Array, host_cells: i
 
 
 class Model:
-    home: Home
+    device: Device
     """Where results belong. Known after the first call, as are the other two."""
     n_outputs: int = 0
     output_names: list[Any] | None = None
 
-    def __init__(self, model: Any, response: str | None, home: Home, *, pos_label: Any = None, signed: bool = False):
+    def __init__(
+        self, model: Any, response: str | None, device: Device, *, pos_label: Any = None, signed: bool = False
+    ):
         """`signed` says that the result changes sign with the positive class, which must then be known."""
-        self.model, self.home = model, home
+        self.model, self.device = model, device
         if response is None:
             response = next((name for name in ("predict_proba", "predict") if hasattr(model, name)), None)
         elif not isinstance(response, str) or not hasattr(model, response):
@@ -76,10 +78,10 @@ class Model:
                 f"It must map each row of a table to its outputs, in shape {wanted}."
             )
         if not self.n_outputs:
-            self.home, self.n_outputs = common_home(self.home, home_of(output, values)), width
+            self.device, self.n_outputs = common_device(self.device, device_of(output, values)), width
             given = column_names(output) or (self._classes if len(self._classes or ()) == width else None)
             self.output_names = None if width == 1 else given or [f"y{i}" for i in range(width)]
-        values = follow(values, self.home.like, "The model's output", "its input")
+        values = follow(values, self.device.like, "The model's output", "its input")
         values = namespace(values).reshape(values, (n_rows, width))
         if finite:
             require_finite(values, trial)

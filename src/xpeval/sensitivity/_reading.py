@@ -9,7 +9,7 @@ import numpy as np
 from .._array import (
     ArrayLike,
     as_array,
-    home_of,
+    device_of,
     namespace,
 )
 from .._intake import listing
@@ -65,7 +65,7 @@ def _array_inputs(data: ArrayLike, argument: str, point: bool) -> Inputs:
         array = namespace(array).reshape(array, (1, size) if point else (size, 1))
     if mixed:
         return ObjectInputs(array)
-    return ArrayInputs(array, home_of(data, array))
+    return ArrayInputs(array, device_of(data, array))
 
 
 def _positions(categorical: Any, inputs: Inputs) -> set[int]:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .._array import Array, Home, namespace, to_host
+from .._array import Array, Device, namespace, to_host
 from .._display import Table, Tabular, number
 
 
@@ -50,9 +50,9 @@ class ByInput(Tabular):
         return to_host(x).reshape(-1, len(self.names))
 
 
-def exporter(home: Home, output_names: list[Any] | None) -> Callable[[Array], Array]:
+def exporter(device: Device, output_names: list[Any] | None) -> Callable[[Array], Array]:
     """Hands over arrays that start with an axis for the outputs, which a single output does without."""
-    return lambda x: home.export(x if output_names is not None else x[0, ...])
+    return lambda x: device.export(x if output_names is not None else x[0, ...])
 
 
 def stacked(arrays: Sequence[Array]) -> Array:

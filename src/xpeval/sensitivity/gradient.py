@@ -105,8 +105,8 @@ def gradient_sensitivity(
     if method == "autograd" and step is not None:
         raise ValueError('method="autograd" takes no step. Leave step out, or pass method="central".')
     baseline = Baseline(x0, categorical, names)
-    predict = Model(model, response, baseline.inputs.home, pos_label=pos_label, signed=True)
-    with baseline.inputs.home.scope():
+    predict = Model(model, response, baseline.inputs.device, pos_label=pos_label, signed=True)
+    with baseline.inputs.device.scope():
         slopes = None
         if method in ("auto", "autograd") and step is None and (is_module(model) or is_tensor(x0)):
             slopes = _autograd(baseline, predict, insist=method == "autograd" or is_module(model))
@@ -134,7 +134,7 @@ def gradient_sensitivity(
             "near x0 the model has steps, as trees do, or kinks or noise. Use one_at_a_time to see its response.",
             UserWarning,
         )
-    export = exporter(predict.home, predict.output_names)
+    export = exporter(predict.device, predict.output_names)
     tables = (export(baseline.everywhere(x)) for x in (gradient, abs(gradient), elasticity, slopes.step))
     gradient, sensitivity, elasticity, steps = tables
     reliable = export(baseline.everywhere(slopes.reliable, True))

@@ -83,7 +83,7 @@ def one_at_a_time(
     n_points = as_count("n_points", n_points, 2)
     check_choice("relative", relative, (True, False))
     baseline = Baseline(x0, categorical, names)
-    predict = Model(model, response, baseline.inputs.home, pos_label=pos_label, signed=True)
+    predict = Model(model, response, baseline.inputs.device, pos_label=pos_label, signed=True)
     x, everyone = baseline.x, np.arange(baseline.free.size)
     reach = baseline.per_input("delta", delta) * (abs(x) if relative else 1)
     if relative and not x.all():
@@ -91,19 +91,19 @@ def one_at_a_time(
             f"{baseline.inputs.describe(baseline.free[abs(x).argmin()])} is 0, so a relative delta does not move it. "
             "Pass relative=False with an absolute delta, or list it in categorical= to hold it fixed."
         )
-    with baseline.inputs.home.scope():
+    with baseline.inputs.device.scope():
         baseline.check_size(x.size * n_points)
         shares = np.arange(1 - n_points, n_points, 2) / (n_points - 1)
         values = baseline.moving(x[:, None] + reach[:, None] * shares, "delta", reach)
         centre, outputs = baseline.explore(predict, everyone, values)
         baseline.require_finite(outputs, everyone, values)
     outputs = baseline.everywhere(outputs.astype(np.float64))
-    export = exporter(predict.home, predict.output_names)
+    export = exporter(predict.device, predict.output_names)
     return ResponseCurves(
         baseline.names,
         predict.output_names,
         export(centre.astype(np.float64)),
-        predict.home.export(baseline.everywhere(values[None])[0]),
+        predict.device.export(baseline.everywhere(values[None])[0]),
         export(outputs),
         export(np.ptp(outputs, axis=-1)),
         export(outputs[..., -1] - outputs[..., 0]),

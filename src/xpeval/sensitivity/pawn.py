@@ -10,12 +10,12 @@ import numpy as np
 from .._array import (
     Array,
     ArrayLike,
-    Home,
+    Device,
     as_array,
     block_size,
     column_names,
+    device_of,
     follow,
-    home_of,
     is_text,
     namespace,
     parallel_map,
@@ -28,7 +28,7 @@ from .._array.ranking import compact, ranking
 from .._intake import as_count, check_choice, first_offender, refuse_non_finite
 from .._progress import progress_bar
 from ..uncertainty.engine import as_settings
-from ._inputs import Inputs, common_home, split_missing
+from ._inputs import Inputs, common_device, split_missing
 from ._reading import read_inputs
 from ._reference import Reference
 from ._significance import Evidence, Resampler
@@ -77,10 +77,10 @@ def pawn(
     check_choice("statistic", statistic, STATISTICS)
     n_resamples, level, _, rng = as_settings(n_resamples, confidence_level, "percentile", random_state, optional=True)
     inputs = read_inputs(X, "X", categorical, names)
-    outputs, output_names, home = _read_outputs(y, inputs)
+    outputs, output_names, device = _read_outputs(y, inputs)
     work = 2 * n_resamples * len(inputs.names) * len(outputs)
 
-    with home.scope(), progress_bar(work, "pawn", progress) if work else nullcontext() as bar:
+    with device.scope(), progress_bar(work, "pawn", progress) if work else nullcontext() as bar:
         references = [Reference(output) for output in outputs]
         standings = [reference.standing for reference in references]
         resamplers = [Resampler(s, statistic, n_resamples, 1 - level, rng, bar) for s in standings if work]
@@ -98,15 +98,15 @@ def pawn(
         # Resampling shares its own work among the threads.
         blocks = parallel_map(study, spans(len(inputs.names), size), 1 if work else threads)
         profiles = [profile for block, _ in blocks for profile in block]
-        result = assemble(inputs.names, output_names, profiles, references, n_slices, statistic, home)
+        result = assemble(inputs.names, output_names, profiles, references, n_slices, statistic, device)
         if not work:
             return result
         evidence = np.concatenate([found for _, found in blocks], axis=1).transpose(2, 0, 1)
-        low, high, pvalue, threshold = map(exporter(home, output_names), evidence)
+        low, high, pvalue, threshold = map(exporter(device, output_names), evidence)
         return replace(result, low=low, high=high, pvalue=pvalue, null_threshold=threshold, confidence_level=level)
 
 
-def _read_outputs(y: ArrayLike, inputs: Inputs) -> tuple[list[Array], list[Any] | None, Home]:
+def _read_outputs(y: ArrayLike, inputs: Inputs) -> tuple[list[Array], list[Any] | None, Device]:
     table = as_array(y, "y")
     if is_text(table):
         raise TypeError("y holds text, which has no CDF. Pass numbers, such as a class's probability or y == label.")
@@ -115,14 +115,14 @@ def _read_outputs(y: ArrayLike, inputs: Inputs) -> tuple[list[Array], list[Any] 
             f"y has shape {tuple(table.shape)}, but X has {inputs.n_rows} rows. "
             "Pass an output, or a row of outputs, for each row of X."
         )
-    home = common_home(inputs.home, home_of(y, table))
-    table = follow(table, home.like, "y", "X")
+    device = common_device(inputs.device, device_of(y, table))
+    table = follow(table, device.like, "y", "X")
     outputs = [table] if table.ndim == 1 else [table[:, i] for i in range(table.shape[1])]
     given = column_names(y)
     names = given or [f"y{i}" for i in range(len(outputs))]
     for name, output in zip(names, outputs, strict=True):
         refuse_non_finite(output, f"Column {name!r} of y" if given or len(outputs) > 1 else "y")
-    return outputs, names if len(outputs) > 1 else None, home
+    return outputs, names if len(outputs) > 1 else None, device
 
 
 class _Sliced(NamedTuple):

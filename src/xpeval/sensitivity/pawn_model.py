@@ -55,21 +55,21 @@ def pawn_model(
     check_choice("statistic", statistic, STATISTICS)
     batch_size = None if batch_size is None else as_count("batch_size", batch_size)
     inputs = read_inputs(X, "X", categorical, names)
-    predict = Model(model, response, inputs.home, pos_label=pos_label)
-    limit, rules = batch_rows(batch_size, len(inputs.names), inputs.home.like, _HOST_CELLS), grid_rules(grid, inputs)
+    predict = Model(model, response, inputs.device, pos_label=pos_label)
+    limit, rules = batch_rows(batch_size, len(inputs.names), inputs.device.like, _HOST_CELLS), grid_rules(grid, inputs)
 
-    with inputs.home.scope():
-        threads = threads_for(inputs.home.like)
+    with inputs.device.scope():
+        threads = threads_for(inputs.device.like)
         grids = parallel_map(lambda i: grid_values(inputs, i, rules[i], n_values), range(len(rules)), threads)
         total = inputs.n_rows * (1 + sum(len(values) for values, _ in grids))
         with progress_bar(total, "pawn_model", progress) as bar:
             run = _Predictor(predict, inputs, limit, bar)
             (plain,) = run.predictions([], np.empty((1, 0)), [])
-            with predict.home.scope():
+            with predict.device.scope():
                 references = [Reference(plain[:, output]) for output in range(predict.n_outputs)]
                 profiles = [run.profile(index, *own, references) for index, own in enumerate(grids)]
         width = n_values if any(isinstance(rule, str) for rule in rules) else 1
-        return assemble(inputs.names, predict.output_names, profiles, references, width, statistic, predict.home)
+        return assemble(inputs.names, predict.output_names, profiles, references, width, statistic, predict.device)
 
 
 class _Predictor:

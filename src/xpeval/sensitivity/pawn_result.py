@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from .._array import Array, Home, widen
+from .._array import Array, Device, widen
 from .._display import Table
 from ._reference import Reference
 from .by_input import ByInput, exporter, stacked
@@ -119,21 +119,21 @@ def assemble(
     references: Sequence[Reference],
     n_slices: int,
     statistic: Statistic,
-    home: Home,
+    device: Device,
 ) -> PawnResult:
     width = max(n_slices, *(profile.counts.size for profile in profiles))
     ks = np.full((len(references), len(names), width), np.nan)
     counts = np.zeros(ks.shape[1:], np.int64)
     for i, profile in enumerate(profiles):
         ks[:, i, : profile.counts.size], counts[i, : profile.counts.size] = profile.ks, profile.counts
-    export = exporter(home, output_names)
+    export = exporter(device, output_names)
     return PawnResult(
         names,
         output_names,
         statistic,
         **{name: export(summarise(ks, name)) for name in ("minimum", *STATISTICS)},
         ks=export(ks),
-        counts=home.export(counts),
+        counts=device.export(counts),
         conditions=[profile.conditions for profile in profiles],
         quantiles=export(widen(stacked([reference.quantiles for reference in references]))),
         cdf=export(stacked([reference.cdf for reference in references])),

@@ -9,9 +9,9 @@ import numpy as np
 
 from .._array import (
     Array,
-    Home,
+    Device,
     as_array,
-    home_of,
+    device_of,
     kind,
     namespace,
     place,
@@ -117,16 +117,16 @@ def sobol(
         )
     if like is not None and distributions.frame is not None:
         raise ValueError("like= asks for arrays, but bounds is a data frame. Leave like out, or pass bounds as a dict.")
-    home = HOST if like is None else home_of(like, as_array(like, "like"))
-    predict = Model(model, response, home, pos_label=pos_label)
+    device = HOST if like is None else device_of(like, as_array(like, "like"))
+    predict = Model(model, response, device, pos_label=pos_label)
 
-    with home.scope(), progress_bar(n_samples * (count + 2), "sobol", progress) as bar:
-        limit = batch_rows(batch_size, count, home.like, _HOST_CELLS)
+    with device.scope(), progress_bar(n_samples * (count + 2), "sobol", progress) as bar:
+        limit = batch_rows(batch_size, count, device.like, _HOST_CELLS)
         first, total = _indices(_predict(predict, distributions, n_samples, limit, rng, bar))
     if np.isnan(total[0]).any():
         warn("Sobol indices are undefined for an output that is constant over the bounds. Returning nan for it.")
     z = NormalDist().inv_cdf((1 + level) / 2)
-    export = exporter(predict.home, predict.output_names)
+    export = exporter(predict.device, predict.output_names)
     arrays = {}
     for order, (index, error) in {"first_order": first, "total_order": total}.items():
         arrays[order] = export(index)
@@ -149,13 +149,13 @@ def _predict(
     predict: Model, distributions: Distributions, n_samples: int, limit: int, rng: np.random.Generator, bar: Any
 ) -> Array:
     """`(outputs, 2 + inputs, samples)`: on samples A, on samples B, and on A with each input taken from B."""
-    count, home = len(distributions.names), predict.home
+    count, device = len(distributions.names), predict.device
     size = min(n_samples, _power_of_two(limit // (count + 2)))
     outputs = None
     for start, pairs in zip(range(0, n_samples, size), _draw(distributions, n_samples, size, rng), strict=True):
-        batch = _mix(pairs, home)
+        batch = _mix(pairs, device)
         for first in range(0, batch.shape[0], limit):  # several only if one sample's rows pass the limit
-            part = _call(predict, distributions, batch[first : min(first + limit, batch.shape[0]), :], home)
+            part = _call(predict, distributions, batch[first : min(first + limit, batch.shape[0]), :], device)
             xp = namespace(part)
             if outputs is None:
                 outputs = xp.empty((part.shape[1], count + 2, n_samples), dtype=part.dtype, device=part.device)
@@ -182,11 +182,11 @@ def _draw(distributions: Distributions, n_samples: int, size: int, rng: np.rando
         yield from distributions.quantiles(shares.reshape(block, 2, count)).reshape(-1, size, 2, count)
 
 
-def _mix(pairs: np.ndarray, home: Home) -> Array:
-    """`((2 + inputs) * samples, inputs)` at home, from `(samples, 2, inputs)` on the host."""
-    xp, count = namespace(home.like), pairs.shape[2]
-    both = place(pairs, home.like)
-    both = xp.astype(both, home.like.dtype, copy=False) if kind(home.like) == "float" else both
+def _mix(pairs: np.ndarray, device: Device) -> Array:
+    """`((2 + inputs) * samples, inputs)` at device, from `(samples, 2, inputs)` on the host."""
+    xp, count = namespace(device.like), pairs.shape[2]
+    both = place(pairs, device.like)
+    both = xp.astype(both, device.like.dtype, copy=False) if kind(device.like) == "float" else both
     batch = xp.empty((2 + count, len(pairs), count), dtype=both.dtype, device=both.device)
     for i in (0, 1):
         batch[i, ...] = both[:, i, :]
@@ -196,7 +196,7 @@ def _mix(pairs: np.ndarray, home: Home) -> Array:
     return xp.reshape(batch, (-1, count))
 
 
-def _call(predict: Model, distributions: Distributions, rows: Array, home: Home) -> Array:
+def _call(predict: Model, distributions: Distributions, rows: Array, device: Device) -> Array:
     names, frame = distributions.names, distributions.frame
 
     def trial(row: int | None) -> str:
@@ -205,7 +205,7 @@ def _call(predict: Model, distributions: Distributions, rows: Array, home: Home)
         values = to_host(widen(rows[row, :])).tolist()
         return "at " + ", ".join(f"{name!r}={value:.6g}" for name, value in zip(names, values, strict=True))
 
-    data = home.export(rows) if frame is None else frame.vary(slice(0, 1), range(len(names)), rows, floats=True)
+    data = device.export(rows) if frame is None else frame.vary(slice(0, 1), range(len(names)), rows, floats=True)
     return widen(predict(data, rows.shape[0], trial))
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from .._array import Array, ArrayLike, follow
 from .._intake import Rows, take_in
 from .._readers import Reader
-from .._summaries import Records
+from .._states import Records
 
 
 def check_options(test: str, options: Mapping[str, Any], known: type) -> None:
@@ -25,7 +25,7 @@ def read_models(
     read = []
     for name, prediction in predictions.items():
         rows = take_in(y_true, prediction, None, ("y_true", name), test)
-        with rows.home.scope():
+        with rows.device.scope():
             read.append((rows, reader.read(rows)))
     first, records = read[0]
     like, like_name = records.arrays[-1], first.arguments[1]

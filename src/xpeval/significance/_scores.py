@@ -8,13 +8,13 @@ import numpy as np
 
 from .._array import (
     ArrayLike,
-    Home,
+    Device,
     MissingValueError,
     as_array,
     column_names,
+    device_of,
     extent,
     fill_missing,
-    home_of,
     is_text,
     to_host,
 )
@@ -25,25 +25,25 @@ _MANY_LEARNERS = 64
 
 class Scores(NamedTuple):
     values: np.ndarray
-    home: Home
+    device: Device
 
 
 def read_scores(scores: ArrayLike, name: str) -> Scores:
     """As float64. A missing value becomes NaN, for the caller to point at."""
     if isinstance(scores, list | tuple) and scores and hasattr(scores[0], "device"):  # as metrics return them
         parts = [read_scores(part, name) for part in scores]
-        return Scores(as_numbers([part.values for part in parts], name), parts[0].home)
+        return Scores(as_numbers([part.values for part in parts], name), parts[0].device)
     try:
         array = as_numbers(scores, name)
     except MissingValueError:
         if is_text(array := as_array(fill_missing(scores), name)):
             raise
-    return Scores(to_host(array).astype(np.float64, copy=False), home_of(scores, array))
+    return Scores(to_host(array).astype(np.float64, copy=False), device_of(scores, array))
 
 
-def finite_scores(scores: ArrayLike, name: str) -> tuple[np.ndarray, float, Home]:
-    """The scores, the largest of their magnitudes, and their home."""
-    values, home = read_scores(scores, name)
+def finite_scores(scores: ArrayLike, name: str) -> tuple[np.ndarray, float, Device]:
+    """The scores, the largest of their magnitudes, and their device."""
+    values, device = read_scores(scores, name)
     low, high = extent(values)
     if not (isfinite(low) and isfinite(high)):
         cell = tuple(np.argwhere(~np.isfinite(np.atleast_1d(values)))[0].tolist())
@@ -52,14 +52,14 @@ def finite_scores(scores: ArrayLike, name: str) -> tuple[np.ndarray, float, Home
             f"{name}{list(cell)} is {'NaN or missing' if np.isnan(value) else value}. "
             "Every score must be finite: remove that run, or use a metric that is defined on it."
         )
-    return values, max(-low, high), home
+    return values, max(-low, high), device
 
 
 class RankTable(NamedTuple):
     doubled: np.ndarray
     """`(data sets, learners)`: twice each rank, which makes tied ranks whole. The best is 2."""
     names: list[Any]
-    home: Home
+    device: Device
 
     @property
     def mean_ranks(self) -> np.ndarray:
@@ -71,10 +71,10 @@ def rank_table(scores: ArrayLike, higher_is_better: bool) -> RankTable:
         raise TypeError(f"higher_is_better={higher_is_better!r} is not a boolean. Pass True or False.")
     if isinstance(scores, Mapping):
         names: Any = list(scores)
-        values, home = read_scores(list(scores.values()), "scores")
+        values, device = read_scores(list(scores.values()), "scores")
         values = values.T
     else:
-        names, (values, home) = column_names(scores), read_scores(scores, "scores")
+        names, (values, device) = column_names(scores), read_scores(scores, "scores")
     if values.ndim != 2 or min(values.shape) < 2:
         raise ValueError(
             f"scores has shape {values.shape}. Pass a table with a row for each of at least 2 data sets, "
@@ -82,7 +82,7 @@ def rank_table(scores: ArrayLike, higher_is_better: bool) -> RankTable:
         )
     names = names or list(range(values.shape[1]))
     refuse_missing_cells(values, scores.index if hasattr(scores, "iloc") else range(len(values)), names)
-    return RankTable(_doubled_ranks(-values if higher_is_better else values), names, home)
+    return RankTable(_doubled_ranks(-values if higher_is_better else values), names, device)
 
 
 def refuse_missing_cells(values: np.ndarray, rows: Any, columns: list[Any]) -> None:

@@ -8,7 +8,7 @@ from .._array import (
     ROUNDING,
     Array,
     ArrayLike,
-    Home,
+    Device,
     namespace,
     parallel_map,
     place,
@@ -21,7 +21,7 @@ from .._array.placements import placements
 from .._display import Table, Tabular, number
 from .._intake import Label, Rows, ScoreOptions, check_choice
 from .._readers import CurveReader
-from .._summaries import Records
+from .._states import Records
 from .._undefined import warn
 from ..uncertainty.result import ZERO_WIDTH, ZeroWidthIntervalWarning, one_row
 from ..uncertainty.units import Coding, row_labels
@@ -92,7 +92,7 @@ def delong_interval(
 
     check_choice("method", method, ("wald", "logit"))
     question = Question.of(confidence_level, "two-sided")
-    area, error, name, home = _area("delong_interval", y_true, groups, pos_label, options, y_score=y_score)
+    area, error, name, device = _area("delong_interval", y_true, groups, pos_label, options, y_score=y_score)
     if error == 0:
         low = high = area
         warn(
@@ -104,7 +104,7 @@ def delong_interval(
         low, high = expit(question.ends(log(area / (1 - area)), error / (area * (1 - area))))
     else:
         low, high = question.ends(area, error, limit=1.0)
-    area, low, high, error = map(home.export, (area, max(low, 0.0), high, error))
+    area, low, high, error = map(device.export, (area, max(low, 0.0), high, error))
     return AucInterval(area, low, high, error, question.confidence_level, name + ", logit" * (method == "logit"))
 
 
@@ -129,10 +129,12 @@ def delong_test(
     (np.float64(0.375), np.float64(0.1))
     """
     question = Question.of(confidence_level, alternative)
-    gap, error, name, home = _area("delong_test", y_true, groups, pos_label, options, score_a=score_a, score_b=score_b)
+    gap, error, name, device = _area(
+        "delong_test", y_true, groups, pos_label, options, score_a=score_a, score_b=score_b
+    )
     test = f"{name}'s test"
     gap, low, high, statistic, pvalue, error = map(
-        home.export, (gap, *question.ends(gap, error, limit=1.0), *question.verdict(test, gap, error), error)
+        device.export, (gap, *question.ends(gap, error, limit=1.0), *question.verdict(test, gap, error), error)
     )
     return SignificanceResult(test, "roc_auc A - B", gap, low, high, statistic, pvalue, error, *question)
 
@@ -141,7 +143,7 @@ class _Area(NamedTuple):
     estimate: float
     standard_error: float
     method: str
-    home: Home
+    device: Device
 
 
 def _area(
@@ -152,7 +154,7 @@ def _area(
     rows, records, arrays = read_models(test, CurveReader(pos_label, **options), y_true, **scores)
     positive = records.arrays[0]
     xp = namespace(positive)
-    with rows.home.scope():
+    with rows.device.scope():
         n_negative, n_positive = to_host(tally((positive,), (2,))).tolist()
         _need_two(test, "rows", n_negative, n_positive)
         placed = parallel_map(lambda x: placements(x, positive), arrays, threads_for(positive))
@@ -171,7 +173,7 @@ def _area(
     pairs = 2 * n_negative * n_positive
     error = sqrt(spread) / pairs
     name = "DeLong" if cluster is None else "Obuchowski"
-    return _Area(positive_sum / pairs, error if error > ROUNDING / pairs else 0.0, name, rows.home)
+    return _Area(positive_sum / pairs, error if error > ROUNDING / pairs else 0.0, name, rows.device)
 
 
 def _clusters(groups: ArrayLike | None, rows: Rows, records: Records) -> Coding | None:

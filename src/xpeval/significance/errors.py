@@ -52,7 +52,7 @@ def binomial_test(
     check_options("binomial_test", options, LabelOptions)
     question, rate = Question.of(confidence_level, alternative), as_number("error_rate", error_rate, 0, 1)
     rows, _, (right,) = read_models("binomial_test", HitReader(pos_label, **options), y_true, y_pred=y_pred)
-    with rows.home.scope():
+    with rows.device.scope():
         wrong, n = int(tally((right,), (2,))[0]), right.shape[0]
 
     if alternative == "two-sided":
@@ -63,7 +63,7 @@ def binomial_test(
     high = 1.0 if wrong == n or alternative == "greater" else betainccinv(wrong + 1, n - wrong, question.tail)
     share = wrong / n
     share, low, high, wrong, pvalue, error = map(
-        rows.home.export, (share, low, high, wrong, pvalue, sqrt(share * (1 - share) / n))
+        rows.device.export, (share, low, high, wrong, pvalue, sqrt(share * (1 - share) / n))
     )
     test = f"Binomial test against {rate:g}"
     return SignificanceResult(test, "error rate", share, low, high, wrong, pvalue, error, *question, null_value=rate)
@@ -96,7 +96,7 @@ def mcnemar_test(
     check_choice("method", method, ("exact", "mid-p", "chi2"))
     question, reader = Question.of(confidence_level, "two-sided"), HitReader(pos_label, **options)
     rows, _, right = read_models("mcnemar_test", reader, y_true, pred_a=pred_a, pred_b=pred_b)
-    with rows.home.scope():
+    with rows.device.scope():
         table = to_host(tally(tuple(right), (2, 2)))[::-1, ::-1].copy()
     n, only_a, only_b = right[0].shape[0], int(table[0, 1]), int(table[1, 0])
     split, fewer = only_a + only_b, min(only_a, only_b)
@@ -114,7 +114,7 @@ def mcnemar_test(
     error = sqrt(((split + 2) / (n + 2) - centre**2) / (n + 2))
     low, high = question.ends(centre, error, limit=1.0)
     estimate, low, high, statistic, pvalue, error, table = map(
-        rows.home.export, (estimate, min(low, estimate), max(high, estimate), statistic, pvalue, error, table)
+        rows.device.export, (estimate, min(low, estimate), max(high, estimate), statistic, pvalue, error, table)
     )
     test = f"McNemar's test ({method})"
     return McNemarResult(test, "accuracy A - B", estimate, low, high, statistic, pvalue, error, *question, table)

@@ -105,6 +105,6 @@ def friedman_test(
         pvalue = float(chdtrc(k - 1, statistic))
     f_pvalue = float(fdtrc(k - 1, (k - 1) * (n - 1), f_statistic))
     statistic, pvalue, f_statistic, f_pvalue, ranks = map(
-        table.home.export, (statistic, pvalue, f_statistic, f_pvalue, table.mean_ranks)
+        table.device.export, (statistic, pvalue, f_statistic, f_pvalue, table.mean_ranks)
     )
     return FriedmanResult(statistic, pvalue, f_statistic, f_pvalue, ranks, table.names, n, method)

@@ -87,7 +87,7 @@ def nemenyi_test(scores: ArrayLike, *, alpha: float = 0.05, higher_is_better: bo
     ranges = gaps / (2 * n * error)
     pvalues = range_tail(ranges, k)[gap_of_pair].reshape(k, k)
     critical, ranks, pvalues, statistic, pvalue = map(
-        table.home.export,
+        table.device.export,
         (critical_range(alpha, k) * error, table.mean_ranks, pvalues, ranges[-1] / sqrt(2), pvalues.min()),
     )
     return NemenyiResult(critical, ranks, pvalues, statistic, pvalue, table.names, n, alpha)

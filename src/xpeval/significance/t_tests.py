@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from .._array import Array, ArrayLike, Home, Request, Term, reduce_terms
+from .._array import Array, ArrayLike, Device, Request, Term, reduce_terms
 from .._display import number
 from .._intake import as_number
-from .._summaries import difference, first_argument
+from .._states import difference, first_argument
 from ._inference import Alternative, Question
 from ._scores import finite_scores
 from .result import SignificanceResult
@@ -49,7 +49,7 @@ def t_test(
     question, expected = Question.of(confidence_level, alternative), as_number("expected", expected)
     if not isfinite(expected):
         raise ValueError(f"expected={expected} is not finite. Pass the score to test against.")
-    values, largest, home = finite_scores(scores, "scores")
+    values, largest, device = finite_scores(scores, "scores")
     if values.shape not in ((values.size,), (values.size, 1)):
         raise ValueError(f"scores has shape {values.shape}. Pass a vector, with one score for each run.")
     noise = _ROUNDING * largest
@@ -61,7 +61,7 @@ def t_test(
         noise,
         0.0,
         question,
-        home,
+        device,
     )
 
 
@@ -85,9 +85,9 @@ def paired_t_test(
     question, share = Question.of(confidence_level, alternative), as_number("test_fraction", test_fraction, 0, 1)
     if share == 1:
         raise ValueError("test_fraction=1 leaves no rows to train on. Pass the test sets' share: 0.1 for 10 folds.")
-    a, b, noise, home = _paired(scores_a, scores_b)
+    a, b, noise, device = _paired(scores_a, scores_b)
     test = "Corrected paired t test" if share else "Paired t test"
-    return _student(test, "mean A - B", _moments(a, b, difference), 0.0, noise, share / (1 - share), question, home)
+    return _student(test, "mean A - B", _moments(a, b, difference), 0.0, noise, share / (1 - share), question, device)
 
 
 def t_test_5x2cv(
@@ -109,7 +109,7 @@ def t_test_5x2cv(
     from scipy.special import fdtrc
 
     question, test = Question.of(confidence_level, alternative), "5x2cv paired t test"
-    a, b, noise, home = _paired(scores_a, scores_b)
+    a, b, noise, device = _paired(scores_a, scores_b)
     differences = a - b
     if differences.shape != (5, 2):
         raise ValueError(
@@ -126,7 +126,7 @@ def t_test_5x2cv(
     else:
         f_statistic, f_pvalue = inf if size else 0.0, pvalue
     mean, low, high, statistic, pvalue, error, f_statistic, f_pvalue = map(
-        home.export, (mean, *question.ends(mean, error, 5), statistic, pvalue, error, f_statistic, f_pvalue)
+        device.export, (mean, *question.ends(mean, error, 5), statistic, pvalue, error, f_statistic, f_pvalue)
     )
     return FiveByTwoResult(
         test, "mean A - B", mean, low, high, statistic, pvalue, error, *question, f_statistic, f_pvalue
@@ -137,16 +137,16 @@ def _beyond(noise: float, value: float) -> float:
     return value if abs(value) > noise else 0.0
 
 
-def _paired(scores_a: ArrayLike, scores_b: ArrayLike) -> tuple[np.ndarray, np.ndarray, float, Home]:
+def _paired(scores_a: ArrayLike, scores_b: ArrayLike) -> tuple[np.ndarray, np.ndarray, float, Device]:
     """A and B, and the size of the rounding error in their difference."""
-    a, largest_a, home = finite_scores(scores_a, "scores_a")
+    a, largest_a, device = finite_scores(scores_a, "scores_a")
     b, largest_b, _ = finite_scores(scores_b, "scores_b")
     a, b = (x[:, 0] if x.shape[1:] == (1,) else x for x in (a, b))
     if a.shape != b.shape:
         raise ValueError(
             f"scores_a has shape {a.shape} and scores_b has shape {b.shape}. Pass a score for each on the same splits."
         )
-    return a, b, _ROUNDING * max(largest_a, largest_b), home
+    return a, b, _ROUNDING * max(largest_a, largest_b), device
 
 
 def _moments(a: np.ndarray, b: np.ndarray, term: Term) -> tuple[int, float, float]:
@@ -166,7 +166,7 @@ def _student(
     noise: float,
     overlap: float,
     question: Question,
-    home: Home,
+    device: Device,
 ) -> SignificanceResult:
     n, mean, squares = moments
     if n < 2:
@@ -176,6 +176,6 @@ def _student(
     error = _beyond(noise, sqrt(squares / (n - 1))) * sqrt(1 / n + overlap)
     statistic, pvalue = question.verdict(test, _beyond(noise, mean - expected), error, n - 1)
     mean, low, high, statistic, pvalue, error = map(
-        home.export, (mean, *question.ends(mean, error, n - 1), statistic, pvalue, error)
+        device.export, (mean, *question.ends(mean, error, n - 1), statistic, pvalue, error)
     )
     return SignificanceResult(test, effect, mean, low, high, statistic, pvalue, error, *question, null_value=expected)

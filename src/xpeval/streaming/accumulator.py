@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from .._array import ArrayLike, Home, follow, gather_objects, is_chunked, place
+from .._array import ArrayLike, Device, follow, gather_objects, is_chunked, place
 from .._intake import Rows, check_choice, take_in
 from .._undefined import Mode, warn
 from ..metrics._declare import export
@@ -44,20 +44,20 @@ class Accumulator:
     ) -> None:
         self._start(Recipe.of(metrics, num_classes, max_bins, options))
 
-    def _start(self, recipe: Recipe, home: Home | None = None) -> Self:
-        self._recipe, self._home, self._n_batches = recipe, home, 0
+    def _start(self, recipe: Recipe, device: Device | None = None) -> Self:
+        self._recipe, self._device, self._n_batches = recipe, device, 0
         self._shortcut: Shortcut | None = None
         streams = [Stream(options, members, recipe) for options, members in recipe.groups().items()]
         self._streams = {min(member.name for member in stream.members): stream for stream in streams}
         return self
 
     @classmethod
-    def _of(cls, recipe: Recipe, home: Home | None = None) -> Self:
-        return cls.__new__(cls)._start(recipe, home)
+    def _of(cls, recipe: Recipe, device: Device | None = None) -> Self:
+        return cls.__new__(cls)._start(recipe, device)
 
     def reset(self) -> None:
         """Forget every row."""
-        self._start(self._recipe, self._home)
+        self._start(self._recipe, self._device)
 
     def update(
         self,
@@ -88,7 +88,7 @@ class Accumulator:
         rows = take_in(y_true, y_pred, sample_weight, _ARGUMENTS, "Accumulator", check=False)
         if 0 not in rows.truth.shape:
             batches = [stream.check(rows, ids) for stream in self._streams.values()]
-            self._move_to(rows.home)
+            self._move_to(rows.device)
             for stream, batch in zip(self._streams.values(), batches, strict=True):
                 stream.take(batch, self._n_batches)
             self._shortcut, codes = None, None
@@ -98,19 +98,19 @@ class Accumulator:
                 self._shortcut = Shortcut((y_true, y_pred, sample_weight), rows, codes)
         self._n_batches += 1
 
-    def _move_to(self, home: Home) -> None:
+    def _move_to(self, device: Device) -> None:
         """The state lives where the latest batch did."""
-        own = self._home
-        if own is not None and type(own.like) is type(home.like) and own.like.device == home.like.device:
-            self._home = own if own.tensors == home.tensors else own._replace(tensors=home.tensors)
+        own = self._device
+        if own is not None and type(own.like) is type(device.like) and own.like.device == device.like.device:
+            self._device = own if own.tensors == device.tensors else own._replace(tensors=device.tensors)
             return
-        home = Home(place([0], home.like), home.tensors)
+        device = Device(place([0], device.like), device.tensors)
         if self._n_batches:
-            moved = self._of(self._recipe, home)
+            moved = self._of(self._recipe, device)
             moved._absorb(self._snapshot(compact=False))
             for name, stream in self._streams.items():
                 vars(stream).update(vars(moved._streams[name]))
-        self._home = home
+        self._device = device
 
     def _results(self, invalid: Invalid, unit: str = "batch") -> list[tuple[Member, Results]]:
         check_choice("invalid", invalid, ("raise", "omit"))
@@ -121,8 +121,8 @@ class Accumulator:
         return [pairs[name] for name in self._recipe.metrics]
 
     @property
-    def _where(self) -> Home:
-        return self._home or Home(np.zeros(1))
+    def _where(self) -> Device:
+        return self._device or Device(np.zeros(1))
 
     def compute(self, *, invalid: Invalid = "raise") -> dict[str, Any]:
         """Each metric by name, over all the rows so far, on the device of the batches. More batches may follow.
@@ -188,13 +188,13 @@ class Accumulator:
                 f"The other state has {key}={other.recipe.get(key)}, but this accumulator has {key}={ours[key]}. "
                 "Make both with the same arguments."
             )
-        home = self._where
-        rows = Rows(None, None, None, home, _ARGUMENTS, "Accumulator")
-        with home.scope():
+        device = self._where
+        rows = Rows(None, None, None, device, _ARGUMENTS, "Accumulator")
+        with device.scope():
             steps = []
             for name, (facts, arrays) in other.streams.items():
                 if facts is not None:
-                    arrays = {key: follow(x, home.like, "The other state", "this one") for key, x in arrays.items()}
+                    arrays = {key: follow(x, device.like, "The other state", "this one") for key, x in arrays.items()}
                     steps.append(
                         (self._streams[name], self._streams[name].accepting(facts, arrays, rows), facts, arrays)
                     )
@@ -208,13 +208,13 @@ class Accumulator:
             raise TypeError(
                 f"other is a {type(other).__name__}. Pass an Accumulator, or use load_state_dict for a state."
             )
-        snapshot, home = other._snapshot(), self._home
+        snapshot, device = other._snapshot(), self._device
         try:
-            if home is None and self._n_batches == 0:
-                self._home = other._home
+            if device is None and self._n_batches == 0:
+                self._device = other._device
             self._absorb(snapshot)
         except ValueError:
-            self._home = home
+            self._device = device
             raise
         with self._where.scope():
             for stream in self._streams.values():
@@ -227,7 +227,7 @@ class Accumulator:
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Replace the state. One that is damaged, or from other arguments, is refused and changes nothing."""
-        loaded = self._of(self._recipe, self._home)
+        loaded = self._of(self._recipe, self._device)
         loaded._absorb(from_state(state))
         vars(self).update(vars(loaded))
 
@@ -239,23 +239,23 @@ class Accumulator:
         states = gather_objects(self.state_dict, group, self._where.like)
         if states is None:
             return self.__copy__()
-        reduced = self._of(self._recipe, self._home or Home(np.zeros(1), tensors=True))
+        reduced = self._of(self._recipe, self._device or Device(np.zeros(1), tensors=True))
         for rank, state in enumerate(states):
             reduced._absorb(from_state(state), rank)
         return reduced
 
     def __copy__(self) -> Self:
-        twin = self._of(self._recipe, self._home)
+        twin = self._of(self._recipe, self._device)
         twin._absorb(self._snapshot(compact=False))
         return twin
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         return self.__copy__()  # the arrays are never changed in place
 
-    def __getstate__(self) -> tuple[Recipe, Home | None, dict[str, Any]]:
-        return self._recipe, self._home, self.state_dict()
+    def __getstate__(self) -> tuple[Recipe, Device | None, dict[str, Any]]:
+        return self._recipe, self._device, self.state_dict()
 
-    def __setstate__(self, state: tuple[Recipe, Home | None, dict[str, Any]]) -> None:
+    def __setstate__(self, state: tuple[Recipe, Device | None, dict[str, Any]]) -> None:
         self._start(*state[:2])._absorb(from_state(state[2]))
 
     def __repr__(self) -> str:

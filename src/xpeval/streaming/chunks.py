@@ -92,7 +92,7 @@ def _survey(recipe: Recipe, y_true: Any, y_pred: Any) -> Survey:
         arrays = [x[keep] for x in arrays]
     if form.shape == "columns" or arrays[0].shape[0] == 0:
         return form, set()
-    with rows.home.scope():
+    with rows.device.scope():
         coded = encode_labels(rows, arrays)
     return form, {*coded.classes[coded.occurring()].tolist()}
 

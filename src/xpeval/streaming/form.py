@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from .._array import (
-    Home,
+    Device,
     encode_text,
 )
 from .._intake import (
@@ -67,7 +67,7 @@ def example(form: Form, labels: np.ndarray | None, as_labels: bool, rows: Rows) 
     scores = np.full(shape, 1 / max(2, form.width))
     prediction = truth if form.shape != "scores" and (as_labels or form.predicts_text) else scores
     columns = None if form.columns is None else list(form.columns)
-    own = Rows(truth, prediction, None, Home(truth), rows.arguments, rows.metric, text, form.predicts_text, columns)
+    own = Rows(truth, prediction, None, Device(truth), rows.arguments, rows.metric, text, form.predicts_text, columns)
     return (
         Elements(own, truth, None, ClassScores(scores)) if form.shape == "scores" else Elements(own, truth, prediction)
     )

@@ -25,7 +25,7 @@ from .._array import (
     tally,
     widen,
 )
-from .._summaries import ColumnRecords, Records, ScoreRecords, Sweep, Sweeps, signed
+from .._states import ColumnRecords, Records, ScoreRecords, Sweep, Sweeps, signed
 from .stores import Arrays, RowStore, n_bytes
 
 SIXTEEN_BIT_VALUES = 2**16

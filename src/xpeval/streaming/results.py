@@ -4,9 +4,9 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from .._array import Array, Home, arange, as_index, namespace
+from .._array import Array, Device, arange, as_index, namespace
 from .._intake import Origin, listing
-from .._summaries import Moments, Records
+from .._states import Moments, Records
 from .._undefined import Mode, evaluate_as
 from ..metrics._averages import Ranked
 from .ids import first_occurrences
@@ -28,9 +28,9 @@ def _without_threshold(member: Member, result: Any) -> Array:
 class Results:
     """One reading of a stream, in which metrics that share a store share its summary."""
 
-    def __init__(self, stream: Stream, home: Home, omit: bool, unit: str = "batch") -> None:
+    def __init__(self, stream: Stream, device: Device, omit: bool, unit: str = "batch") -> None:
         stream.flush()
-        self.home = home
+        self.device = device
         self._records: dict[Store, Records] = {}
         self._summaries: dict[Store, Any] = {}
         if stream.setup is None or stream.faults is None:
@@ -88,7 +88,7 @@ class Results:
             self._records[store] = self._stored(store)
         records: Any = self._records[store]
         if isinstance(way.reader, CodeReader):
-            return read_pairs(member, records, self.setup.classes.known(), self.home, whole)
+            return read_pairs(member, records, self.setup.classes.known(), self.device, whole)
         if hasattr(records, "whole_weights"):
             records = replace(records, whole_weights=whole)
         return records if way.finish is None else way.finish(records)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._array import Home, as_index, encode_text, place
+from .._array import Device, as_index, encode_text, place
 from .._intake import Elements, Rows, predicted_labels
 from .._readers import (
     BinReader,
@@ -20,7 +20,7 @@ from .._readers import (
     Reader,
     lenient,
 )
-from .._summaries import LabelRecords, Records
+from .._states import LabelRecords, Records
 from .classes import Classes
 from .form import Form
 from .ranks import RankStore
@@ -95,7 +95,7 @@ def route(member: Member, reader: Reader, form: Form, pairs: bool, max_bins: int
     return Route(reader, lambda template: RankStore(template, max_bins))
 
 
-def read_pairs(member: Member, pairs: Records, labels: np.ndarray, home: Home, whole: bool) -> Records:
+def read_pairs(member: Member, pairs: Records, labels: np.ndarray, device: Device, whole: bool) -> Records:
     """A metric's own records, from codes: its ordinary reader is given the labels that they stand for."""
     reader: Any = member.plan.reader
     text = None
@@ -105,7 +105,7 @@ def read_pairs(member: Member, pairs: Records, labels: np.ndarray, home: Home, w
     truth, prediction = (table[as_index(codes)] for codes in pairs.arrays)
     metric = member.metric
     rows = Rows(
-        truth, prediction, pairs.weight, home, metric.arguments, metric.name, text, text is not None, None, whole
+        truth, prediction, pairs.weight, device, metric.arguments, metric.name, text, text is not None, None, whole
     )
     reader = replace(reader, threshold=None, from_logits=None)
     return reader.read_elements(Elements(rows, truth, prediction, None, pairs.weight, pairs.origin))

@@ -19,7 +19,7 @@ from .._array import (
 )
 from .._intake import Elements, Label, keep_entries
 from .._readers import CountReader, HitReader, LossReader, RowMeanReader, TermReader, row_sum_tolerance
-from .._summaries import first_argument
+from .._states import first_argument
 from .classes import Classes
 from .faults import Cause, Findings
 from .form import takes_labels

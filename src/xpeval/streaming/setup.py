@@ -7,7 +7,7 @@ import numpy as np
 
 from .._intake import Options, Origin, Rows
 from .._readers import Reader
-from .._summaries import Records, ScoreRecords
+from .._states import Records, ScoreRecords
 from .._undefined import evaluate_as
 from .classes import Classes
 from .form import Form, example, takes_labels

@@ -7,7 +7,7 @@ from math import prod
 from typing import Any
 
 from .._array import Array, add, as_index, bits, copy, kind, namespace, take_rows, tally, widen
-from .._summaries import Records
+from .._states import Records
 
 Arrays = dict[str, Array]
 

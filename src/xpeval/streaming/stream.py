@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._array import Array, ArrayLike, Buffer, Home, bits, block_size, buffer_for, kind, namespace, place
+from .._array import Array, ArrayLike, Buffer, Device, bits, block_size, buffer_for, kind, namespace, place
 from .._intake import ClassScores, Elements, Label, Options, Rows, arrange_shapes
 from .._readers import numeric_outputs
 from .._undefined import evaluate_as
@@ -143,15 +143,15 @@ class Stream:
         form, traits, classes, _, stores, id_store = self.setup
         truth, prediction, *rest = arrays
         weight = rest[0] if len(rest) % 2 else None
-        home, columns = Home(truth), None if form.columns is None else list(form.columns)
-        rows = Rows(truth, prediction, weight, home, ("y_true", "y_pred"), "Accumulator", columns=columns)
+        device, columns = Device(truth), None if form.columns is None else list(form.columns)
+        rows = Rows(truth, prediction, weight, device, ("y_true", "y_pred"), "Accumulator", columns=columns)
         rows.whole_weights, rows.screened, rows.n_codes = not traits.fractional_weights, True, classes.count
         in_classes = form.shape == "scores"
         elements = Elements(
             rows, truth, None if in_classes else prediction, ClassScores(prediction) if in_classes else None, weight
         )
 
-        with home.scope():
+        with device.scope():
             if self.options is None:
                 as_scores, as_labels, findings = screen_values(elements, self.demands)
             else:

@@ -10,7 +10,7 @@ from .._array import ROUNDING, Array, ArrayLike, to_host
 from .._display import Table, Tabular, number
 from .._intake import as_count, as_numbers, check_choice, listing
 from .._progress import progress_bar
-from .._summaries import Records
+from .._states import Records
 from .._undefined import warn
 from ..metrics._declare import DECLARED
 from ..metrics.calibration import calibration_curve
@@ -117,7 +117,7 @@ def curve_band(
     metric = DECLARED[_CURVES[curve][0]]
     plan = metric.plan(y_true, y_score, sample_weight=sample_weight, **options)
     rows = metric.take_in(plan)
-    with rows.home.scope(), progress_bar(settings.n_resamples, "curve_band", progress) as bar:
+    with rows.device.scope(), progress_bar(settings.n_resamples, "curve_band", progress) as bar:
         records: Records = plan.reader.read(rows)
         if curve != "calibration":
             records = GridRecords(records.arrays, records.weight, records.origin, curve, _grid(x, curve))
@@ -142,7 +142,7 @@ def curve_band(
         if curve == "roc":  # it never falls, and ends at (1, 1)
             low = np.minimum.accumulate(np.where(points.x < 1, low, height)[::-1])[::-1]
             high = np.maximum.accumulate(high)
-        arrays = map(rows.home.export, (points.x, height, low, high, spread))
+        arrays = map(rows.device.export, (points.x, height, low, high, spread))
         n_undefined = int(np.isnan(values).all(axis=1).sum())
         return Band(curve, *arrays, bool(simultaneous), n_undefined, settings.level)  # type: ignore[call-arg]
 

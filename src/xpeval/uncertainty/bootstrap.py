@@ -3,9 +3,9 @@
 from dataclasses import replace
 from typing import Any
 
-from .._array import Array, ArrayLike, Home, widen
+from .._array import Array, ArrayLike, Device, widen
 from .._progress import progress_bar
-from .._summaries import Records
+from .._states import Records
 from ..metrics._declare import Metric, Plan
 from ..metrics._naming import MetricLike, resolve, short_name
 from .engine import Method, RandomState, Settings, as_settings, estimate
@@ -51,16 +51,18 @@ def bootstrap(
     settings, named = as_settings(n_resamples, confidence_level, method, random_state), resolve(metric)
     options |= named.options
     rows = rows_for(named, y_true, y_pred, options.pop("sample_weight", sample_weight))
-    with rows.home.scope():
+    with rows.device.scope():
         (statistic,) = read(rows, [named._replace(options=options)])
-        return _interval(statistic, layout_of(rows, groups, stratify, frequency_weights), settings, rows.home, progress)
+        return _interval(
+            statistic, layout_of(rows, groups, stratify, frequency_weights), settings, rows.device, progress
+        )
 
 
 def interval_of_records(
     metric: Metric,
     plan: Plan,
     records: Records,
-    home: Home,
+    device: Device,
     frequency: Array | None = None,
     *,
     name: str | None = None,
@@ -77,18 +79,20 @@ def interval_of_records(
     """
     settings = as_settings(n_resamples, confidence_level, method, random_state)
     cells = [Cell(None, name or short_name(metric), metric, plan)]
-    with home.scope():
+    with device.scope():
         if frequency is None:
             statistic = BuiltIn.of(cells, records)
         else:
             frequency = widen(frequency)
             statistic = BuiltIn(cells, replace(records, weight=frequency) if records.weight is None else records, None)
         n_rows = statistic.like.shape[0] if statistic.row is None else int(statistic.row[-1]) + 1
-        return _interval(statistic, Layout(n_rows, frequency=frequency), settings, home, progress)
+        return _interval(statistic, Layout(n_rows, frequency=frequency), settings, device, progress)
 
 
-def _interval(statistic: Statistic, layout: Layout, settings: Settings, home: Home, progress: bool | None) -> Interval:
+def _interval(
+    statistic: Statistic, layout: Layout, settings: Settings, device: Device, progress: bool | None
+) -> Interval:
     with progress_bar(settings.n_resamples, "bootstrap", progress) as bar:
-        ((interval, _),) = estimate([statistic], layout, settings, home, "direct", bar).values()
+        ((interval, _),) = estimate([statistic], layout, settings, device, "direct", bar).values()
     warn_of_flaws({interval.name: interval})
     return interval

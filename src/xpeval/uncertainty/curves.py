@@ -7,8 +7,8 @@ import numpy as np
 
 from .._array import Array, Draws, arange, namespace, place, sort_by, tally, to_host, widen
 from .._array.crossings import crossings
-from .._summaries import Bins, Records, Resampler, as_floats
-from .._summaries.sweep import signed
+from .._states import Bins, Records, Resampler, as_floats
+from .._states.sweep import signed
 from .rare import count_trials
 from .statistics import BuiltIn
 from .units import Layout, number_units

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal, overload
 
 import numpy as np
 
-from .._array import Array, Home
+from .._array import Array, Device
 from .._display import Table, number
 from .engine import Settings, as_interval
 from .intervals import Sample, choose_rule, p_value
@@ -48,7 +48,7 @@ def _minus(a: Any, b: Any) -> np.ndarray:
     return np.where(np.abs(difference) < 16 * np.finfo(difference.dtype).eps * np.abs(a), 0, difference)
 
 
-def paired(a: Sample, b: Sample, key: tuple[str, Any, Any, Any], settings: Settings, home: Home) -> Difference:
+def paired(a: Sample, b: Sample, key: tuple[str, Any, Any, Any], settings: Settings, device: Device) -> Difference:
     """`key` is the metric, both models and the subgroup."""
     metric, model_a, model_b, subgroup = key
     deleted = None if a.deleted is None or b.deleted is None else _minus(a.deleted, b.deleted)
@@ -59,8 +59,8 @@ def paired(a: Sample, b: Sample, key: tuple[str, Any, Any, Any], settings: Setti
     rule = choose_rule(sample, settings.method, settings.alpha, is_difference=True)
     name = f"{metric}: {model_a} - {model_b}" + ("" if subgroup is None else f" in subgroup {subgroup}")
     method = rule.name if settings.n_resamples else "none"
-    interval = as_interval(name, sample, rule.ends(settings.alpha), method, settings, home)
-    pvalue = home.export(p_value(rule, interval.distribution.shape[0]))
+    interval = as_interval(name, sample, rule.ends(settings.alpha), method, settings, device)
+    pvalue = device.export(p_value(rule, interval.distribution.shape[0]))
     return Difference(*vars(interval).values(), *key, pvalue, pvalue)  # type: ignore[call-arg]
 
 

@@ -4,7 +4,7 @@ from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 
-from .._array import ROUNDING, Home
+from .._array import ROUNDING, Device
 from .._intake import as_count, as_generator, as_number, check_choice
 from .._undefined import Mode
 from .design import design, simplified
@@ -65,7 +65,13 @@ class Outcome(NamedTuple):
 
 
 def estimate(
-    statistics: list[Statistic], layout: Layout, settings: Settings, home: Home, mode: Mode, bar: Any, share: float = 1
+    statistics: list[Statistic],
+    layout: Layout,
+    settings: Settings,
+    device: Device,
+    mode: Mode,
+    bar: Any,
+    share: float = 1,
 ) -> dict[Any, Outcome]:
     """Each cell's outcome by its key, all from the same resamples.
 
@@ -81,7 +87,9 @@ def estimate(
         for cell, value in zip(statistic.cells, values, strict=True):
             sample = Sample(value, np.full(settings.n_resamples, np.nan), None, None, cell.range)
             method = "undefined" if settings.n_resamples else "none"
-            outcomes[cell.key] = Outcome(as_interval(cell.name, sample, (np.nan,) * 2, method, settings, home), sample)
+            outcomes[cell.key] = Outcome(
+                as_interval(cell.name, sample, (np.nan,) * 2, method, settings, device), sample
+            )
     if not live:
         bar.update(settings.n_resamples)
         return outcomes
@@ -102,7 +110,7 @@ def estimate(
             found = rule.ends(settings.alpha), rule.name
             if isinstance(statistic, BuiltIn) and rule.name != "undefined":
                 found = rare_ends(statistic, cell, layout, sample, found, settings.alpha, settings.method == "auto")
-            outcomes[cell.key] = Outcome(as_interval(cell.name, sample, *found, settings, home), sample)
+            outcomes[cell.key] = Outcome(as_interval(cell.name, sample, *found, settings, device), sample)
     return outcomes
 
 
@@ -112,11 +120,11 @@ def _spread(values: np.ndarray) -> float:
     return float(np.ldexp(np.std(np.ldexp(values, -exponent), ddof=1, dtype=np.float64), exponent))
 
 
-def as_interval(name: str, sample: Sample, ends: Ends, method: str, settings: Settings, home: Home) -> Interval:
+def as_interval(name: str, sample: Sample, ends: Ends, method: str, settings: Settings, device: Device) -> Interval:
     values, (low, high) = sample.values[~np.isnan(sample.values)], ends
     slack = ROUNDING * abs(high)
     if low == high or high - low <= slack < np.inf:
         low = high = sample.estimate if abs(sample.estimate - high) <= slack else high
     spread = _spread(values) if values.size > 1 else np.nan
-    estimate, low, high, spread, kept = map(home.export, (sample.estimate, low, high, spread, values))
+    estimate, low, high, spread, kept = map(device.export, (sample.estimate, low, high, spread, values))
     return Interval(name, estimate, low, high, spread, kept, method, sample.values.size - values.size, settings.level)

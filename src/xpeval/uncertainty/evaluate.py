@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from .._array import ArrayLike, Home, follow, namespace, on_host, place
+from .._array import ArrayLike, Device, follow, namespace, on_host, place
 from .._intake import Rows, listing, take_in
 from .._progress import progress_bar
 from .._undefined import warn
@@ -62,9 +62,9 @@ def evaluate(
         )
     as_dict = {name: partial(x.function, **x.options) for name, x in named.items()}
     first = next(iter(models.values()))
-    home = Home(place([0], first.prediction), first.home.tensors)  # one that does not keep the predictions
+    device = Device(place([0], first.prediction), first.device.tensors)  # one that does not keep the predictions
 
-    with home.scope():
+    with device.scope():
         statistics = []
         for model, rows in models.items():
             with_options = resolve_many(as_dict, options_for_model(model, options, list(models)))
@@ -74,15 +74,15 @@ def evaluate(
         settings.check_room(len(models) * len(named) * (1 + len(members)))
 
         with progress_bar(settings.n_resamples * (1 + len(members)), "evaluate", progress) as bar:
-            outcomes: dict[Any, Any] = {None: estimate(statistics, layout, settings, home, "direct", bar)}
-            outcomes |= estimate_subgroups(members, statistics, layout, settings, home, bar)
+            outcomes: dict[Any, Any] = {None: estimate(statistics, layout, settings, device, "direct", bar)}
+            outcomes |= estimate_subgroups(members, statistics, layout, settings, device, bar)
 
         sizes = {None: layout.n_rows} | {label: index.shape[0] for label, index in members.items()}
         if frequency_weights:
             xp = namespace(first.prediction)
             weight = xp.reshape(first.weight, (-1,))
             sizes = {label: int(xp.sum(weight if label is None else weight[members[label]])) for label in sizes}
-    report = Report(list(models), named, sizes, outcomes, settings, home, groups is not None)
+    report = Report(list(models), named, sizes, outcomes, settings, device, groups is not None)
     _warn(report)
     return report
 
@@ -99,14 +99,14 @@ def _take_in_models(y_true: ArrayLike, y_pred: Any, sample_weight: ArrayLike | N
         for name, prediction in y_pred.items()
     }
     # The resamples are drawn in one place, so predictions on the host follow those on a device.
-    leader = max(models.values(), key=lambda rows: (not on_host(rows.prediction), rows.home.tensors))
+    leader = max(models.values(), key=lambda rows: (not on_host(rows.prediction), rows.device.tensors))
 
     def beside(rows: Rows) -> Rows:
         truth, prediction, weight = (
             x if x is None else follow(x, leader.prediction, rows.arguments[1], leader.arguments[1])
             for x in (rows.truth, rows.prediction, rows.weight)
         )
-        return replace(rows, truth=truth, prediction=prediction, weight=weight, home=leader.home)
+        return replace(rows, truth=truth, prediction=prediction, weight=weight, device=leader.device)
 
     return {name: beside(rows) for name, rows in models.items()}
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._array import Array, namespace, tally, widen
-from .._summaries import HitRecords, IndicatorRecords, ScoreRecords
+from .._states import HitRecords, IndicatorRecords, ScoreRecords
 from ..metrics._averages import Averaged, Ranked
 from .binomial import binomial_ends, discounted, effective_trials, jeffreys_ends, solve
 from .intervals import Ends, Sample

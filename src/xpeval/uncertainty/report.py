@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._array import Home
+from .._array import Device
 from .._display import Table
 from .._intake import check_choice, listing
 from ..metrics._naming import MetricLike, Named, resolve
@@ -43,7 +43,7 @@ class Report(Exportable):
         sizes: dict[Any, int],
         outcomes: dict[Any, dict[Any, Outcome]],
         settings: Settings,
-        home: Home,
+        device: Device,
         clustered: bool,
     ) -> None:
         self.models, self.metrics, self.subgroups = models, list(metrics), list(sizes)[1:]
@@ -53,7 +53,7 @@ class Report(Exportable):
         """By metric. None for a callable of the user's own."""
         self.n_resamples, self.confidence_level = settings.n_resamples, settings.level
         self._aliases = {name: _identity(named) for name, named in metrics.items()}
-        self._outcomes, self._settings, self._home, self._clustered = outcomes, settings, home, clustered
+        self._outcomes, self._settings, self._device, self._clustered = outcomes, settings, device, clustered
 
     def get(self, metric: MetricLike | None = None, model: Any = None, subgroup: Any = None) -> Interval:
         """One cell. The metric or the model may be left out if there is only one, and no subgroup means all rows."""
@@ -78,7 +78,7 @@ class Report(Exportable):
         for subgroup, metric in product(self.sizes, self.metrics):
             family = [self._difference(metric, a, b, subgroup) for a, b in combinations(self.models, 2)]
             pvalues = adjusted(np.array([float(x.pvalue) for x in family]), adjust)
-            items += (replace(x, pvalue_adjusted=self._home.export(p)) for x, p in zip(family, pvalues, strict=True))
+            items += (replace(x, pvalue_adjusted=self._device.export(p)) for x, p in zip(family, pvalues, strict=True))
         warn_of_flaws({x.name: x for x in items})
         return Differences(tuple(items), adjust)
 
@@ -90,8 +90,8 @@ class Report(Exportable):
 
     def _difference(self, metric: str, model_a: Any, model_b: Any, subgroup: Any) -> Difference:
         a, b = (self._outcome(metric, model, subgroup).sample for model in (model_a, model_b))
-        with self._home.scope():
-            return paired(a, b, (metric, model_a, model_b, subgroup), self._settings, self._home)
+        with self._device.scope():
+            return paired(a, b, (metric, model_a, model_b, subgroup), self._settings, self._device)
 
     def _name_of(self, metric: MetricLike | None) -> str:
         if metric is not None and metric not in self.metrics:

@@ -9,7 +9,7 @@ import numpy as np
 
 from .._array import Array, arange, as_index, namespace, place, take_rows, to_host
 from .._intake import Rows
-from .._summaries import BinRecords, Records
+from .._states import BinRecords, Records
 from .._undefined import Mode, evaluate_as
 from ..metrics._declare import Metric, Plan
 
@@ -140,7 +140,7 @@ class Custom:
         return 64 * self.like.shape[0]  # small blocks keep the progress bar moving
 
     def _call(self, rows: Rows) -> float:
-        export, text = rows.home.export, rows.text
+        export, text = rows.device.export, rows.text
         truth = export(rows.truth) if text is None else text[to_host(rows.truth)]
         prediction = (
             text[to_host(rows.prediction)] if text is not None and rows.predicts_text else export(rows.prediction)

@@ -8,7 +8,7 @@ import numpy as np
 from .._array import (
     Array,
     ArrayLike,
-    Home,
+    Device,
     arange,
     as_array,
     is_text,
@@ -57,7 +57,7 @@ def _label(labels: Array, row: int) -> Any:
 
 
 def estimate_subgroups(
-    members: dict[Any, Array], statistics: list[Statistic], layout: Layout, settings: Settings, home: Home, bar: Any
+    members: dict[Any, Array], statistics: list[Statistic], layout: Layout, settings: Settings, device: Device, bar: Any
 ) -> dict[Any, dict[Any, Outcome]]:
     """Each is resampled by itself, from a stream of its own."""
     seeds = dict(zip(members, settings.rng.integers(2**63, size=len(members)), strict=True))
@@ -67,10 +67,10 @@ def estimate_subgroups(
         rows, own = members[label], settings._replace(rng=np.random.default_rng(seeds[label]))
         if layout.frequency is not None and not namespace(rows).any(layout.frequency[rows] > 0):
             rows = rows[:0]
-        return estimate([s.at(rows) for s in statistics], layout.at(rows), own, home, "resample", bar, share[label])
+        return estimate([s.at(rows) for s in statistics], layout.at(rows), own, device, "resample", bar, share[label])
 
     # A large subgroup shares its blocks among the threads. Small ones get a thread each, for their sorts as well.
-    threaded = on_host(home.like) and all(isinstance(s, BuiltIn) for s in statistics)
+    threaded = on_host(device.like) and all(isinstance(s, BuiltIn) for s in statistics)
     small = [label for label in members if threaded and share[label] * 4 * thread_count() <= 1]
     small.sort(key=share.__getitem__, reverse=True)
     done = dict(zip(small, parallel_map(one, small), strict=True))

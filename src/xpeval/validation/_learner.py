@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from .._array import Array, arange, as_array, home_of, is_text, namespace, place, to_host, widen
+from .._array import Array, arange, as_array, device_of, is_text, namespace, place, to_host, widen
 from .._array.subsets import n_rows, subset
 from .._intake import Label, as_labels, class_array, positions
 from ._labels import read_labels
@@ -173,9 +173,9 @@ class Learner:
         scores = as_array(predicted, name)
         if scores.shape[:1] != (n,):
             raise ValueError(f"{name} has shape {tuple(scores.shape)} for {n:,} rows. Return an entry for each row.")
-        home = home_of(predicted, scores)
+        device = device_of(predicted, scores)
         if self.classes is None or is_text(scores):
-            return home.export(scores)
+            return device.export(scores)
 
         if method == "decision_function" and scores.ndim == 1:
             # Alone, each column is its class's logit. Among more classes, their difference must be.
@@ -183,7 +183,7 @@ class Learner:
             scores = namespace(scores).stack([-margin, margin], axis=1)
         width = scores.shape[1] if scores.ndim == 2 else 0
         if width < (2 if method == "predict" else 1):
-            return home.export(scores)
+            return device.export(scores)
         wanted = self.classes
         if own is None and width < len(wanted):
             own, wanted = self._columns_by_width(width, read_labels(subset(y, train), "y").values.tolist())
@@ -192,7 +192,7 @@ class Learner:
                 raise ValueError(f"{name} has {width} columns for {len(own)} classes. Return one for each class.")
             filler = {"predict_proba": 0.0, "decision_function": -np.inf}.get(method, self.filler)
             scores = select_columns(scores, own, wanted, filler)
-        return home.export(scores)
+        return device.export(scores)
 
     def _columns_by_width(self, width: int, trained: list[Label]) -> tuple[list[Label] | None, tuple[Label, ...]]:
         """For too few columns: their classes, or None to leave them as they are, and the classes that they need."""

@@ -1,6 +1,6 @@
 """What `bias_variance` keeps of the rounds' predictions, for each kind of loss."""
 
-from .._array import Array, Home, as_index, copy, follow, namespace, pick, row_argmax, tally, widen
+from .._array import Array, Device, as_index, copy, follow, namespace, pick, row_argmax, tally, widen
 from .._intake import (
     Coded,
     Options,
@@ -35,7 +35,7 @@ def _mean(x: Array) -> float:
 class Moments:
     """Each test row's running mean and sum of squared deviations, by Welford's update."""
 
-    home: Home
+    device: Device
     trained_classes = None
 
     def __init__(self, truth: Array, best: Array) -> None:
@@ -48,7 +48,7 @@ class Moments:
         rows = _beside(self.truth, fit)
         predicted = widen(arrange_outputs(rows).prediction)
         refuse_non_finite(predicted, rows.arguments[1])
-        self.home, self.count, step = rows.home, self.count + 1, predicted - self.mean
+        self.device, self.count, step = rows.device, self.count + 1, predicted - self.mean
         self.mean = self.mean + step / self.count
         self.squares = self.squares + step * (predicted - self.mean)
 
@@ -65,7 +65,7 @@ class Moments:
 class Votes:
     """How often each test row got each class. A last column counts labels that occur nowhere in the data."""
 
-    home: Home
+    device: Device
 
     def __init__(self, truth: Array, best: Array, trained_on: Array) -> None:
         self.truth = truth
@@ -80,13 +80,13 @@ class Votes:
 
     def record(self, _number: int, _split: Split, fit: Fit) -> None:
         rows, k = _beside(self.truth, fit), len(self.classes)
-        with rows.home.scope():
+        with rows.device.scope():
             if rows.prediction.ndim == 2 and rows.prediction.shape[1] == len(self.trained_classes) > 1:
                 refuse_nan(rows.prediction, rows.arguments[1])
                 coded = Coded(class_array(self.trained_classes), [row_argmax(rows.prediction)])
             else:
                 coded = predicted_labels(arrange(rows, Options()), Options())
-            self.home = rows.home
+            self.device = rows.device
             self.uncounted.append(copy(as_index(coded.recode(self.classes, k).codes[-1])))
             if len(self.uncounted) > max(k, _ROUNDS_AT_ONCE):  # counting costs a pass over the whole table
                 self._count()

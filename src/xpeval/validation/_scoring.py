@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .._array import Array, as_array, follow, home_of, is_text, kind, namespace
+from .._array import Array, as_array, device_of, follow, is_text, kind, namespace
 from .._intake import as_labels, refuse_non_finite
 from .._readers import lenient
 from .._undefined import Mode, evaluate_as, warn
@@ -153,7 +153,7 @@ class Scorer:
             rows, summaries = metric.take_in(plan), [] if summaries is None else summaries
             reader = lenient(plan.reader) if predicted.ndim == 1 else plan.reader
             key = source, column, id(plan.sample_weight), reader
-            with rows.home.scope():
+            with rows.device.scope():
                 summary = next((known for other, known in summaries if other == key), None)
                 if summary is None:
                     summary = evaluate_as(metric.name, mode, lambda rows: reader.read(rows).summary(), rows)
@@ -211,17 +211,17 @@ def _is_empty(truth: Array, weight: Array | None, ignore_index: Any) -> bool:
 
 def copy_of(predicted: Array) -> Array:
     array = as_array(predicted, "The predictions")
-    return home_of(predicted, array).export(namespace(array).asarray(array, device=array.device, copy=True))
+    return device_of(predicted, array).export(namespace(array).asarray(array, device=array.device, copy=True))
 
 
 def _as_one_kind(truth: Array, predicted: Array, options: dict[str, Any]) -> tuple[Array, Array, dict[str, Any]]:
     """The arguments for a user's callable: copies, which it may write to, of the predictions' kind of array."""
     array = as_array(predicted, "The predictions")
-    home = home_of(predicted, array)
+    device = device_of(predicted, array)
 
     def beside(x: Array) -> Array:
         x = as_array(x, "y")
-        return copy_of(x if is_text(x) else home.export(follow(x, array, "y", "the predictions")))
+        return copy_of(x if is_text(x) else device.export(follow(x, array, "y", "the predictions")))
 
     if options.get("sample_weight") is not None:
         options = {**options, "sample_weight": beside(options["sample_weight"])}

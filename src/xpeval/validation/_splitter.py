@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._array import Array, ArrayLike, Home, as_index, on_host, place
+from .._array import Array, ArrayLike, Device, as_index, on_host, place
 from .._array.subsets import as_tensors, locate, n_rows, subset
 from .._intake import as_generator
 from ..uncertainty.engine import RandomState as RandomState
@@ -62,9 +62,9 @@ class Sample(NamedTuple):
         return subset(of_unit, as_index(self.groups.codes))
 
 
-def _within(home: Home, splits: Iterator[Split]) -> Iterator[Split]:
+def _within(device: Device, splits: Iterator[Split]) -> Iterator[Split]:
     while True:
-        with home.scope():  # left before each yield, so that the caller's code never runs inside it
+        with device.scope():  # left before each yield, so that the caller's code never runs inside it
             split = next(splits, None)
         if split is None:
             return
@@ -81,17 +81,19 @@ class Splitter(ABC):
 
         `y` is `(n,)` class labels, for stratifying. `groups` is `(n,)` labels, and no group is on both sides.
         """
-        n, home = common_length(X=X, y=y, groups=groups), locate(X if X is not None else y)
+        n, device = common_length(X=X, y=y, groups=groups), locate(X if X is not None else y)
         if self.stratify and y is None:
             raise ValueError("stratify=True needs the class labels. Pass them, as in split(X, y).")
-        with home.scope():
-            classes = read_keys(y, "y", home.like) if self.stratify else None
-            sample = Sample(n, home.like, classes, None if groups is None else read_keys(groups, "groups", home.like))
+        with device.scope():
+            classes = read_keys(y, "y", device.like) if self.stratify else None
+            sample = Sample(
+                n, device.like, classes, None if groups is None else read_keys(groups, "groups", device.like)
+            )
         self._check(sample)
         splits = self._splits(sample)
-        if not on_host(home.like):
-            return _within(home, splits)
-        return as_tensors(splits) if home.tensors else splits
+        if not on_host(device.like):
+            return _within(device, splits)
+        return as_tensors(splits) if device.tensors else splits
 
     @abstractmethod
     def get_n_splits(self, X: ArrayLike = None, y: ArrayLike = None, groups: ArrayLike = None) -> int:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._array import ROUNDING, Array, as_array, home_of, to_host
+from .._array import ROUNDING, Array, as_array, device_of, to_host
 from .._display import Table, Tabular, number
 from .._progress import progress_bar
 from ..metrics._naming import MetricLike, resolve
@@ -127,7 +127,7 @@ def compare_learners(
 
     cells = [[(r.pooled if pooled else r.mean)[named.name] for r in row.values()] for row in results.values()]
     table = np.array([_with_ties([float(cell) for cell in row]) for row in cells])
-    scores = home_of(cells[0][0], as_array(cells[0][0], "scores")).export(table)
+    scores = device_of(cells[0][0], as_array(cells[0][0], "scores")).export(table)
     return LearnerComparison(scores, list(learners), list(datasets), named.name, higher_is_better, results)
 
 

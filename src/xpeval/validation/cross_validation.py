@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._array import Array, ArrayLike, arange, as_array, follow, home_of, is_text, namespace, place
+from .._array import Array, ArrayLike, arange, as_array, device_of, follow, is_text, namespace, place
 from .._array.ranking import sorting_order
 from .._array.segments import spread
 from .._array.subsets import subset
@@ -129,13 +129,13 @@ class _Ledger:
         folds, scorer = self.folds, self.scorer
         arranged, rows, fold_of_entry = self._entries()
         first = next(iter(folds[0].fit.responses.values()))
-        home = home_of(first, as_array(first, "The predictions"))
+        device = device_of(first, as_array(first, "The predictions"))
 
         def export(x: Array) -> Array:
-            return x if is_text(x) else home.export(follow(x, home.like, "y", "the predictions"))
+            return x if is_text(x) else device.export(follow(x, device.like, "y", "the predictions"))
 
         def by_fold(values: list[Any]) -> Array:
-            return home.export(place(values, home.like))
+            return device.export(place(values, device.like))
 
         responses = {}
         for method in folds[0].fit.responses:
@@ -153,9 +153,9 @@ class _Ledger:
         in_use = [min(self.n_rows, fold.test.shape[0] + fold.training_set[0]) for fold in folds]
         return CrossValidation(
             scores={name: by_fold(values) for name, values in scores.items()},
-            mean={name: home.export(mean_of_defined(values)) for name, values in scores.items()},
-            std={name: home.export(_std(values)) for name, values in scores.items()},
-            pooled={name: home.export(value) for name, value in pooled.items()},
+            mean={name: device.export(mean_of_defined(values)) for name, values in scores.items()},
+            std={name: device.export(_std(values)) for name, values in scores.items()},
+            pooled={name: device.export(value) for name, value in pooled.items()},
             predictions=responses.get("predict", y_score),
             y_score=y_score,
             y_true=export(truth),

@@ -127,7 +127,7 @@ def bias_variance(
     total, against_best, bias, variance, noise = rounds.parts(n_rounds)
     net_variance = variance if loss == "squared" else against_best - bias
     total, bias, variance, noise, net_variance, net_noise = map(
-        rounds.home.export,
+        rounds.device.export,
         (total, bias, variance, nan if noiseless is None else noise, net_variance, total - against_best),
     )
     name = "squared" if loss == "squared" else "0-1"

@@ -78,18 +78,18 @@ def train_test_split(
     if isinstance(stratify, bool | np.bool):
         raise TypeError(f"stratify={stratify} holds no labels. Pass stratify=y, or leave it out.")
     named = {f"arrays[{i}]": () if x is None else x for i, x in enumerate(arrays)}
-    n, home = common_length(**named, stratify=stratify, groups=groups), locate(arrays[0])
+    n, device = common_length(**named, stratify=stratify, groups=groups), locate(arrays[0])
     if not as_flag("shuffle", shuffle) and (stratify is not None or groups is not None):
         raise ValueError("shuffle=False cuts the rows at one point, which ignores stratify and groups. Leave it out.")
     if test_size is None and train_size is None:
         test_size = _DEFAULT_SHARE
 
-    with home.scope():
+    with device.scope():
         seed = draw_seed(random_state)
-        classes = None if stratify is None else read_keys(stratify, "stratify", home.like)
-        sample = Sample(n, home.like, classes, None if groups is None else read_keys(groups, "groups", home.like))
+        classes = None if stratify is None else read_keys(stratify, "stratify", device.like)
+        sample = Sample(n, device.like, classes, None if groups is None else read_keys(groups, "groups", device.like))
         n_train, n_test = sizes = _sizes(sample, train_size, test_size)
-        order = shuffled(Stream(seed, 2 * n), n, home.like) if shuffle else arange(n, home.like)
+        order = shuffled(Stream(seed, 2 * n), n, device.like) if shuffle else arange(n, device.like)
         if stratify is None and groups is None:
             split = [order[:n_train], order[n_train : n_train + n_test]]
         else:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._array import Array, ArrayLike, arange, as_array, home_of
+from .._array import Array, ArrayLike, arange, as_array, device_of
 from .._array.subsets import locate, subset
 from .._display import Table, Tabular, number
 from ..metrics._naming import MetricLike, resolve
@@ -134,7 +134,7 @@ def bootstrap_632(
     overfitting = min(excess / room, 1.0) if excess > 0 and room > 0 else 0.0
     lean = _IN_BAG / (1 - (1 - _IN_BAG) * overfitting) - _IN_BAG
     estimate = plain + sign * lean * min(excess, room) if overfitting else plain
-    export = home_of(predicted, as_array(predicted, "The predictions")).export
+    export = device_of(predicted, as_array(predicted, "The predictions")).export
     return Bootstrap632(
         name, *map(export, (estimate, plain, out_of_bag, apparent, chance, overfitting, np.array(scores)))
     )
