@@ -38,7 +38,6 @@ from .convert import (
     MissingValueError,
     as_array,
     as_identifiers,
-    column_names,
     device_of,
     fill_missing,
     follow,
@@ -49,6 +48,8 @@ from .convert import (
 from .draws import LANES, Draws, deletion_counts, draw_counts, draw_tile, random_below, tiles_pay
 from .encode import EXACT_FLOATS, encode, survey
 from .extent import extent, has_nan, is_finite, is_within
+from .frames import Levels, column_names, declared_levels, frame_values, is_frame, is_series, series_codes, series_items
+from .indexes import axis_indexes, has_time_index, is_data_array, is_labelled, is_reordering, row_index
 from .reduce import Reduction, Request, Sums, Term, apply_term, reduce_terms
 from .sort import bucketize, expand, gather, select, sort_by, take_rows
 from .steps import Step, Steps, StepTable, steps
@@ -68,6 +69,7 @@ __all__ = [
     "Device",
     "Draws",
     "Factors",
+    "Levels",
     "MissingValueError",
     "Namespace",
     "Reduction",
@@ -86,12 +88,14 @@ __all__ = [
     "as_index",
     "as_mask",
     "at_least",
+    "axis_indexes",
     "bits",
     "block_size",
     "bucketize",
     "buffer_for",
     "column_names",
     "copy",
+    "declared_levels",
     "deletion_counts",
     "device_of",
     "draw_counts",
@@ -106,12 +110,19 @@ __all__ = [
     "factorize_strings",
     "fill_missing",
     "follow",
+    "frame_values",
     "gather",
     "gather_objects",
     "has_nan",
+    "has_time_index",
     "is_chunked",
+    "is_data_array",
     "is_finite",
+    "is_frame",
+    "is_labelled",
     "is_missing",
+    "is_reordering",
+    "is_series",
     "is_text",
     "is_value",
     "is_within",
@@ -128,9 +139,12 @@ __all__ = [
     "ratio",
     "reduce_terms",
     "row_argmax",
+    "row_index",
     "row_rank",
     "row_sum",
     "select",
+    "series_codes",
+    "series_items",
     "sigmoid",
     "sigmoid_at_least",
     "softmax_offsets",

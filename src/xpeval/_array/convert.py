@@ -10,6 +10,7 @@ import numpy as np
 
 from . import backend
 from .backend import Array, ArrayLike, Device, is_tensor, namespace, on_host, place, to_host
+from .frames import frame_values, is_frame, is_series, role
 from .lists import pack
 
 MAX_SPARSE_CELLS = 2**31
@@ -31,12 +32,8 @@ def as_array(data: ArrayLike, name: str) -> Array:
     if container is list:
         packed = pack(data)
         return _from_sequence(data, name) if packed is None else packed
-    if frame_library(container):
-        try:
-            values = data.to_numpy()
-        except TypeError as error:
-            raise _no_array(name, error) from error
-        return as_array(values, name)
+    if role(data) is not None and not is_chunked(data):
+        return _from_frame(data, name)
     if hasattr(data, "toarray"):
         if np.prod(data.shape, dtype=float) > MAX_SPARSE_CELLS:
             raise ValueError(
@@ -51,6 +48,16 @@ def as_array(data: ArrayLike, name: str) -> Array:
             raise _not_real(name, data.dtype)
         return data
     return _from_sequence(data, name)
+
+
+def _from_frame(data: ArrayLike, name: str) -> np.ndarray:
+    if role(data) == "lazy":
+        raise TypeError(f"{name} is a lazy {type(data).__name__}. Collect it into a data frame in memory first.")
+    try:
+        values = frame_values(data)
+    except (TypeError, ValueError) as error:
+        raise _no_array(name, error) from error
+    return as_array(values, name)
 
 
 def _from_sequence(data: ArrayLike, name: str) -> np.ndarray:
@@ -77,6 +84,8 @@ def as_identifiers(data: ArrayLike) -> ArrayLike:
 
 def fill_missing(data: ArrayLike) -> np.ndarray:
     """Host data, with each missing value as NaN or, among strings, as `MISSING_TEXT`."""
+    if is_frame(data) or is_series(data):
+        data = frame_values(data)
     x = (
         np.ma.filled(data.astype(object), np.nan)
         if isinstance(data, np.ma.MaskedArray)
@@ -91,27 +100,13 @@ def is_missing(item: object) -> bool:
     return item is None or type(item).__name__ in ("NAType", "NaTType") or (isinstance(item, float) and item != item)
 
 
-@cache
-def frame_library(container: Any) -> str | None:
-    """The library of a pandas or Polars series or frame. Probing their attributes would take microseconds."""
-    library = container.__module__.partition(".")[0]
-    return library if library in ("pandas", "polars") and container.__name__ in ("Series", "DataFrame") else None
-
-
 def is_chunked(*data: ArrayLike) -> bool:
-    """Whether any is a Dask array, frame or series."""
-    return "dask" in sys.modules and any(hasattr(type(x), "__dask_graph__") for x in data)
+    """Whether any is a Dask array, frame or series. xarray's containers also answer to Dask's own test."""
+    return "dask" in sys.modules and any(hasattr(type(x), "to_delayed") for x in data)
 
 
 def is_text(x: Array) -> bool:
     return isinstance(x, np.ndarray) and x.dtype.kind in "OUST"
-
-
-def column_names(data: ArrayLike) -> list[Any] | None:
-    """A data frame's column names."""
-    if not hasattr(type(data), "columns"):
-        return None
-    return data.columns.tolist() if frame_library(data.__class__) == "pandas" else list(data.columns)
 
 
 def _no_array(name: str, error: Exception) -> ValueError:

@@ -11,6 +11,8 @@ import numpy as np
 from . import backend, threads
 from .backend import Array, Device, is_tensor, is_tuned, namespace, on_host, to_host
 from .convert import follow
+from .frames import is_frame, is_series, take_frame_rows
+from .indexes import is_data_array
 
 
 def n_rows(data: Any, name: str) -> int:
@@ -61,10 +63,10 @@ def subset(data: Any, index: Array) -> Any:
         rows = data if data.format in ("csr", "csc") else data.tocsr()
         return rows[index if not on_host(index) and hasattr(data, "get") else to_host(index)].asformat(data.format)
     index = to_host(index)
-    if isinstance(data, np.ndarray) or hasattr(data, "gather_every"):  # a subclass of NumPy's array, or Polars
+    if isinstance(data, np.ndarray) or is_data_array(data):
         return data[index]
-    if hasattr(data, "take"):  # pandas or Arrow
-        return data.take(index)
+    if is_frame(data) or is_series(data):
+        return take_frame_rows(data, index)
     return [data[i] for i in index.tolist()]
 
 

@@ -1,13 +1,12 @@
 """Strings to codes."""
 
-import sys
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .backend import ArrayLike, is_tuned
-from .convert import frame_library
+from .frames import content, is_series, series_codes, series_items
 
 _SHORT_SERIES = 512
 _SAMPLE, _FEW = 64, 4
@@ -51,13 +50,12 @@ def _factorize_list(items: list[Any], distinct: set[Any]) -> Factors:
 
 def factorize_strings(data: ArrayLike) -> Factors | None:
     """Of a list, series or object vector that holds only strings, in the fewest passes. None for anything else."""
-    library = frame_library(data.__class__)
-    if library is not None:
-        if type(data).__name__ != "Series" or not _may_hold_text(data, library):
+    if is_series(data):
+        if content(data) not in ("text", "categories"):
             return None
         if len(data) > _SHORT_SERIES:
-            return _factorize_pandas(data) if library == "pandas" else _factorize_polars(data)
-        data = data.to_list()
+            return _factorize_series(data)
+        data = series_items(data)
     elif type(data) is np.ndarray and data.dtype == object and data.ndim == 1:
         data = data.tolist()
     if type(data) is not list or not data or type(data[0]) is not str:
@@ -69,27 +67,12 @@ def factorize_strings(data: ArrayLike) -> Factors | None:
     return _factorize_list(data, distinct) if {*map(type, distinct)} == {str} else None
 
 
-def _may_hold_text(series: Any, library: str) -> bool:
-    if library == "pandas":
-        return bool(series.dtype.kind == "O")
-    return type(series.dtype).__name__ in ("String", "Categorical", "Enum")
-
-
-def _factorize_pandas(series: Any) -> Factors | None:
+def _factorize_series(series: ArrayLike) -> Factors | None:
     try:
-        codes, distinct = series.factorize()
+        distinct, codes = series_codes(series)
     except TypeError:  # the entries are lists or arrays
         return None
-    distinct = distinct.tolist()
     return Factors(distinct, codes) if codes.min() >= 0 and all(isinstance(item, str) for item in distinct) else None
-
-
-def _factorize_polars(series: Any) -> Factors | None:
-    if series.has_nulls():
-        return None
-    polars = sys.modules["polars"]
-    distinct = series.unique().cast(polars.String)
-    return Factors(distinct.to_list(), series.cast(polars.Enum(distinct)).to_physical().to_numpy())
 
 
 def sort_factors(parts: Sequence[Factors]) -> tuple[np.ndarray, list[np.ndarray]]:

@@ -1,5 +1,6 @@
 """The rules that every function applies to its arguments."""
 
+from .alignment import refuse_misaligned
 from .checks import (
     as_count,
     as_generator,
@@ -87,6 +88,7 @@ __all__ = [
     "positive_label",
     "predicted_labels",
     "refuse_flagged",
+    "refuse_misaligned",
     "refuse_nan",
     "refuse_non_finite",
     "refuse_non_probabilities",

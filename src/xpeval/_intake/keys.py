@@ -1,38 +1,67 @@
 """Groups, strata and subgroups, whose labels need only be told apart."""
 
-import sys
 from collections.abc import Sized
 from numbers import Number
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._array import ArrayLike, MissingValueError, as_identifiers, is_missing, on_host
+from .._array import (
+    ArrayLike,
+    MissingValueError,
+    as_identifiers,
+    declared_levels,
+    is_data_array,
+    is_missing,
+    is_series,
+    on_host,
+    series_codes,
+    series_items,
+)
 
 
 class Keys(NamedTuple):
     data: ArrayLike
     levels: list[Any] | None = None
-    """If `data` holds positions in place of the labels: the distinct ones, in rising order."""
+    """If `data` holds positions in place of the labels: those that occur, in rising or declared order."""
 
 
-def as_keys(data: ArrayLike, name: str) -> Keys:
-    """Dates, the bins of `pandas.cut`, UUIDs and the like as numbers. Other labels stay as they are."""
-    if not _holds_objects(data):
+def as_keys(data: ArrayLike, name: str, *, declared_order: bool = False) -> Keys:
+    """Dates, the bins of `pandas.cut`, UUIDs and the like as numbers. Other labels stay as they are.
+
+    With `declared_order`, which suits subgroups, any categorical becomes positions in the order of its levels. Groups
+    and strata go without, so that a seed draws the same ones from a categorical as from its plain labels.
+    """
+    holds_objects = _holds_objects(data)
+    declared = declared_levels(data) if declared_order or holds_objects else None
+    if declared is None and not holds_objects:
         return Keys(as_identifiers(data))
-    if hasattr(data, "factorize"):
-        codes, levels = sys.modules["pandas"].factorize(data, sort=True)
-        missing = codes < 0
-    else:
-        items = np.asarray(data)
-        missing = np.fromiter(map(is_missing, items), bool) if items.dtype == object else np.isnat(items)
+    if declared is not None or is_series(data):
+        distinct, codes = series_codes(data)
+        _refuse_missing(codes < 0, name)
+        rank = None if declared is None else {level: i for i, level in enumerate(declared.values)}.__getitem__
         try:
-            levels, codes = np.unique(items[~missing], return_inverse=True)
+            levels = sorted(distinct, key=rank)
         except TypeError as error:
-            raise TypeError(f"{name} mixes kinds of label ({error}). Pass labels of one type.") from None
+            raise _mixed(name, error) from None
+        position = {level: i for i, level in enumerate(levels)}
+        return Keys(np.array([position[level] for level in distinct], np.int64)[codes], levels)
+    items = np.asarray(data)
+    _refuse_missing(np.fromiter(map(is_missing, items), bool) if items.dtype == object else np.isnat(items), name)
+    try:
+        found, codes = np.unique(items, return_inverse=True)
+    except TypeError as error:
+        raise _mixed(name, error) from None
+    return Keys(codes, list(found))
+
+
+def _refuse_missing(missing: np.ndarray, name: str) -> None:
     if missing.any():
         raise MissingValueError(f"{name} holds a missing value in row {missing.argmax()}. Remove or fill such rows.")
-    return Keys(codes, list(levels))
+
+
+def _mixed(name: str, error: TypeError) -> TypeError:
+    return TypeError(f"{name} mixes kinds of label ({error}). Pass labels of one type.")
 
 
 def is_level_type(kind: type) -> bool:
@@ -42,8 +71,11 @@ def is_level_type(kind: type) -> bool:
 
 def _holds_objects(data: ArrayLike) -> bool:
     """Whether `data` is a host vector of neither numbers nor text."""
-    is_vector = isinstance(data, list | tuple) or len(getattr(data, "shape", ())) == 1
-    if not is_vector or (hasattr(data, "device") and not on_host(data)):
+    if is_series(data):
+        data = series_items(data, 1)
+    elif is_data_array(data):
+        data = data[:1].to_numpy()
+    if not (isinstance(data, list | tuple) or (on_host(data) and data.ndim == 1)):
         return False
     first = next(iter(data), 0)
     return isinstance(first, np.timedelta64) or (is_level_type(type(first)) and not is_missing(first))

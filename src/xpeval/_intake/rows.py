@@ -13,6 +13,7 @@ from .._array import (
     ArrayLike,
     Device,
     Factors,
+    Levels,
     MissingValueError,
     as_array,
     as_identifiers,
@@ -25,6 +26,7 @@ from .._array import (
     factorize_strings,
     fill_missing,
     follow,
+    is_labelled,
     is_text,
     kind,
     namespace,
@@ -32,6 +34,7 @@ from .._array import (
     tally_small_integers,
     widen,
 )
+from .alignment import refuse_misaligned, shared_levels
 from .checks import listing, refuse_non_finite, refuse_non_probabilities
 
 
@@ -58,6 +61,8 @@ class Rows:
     """If screened, the labels are integers under this."""
     span: tuple[float, float] | None = None
     """The least and the greatest prediction, if a wait for the device has already told them."""
+    levels: Levels | None = None
+    """What a categorical truth, or else prediction, declares. The other argument may hold labels beyond these."""
 
     def refuse(self, check: Callable[[Array, str], None], predicted: Array) -> None:
         """Run a check on values read from the predictions."""
@@ -86,6 +91,7 @@ class Rows:
             self.text,
             self.predicts_text,
             direct=True,
+            levels=self.levels,
         )
 
 
@@ -112,6 +118,9 @@ def take_in(
         raise ValueError(f"{true_name if 0 in truth.shape else name} is empty. Pass at least one row.")
 
     rows = Rows(truth, prediction, None, device_of(y_pred, prediction), arguments, metric)
+    if is_labelled(y_true) or is_labelled(y_pred):
+        refuse_misaligned({true_name: y_true, name: y_pred, "sample_weight": sample_weight})
+        rows.levels = shared_levels(y_true, y_pred, arguments)
     if text is not None:
         if true_text is None:
             raise TypeError(f"{name} holds strings, but {true_name} holds numbers. Convert one to match the other.")

@@ -1,0 +1,222 @@
+"""Data frames and their columns, from any library that Narwhals reads.
+
+Wrapping one costs as much as scoring a thousand rows. So Narwhals is asked once what each class and each dtype is, and
+short plain data is not wrapped again.
+"""
+
+from functools import cache
+from importlib import import_module
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from .backend import ArrayLike
+
+Role: TypeAlias = Literal["frame", "series", "bare frame", "bare series", "lazy"]
+"""Bare ones, such as `pandas.Categorical` or an Arrow record batch, must be put in their library's usual container."""
+
+Content: TypeAlias = Literal["numbers", "text", "categories", "other"]
+
+_SHORT = 2048
+_ROLES: dict[type, Role | None] = {}
+_CONTENTS: dict[tuple[type, Any], Content] = {}
+_MAX_CONTENTS = 256  # each set of categories is a dtype of its own
+
+
+class Levels(NamedTuple):
+    """What a categorical declares."""
+
+    values: tuple[Any, ...]
+    """In the declared order, with those that no row has."""
+    ordered: bool
+    """Whether that order is a ranking, as of grades."""
+
+
+@cache
+def _narwhals() -> Any:
+    return import_module("narwhals.stable.v2")
+
+
+def role(data: ArrayLike) -> Role | None:
+    """None for whatever is no data frame or column."""
+    try:
+        return _ROLES[type(data)]
+    except KeyError:
+        return _ROLES.setdefault(type(data), _find_role(data))
+
+
+def _find_role(data: ArrayLike) -> Role | None:
+    container = type(data)
+    if container.__module__ == "builtins" or hasattr(container, "device") or hasattr(container, "__array_namespace__"):
+        return None  # without loading Narwhals
+    nw = _narwhals()
+    pandas, arrow = nw.dependencies.get_pandas(), nw.dependencies.get_pyarrow()
+    if arrow and isinstance(data, arrow.RecordBatch):
+        return "bare frame"
+    if (arrow and isinstance(data, arrow.Array)) or (
+        pandas and isinstance(data, pandas.Index | pandas.api.extensions.ExtensionArray)
+    ):
+        return "bare series"
+    if isinstance(data, nw.DataFrame.__base__ | nw.Series.__base__):
+        return "bare frame" if hasattr(container, "columns") else "bare series"
+    if nw.dependencies.is_into_series(data):
+        return "series"
+    if nw.dependencies.is_into_dataframe(data):
+        return "frame"
+    return "lazy" if isinstance(nw.from_native(data, pass_through=True), nw.LazyFrame) else None
+
+
+def _native(data: ArrayLike) -> Any:
+    """A frame or a series in its library's usual container."""
+    if role(data) in ("frame", "series"):
+        return data
+    if hasattr(type(data), "to_native"):
+        return data.to_native()
+    libraries = _narwhals().dependencies
+    if role(data) == "bare frame":
+        return libraries.get_pyarrow().table(data)
+    if hasattr(type(data), "__arrow_c_array__") and not hasattr(type(data), "dtype"):
+        return libraries.get_pyarrow().chunked_array([data])
+    return libraries.get_pandas().Series(data, copy=False)
+
+
+def is_series(data: ArrayLike) -> bool:
+    return role(data) in ("series", "bare series")
+
+
+def is_frame(data: ArrayLike) -> bool:
+    return role(data) in ("frame", "bare frame")
+
+
+def wrap(data: ArrayLike) -> Any:
+    """A frame or a series as Narwhals'."""
+    data, nw = _native(data), _narwhals()
+    if nw.dependencies.is_pandas_like_dataframe(data) and not data.columns.is_unique:  # which Narwhals refuses
+        data = data.set_axis(range(data.shape[1]), axis=1)
+    return nw.from_native(data, allow_series=True)
+
+
+def content(series: ArrayLike) -> Content:
+    """What the dtype of a series says that it holds. Python objects count as text."""
+    series = _native(series)
+    key = type(series), series.dtype if hasattr(type(series), "dtype") else series.type
+    if (found := _CONTENTS.get(key)) is None:
+        if len(_CONTENTS) >= _MAX_CONTENTS:
+            _CONTENTS.clear()
+        found = _CONTENTS[key] = _content_of(wrap(series).dtype)
+    return found
+
+
+def _content_of(dtype: Any) -> Content:
+    nw = _narwhals()
+    if dtype in (nw.Categorical, nw.Enum):
+        return "categories"
+    if dtype in (nw.String, nw.Object):
+        return "text"
+    return "numbers" if dtype.is_integer() or dtype.is_float() or dtype == nw.Boolean else "other"
+
+
+def frame_values(data: ArrayLike) -> np.ndarray:
+    """A frame or a series as a host array, in which a missing number is NaN, and any other missing value an object."""
+    data = _native(data)
+    if role(data) == "series":
+        if content(data) == "numbers" and len(data) <= _SHORT and (values := data.to_numpy()).dtype != object:
+            return values
+        return _series_values(wrap(data))
+    if len(data) <= _SHORT and hasattr(type(data), "to_numpy") and (values := data.to_numpy()).dtype != object:
+        return values
+    frame = wrap(data)
+    if not frame.columns:
+        return np.empty((len(frame), 0))
+    dtypes = set(frame.schema.dtypes())
+    if len(dtypes) == 1 and _content_of(dtypes.pop()) == "numbers":  # perhaps one block, which needs no copy
+        return frame.to_numpy()
+    columns = [_series_values(column) for column in frame.iter_columns()]
+    if not all(column.dtype.kind in "biuf" for column in columns):
+        columns = [column.astype(object) for column in columns]
+    return np.stack(columns).swapaxes(0, 1)
+
+
+def _series_values(series: Any) -> np.ndarray:
+    nw, dtype = _narwhals(), series.dtype
+    if dtype == nw.Decimal or dtype in (nw.Int128, nw.UInt128):  # NumPy has neither
+        series = series.cast(nw.Float64)
+    if _content_of(dtype) != "numbers" and series.null_count():  # to NumPy, a null list or category may become a value
+        return np.fromiter(series.to_list(), object, len(series))
+    return series.to_numpy()
+
+
+def series_items(series: ArrayLike, limit: int | None = None) -> list[Any]:
+    """The values of a series, or its first `limit`, as Python objects."""
+    series = _native(series)
+    if limit is not None:
+        series = series.head(limit) if hasattr(type(series), "head") else series[:limit]
+    return series.to_list() if hasattr(type(series), "to_list") else wrap(series).to_list()
+
+
+def series_codes(data: ArrayLike) -> tuple[list[Any], np.ndarray]:
+    """The distinct values of a series or a frame's only column, and each row's place among them, or -1 if missing.
+
+    Each library's own hash table does the work, since Narwhals would make a join of it.
+    """
+    series, nw = next(wrap(data).iter_columns()) if is_frame(data) else wrap(data), _narwhals()
+    library = series.implementation
+    is_arrow_dictionary = series.dtype == nw.Categorical and not hasattr(series.to_native(), "cat")
+    if library.is_pandas() and not is_arrow_dictionary:
+        codes, distinct = series.to_native().factorize()
+        return distinct.tolist(), codes
+    if series.dtype == nw.Object:
+        places: dict[Any, int] = {}
+        codes = [-1 if item is None else places.setdefault(item, len(places)) for item in series.to_list()]
+        return list(places), np.array(codes, np.int64)
+    if content(series) not in ("text", "categories"):
+        distinct, ranks = series.drop_nulls().unique().sort(), series.rank("dense").cast(nw.Int64)
+        return list(distinct.to_numpy()), (ranks.fill_null(0) - 1).to_numpy()
+    if library.is_polars():
+        distinct = series.unique().drop_nulls().cast(nw.String).to_list()
+        codes = series.cast(nw.Enum(distinct)).to_native().to_physical()
+        return distinct, (codes.cast(int).fill_null(-1) if codes.null_count() else codes).to_numpy()
+    coded = series.to_arrow()
+    coded = (coded.dictionary_decode() if hasattr(coded, "dictionary") else coded).dictionary_encode()
+    return coded.dictionary.to_pylist(), coded.indices.fill_null(-1).to_numpy()
+
+
+def take_frame_rows(data: ArrayLike, index: np.ndarray) -> Any:
+    """The rows at `index`, in the same kind of container, with their labels."""
+    if hasattr(type(data), "take"):  # which keeps bare containers bare, and repeated column names
+        return data.take(index)
+    return data[index]
+
+
+def column_names(data: ArrayLike) -> list[Any] | None:
+    """A data frame's column names, of whatever type. None for anything else."""
+    if role(data) == "lazy":
+        return list(_narwhals().from_native(data).collect_schema())
+    if not is_frame(data):
+        return None
+    names = data.columns
+    if type(names) is not list:
+        return names.tolist()
+    return list(names) if names and type(names[0]) is str else wrap(data).columns  # Arrow's list holds the columns
+
+
+def declared_levels(data: ArrayLike) -> Levels | None:
+    """The levels of a categorical series, or of a frame's only column. None if it declares none.
+
+    Polars' `Categorical` and Arrow's unordered dictionaries declare none: their order is the one in which rows came.
+    """
+    if role(data) is None:
+        return None
+    if is_frame(data) and data.shape[1] == 1:
+        data = next(wrap(data).iter_columns())
+    if not is_series(data) or content(data) != "categories":
+        return None
+    series, nw = wrap(data), _narwhals()
+    if series.dtype == nw.Enum:
+        return Levels(tuple(series.dtype.categories), True)
+    if series.implementation.is_polars():
+        return None
+    if hasattr(series.to_native(), "cat"):
+        return Levels(tuple(series.cat.get_categories().to_list()), False)
+    coded = series.to_arrow()
+    return Levels(tuple(coded.dictionary.to_pylist()), True) if coded.type.ordered else None

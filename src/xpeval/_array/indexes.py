@@ -1,0 +1,63 @@
+"""The labels that pandas and xarray put on rows and on other axes."""
+
+import sys
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+
+from .backend import ArrayLike
+from .frames import role
+
+_TIMES = ("datetime64", "datetime", "date", "period", "timedelta64", "timedelta")
+
+
+def is_data_array(data: ArrayLike) -> bool:
+    xarray = sys.modules.get("xarray")
+    return xarray is not None and isinstance(data, xarray.DataArray)
+
+
+def is_labelled(data: ArrayLike) -> bool:
+    """Whether `data` may have labels on its axes. This is quick for arrays, which have none."""
+    return type(data) is not np.ndarray and data is not None and (role(data) is not None or is_data_array(data))
+
+
+def axis_indexes(data: ArrayLike) -> dict[Hashable, Any] | None:
+    """For an xarray `DataArray`: the name of each axis, in order, with its index or None."""
+    if not is_data_array(data):
+        return None
+    indexes = data.indexes
+    return {axis: indexes.get(axis) for axis in data.dims}
+
+
+def row_index(data: ArrayLike) -> Any | None:
+    """The pandas index that labels the rows of a series, a frame or a `DataArray`. None if they have only positions."""
+    if role(data) in ("frame", "series"):
+        return data.index if hasattr(type(data), "reindex") else None
+    if role(data) is not None and hasattr(type(data), "to_native"):
+        return row_index(data.to_native())
+    return next(iter((axis_indexes(data) or {}).values()), None)
+
+
+def is_reordering(first: Any, second: Any) -> bool:
+    """Whether two indexes hold the same labels, each as often, but in another order."""
+    if first is second or len(first) != len(second) or first.equals(second):
+        return False
+    if first.dtype.kind in "iu" and second.dtype.kind in "iu" and first.to_numpy().sum() != second.to_numpy().sum():
+        return False  # as for a test set beside new predictions, which then need no hash table
+    codes, distinct = first.append(second).factorize(use_na_sentinel=False)
+    counts = [np.bincount(half, minlength=len(distinct)) for half in codes.reshape(2, -1)]
+    return np.array_equal(*counts) and not np.array_equal(*codes.reshape(2, -1))
+
+
+def has_time_index(data: ArrayLike, *, rising: bool = False) -> bool:
+    """Whether the rows are labelled with dates, periods or durations, in any level of their index.
+
+    With `rising`, whether they are also in the order of those.
+    """
+    index = row_index(data)
+    if index is None:
+        return False
+    levels = [index.get_level_values(level) for level in range(index.nlevels)]
+    times = [level for level in levels if level.inferred_type in _TIMES or hasattr(level, "calendar")]
+    return any(not rising or level.is_monotonic_increasing for level in times)

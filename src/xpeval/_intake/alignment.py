@@ -1,0 +1,61 @@
+"""Rows are matched by position. Arguments whose own labels say otherwise are refused."""
+
+from collections.abc import Hashable, Mapping
+from itertools import combinations
+from typing import Any
+
+from .._array import ArrayLike, Levels, axis_indexes, declared_levels, is_labelled, is_reordering, row_index
+from .checks import listing
+
+
+def refuse_misaligned(arguments: Mapping[str, ArrayLike]) -> None:
+    """Check arguments that have an entry for each row, by their names. Any may be None, or have no index.
+
+    The same index labels in another order could be matched by label or by position. An unrelated index leaves only
+    position.
+    """
+    labelled = [(name, row_index(data), axis_indexes(data)) for name, data in arguments.items() if is_labelled(data)]
+    for (first, first_index, first_axes), (name, index, axes) in combinations(labelled, 2):
+        if first_axes and axes:
+            _refuse_misaligned_axes(first, first_axes, name, axes)
+        if first_index is not None and index is not None and is_reordering(first_index, index):
+            labels = f"{first}.to_series().index" if first_axes else f"{first}.index"
+            raise _reordered(first, name, "index labels", f"{name}.loc[{labels}]" if index.is_unique else None)
+
+
+def _refuse_misaligned_axes(first: str, first_axes: dict[Hashable, Any], name: str, axes: dict[Hashable, Any]) -> None:
+    shared = [axis for axis in first_axes if axis in axes]
+    leading = [next(iter(first_axes)), next(iter(axes))]
+    if shared != [axis for axis in axes if axis in shared] or (leading[0] in shared) != (leading[1] in shared):
+        order = ", ".join(map(repr, shared))
+        raise ValueError(
+            f"{first} has the dimensions {tuple(first_axes)} and {name} has {tuple(axes)}, in another order. To match "
+            f"them by name, call .transpose({order}, ...) on both. To match them by position, pass {name}.to_numpy()."
+        )
+    for axis in shared:
+        if first_axes[axis] is not None and axes[axis] is not None and is_reordering(first_axes[axis], axes[axis]):
+            by_label = f"{name}.reindex_like({first})" if axes[axis].is_unique else None
+            raise _reordered(first, name, f"labels along {axis!r}", by_label)
+
+
+def _reordered(first: str, name: str, labels: str, by_label: str | None) -> ValueError:
+    aligned = f"pass {by_label}" if by_label else "first give both an index without repeats"
+    return ValueError(
+        f"{first} and {name} have the same {labels} in another order. To match them by label, {aligned}. "
+        f"To match them by position, pass {name}.to_numpy()."
+    )
+
+
+def shared_levels(y_true: ArrayLike, y_pred: ArrayLike, arguments: tuple[str, str]) -> Levels | None:
+    """The levels that the truth declares, or else the predictions. A ranking that covers the truth's comes first."""
+    of_truth, of_prediction = declared_levels(y_true), declared_levels(y_pred)
+    if of_truth is None or of_prediction is None or not of_prediction.ordered:
+        return of_truth or of_prediction
+    common = set(of_truth.values) & set(of_prediction.values)
+    orders = [[level for level in levels.values if level in common] for levels in (of_truth, of_prediction)]
+    if of_truth.ordered and orders[0] != orders[1]:
+        raise ValueError(
+            f"{arguments[0]} has the ordered levels {listing(of_truth.values)}, and {arguments[1]} has them in another "
+            f"order: {listing(of_prediction.values)}. Give both the same dtype."
+        )
+    return of_prediction if len(common) == len(of_truth.values) else of_truth
