@@ -32,7 +32,7 @@ MAX_SUBGROUPS = 1000
 
 def split_rows(by: ArrayLike, rows: Rows) -> dict[Any, Array]:
     """Each label that occurs, in sorted order, with the rising indices of its rows."""
-    keys, levels = as_keys(by, "by")
+    keys, levels = as_keys(by, "by", declared_order=True)
     labels = as_array(by if levels is None else keys, "by")
     codes, bound = row_labels(labels, "by", rows)
     sizes = to_host(tally((codes,), (bound,)))
