@@ -18,6 +18,7 @@ MODULES = sorted(path for path in SOURCE.rglob("*.py") if path != SOURCE / "__in
 LAYERS = [
     "_array",
     "_display",
+    "_docstrings",
     "_progress",
     "_intake",
     "_undefined",

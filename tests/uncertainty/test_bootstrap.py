@@ -21,15 +21,14 @@ def test_counts_give_the_metric_of_the_resampled_rows(backend, metric, kind, wei
     y, p = data(kind)
     w = weights(len(y)) if weighted else None
     declared = DECLARED[metric.func]
-    plan = declared.plan(backend(y), backend(p), sample_weight=backend(w), **metric.keywords)
-    rows = declared.take_in(plan)
+    definition, rows = declared.define(**metric.keywords), declared.take_in(backend(y), backend(p), backend(w))
     counts = rng.multinomial(len(y), np.full(len(y), 1 / len(y)), LANES)
     # On the host, bytes in this layout are a tile, which the kernels take.
     drawn = np.asfortranarray(counts, np.uint8) if backend.name == "numpy-kernels" else counts
     with rows.device.scope():
-        records = plan.reader.read(rows)
+        records = definition.state.read(rows)
         summarise = records.resampler(records.origin.rows(records.arrays[0]))
-        values = plan.formula(summarise(drawn if isinstance(rows.truth, np.ndarray) else backend(drawn)))
+        values = definition.formula(summarise(drawn if isinstance(rows.truth, np.ndarray) else backend(drawn)))
     for lane in (0, LANES - 1):
         index = np.repeat(np.arange(len(y)), counts[lane])
         expected = metric(y[index], p[index], sample_weight=None if w is None else w[index])

@@ -10,11 +10,12 @@ from xpeval.uncertainty.bootstrap import interval_of_records
 
 def of_records(name, y, p, weight=None, frequency=None, **options):
     metric = resolve(name).metric
-    plan = metric.plan(y, p, sample_weight=weight)
-    rows = metric.take_in(plan)
+    definition, rows = metric.define(), metric.take_in(y, p, weight)
     if frequency is not None:
-        frequency = as_index(metric.take_in(plan._replace(sample_weight=frequency)).weight)
-    return interval_of_records(metric, plan, plan.reader.read(rows), rows.device, frequency, random_state=0, **options)
+        frequency = as_index(metric.take_in(y, p, frequency).weight)
+    return interval_of_records(
+        metric, definition, definition.state.read(rows), rows.device, frequency, random_state=0, **options
+    )
 
 
 @pytest.mark.parametrize(("name", "kind"), [("roc_auc", "binary-scores"), ("f1", "binary-labels")])

@@ -30,6 +30,8 @@ class Counts:
     multilabel: bool = False
     rows: "RowCounts | None" = None
     """On request, for multilabel data. It is not merged or resampled."""
+    weighted: bool = False
+    """Whether the caller gave weights."""
 
     @property
     def cells(self) -> tuple[Array, Array, Array, Array]:

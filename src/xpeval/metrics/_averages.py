@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Any, Literal, NamedTuple, TypeAlias
 
-from .._array import Array, ArrayLike, on_host, weighted_mean, widen
+from .._array import Array, on_host, weighted_mean, widen
 from .._intake import Label, check_choice
 from .._readers import CountReader, RankReader, RowMeanReader
 from .._states import Counts, IndicatorRecords, LabelRecords, Moments, Sweep, Sweeps
 from .._undefined import Parts, fill, undefined
-from ._declare import Plan
+from ._declare import Definition
 
 Average: TypeAlias = Literal["binary", "micro", "macro", "weighted", "samples"] | None
 RankAverage: TypeAlias = Literal["micro", "macro", "weighted", "samples"] | None
@@ -89,24 +89,21 @@ def check_rate_options(average: Average, zero_division: ZeroDivision) -> None:
         raise ValueError(f"zero_division={zero_division!r} is not valid. Pass 'warn', 0, 1 or float('nan').")
 
 
-def rate_plan(
+def define_rate(
     rate: Rate,
-    y_true: ArrayLike,
-    y_pred: ArrayLike,
-    sample_weight: ArrayLike | None,
     pos_label: Label,
     average: Average,
     zero_division: ZeroDivision,
     options: Any,
-) -> Plan:
+) -> Definition:
     check_rate_options(average, zero_division)
     reader = CountReader(pos_label, binary=average == "binary", **options)
     reader.hits_suffice = average == "micro" and reader.labels is None and not rate.uses_tn
     averaged = Averaged(rate, average, reader.labels, zero_division)
     if average == "samples":
-        return Plan(y_true, y_pred, sample_weight, RowMeanReader(reader, averaged.of_rows), mean_of_rows)
+        return Definition(RowMeanReader(reader, averaged.of_rows), mean_of_rows)
     is_one_ratio = average == "binary" or (average == "micro" and reader.labels is None)
-    return Plan(y_true, y_pred, sample_weight, reader, averaged, averaged.trials if is_one_ratio else None)
+    return Definition(reader, averaged, averaged.trials if is_one_ratio else None)
 
 
 def mean_of_rows(moments: Moments) -> Array:
@@ -151,18 +148,15 @@ class Ranked:
         return undefined(formula(sweep), why, among="rows", counted=counted, outcome="Averaging the others.")
 
 
-def ranking_plan(
+def define_ranking(
     ranking: Ranking,
-    y_true: ArrayLike,
-    y_score: ArrayLike,
-    sample_weight: ArrayLike | None,
     pos_label: Label,
     average: RankAverage,
     options: Any,
-) -> Plan:
+) -> Definition:
     check_choice("average", average, _RANK_AVERAGES)
     reader = RankReader(pos_label, pooled=average == "micro", **options)
     ranked = Ranked(ranking, average)
     if average == "samples":
-        return Plan(y_true, y_score, sample_weight, RowMeanReader(reader, ranked.of_rows), mean_of_rows)
-    return Plan(y_true, y_score, sample_weight, reader, ranked)
+        return Definition(RowMeanReader(reader, ranked.of_rows), mean_of_rows)
+    return Definition(reader, ranked)

@@ -1,30 +1,36 @@
-"""The one place where a function becomes a metric."""
+"""The one place where a declaration becomes a metric."""
 
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import wraps
 from math import inf
-from typing import Any, Literal, NamedTuple, ParamSpec, TypeVar, get_args, overload
+from typing import Any, Literal, NamedTuple, ParamSpec, Protocol, TypeVar, get_args, overload
 
 from .._array import Array, ArrayLike, Device, is_chunked
+from .._docstrings import completed
 from .._intake import Positive, Rows, take_in
-from .._readers import Reader
+from .._readers import Reader as State
 from .._undefined import evaluate_as
 
 P = ParamSpec("P")
 R = TypeVar("R")
+R_co = TypeVar("R_co", covariant=True)
 
 Needs = Literal["labels", "scores", "probabilities", "values"]
 
+_PREDICTIONS = {"labels": "y_pred", "scores": "y_score", "probabilities": "y_proba", "values": "y_pred"}
+_SCALAR = "value : 0-d array\n    float64, in the predictions' library and on their device."
+_OR_EACH = {
+    "average": " With `average=None` its shape is `(classes,)`.",
+    "multioutput": ' With `"raw_values"` its shape is `(outputs,)`.',
+}
 
-class Plan(NamedTuple):
-    """What a metric's function returns: its data, how to summarise that, and the formula over the summary."""
 
-    y_true: ArrayLike
-    y_pred: ArrayLike
-    sample_weight: ArrayLike | None
-    reader: Reader
+class Definition(NamedTuple):
+    """A metric with its options and without data: what to keep of the rows, and the formula over their summary."""
+
+    state: State
     formula: Callable[[Any], Any]
     trials: Callable[[Any], Array | None] | None = None
     """If the result is a proportion: which of the records are in its denominator, or None for all."""
@@ -37,26 +43,84 @@ class Metric:
     name: str
     needs: Needs
     higher_is_better: bool | None
-    """None if the result is a table or a curve."""
     range: tuple[float, float]
     arguments: tuple[str, str]
+    """What its function calls the truth and the predictions. The first is empty if it takes no truth."""
     keywords: frozenset[str]
-    define: Callable[..., Plan]
+    declaration: Callable[..., Definition]
+    per_row: tuple[str, ...] = ()
+    """Further arguments with an entry for each row, such as `query`. They reach the state in `Rows.extra`."""
+    is_scalar: bool = True
+    """False for a table or a curve."""
+    alias: str | None = field(default=None, repr=False)
+    """Another keyword for the predictions."""
 
-    def plan(self, y_true: ArrayLike, y_pred: ArrayLike, **options: Any) -> Plan:
-        """For use by other functions, where scikit-learn's defaults for the positive class do not hold."""
+    def define(self, **options: Any) -> Definition:
+        """For use by other functions, where scikit-learn's defaults for the positive class do not hold.
+
+        Any data among the options is left for `take_in`.
+        """
         self.check_keywords(options)
+        options = {name: value for name, value in options.items() if name not in ("sample_weight", *self.per_row)}
         if "pos_label" in self.keywords and options.get("pos_label") is None:
             options["pos_label"] = Positive.CONVENTIONAL
-        return self.define(y_true, y_pred, **options)
+        return self.declaration(**options)
 
-    def take_in(self, plan: Plan) -> Rows:
-        return take_in(plan.y_true, plan.y_pred, plan.sample_weight, self.arguments, self.name)
+    def take_in(self, y_true: ArrayLike, y_pred: ArrayLike, sample_weight: ArrayLike | None = None) -> Rows:
+        return take_in(y_true, y_pred, sample_weight, self.arguments, self.name)
 
     def check_keywords(self, options: dict[str, Any]) -> None:
-        if unknown := options.keys() - self.keywords:
+        if not self.keywords.issuperset(options):
             known = ", ".join(sorted(self.keywords - {*self.arguments}))
-            raise TypeError(f"{self.name} takes no option {min(unknown)!r}. Its options are {known}.")
+            unknown = min(options.keys() - self.keywords)
+            raise TypeError(f"{self.name} takes no option {unknown!r}. Its options are {known}.")
+
+    def call(self, data: tuple[ArrayLike, ...], options: dict[str, Any]) -> Any:
+        """The direct call: the formula of the state of one batch."""
+        if options:
+            self.check_keywords(options)
+        y_true, y_pred = data if len(data) == 2 and self.alias not in options else self._by_keyword(data, options)
+        sample_weight = options.pop("sample_weight", None)
+        definition = self.declaration(**options)
+        if is_chunked(y_true, y_pred):
+            from ..streaming.chunks import call_by_chunks
+
+            return call_by_chunks(self, y_true, y_pred, sample_weight, options)
+        rows = take_in(y_true, y_pred, sample_weight, self.arguments, self.name)
+        rows.direct = True
+        with rows.device.scope():
+            return export(evaluate_as(self.name, "direct", _run, (definition, rows)), rows.device)
+
+    def _by_keyword(self, data: tuple[ArrayLike, ...], options: dict[str, Any]) -> tuple[ArrayLike, ...]:
+        if self.alias is not None and (other := options.pop(self.alias, None)) is not None:
+            if len(data) == 2 or options.get(self.arguments[1]) is not None:
+                raise ValueError(f"{self.alias} is another name for {self.arguments[1]}. Pass only one of them.")
+            options[self.arguments[1]] = other
+        names = [name for name in self.arguments if name]
+        data += tuple(options.pop(name) for name in names[len(data) :] if name in options)
+        if len(data) != len(names):
+            raise TypeError(f"{self.name} takes {' and '.join(names)}, and then its options by keyword.")
+        return data if len(data) == 2 else (None, *data)
+
+
+class MetricFunction(Protocol[P, R_co]):
+    """For type checkers: a declaration's options, after the data under any of the names that it goes by."""
+
+    __name__: str
+
+    def __call__(
+        self,
+        y_true: ArrayLike = ...,
+        y_pred: ArrayLike = ...,
+        sample_weight: ArrayLike | None = None,
+        y_score: ArrayLike = ...,
+        y_proba: ArrayLike = ...,
+        y_prob: ArrayLike = ...,
+        query: ArrayLike | None = None,
+        event: ArrayLike | None = None,
+        *args: P.args,
+        **kwargs: P.kwargs,
+    ) -> R_co: ...
 
 
 DECLARED: dict[Callable[..., Any], Metric] = {}
@@ -64,31 +128,33 @@ DECLARED: dict[Callable[..., Any], Metric] = {}
 
 
 def metric(
-    needs: Needs, *, higher_is_better: bool | None, range: tuple[float, float] = (-inf, inf)
-) -> Callable[[Callable[P, Plan]], Callable[P, Any]]:
-    """Turn a function that returns a `Plan` into the public function that carries it out."""
+    needs: Needs,
+    *,
+    higher_is_better: bool | None,
+    range: tuple[float, float] = (-inf, inf),
+    arguments: tuple[str, str] | None = None,
+    per_row: tuple[str, ...] = (),
+    is_scalar: bool = True,
+    alias: str | None = None,
+    shared: str = "",
+) -> Callable[[Callable[P, Definition]], MetricFunction[P, Any]]:
+    """Turn a function from options to a `Definition` into the public function, which takes the data as well.
 
-    def declare(define: Callable[P, Plan]) -> Callable[P, Any]:
-        signature = _public_signature(define)
-        true_name, name, *_ = signature.parameters
-        keywords = frozenset(signature.parameters)
-        declared = Metric(define.__name__, needs, higher_is_better, range, (true_name, name), keywords, define)
+    `shared` is a block of docstring entries for parameters, as in `_docstrings`.
+    """
 
-        @wraps(define)
-        def function(*args: P.args, **kwargs: P.kwargs) -> Any:
-            if kwargs:
-                declared.check_keywords(kwargs)
-            plan = define(*args, **kwargs)
-            if is_chunked(plan.y_true, plan.y_pred):
-                from ..streaming.chunks import call_by_chunks
+    def declare(declaration: Callable[P, Definition]) -> Any:
+        names = arguments or ("y_true", _PREDICTIONS[needs])
+        signature = _public_signature(declaration, names, ("sample_weight", *per_row, *filter(None, [alias])))
+        keywords, name = frozenset(signature.parameters), declaration.__name__
+        declared = Metric(name, needs, higher_is_better, range, names, keywords, declaration, per_row, is_scalar, alias)
 
-                options = {name: value for name, value in kwargs.items() if name not in (*declared.arguments, "y_pred")}
-                return call_by_chunks(function, plan, options)
-            rows = declared.take_in(plan)
-            rows.direct = True
-            with rows.device.scope():
-                return export(evaluate_as(declared.name, "direct", _run, (plan, rows)), rows.device)
+        @wraps(declaration, ("__module__", "__name__", "__qualname__"))
+        def function(*data: ArrayLike, **options: Any) -> Any:
+            return declared.call(data, options)
 
+        returns = _SCALAR + "".join(text for option, text in _OR_EACH.items() if option in keywords)
+        function.__doc__ = completed(declaration.__doc__, signature, shared, returns=returns if is_scalar else "")
         function.__signature__ = signature  # type: ignore[attr-defined]
         DECLARED[function] = declared
         return function
@@ -97,17 +163,17 @@ def metric(
 
 
 @overload
-def table(needs: Needs) -> Callable[[Callable[P, Plan]], Callable[P, Any]]: ...
+def table(needs: Needs, **facts: Any) -> Callable[[Callable[P, Definition]], MetricFunction[P, Any]]: ...
 @overload
-def table(needs: Needs, result: type[R]) -> Callable[[Callable[P, Plan]], Callable[P, R]]: ...
-def table(needs: Needs, result: object = None) -> Any:
+def table(needs: Needs, result: type[R], **facts: Any) -> Callable[[Callable[P, Definition]], MetricFunction[P, R]]: ...
+def table(needs: Needs, result: object = None, **facts: Any) -> Any:
     """As `metric`, for a table or a curve. `result` tells editors its type."""
-    return metric(needs, higher_is_better=None)
+    return metric(needs, higher_is_better=None, is_scalar=False, **facts)
 
 
-def _run(job: tuple[Plan, Rows]) -> Any:
-    plan, rows = job
-    return plan.formula(plan.reader.read(rows).summary())
+def _run(job: tuple[Definition, Rows]) -> Any:
+    definition, rows = job
+    return definition.formula(definition.state.read(rows).summary())
 
 
 def export(result: Any, device: Device) -> Any:
@@ -118,13 +184,15 @@ def export(result: Any, device: Device) -> Any:
     return device.export(result)
 
 
-def _public_signature(define: Callable[..., Plan]) -> inspect.Signature:
-    """The signature with `**options: Unpack[...]` spelled out."""
-    parameters = list(inspect.signature(define).parameters.values())
-    if parameters[-1].kind is inspect.Parameter.VAR_KEYWORD:
-        (shared,) = get_args(parameters.pop().annotation)
-        parameters += [
-            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
-            for name, annotation in shared.__annotations__.items()
-        ]
-    return inspect.Signature(parameters, return_annotation=Any)
+def _public_signature(
+    declaration: Callable[..., Definition], arguments: tuple[str, str], optional: tuple[str, ...]
+) -> inspect.Signature:
+    """The data, then the declaration's options, with `**options: Unpack[...]` spelled out."""
+    new = inspect.Parameter
+    data = [new(name, new.POSITIONAL_OR_KEYWORD, annotation="ArrayLike") for name in arguments if name]
+    own = list(inspect.signature(declaration).parameters.values())
+    later: dict[str, Any] = dict.fromkeys(optional, "ArrayLike | None")
+    if own and own[-1].kind is new.VAR_KEYWORD:
+        later |= get_args(own.pop().annotation)[0].__annotations__
+    keywords = [new(name, new.KEYWORD_ONLY, default=None, annotation=kind) for name, kind in later.items()]
+    return inspect.Signature([*data, *own, *keywords], return_annotation=Any)

@@ -88,7 +88,7 @@ def _by_name(name: str, argument: str) -> Named:
     while base not in known and (suffix := base.rpartition("_")[2]) in _SUFFIXES and "_" in base:
         base, options = base.rpartition("_")[0], {_SUFFIXES[suffix]: suffix, **options}
     if base not in known:
-        names = sorted(short_name(m) for m in DECLARED.values() if m.higher_is_better is not None)
+        names = sorted(short_name(m) for m in DECLARED.values() if m.is_scalar)
         base = {"auroc": "roc_auc", "auprc": "average_precision", "ece": "expected_calibration_error"}.get(base, base)
         close = [n for n in names if n.startswith(base)] or get_close_matches(base, names)
         mend = f"Did you mean {' or '.join(map(repr, close))}?" if close else f"The names are {', '.join(names)}."

@@ -2,11 +2,11 @@
 
 from typing import Unpack
 
-from .._array import Array, ArrayLike, ratio, widen
+from .._array import Array, ratio, widen
 from .._intake import Label, LabelOptions, as_count, or_greater
 from .._readers import HitReader
 from .._states import HitRecords, Hits
-from ._declare import Plan, metric
+from ._declare import Definition, metric
 
 
 def _accuracy(hits: Hits) -> Array:
@@ -31,14 +31,11 @@ def _every_record(_: HitRecords) -> None:
 
 @metric("labels", higher_is_better=True, range=(0, 1))
 def accuracy_score(
-    y_true: ArrayLike,
-    y_pred: ArrayLike,
     *,
     normalize: bool = True,
-    sample_weight: ArrayLike | None = None,
     pos_label: Label = None,
     **options: Unpack[LabelOptions],
-) -> Plan:
+) -> Definition:
     """The share of right predictions, or their number with `normalize=False`.
 
     `y_true` is `(n, ...)` labels. `y_pred` is labels of that shape, class scores with one more axis, or binary
@@ -48,39 +45,33 @@ def accuracy_score(
     np.float64(0.75)
     """
     formulas = (_accuracy, _every_record) if normalize else (_number_right, None)
-    return Plan(y_true, y_pred, sample_weight, HitReader(pos_label, **options), *formulas)
+    return Definition(HitReader(pos_label, **options), *formulas)
 
 
 @metric("labels", higher_is_better=False, range=(0, 1))
 def error_rate(
-    y_true: ArrayLike,
-    y_pred: ArrayLike,
     *,
     normalize: bool = True,
-    sample_weight: ArrayLike | None = None,
     pos_label: Label = None,
     **options: Unpack[LabelOptions],
-) -> Plan:
+) -> Definition:
     """The share of wrong predictions, or their number with `normalize=False`. Shapes are as in `accuracy_score`.
 
     >>> error_rate([0, 1, 1, 0], [0.2, 0.9, 0.4, 0.1], threshold=0.5)
     np.float64(0.25)
     """
     formulas = (_error_rate, _every_record) if normalize else (_number_wrong, None)
-    return Plan(y_true, y_pred, sample_weight, HitReader(pos_label, **options), *formulas)
+    return Definition(HitReader(pos_label, **options), *formulas)
 
 
 @metric("scores", higher_is_better=True, range=(0, 1))
 def top_k_accuracy_score(
-    y_true: ArrayLike,
-    y_score: ArrayLike,
     *,
     k: int = 2,
     normalize: bool = True,
-    sample_weight: ArrayLike | None = None,
     pos_label: Label = None,
     **options: Unpack[LabelOptions],
-) -> Plan:
+) -> Definition:
     """The share of elements whose true class is among the `k` highest scores. The lower column wins a tie.
 
     `y_true` is `(n, ...)` labels, and `y_score` has one more axis, for the classes.
@@ -90,4 +81,4 @@ def top_k_accuracy_score(
     """
     reader = HitReader(or_greater(pos_label), top_k=as_count("k", k), **options)
     formulas = (_accuracy, _every_record) if normalize else (_number_right, None)
-    return Plan(y_true, y_score, sample_weight, reader, *formulas)
+    return Definition(reader, *formulas)

@@ -4,12 +4,12 @@ from functools import partial
 from math import nan
 from typing import Literal, Unpack
 
-from .._array import Array, ArrayLike, arange, namespace, ratio, weighted_mean, widen
+from .._array import Array, arange, namespace, ratio, weighted_mean, widen
 from .._intake import Label, LabelOptions, as_number, check_choice
 from .._readers import CountReader, PairReader
 from .._states import Confusion, Counts
 from .._undefined import silent_fallback, undefined
-from ._declare import Plan, metric
+from ._declare import Definition, metric
 from .rates import RECALL
 
 
@@ -27,14 +27,11 @@ def _balanced_accuracy(adjusted: bool, counts: Counts) -> Array:
 
 @metric("labels", higher_is_better=True, range=(0, 1))
 def balanced_accuracy_score(
-    y_true: ArrayLike,
-    y_pred: ArrayLike,
     *,
-    sample_weight: ArrayLike | None = None,
     adjusted: bool = False,
     pos_label: Label = None,
     **options: Unpack[LabelOptions],
-) -> Plan:
+) -> Definition:
     """The mean recall of the classes in `y_true`. `adjusted` rescales it so that chance scores 0.
 
     Shapes are as in `accuracy_score`, less multilabel.
@@ -43,7 +40,7 @@ def balanced_accuracy_score(
     np.float64(0.5)
     """
     reader = CountReader(pos_label, single_label=True, **options)
-    return Plan(y_true, y_pred, sample_weight, reader, partial(_balanced_accuracy, adjusted))
+    return Definition(reader, partial(_balanced_accuracy, adjusted))
 
 
 def _shares(counts: Counts) -> Counts:
@@ -62,13 +59,10 @@ def _matthews(counts: Counts) -> Array:
 
 @metric("labels", higher_is_better=True, range=(-1, 1))
 def matthews_corrcoef(
-    y_true: ArrayLike,
-    y_pred: ArrayLike,
     *,
-    sample_weight: ArrayLike | None = None,
     pos_label: Label = None,
     **options: Unpack[LabelOptions],
-) -> Plan:
+) -> Definition:
     """The correlation between true and predicted classes: 0 if either is constant.
 
     Shapes are as in `accuracy_score`, less multilabel.
@@ -76,7 +70,7 @@ def matthews_corrcoef(
     >>> matthews_corrcoef([0, 0, 1, 1], [1, 1, 0, 0])
     np.float64(-1.0)
     """
-    return Plan(y_true, y_pred, sample_weight, CountReader(pos_label, single_label=True, **options), _matthews)
+    return Definition(CountReader(pos_label, single_label=True, **options), _matthews)
 
 
 def _plain_kappa(counts: Counts) -> Array:
@@ -102,17 +96,14 @@ def _kappa(power: int, fallback: float, summary: Counts | Confusion) -> Array:
     return undefined(value, "both sets of labels are one and the same class, or lie outside labels=", fallback)
 
 
-@metric("labels", higher_is_better=True, range=(-1, 1))
+@metric("labels", higher_is_better=True, range=(-1, 1), arguments=("y1", "y2"))
 def cohen_kappa_score(
-    y1: ArrayLike,
-    y2: ArrayLike,
     *,
     weights: Literal["linear", "quadratic"] | None = None,
-    sample_weight: ArrayLike | None = None,
     replace_undefined_by: float = nan,
     pos_label: Label = None,
     **options: Unpack[LabelOptions],
-) -> Plan:
+) -> Definition:
     """Agreement beyond chance. With `weights`, a disagreement costs the classes' distance in order, or its square.
 
     Shapes are as in `accuracy_score`, less multilabel. Rows with a class outside `labels` are left out.
@@ -126,5 +117,5 @@ def cohen_kappa_score(
         replace_undefined_by = as_number("replace_undefined_by", replace_undefined_by, -1, 1)
     formula = partial(_kappa, powers[weights], replace_undefined_by)
     if weights is None and options.get("labels") is None:
-        return Plan(y1, y2, sample_weight, CountReader(pos_label, single_label=True, **options), formula)
-    return Plan(y1, y2, sample_weight, PairReader(pos_label, **options), formula)
+        return Definition(CountReader(pos_label, single_label=True, **options), formula)
+    return Definition(PairReader(pos_label, **options), formula)

@@ -3,11 +3,11 @@
 from functools import partial
 from typing import Literal, Unpack
 
-from .._array import Array, ArrayLike, namespace, weighted_mean
+from .._array import Array, namespace, weighted_mean
 from .._intake import Label, ScoreOptions, check_choice
 from .._readers import BinReader
 from .._states import Bins
-from ._declare import Plan, metric, table
+from ._declare import Definition, metric, table
 
 Strategy = Literal["uniform", "quantile"]
 
@@ -17,17 +17,14 @@ def _reliability(bins: Bins) -> tuple[Array, Array]:
     return (bins.observed / bins.weight)[used], (bins.expected / bins.weight)[used]
 
 
-@table("probabilities")
+@table("probabilities", arguments=("y_true", "y_prob"))
 def calibration_curve(
-    y_true: ArrayLike,
-    y_prob: ArrayLike,
     *,
     pos_label: Label = None,
     n_bins: int = 5,
     strategy: Strategy = "uniform",
-    sample_weight: ArrayLike | None = None,
     **options: Unpack[ScoreOptions],
-) -> Plan:
+) -> Definition:
     """`(prob_true, prob_pred)`: the share of positives and the mean probability in each bin that has weight.
 
     Bins include their upper edge, and have equal widths or, with `strategy="quantile"`, equal weights. `y_true` is
@@ -38,7 +35,7 @@ def calibration_curve(
     (array([0.5, 1. ]), array([0.25 , 0.875]))
     """
     reader = BinReader(pos_label, n_bins=n_bins, strategy=strategy, single_label=True, **options)
-    return Plan(y_true, y_prob, sample_weight, reader, _reliability)
+    return Definition(reader, _reliability)
 
 
 def _calibration_error(norm: str, bins: Bins) -> Array:
@@ -52,18 +49,15 @@ def _calibration_error(norm: str, bins: Bins) -> Array:
     return weighted_mean(error) if bins.multilabel else error
 
 
-@metric("probabilities", higher_is_better=False, range=(0, 1))
+@metric("probabilities", higher_is_better=False, range=(0, 1), arguments=("y_true", "y_prob"))
 def expected_calibration_error(
-    y_true: ArrayLike,
-    y_prob: ArrayLike,
     *,
     n_bins: int = 15,
     strategy: Strategy = "uniform",
     norm: Literal["l1", "l2", "max"] = "l1",
     pos_label: Label = None,
-    sample_weight: ArrayLike | None = None,
     **options: Unpack[ScoreOptions],
-) -> Plan:
+) -> Definition:
     """The mean gap between the two sides of `calibration_curve`, by bin weight; or its root mean square, or largest.
 
     Inputs are as in `calibration_curve`. Multilabel data gives the mean over the labels. There may be a million bins
@@ -74,4 +68,4 @@ def expected_calibration_error(
     """
     check_choice("norm", norm, ("l1", "l2", "max"))
     reader = BinReader(pos_label, n_bins=n_bins, strategy=strategy, **options)
-    return Plan(y_true, y_prob, sample_weight, reader, partial(_calibration_error, norm))
+    return Definition(reader, partial(_calibration_error, norm))

@@ -10,8 +10,8 @@ from .._intake import Label, LabelOptions, ScoreOptions, as_numbers, refuse_non_
 from .._readers import CurveReader, PairReader
 from .._states import Confusion, Sweep
 from .._undefined import undefined
-from ._averages import RankAverage, Ranking, ranking_plan
-from ._declare import Plan, metric, table
+from ._averages import RankAverage, Ranking, define_ranking
+from ._declare import Definition, metric, table
 from .ranking import ONE_CLASS
 
 
@@ -23,14 +23,11 @@ def _mean_cost(cost: np.ndarray, confusion: Confusion) -> Array:
 
 @metric("labels", higher_is_better=False)
 def cost_sensitive_error(
-    y_true: ArrayLike,
-    y_pred: ArrayLike,
     *,
     cost: ArrayLike,
-    sample_weight: ArrayLike | None = None,
     pos_label: Label = None,
     **options: Unpack[LabelOptions],
-) -> Plan:
+) -> Definition:
     """The mean cost, where `cost[i][j]` is that of predicting class j for true class i.
 
     `cost` is `(classes, classes)`, laid out as the confusion matrix. Labels own its rows as they would own columns
@@ -44,7 +41,7 @@ def cost_sensitive_error(
         raise ValueError(f"cost has shape {costs.shape}. Pass a square matrix, with a row for each true class.")
     refuse_non_finite(costs, "cost")
     reader = PairReader(pos_label, n_costs=len(costs), **options)
-    return Plan(y_true, y_pred, sample_weight, reader, partial(_mean_cost, costs))
+    return Definition(reader, partial(_mean_cost, costs))
 
 
 def _envelope(sweep: Sweep) -> tuple[Array, Array]:
@@ -68,13 +65,10 @@ def _cost_curve(sweep: Sweep) -> tuple[Array, Array]:
 
 @table("scores")
 def cost_curve(
-    y_true: ArrayLike,
-    y_score: ArrayLike,
     *,
     pos_label: Label = None,
-    sample_weight: ArrayLike | None = None,
     **options: Unpack[ScoreOptions],
-) -> Plan:
+) -> Definition:
     """`(probability_cost, normalized_cost)`: the corners of the lower envelope of Drummond and Holte's cost lines.
 
     It gives the cost of the best threshold for each mix of class shares and error costs. Inputs are as in `roc_curve`.
@@ -82,7 +76,7 @@ def cost_curve(
     >>> cost_curve([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
     (array([0. , 0.5, 1. ]), array([0.  , 0.25, 0.  ]))
     """
-    return Plan(y_true, y_score, sample_weight, CurveReader(pos_label, **options), _cost_curve)
+    return Definition(CurveReader(pos_label, **options), _cost_curve)
 
 
 def _expected_cost(sweep: Sweep) -> Array:
@@ -92,17 +86,14 @@ def _expected_cost(sweep: Sweep) -> Array:
 
 @metric("scores", higher_is_better=False, range=(0, 0.25))
 def expected_cost(
-    y_true: ArrayLike,
-    y_score: ArrayLike,
     *,
     average: RankAverage = "macro",
     pos_label: Label = None,
-    sample_weight: ArrayLike | None = None,
     **options: Unpack[ScoreOptions],
-) -> Plan:
+) -> Definition:
     """The area under `cost_curve`: 0 for perfect scores, and 0.25 for useless ones. Shapes are as in `roc_auc_score`.
 
     >>> expected_cost([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
     np.float64(0.125)
     """
-    return ranking_plan(Ranking(_expected_cost, ONE_CLASS), y_true, y_score, sample_weight, pos_label, average, options)
+    return define_ranking(Ranking(_expected_cost, ONE_CLASS), pos_label, average, options)

@@ -22,7 +22,7 @@ from .._intake import Label, ScoreOptions, as_numbers, as_vector, refuse_non_fin
 from .._readers import CurveReader
 from .._states import Sweep
 from .._undefined import undefined
-from ._declare import Plan, table
+from ._declare import Definition, table
 
 
 def _with_infinity(table: StepTable) -> Array:
@@ -64,14 +64,11 @@ def _roc(drop_intermediate: bool, sweep: Sweep) -> tuple[Array, Array, Array]:
 
 @table("scores")
 def roc_curve(
-    y_true: ArrayLike,
-    y_score: ArrayLike,
     *,
     pos_label: Label = None,
-    sample_weight: ArrayLike | None = None,
     drop_intermediate: bool = True,
     **options: Unpack[ScoreOptions],
-) -> Plan:
+) -> Definition:
     """`(fpr, tpr, thresholds)`, at infinity and then at each distinct score, falling.
 
     `y_true` is `(n, ...)` labels, and `y_score` has that shape or a class axis. With `pos_label`, that class stands
@@ -80,7 +77,7 @@ def roc_curve(
     >>> roc_curve([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])[1]
     array([0. , 0.5, 0.5, 1. , 1. ])
     """
-    return Plan(y_true, y_score, sample_weight, CurveReader(pos_label, **options), partial(_roc, drop_intermediate))
+    return Definition(CurveReader(pos_label, **options), partial(_roc, drop_intermediate))
 
 
 def _precision_recall(drop_intermediate: bool, sweep: Sweep) -> tuple[Array, Array, Array]:
@@ -96,14 +93,11 @@ def _precision_recall(drop_intermediate: bool, sweep: Sweep) -> tuple[Array, Arr
 
 @table("scores")
 def precision_recall_curve(
-    y_true: ArrayLike,
-    y_score: ArrayLike,
     *,
     pos_label: Label = None,
-    sample_weight: ArrayLike | None = None,
     drop_intermediate: bool = False,
     **options: Unpack[ScoreOptions],
-) -> Plan:
+) -> Definition:
     """`(precision, recall, thresholds)` at each distinct score, rising. The rates end with an extra point, (1, 0).
 
     Inputs are as in `roc_curve`. `drop_intermediate` leaves out points inside a run of equal recall.
@@ -112,7 +106,7 @@ def precision_recall_curve(
     (array([1. , 0.5, 0.5, 0. ]), array([0.2, 0.5, 0.8]))
     """
     formula = partial(_precision_recall, drop_intermediate)
-    return Plan(y_true, y_score, sample_weight, CurveReader(pos_label, **options), formula)
+    return Definition(CurveReader(pos_label, **options), formula)
 
 
 def _det(drop_intermediate: bool, sweep: Sweep) -> tuple[Array, Array, Array]:
@@ -130,14 +124,11 @@ def _det(drop_intermediate: bool, sweep: Sweep) -> tuple[Array, Array, Array]:
 
 @table("scores")
 def det_curve(
-    y_true: ArrayLike,
-    y_score: ArrayLike,
     *,
     pos_label: Label = None,
-    sample_weight: ArrayLike | None = None,
     drop_intermediate: bool = False,
     **options: Unpack[ScoreOptions],
-) -> Plan:
+) -> Definition:
     """`(fpr, fnr, thresholds)`, rising through the scores at which one error is traded for the other.
 
     Inputs are as in `roc_curve`.
@@ -145,7 +136,7 @@ def det_curve(
     >>> det_curve([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])[:2]
     (array([0.5, 0.5, 0. ]), array([0. , 0.5, 0.5]))
     """
-    return Plan(y_true, y_score, sample_weight, CurveReader(pos_label, **options), partial(_det, drop_intermediate))
+    return Definition(CurveReader(pos_label, **options), partial(_det, drop_intermediate))
 
 
 def auc(x: ArrayLike, y: ArrayLike) -> Array:

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from math import inf
 from typing import Any
 
-from .._array import Array, ArrayLike, Namespace, namespace
+from .._array import Array, Namespace, namespace
 from .._readers import OrderReader, TermReader
 from .._states import Moments, Order, Reduced
 from .._undefined import undefined
-from ._declare import Plan, metric
+from ._declare import Definition, metric
 from ._outputs import Multioutput, as_multioutput, over_outputs
 
 _EPSILON = 2.0**-52
@@ -49,12 +49,9 @@ def _averaged(formula: Callable[[Any], Array], multioutput: Multioutput) -> Call
 
 @metric("values", higher_is_better=False, range=(0, inf))
 def mean_squared_error(
-    y_true: ArrayLike,
-    y_pred: ArrayLike,
     *,
-    sample_weight: ArrayLike | None = None,
     multioutput: Multioutput = "uniform_average",
-) -> Plan:
+) -> Definition:
     """The mean of the squared errors.
 
     Both inputs are `(n,)` or `(n, outputs)`; with more axes, every element is scored. `multioutput` is
@@ -64,51 +61,42 @@ def mean_squared_error(
     np.float64(5.0)
     """
     reader = TermReader((Reduced(squared_error),))
-    return Plan(y_true, y_pred, sample_weight, reader, _averaged(_mean, multioutput))
+    return Definition(reader, _averaged(_mean, multioutput))
 
 
 @metric("values", higher_is_better=False, range=(0, inf))
 def root_mean_squared_error(
-    y_true: ArrayLike,
-    y_pred: ArrayLike,
     *,
-    sample_weight: ArrayLike | None = None,
     multioutput: Multioutput = "uniform_average",
-) -> Plan:
+) -> Definition:
     """The square root of each output's mean squared error. Shapes are as in `mean_squared_error`.
 
     >>> root_mean_squared_error([1, 2], [4, 5])
     np.float64(3.0)
     """
     reader = TermReader((Reduced(squared_error),))
-    return Plan(y_true, y_pred, sample_weight, reader, _averaged(_root_mean, multioutput))
+    return Definition(reader, _averaged(_root_mean, multioutput))
 
 
 @metric("values", higher_is_better=False, range=(0, inf))
 def mean_absolute_error(
-    y_true: ArrayLike,
-    y_pred: ArrayLike,
     *,
-    sample_weight: ArrayLike | None = None,
     multioutput: Multioutput = "uniform_average",
-) -> Plan:
+) -> Definition:
     """The mean of the absolute errors. Shapes are as in `mean_squared_error`.
 
     >>> mean_absolute_error([1, 2], [2, 5])
     np.float64(2.0)
     """
     reader = TermReader((Reduced(_absolute_error),))
-    return Plan(y_true, y_pred, sample_weight, reader, _averaged(_mean, multioutput))
+    return Definition(reader, _averaged(_mean, multioutput))
 
 
 @metric("values", higher_is_better=False, range=(0, inf))
 def mean_absolute_percentage_error(
-    y_true: ArrayLike,
-    y_pred: ArrayLike,
     *,
-    sample_weight: ArrayLike | None = None,
     multioutput: Multioutput = "uniform_average",
-) -> Plan:
+) -> Definition:
     """The mean of |error| / |truth|, as a fraction. A truth of 0 counts as 2^-52.
 
     Shapes are as in `mean_squared_error`.
@@ -117,38 +105,32 @@ def mean_absolute_percentage_error(
     np.float64(0.25)
     """
     reader = TermReader((Reduced(_relative_error),), shift_invariant=False)
-    return Plan(y_true, y_pred, sample_weight, reader, _averaged(_mean, multioutput))
+    return Definition(reader, _averaged(_mean, multioutput))
 
 
 @metric("values", higher_is_better=False, range=(0, inf))
 def median_absolute_error(
-    y_true: ArrayLike,
-    y_pred: ArrayLike,
     *,
-    sample_weight: ArrayLike | None = None,
     multioutput: Multioutput = "uniform_average",
-) -> Plan:
+) -> Definition:
     """The median of the absolute errors. Shapes are as in `mean_squared_error`.
 
     >>> median_absolute_error([0, 0, 0], [1, 2, 90])
     np.float64(2.0)
     """
     reader = OrderReader(_absolute_error)
-    return Plan(y_true, y_pred, sample_weight, reader, _averaged(Order.median, multioutput))
+    return Definition(reader, _averaged(Order.median, multioutput))
 
 
 @metric("values", higher_is_better=False, range=(0, inf))
 def max_error(
-    y_true: ArrayLike,
-    y_pred: ArrayLike,
     *,
-    sample_weight: ArrayLike | None = None,
     multioutput: Multioutput = "uniform_average",
-) -> Plan:
+) -> Definition:
     """The largest absolute error among the rows that have weight. Shapes are as in `mean_squared_error`.
 
     >>> max_error([0, 0, 0], [1, 2, 90])
     np.float64(90.0)
     """
     reader = TermReader((Reduced(_absolute_error, "max"),))
-    return Plan(y_true, y_pred, sample_weight, reader, _averaged(_largest, multioutput))
+    return Definition(reader, _averaged(_largest, multioutput))

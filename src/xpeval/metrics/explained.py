@@ -5,11 +5,11 @@ from math import inf
 
 import numpy as np
 
-from .._array import Array, ArrayLike, namespace
+from .._array import Array, namespace
 from .._readers import TermReader
 from .._states import Moments, Reduced, difference, first_argument
 from .._undefined import fill, silent_fallback, undefined
-from ._declare import Plan, metric
+from ._declare import Definition, metric
 from ._outputs import Multioutput, as_multioutput, over_outputs
 from .errors import squared_error
 
@@ -40,13 +40,10 @@ def _explained_variance(multioutput: str | np.ndarray, force_finite: bool, momen
 
 @metric("values", higher_is_better=True, range=(-inf, 1))
 def r2_score(
-    y_true: ArrayLike,
-    y_pred: ArrayLike,
     *,
-    sample_weight: ArrayLike | None = None,
     multioutput: Multioutput | None = "uniform_average",
     force_finite: bool = True,
-) -> Plan:
+) -> Definition:
     """1 - the mean squared error over the truth's variance. It is negative for predictions worse than the mean.
 
     Shapes are as in `mean_squared_error`, and `multioutput` may also be `"variance_weighted"`. For a constant truth,
@@ -57,22 +54,19 @@ def r2_score(
     """
     how = as_multioutput("uniform_average" if multioutput is None else multioutput, "variance_weighted")
     reader = TermReader((Reduced(squared_error), _TRUTH))
-    return Plan(y_true, y_pred, sample_weight, reader, partial(_r2, how, force_finite))
+    return Definition(reader, partial(_r2, how, force_finite))
 
 
 @metric("values", higher_is_better=True, range=(-inf, 1))
 def explained_variance_score(
-    y_true: ArrayLike,
-    y_pred: ArrayLike,
     *,
-    sample_weight: ArrayLike | None = None,
     multioutput: Multioutput = "uniform_average",
     force_finite: bool = True,
-) -> Plan:
+) -> Definition:
     """1 - the errors' variance over the truth's. Unlike `r2_score`, whose options it has, it forgives a constant bias.
 
     >>> explained_variance_score([1, 2, 3], [11, 12, 13])
     np.float64(1.0)
     """
     formula = partial(_explained_variance, as_multioutput(multioutput, "variance_weighted"), force_finite)
-    return Plan(y_true, y_pred, sample_weight, TermReader((Reduced(difference, "spread"), _TRUTH)), formula)
+    return Definition(TermReader((Reduced(difference, "spread"), _TRUTH)), formula)

@@ -2,13 +2,13 @@
 
 from typing import Any, NamedTuple, Unpack
 
-from .._array import ROUNDING, Array, ArrayLike, Namespace, Step, Term, namespace
+from .._array import ROUNDING, Array, Namespace, Step, Term, namespace
 from .._intake import Label, ScoreOptions, as_number
 from .._readers import CurveReader
 from .._states import Sweep
 from .._undefined import undefined
-from ._averages import RankAverage, Ranking, ranking_plan
-from ._declare import Plan, metric
+from ._averages import RankAverage, Ranking, define_ranking
+from ._declare import Definition, metric
 from .ranking import NO_POSITIVES, ONE_CLASS
 
 
@@ -39,34 +39,28 @@ class _Constrained(NamedTuple):
         threshold = xp.max(xp.where(values >= best - ROUNDING, table.thresholds, -xp.inf))
         return best, xp.where(best > 0, threshold, best + xp.inf)
 
-    def plan(
+    def define(
         self,
-        y_true: ArrayLike,
-        y_score: ArrayLike,
-        sample_weight: ArrayLike | None,
         pos_label: Label,
         average: RankAverage,
         return_threshold: bool,
         options: Any,
-    ) -> Plan:
+    ) -> Definition:
         if return_threshold:
             reader = CurveReader(pos_label, **options)
-            return Plan(y_true, y_score, sample_weight, reader, self.best_and_threshold, value_at=0)
-        return ranking_plan(Ranking(self.best, self.why), y_true, y_score, sample_weight, pos_label, average, options)
+            return Definition(reader, self.best_and_threshold, value_at=0)
+        return define_ranking(Ranking(self.best, self.why), pos_label, average, options)
 
 
 @metric("scores", higher_is_better=True, range=(0, 1))
 def sensitivity_at_specificity(
-    y_true: ArrayLike,
-    y_score: ArrayLike,
     *,
     specificity: float,
     return_threshold: bool = False,
     average: RankAverage = "macro",
     pos_label: Label = None,
-    sample_weight: ArrayLike | None = None,
     **options: Unpack[ScoreOptions],
-) -> Plan:
+) -> Definition:
     """The highest sensitivity among the thresholds whose specificity is at least `specificity`. Never interpolated.
 
     Shapes are as in `roc_auc_score`. With `return_threshold`, the result is `(sensitivity, threshold)` for one
@@ -76,21 +70,18 @@ def sensitivity_at_specificity(
     (np.float64(0.5), np.float64(0.8))
     """
     rule = _Constrained(_sensitivity_if_specific, as_number("specificity", specificity, 0, 1), ONE_CLASS)
-    return rule.plan(y_true, y_score, sample_weight, pos_label, average, return_threshold, options)
+    return rule.define(pos_label, average, return_threshold, options)
 
 
 @metric("scores", higher_is_better=True, range=(0, 1))
 def precision_at_recall(
-    y_true: ArrayLike,
-    y_score: ArrayLike,
     *,
     recall: float,
     return_threshold: bool = False,
     average: RankAverage = "macro",
     pos_label: Label = None,
-    sample_weight: ArrayLike | None = None,
     **options: Unpack[ScoreOptions],
-) -> Plan:
+) -> Definition:
     """The highest precision among the thresholds whose recall is at least `recall`. Never interpolated.
 
     Shapes are as in `roc_auc_score`. With `return_threshold`, the result is `(precision, threshold)` for one class,
@@ -100,4 +91,4 @@ def precision_at_recall(
     np.float64(0.5)
     """
     rule = _Constrained(_precision_if_recalled, as_number("recall", recall, 0, 1), NO_POSITIVES)
-    return rule.plan(y_true, y_score, sample_weight, pos_label, average, return_threshold, options)
+    return rule.define(pos_label, average, return_threshold, options)

@@ -6,7 +6,6 @@ from typing import Literal, Unpack
 
 from .._array import (
     Array,
-    ArrayLike,
     Namespace,
     apply_term,
     arange,
@@ -18,7 +17,7 @@ from .._array import (
 from .._intake import Label, Positive, ScoreOptions, check_choice, or_greater
 from .._readers import Block, Loss, LossReader
 from .._states import Moments
-from ._declare import Plan, metric
+from ._declare import Definition, metric
 
 _EPSILON = 2.0**-52
 
@@ -55,17 +54,13 @@ def _class_surprise(truth: Array, block: Block) -> Array:
 _LOG_LOSS = Loss(_surprise, _logit_surprise, _class_surprise)
 
 
-@metric("probabilities", higher_is_better=False, range=(0, inf))
+@metric("probabilities", higher_is_better=False, range=(0, inf), alias="y_pred")
 def log_loss(
-    y_true: ArrayLike,
-    y_proba: ArrayLike = None,
     *,
     normalize: bool = True,
-    sample_weight: ArrayLike | None = None,
     pos_label: Label = None,
-    y_pred: ArrayLike = None,
     **options: Unpack[ScoreOptions],
-) -> Plan:
+) -> Definition:
     """Cross-entropy: the mean of -log(the true class's probability), or the sum with `normalize=False`.
 
     `y_true` is `(n, ...)` labels, and `y_proba` has that shape, for the positive class, or a class axis. `(n, classes)`
@@ -75,11 +70,9 @@ def log_loss(
     >>> log_loss([0, 1], [0.0, 0.0], from_logits=True).round(4)
     np.float64(0.6931)
     """
-    if y_pred is not None and y_proba is not None:
-        raise ValueError("y_pred is another name for y_proba. Pass only one of them.")
     reader = LossReader(Positive.GREATER_OF_TWO if pos_label is None else pos_label, loss=_LOG_LOSS, **options)
     formula = partial(_mean_loss, 1.0) if normalize else _total_loss
-    return Plan(y_true, y_proba if y_pred is None else y_pred, sample_weight, reader, formula)
+    return Definition(reader, formula)
 
 
 def _squared_miss(xp: Namespace, truth: Array, probability: Array) -> Array:
@@ -107,14 +100,11 @@ _BRIER = {
 
 @metric("probabilities", higher_is_better=False, range=(0, 2))
 def brier_score_loss(
-    y_true: ArrayLike,
-    y_proba: ArrayLike,
     *,
-    sample_weight: ArrayLike | None = None,
     pos_label: Label = None,
     scale_by_half: bool | Literal["auto"] = "auto",
     **options: Unpack[ScoreOptions],
-) -> Plan:
+) -> Definition:
     """The mean squared difference between probabilities and outcomes, summed over the classes.
 
     `scale_by_half="auto"` halves it for two classes, for the usual range of 0 to 1. Shapes are as in `log_loss`.
@@ -124,4 +114,4 @@ def brier_score_loss(
     """
     check_choice("scale_by_half", scale_by_half, _BRIER)
     reader = LossReader(or_greater(pos_label), loss=_BRIER[scale_by_half], **options)
-    return Plan(y_true, y_proba, sample_weight, reader, partial(_mean_loss, 1.0 if scale_by_half else 2.0))
+    return Definition(reader, partial(_mean_loss, 1.0 if scale_by_half else 2.0))

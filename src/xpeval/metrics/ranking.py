@@ -3,11 +3,11 @@
 from functools import partial
 from typing import Literal, Unpack
 
-from .._array import Array, ArrayLike, Namespace, Step, kind, namespace
+from .._array import Array, Namespace, Step, kind, namespace
 from .._intake import Label, ScoreOptions, as_number, check_choice, or_greater
 from .._states import Sweep
-from ._averages import RankAverage, Ranking, ranking_plan
-from ._declare import Plan, metric
+from ._averages import RankAverage, Ranking, define_ranking
+from ._declare import Definition, metric
 
 ONE_CLASS = "the truth has no positives or no negatives"
 NO_POSITIVES = "the truth has no positives"
@@ -43,16 +43,13 @@ def _partial_auc(max_fpr: float, sweep: Sweep) -> Array:
 
 @metric("scores", higher_is_better=True, range=(0, 1))
 def roc_auc_score(
-    y_true: ArrayLike,
-    y_score: ArrayLike,
     *,
     average: RankAverage = "macro",
-    sample_weight: ArrayLike | None = None,
     max_fpr: float | None = None,
     multi_class: Literal["ovr", "ovo", "raise"] = "ovr",
     pos_label: Label = None,
     **options: Unpack[ScoreOptions],
-) -> Plan:
+) -> Definition:
     """The area under the ROC curve: the chance that a positive outscores a negative, with ties counting half.
 
     `y_true` is `(n, ...)` labels or `(n, labels)` indicators. `y_score` has that shape, or one more axis for the
@@ -74,7 +71,7 @@ def roc_auc_score(
     reading = {**options, "multi_class": multi_class, "sum_to_one": True}
     if multi_class == "ovo" and average not in ("macro", "weighted"):
         raise ValueError(f"average={average!r} does not apply to multi_class='ovo'. Pass 'macro' or 'weighted'.")
-    return ranking_plan(ranking, y_true, y_score, sample_weight, or_greater(pos_label), average, reading)
+    return define_ranking(ranking, or_greater(pos_label), average, reading)
 
 
 def _precision_gained(xp: Namespace, at: Step, _: float) -> Array:
@@ -99,20 +96,17 @@ _AVERAGE_PRECISION = Ranking(_average_precision, NO_POSITIVES, _least_average_pr
 
 @metric("scores", higher_is_better=True, range=(0, 1))
 def average_precision_score(
-    y_true: ArrayLike,
-    y_score: ArrayLike,
     *,
     average: RankAverage = "macro",
     pos_label: Label = 1,
-    sample_weight: ArrayLike | None = None,
     **options: Unpack[ScoreOptions],
-) -> Plan:
+) -> Definition:
     """The mean, over the positives, of the precision at their score. Shapes are as in `roc_auc_score`.
 
     >>> average_precision_score([0, 1, 0, 1], [0.1, 0.4, 0.5, 0.8]).round(3)
     np.float64(0.833)
     """
-    return ranking_plan(_AVERAGE_PRECISION, y_true, y_score, sample_weight, pos_label, average, options)
+    return define_ranking(_AVERAGE_PRECISION, pos_label, average, options)
 
 
 def _found_by_break_even(xp: Namespace, at: Step, _: float) -> Array:
@@ -127,20 +121,17 @@ def _break_even(sweep: Sweep) -> Array:
 
 @metric("scores", higher_is_better=True, range=(0, 1))
 def break_even_point(
-    y_true: ArrayLike,
-    y_score: ArrayLike,
     *,
     average: RankAverage = "macro",
     pos_label: Label = None,
-    sample_weight: ArrayLike | None = None,
     **options: Unpack[ScoreOptions],
-) -> Plan:
+) -> Definition:
     """The precision where it equals recall, interpolated within tied scores. Shapes are as in `roc_auc_score`.
 
     >>> break_even_point([0, 1, 0, 1], [0.1, 0.5, 0.5, 0.8])
     np.float64(0.75)
     """
-    return ranking_plan(Ranking(_break_even, NO_POSITIVES), y_true, y_score, sample_weight, pos_label, average, options)
+    return define_ranking(Ranking(_break_even, NO_POSITIVES), pos_label, average, options)
 
 
 def _gap(xp: Namespace, at: Step, _: float) -> Array:
@@ -153,14 +144,11 @@ def _ks(sweep: Sweep) -> Array:
 
 @metric("scores", higher_is_better=True, range=(0, 1))
 def ks_statistic(
-    y_true: ArrayLike,
-    y_score: ArrayLike,
     *,
     average: RankAverage = "macro",
     pos_label: Label = None,
-    sample_weight: ArrayLike | None = None,
     **options: Unpack[ScoreOptions],
-) -> Plan:
+) -> Definition:
     """The Kolmogorov-Smirnov distance between the positives' and the negatives' scores: the largest |TPR - FPR|.
 
     Shapes are as in `roc_auc_score`.
@@ -168,4 +156,4 @@ def ks_statistic(
     >>> ks_statistic([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
     np.float64(0.5)
     """
-    return ranking_plan(Ranking(_ks, ONE_CLASS), y_true, y_score, sample_weight, pos_label, average, options)
+    return define_ranking(Ranking(_ks, ONE_CLASS), pos_label, average, options)

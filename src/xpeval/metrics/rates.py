@@ -3,11 +3,11 @@
 from functools import partial
 from typing import Unpack
 
-from .._array import Array, ArrayLike, ratio
+from .._array import Array, ratio
 from .._intake import Label, LabelOptions, as_number
 from .._states import Counts
-from ._averages import Average, Rate, ZeroDivision, rate_plan
-from ._declare import Plan, metric
+from ._averages import Average, Rate, ZeroDivision, define_rate
+from ._declare import Definition, metric
 
 
 def _precision(counts: Counts) -> Array:
@@ -57,15 +57,12 @@ F1 = fbeta(1)
 
 @metric("labels", higher_is_better=True, range=(0, 1))
 def precision_score(
-    y_true: ArrayLike,
-    y_pred: ArrayLike,
     *,
     pos_label: Label = 1,
     average: Average = "binary",
-    sample_weight: ArrayLike | None = None,
     zero_division: ZeroDivision = "warn",
     **options: Unpack[LabelOptions],
-) -> Plan:
+) -> Definition:
     """TP / (TP + FP): the share of predicted positives that are positive.
 
     `y_true` is `(n, ...)` labels, or `(n, labels)` indicators. `y_pred` is the same, or class scores with one more
@@ -79,20 +76,17 @@ def precision_score(
     >>> precision_score([0, 1, 2, 2], [0, 2, 2, 1], average=None)
     array([1. , 0. , 0.5])
     """
-    return rate_plan(PRECISION, y_true, y_pred, sample_weight, pos_label, average, zero_division, options)
+    return define_rate(PRECISION, pos_label, average, zero_division, options)
 
 
 @metric("labels", higher_is_better=True, range=(0, 1))
 def recall_score(
-    y_true: ArrayLike,
-    y_pred: ArrayLike,
     *,
     pos_label: Label = 1,
     average: Average = "binary",
-    sample_weight: ArrayLike | None = None,
     zero_division: ZeroDivision = "warn",
     **options: Unpack[LabelOptions],
-) -> Plan:
+) -> Definition:
     """TP / (TP + FN): the share of positives that are found. Also called sensitivity.
 
     Shapes and options are as in `precision_score`.
@@ -100,20 +94,17 @@ def recall_score(
     >>> recall_score([0, 0, 0, 0, 1, 1], [0, 0, 0, 1, 1, 0])
     np.float64(0.5)
     """
-    return rate_plan(RECALL, y_true, y_pred, sample_weight, pos_label, average, zero_division, options)
+    return define_rate(RECALL, pos_label, average, zero_division, options)
 
 
 @metric("labels", higher_is_better=True, range=(0, 1))
 def specificity_score(
-    y_true: ArrayLike,
-    y_pred: ArrayLike,
     *,
     pos_label: Label = None,
     average: Average = "binary",
-    sample_weight: ArrayLike | None = None,
     zero_division: ZeroDivision = "warn",
     **options: Unpack[LabelOptions],
-) -> Plan:
+) -> Definition:
     """TN / (TN + FP): the share of negatives that are predicted negative.
 
     Shapes and options are as in `precision_score`.
@@ -122,20 +113,17 @@ def specificity_score(
     np.float64(0.75)
     """
     rate = Rate(_specificity, _NO_NEGATIVES)
-    return rate_plan(rate, y_true, y_pred, sample_weight, pos_label, average, zero_division, options)
+    return define_rate(rate, pos_label, average, zero_division, options)
 
 
 @metric("labels", higher_is_better=True, range=(0, 1))
 def negative_predictive_value(
-    y_true: ArrayLike,
-    y_pred: ArrayLike,
     *,
     pos_label: Label = None,
     average: Average = "binary",
-    sample_weight: ArrayLike | None = None,
     zero_division: ZeroDivision = "warn",
     **options: Unpack[LabelOptions],
-) -> Plan:
+) -> Definition:
     """TN / (TN + FN): the share of predicted negatives that are negative.
 
     Shapes and options are as in `precision_score`.
@@ -144,20 +132,17 @@ def negative_predictive_value(
     np.float64(0.75)
     """
     rate = Rate(_negative_predictive_value, "nothing is predicted negative")
-    return rate_plan(rate, y_true, y_pred, sample_weight, pos_label, average, zero_division, options)
+    return define_rate(rate, pos_label, average, zero_division, options)
 
 
 @metric("labels", higher_is_better=False, range=(0, 1))
 def false_positive_rate(
-    y_true: ArrayLike,
-    y_pred: ArrayLike,
     *,
     pos_label: Label = None,
     average: Average = "binary",
-    sample_weight: ArrayLike | None = None,
     zero_division: ZeroDivision = "warn",
     **options: Unpack[LabelOptions],
-) -> Plan:
+) -> Definition:
     """FP / (FP + TN): the share of negatives that are predicted positive.
 
     Shapes and options are as in `precision_score`.
@@ -166,20 +151,17 @@ def false_positive_rate(
     np.float64(0.25)
     """
     rate = Rate(_false_positive_rate, _NO_NEGATIVES)
-    return rate_plan(rate, y_true, y_pred, sample_weight, pos_label, average, zero_division, options)
+    return define_rate(rate, pos_label, average, zero_division, options)
 
 
 @metric("labels", higher_is_better=True, range=(0, 1))
 def jaccard_score(
-    y_true: ArrayLike,
-    y_pred: ArrayLike,
     *,
     pos_label: Label = 1,
     average: Average = "binary",
-    sample_weight: ArrayLike | None = None,
     zero_division: ZeroDivision = "warn",
     **options: Unpack[LabelOptions],
-) -> Plan:
+) -> Definition:
     """TP / (TP + FP + FN): intersection over union.
 
     Shapes and options are as in `precision_score`.
@@ -188,20 +170,17 @@ def jaccard_score(
     np.float64(0.5)
     """
     rate = Rate(_jaccard, _NO_POSITIVES, uses_tn=False)
-    return rate_plan(rate, y_true, y_pred, sample_weight, pos_label, average, zero_division, options)
+    return define_rate(rate, pos_label, average, zero_division, options)
 
 
 @metric("labels", higher_is_better=True, range=(0, 1))
 def f1_score(
-    y_true: ArrayLike,
-    y_pred: ArrayLike,
     *,
     pos_label: Label = 1,
     average: Average = "binary",
-    sample_weight: ArrayLike | None = None,
     zero_division: ZeroDivision = "warn",
     **options: Unpack[LabelOptions],
-) -> Plan:
+) -> Definition:
     """2 TP / (2 TP + FP + FN): the harmonic mean of precision and recall, and the Dice coefficient.
 
     Shapes and options are as in `precision_score`.
@@ -209,21 +188,18 @@ def f1_score(
     >>> f1_score(["ham", "spam", "spam"], [0.7, 0.9, 0.2], pos_label="spam", threshold=0.5)
     np.float64(0.5)
     """
-    return rate_plan(F1, y_true, y_pred, sample_weight, pos_label, average, zero_division, options)
+    return define_rate(F1, pos_label, average, zero_division, options)
 
 
 @metric("labels", higher_is_better=True, range=(0, 1))
 def fbeta_score(
-    y_true: ArrayLike,
-    y_pred: ArrayLike,
     *,
     beta: float,
     pos_label: Label = 1,
     average: Average = "binary",
-    sample_weight: ArrayLike | None = None,
     zero_division: ZeroDivision = "warn",
     **options: Unpack[LabelOptions],
-) -> Plan:
+) -> Definition:
     """The weighted harmonic mean of precision and recall. A `beta` above 1 favours recall.
 
     Shapes and options are as in `precision_score`.
@@ -231,4 +207,4 @@ def fbeta_score(
     >>> fbeta_score([0, 1, 1], [0, 1, 0], beta=0)
     np.float64(1.0)
     """
-    return rate_plan(fbeta(beta), y_true, y_pred, sample_weight, pos_label, average, zero_division, options)
+    return define_rate(fbeta(beta), pos_label, average, zero_division, options)

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Unpack
 
-from .._array import ArrayLike, to_host
+from .._array import to_host
 from .._intake import Label, LabelOptions, as_count
 from .._readers import CountReader
 from .._states import Counts
 from .._undefined import warn
 from ._averages import Average, Averaged, ZeroDivision, check_rate_options, chosen_classes
-from ._declare import Plan, table
+from ._declare import Definition, table
 from .rates import F1, PRECISION, RECALL
 from .tables import rates_and_support
 
@@ -84,17 +84,14 @@ def _as_text(by_class: list[Line], averages: list[Line], digits: int) -> str:
 
 @table("labels")
 def classification_report(
-    y_true: ArrayLike,
-    y_pred: ArrayLike,
     *,
     target_names: Sequence[str] | None = None,
-    sample_weight: ArrayLike | None = None,
     digits: int = 2,
     output_dict: bool = False,
     zero_division: ZeroDivision = "warn",
     pos_label: Label = None,
     **options: Unpack[LabelOptions],
-) -> Plan:
+) -> Definition:
     """Precision, recall, F1 and support for each class, with averages: as text, or as a dict of Python floats.
 
     Inputs are as in `precision_score`. A multilabel data frame's column names are the default `target_names`.
@@ -107,12 +104,8 @@ def classification_report(
     reader = CountReader(pos_label, samplewise=None, **options)
 
     def report(counts: Counts) -> str | dict[str, Any]:
-        lines = _lines(
-            counts if sample_weight is None else replace(counts.wide(), rows=counts.rows),
-            reader.labels,
-            target_names,
-            zero_division,
-        )
+        counts = replace(counts.wide(), rows=counts.rows) if counts.weighted else counts
+        lines = _lines(counts, reader.labels, target_names, zero_division)
         return _as_dict(*lines) if output_dict else _as_text(*lines, digits)
 
-    return Plan(y_true, y_pred, sample_weight, reader, report)
+    return Definition(reader, report)

@@ -13,7 +13,7 @@ from .._readers import CountReader, PairReader
 from .._states import Confusion, Counts
 from .._undefined import evaluate_as, fill
 from ._averages import Average, Averaged, ZeroDivision, check_rate_options, chosen_classes
-from ._declare import Plan, export, table
+from ._declare import Definition, export, table
 from .rates import F1, PRECISION, RECALL, fbeta
 
 if TYPE_CHECKING:
@@ -32,14 +32,11 @@ def _confusion(normalize: str | None, confusion: Confusion) -> Array:
 
 @table("labels")
 def confusion_matrix(
-    y_true: ArrayLike,
-    y_pred: ArrayLike,
     *,
-    sample_weight: ArrayLike | None = None,
     normalize: Literal["true", "pred", "all"] | None = None,
     pos_label: Label = None,
     **options: Unpack[LabelOptions],
-) -> Plan:
+) -> Definition:
     """`(classes, classes)`: entry `[i, j]` counts true class i predicted as class j.
 
     The classes are `labels`, or those that occur, sorted; more than 16,384 are refused. `normalize` divides by the
@@ -50,7 +47,7 @@ def confusion_matrix(
            [0, 2]])
     """
     check_choice("normalize", normalize, (*_AXES, None))
-    return Plan(y_true, y_pred, sample_weight, PairReader(pos_label, **options), partial(_confusion, normalize))
+    return Definition(PairReader(pos_label, **options), partial(_confusion, normalize))
 
 
 def _two_by_two(labels: tuple[Label, ...] | None, counts: Counts) -> Array:
@@ -67,14 +64,11 @@ def _two_by_two(labels: tuple[Label, ...] | None, counts: Counts) -> Array:
 
 @table("labels")
 def multilabel_confusion_matrix(
-    y_true: ArrayLike,
-    y_pred: ArrayLike,
     *,
-    sample_weight: ArrayLike | None = None,
     samplewise: bool = False,
     pos_label: Label = None,
     **options: Unpack[LabelOptions],
-) -> Plan:
+) -> Definition:
     """`(classes, 2, 2)`: `[[tn, fp], [fn, tp]]` for each class or label, or for each multilabel row if `samplewise`.
 
     Inputs are as in `precision_score`.
@@ -84,7 +78,7 @@ def multilabel_confusion_matrix(
            [1, 1]])
     """
     reader = CountReader(pos_label, samplewise=samplewise, **options)
-    return Plan(y_true, y_pred, sample_weight, reader, partial(_two_by_two, reader.labels))
+    return Definition(reader, partial(_two_by_two, reader.labels))
 
 
 def rates_and_support(averaged: list[Averaged], counts: Counts) -> tuple[Array, Array, Array, Array | None]:
@@ -97,17 +91,14 @@ def rates_and_support(averaged: list[Averaged], counts: Counts) -> tuple[Array, 
 
 @table("labels")
 def precision_recall_fscore_support(
-    y_true: ArrayLike,
-    y_pred: ArrayLike,
     *,
     beta: float = 1.0,
     pos_label: Label = 1,
     average: Average = None,
     warn_for: Collection[str] = ("precision", "recall", "f-score"),
-    sample_weight: ArrayLike | None = None,
     zero_division: ZeroDivision = "warn",
     **options: Unpack[LabelOptions],
-) -> Plan:
+) -> Definition:
     """`(precision, recall, f_score, support)` from one pass: each `(classes,)`, or with an `average` scalars and None.
 
     Inputs and options are as in `precision_score`.
@@ -123,7 +114,7 @@ def precision_recall_fscore_support(
         Averaged(rate, average, reader.labels, zero_division if name in warn_for else silent)
         for name, rate in rates.items()
     ]
-    return Plan(y_true, y_pred, sample_weight, reader, partial(rates_and_support, averaged))
+    return Definition(reader, partial(rates_and_support, averaged))
 
 
 class PooledScores(NamedTuple):

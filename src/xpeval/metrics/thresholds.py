@@ -25,7 +25,7 @@ from .._intake import Label, ScoreOptions, as_number, as_numbers, refuse_nan
 from .._readers import CurveReader
 from .._states import Sweep
 from .._undefined import evaluate_as, fill, undefined
-from ._declare import Plan, table
+from ._declare import Definition, table
 from ._naming import MetricLike, MetricsLike, resolve
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ class _AtThresholds:
         if metric == "youden":  # TPR - FPR is the adjusted balanced accuracy
             metric, options = "balanced_accuracy", {**options, "adjusted": True}
         named = resolve(metric, argument)
-        if named.metric is None or named.metric.needs != "labels" or named.metric.higher_is_better is None:
+        if named.metric is None or named.metric.needs != "labels" or not named.metric.is_scalar:
             raise ValueError(
                 f"{argument}={named.name!r} is not one of xpeval's metrics of predicted labels. "
                 "Pass one such as 'f1', 'precision', 'matthews_corrcoef' or 'youden'."
@@ -52,14 +52,15 @@ class _AtThresholds:
         # Any binary data is four kinds of row, so the counts at a threshold are just weights for those.
         like = sweep.tp
         xp = namespace(like)
-        plan = self.metric.plan(place([0, 0, 1, 1], like), place([0, 1, 0, 1], like), **self.options)
+        state, formula, *_ = self.metric.define(**self.options)
+        rows = self.metric.take_in(place([0, 0, 1, 1], like), place([0, 1, 0, 1], like))
         if self.options.get("average", "binary") is None:
             raise ValueError("average=None gives a value for each class. Pass an average, or leave it out.")
-        summarise = plan.reader.read(self.metric.take_in(plan)).resampler(None)
+        summarise = state.read(rows).resampler(None)
 
         def block(part: slice) -> Array:
             weights = xp.stack([widen(x[part]) for x in (sweep.tn, sweep.fp, sweep.fn, sweep.tp)]).T
-            return evaluate_as(self.metric.name, "quiet", plan.formula, summarise(weights))
+            return evaluate_as(self.metric.name, "quiet", formula, summarise(weights))
 
         parts = spans(like.shape[0], block_size(like) // 16)
         return xp.concat(parallel_map(block, parts, None if on_host(like) else 1))
@@ -117,14 +118,11 @@ def _counts(thresholds: ArrayLike | None, sweep: Sweep) -> ThresholdSweep:
 
 @table("scores", ThresholdSweep)
 def threshold_sweep(
-    y_true: ArrayLike,
-    y_score: ArrayLike,
     *,
     thresholds: ArrayLike | None = None,
     pos_label: Label = None,
-    sample_weight: ArrayLike | None = None,
     **options: Unpack[ScoreOptions],
-) -> Plan:
+) -> Definition:
     """A `ThresholdSweep`: the confusion counts at each distinct score, falling, or at `thresholds` in their order.
 
     Inputs are as in `roc_curve`. The counts are int64, or floats under `sample_weight`.
@@ -132,7 +130,7 @@ def threshold_sweep(
     >>> threshold_sweep([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8]).tp
     array([1, 1, 2, 2])
     """
-    return Plan(y_true, y_score, sample_weight, CurveReader(pos_label, **options), partial(_counts, thresholds))
+    return Definition(CurveReader(pos_label, **options), partial(_counts, thresholds))
 
 
 def _best(goal: _AtThresholds, limits: list[tuple[_AtThresholds, float]], sweep: Sweep) -> tuple[Array, Array]:
@@ -160,15 +158,12 @@ def _best(goal: _AtThresholds, limits: list[tuple[_AtThresholds, float]], sweep:
 
 @table("scores")
 def best_threshold(
-    y_true: ArrayLike,
-    y_score: ArrayLike,
     *,
     metric: MetricLike = "f1",
     subject_to: Mapping[MetricLike, float] | None = None,
     pos_label: Label = None,
-    sample_weight: ArrayLike | None = None,
     **options: Unpack[ScoreOptions],
-) -> Plan:
+) -> Definition:
     """`(threshold, value)`: the score at which a label metric, or `"youden"`, is best. The higher one wins a tie.
 
     `subject_to={"precision": 0.9}` admits only thresholds where each metric is at least that good. The threshold is
@@ -184,4 +179,4 @@ def best_threshold(
         for limited, bound in (subject_to or {}).items()
     ]
     formula = partial(_best, _AtThresholds(metric, {}), limits)
-    return Plan(y_true, y_score, sample_weight, CurveReader(pos_label, **options), formula, value_at=1)
+    return Definition(CurveReader(pos_label, **options), formula, value_at=1)

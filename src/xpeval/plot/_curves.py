@@ -132,7 +132,7 @@ def calibration(
         title = None
         for model in models(metrics.calibration_curve, y_true, y_prob, reading):
             with model.rows.device.scope():
-                reader = DECLARED[metrics.calibration_curve].plan(None, None, **model.options).reader
+                reader = DECLARED[metrics.calibration_curve].define(**model.options).state
                 bins = reader.read(model.rows).summary()
                 observed, expected = map(floats, apply(metrics.calibration_curve, bins))
                 error = float(apply(metrics.expected_calibration_error, bins))

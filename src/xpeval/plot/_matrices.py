@@ -41,7 +41,7 @@ def confusion_matrix(
     given = dict(options, normalize=normalize, pos_label=pos_label, sample_weight=sample_weight)
     found = []
     for model in models(metrics.confusion_matrix, y_true, y_pred, given):
-        reader = DECLARED[metrics.confusion_matrix].plan(None, None, **model.options).reader
+        reader = DECLARED[metrics.confusion_matrix].define(**model.options).state
         with model.rows.device.scope():
             found.append((model.name, model.rows.device, reader.read(model.rows).summary()))
     classes = found[0][2].classes.tolist()

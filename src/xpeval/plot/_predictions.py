@@ -56,7 +56,7 @@ def models(metric: Any, y_true: ArrayLike, predictions: Any, options: Mapping[st
 def apply(metric: Callable[..., Any], summary: Any, mode: Mode = "quiet", **options: Any) -> Any:
     """A metric's formula, so that a curve and the figures in its legend share one pass over the data."""
     declared = DECLARED[metric]
-    return evaluate_as(declared.name, mode, declared.plan(None, None, **options).formula, summary)
+    return evaluate_as(declared.name, mode, declared.define(**options).formula, summary)
 
 
 class Problem(NamedTuple):

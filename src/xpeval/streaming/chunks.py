@@ -24,7 +24,7 @@ from .._intake import (
     stand_in,
     take_in,
 )
-from ..metrics._declare import DECLARED, Plan
+from ..metrics._declare import DECLARED
 from .accumulator import Accumulator
 from .form import Form, example, takes_labels
 from .recipe import Member, Recipe
@@ -86,7 +86,7 @@ def _survey(recipe: Recipe, y_true: Any, y_pred: Any) -> Survey:
         return None, set()
     elements = arrange_shapes(rows, options)
     form, arrays = Form.of(elements), [elements.truth]
-    if form.shape == "single" and takes_labels(member.plan.reader):
+    if form.shape == "single" and takes_labels(member.plan.state):
         arrays.append(elements.prediction)
     if (keep := counted(elements, options)) is not None:
         arrays = [x[keep] for x in arrays]
@@ -117,16 +117,16 @@ def _classes(form: Form, seen: list[Label], options: Options, member: Member) ->
     return sorted([*seen, unseen])
 
 
-def call_by_chunks(function: Callable[..., Any], plan: Plan, options: dict[str, Any]) -> Any:
+def call_by_chunks(metric: Any, y_true: Any, y_pred: Any, sample_weight: Any, options: dict[str, Any]) -> Any:
     """A metric's direct call. For classification, a first pass finds the classes."""
-    name = DECLARED[function].name
+    name, function = metric.name, next(f for f, m in DECLARED.items() if m is metric)
     recipe = Recipe(
         {name: partial(function, **{k: x for k, x in options.items() if k != "sample_weight"})}, direct=True
     )
     ((shared, (member,)),) = recipe.groups().items()
     if shared is not None:
         survey = dask.delayed(partial(_survey, recipe), name="survey")
-        form, seen = _tree(_both, [survey(*chunk) for chunk in _chunks(y_true=plan.y_true, y_pred=plan.y_pred)])
+        form, seen = _tree(_both, [survey(*chunk) for chunk in _chunks(y_true=y_true, y_pred=y_pred)])
         if form is not None and seen:
             recipe = replace(recipe, classes=tuple(_classes(form, sorted(seen), shared, member)))
-    return accumulate(recipe, plan.y_true, plan.y_pred, plan.sample_weight, None)._compute("raise", "chunk")[name]
+    return accumulate(recipe, y_true, y_pred, sample_weight, None)._compute("raise", "chunk")[name]

@@ -66,7 +66,7 @@ class Classes:
 
     @classmethod
     def settle(cls, form: Form, options: Options, members: list[Member], recipe: Recipe, rows: Rows) -> "Classes":
-        readers, labels, n = [m.plan.reader for m in members], options.labels, recipe.num_classes
+        readers, labels, n = [m.plan.state for m in members], options.labels, recipe.num_classes
         if form.shape != "single" and n is not None and n != form.width and not (form.shape == "columns" and n == 2):
             raise ValueError(f"num_classes={n}, but the batch has {form}. Pass the right number, or leave it out.")
         if form.shape == "columns":

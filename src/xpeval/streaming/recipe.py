@@ -9,7 +9,7 @@ import numpy as np
 from .._array import as_array, to_host
 from .._intake import Label, Options, as_count
 from .._readers import ClassReader, Reader, RowMeanReader
-from ..metrics._declare import DECLARED, Metric, Plan
+from ..metrics._declare import DECLARED, Definition, Metric
 from ..metrics._naming import MetricsLike, resolve_many
 
 MAX_BINS = 2**24
@@ -21,7 +21,7 @@ class Member(NamedTuple):
 
     name: str
     metric: Metric
-    plan: Plan
+    plan: Definition
 
 
 def options_of(reader: Reader) -> ClassReader | None:
@@ -75,8 +75,8 @@ class Recipe:
         groups: dict[Options | None, list[Member]] = {}
         for name, call in self.metrics.items():
             metric = DECLARED[call.func]
-            plan = (metric.define if self.direct else metric.plan)(None, None, **call.keywords)
-            own = options_of(plan.reader)
+            plan = (metric.declaration if self.direct else metric.define)(**call.keywords)
+            own = options_of(plan.state)
             shared = own and Options(**own.shared() | {"threshold": None})
             groups.setdefault(shared, []).append(Member(name, metric, plan))
         return groups

@@ -54,7 +54,7 @@ class Route(NamedTuple):
 
 def counts_pairs(form: Form, classes: Classes, members: list[Member]) -> bool:
     """Whether the table of all pairs of classes is kept: it serves every metric of labels, and their intervals."""
-    wanted = any(isinstance(member.plan.reader, PairReader) for member in members)
+    wanted = any(isinstance(member.plan.state, PairReader) for member in members)
     return form.shape != "columns" and classes.labels is not None and (wanted or classes.count <= _FEW_CLASSES)
 
 
@@ -97,7 +97,7 @@ def route(member: Member, reader: Reader, form: Form, pairs: bool, max_bins: int
 
 def read_pairs(member: Member, pairs: Records, labels: np.ndarray, device: Device, whole: bool) -> Records:
     """A metric's own records, from codes: its ordinary reader is given the labels that they stand for."""
-    reader: Any = member.plan.reader
+    reader: Any = member.plan.state
     text = None
     if labels.dtype.kind == "O":
         text, (labels,) = encode_text([labels])

@@ -45,10 +45,10 @@ class Demands:
 
     @classmethod
     def of(cls, members: list[Member]) -> "Demands":
-        readers = [m.plan.reader for m in members]
+        readers = [m.plan.state for m in members]
         return cls(
             any(map(takes_labels, readers)),
-            any(m.metric.needs == "probabilities" and not getattr(m.plan.reader, "from_logits", None) for m in members),
+            any(m.metric.needs == "probabilities" and not getattr(m.plan.state, "from_logits", None) for m in members),
             any(getattr(r, "sum_to_one", False) and getattr(r, "from_logits", None) is None for r in readers),
             any(isinstance(r, TermReader) and any(t.term is first_argument for t in r.terms) for r in readers),
             any(map(_scores_whole_rows, readers)),

@@ -56,7 +56,7 @@ def settle(
     routes, stores = {}, dict[tuple[Reader, bool], Store]()
     for member in members:
         reader, named = (
-            member.plan.reader,
+            member.plan.state,
             replace(rows, metric=member.metric.name, arguments=member.metric.arguments),
         )
         if form.shape == "scores" and options is not None and options.labels is None and classes.labels is not None:

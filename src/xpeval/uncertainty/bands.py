@@ -115,16 +115,15 @@ def curve_band(
     check_choice("simultaneous", simultaneous, (True, False))
     settings = as_settings(n_resamples, confidence_level, "percentile", random_state)
     metric = DECLARED[_CURVES[curve][0]]
-    plan = metric.plan(y_true, y_score, sample_weight=sample_weight, **options)
-    rows = metric.take_in(plan)
+    definition, rows = metric.define(**options), metric.take_in(y_true, y_score, sample_weight)
     with rows.device.scope(), progress_bar(settings.n_resamples, "curve_band", progress) as bar:
-        records: Records = plan.reader.read(rows)
+        records: Records = definition.state.read(rows)
         if curve != "calibration":
             records = GridRecords(records.arrays, records.weight, records.origin, curve, _grid(x, curve))
         elif x is not None:
             raise ValueError("x does not apply to a calibration curve, whose points are its bins. Pass n_bins=.")
         formula = observed_share if curve == "calibration" else lambda heights: heights
-        statistic = BuiltIn.of([Cell(curve, curve, metric, plan._replace(formula=formula))], records)
+        statistic = BuiltIn.of([Cell(curve, curve, metric, definition._replace(formula=formula))], records)
         layout = layout_of(rows, groups, stratify, frequency_weights)
 
         height = to_host(formula(records.summary())).astype(np.float64)

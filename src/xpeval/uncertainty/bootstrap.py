@@ -6,7 +6,7 @@ from typing import Any
 from .._array import Array, ArrayLike, Device, widen
 from .._progress import progress_bar
 from .._states import Records
-from ..metrics._declare import Metric, Plan
+from ..metrics._declare import Definition, Metric
 from ..metrics._naming import MetricLike, resolve, short_name
 from .engine import Method, RandomState, Settings, as_settings, estimate
 from .reading import read, rows_for
@@ -60,7 +60,7 @@ def bootstrap(
 
 def interval_of_records(
     metric: Metric,
-    plan: Plan,
+    definition: Definition,
     records: Records,
     device: Device,
     frequency: Array | None = None,
@@ -78,7 +78,7 @@ def interval_of_records(
     if the records have any, is the total of theirs.
     """
     settings = as_settings(n_resamples, confidence_level, method, random_state)
-    cells = [Cell(None, name or short_name(metric), metric, plan)]
+    cells = [Cell(None, name or short_name(metric), metric, definition)]
     with device.scope():
         if frequency is None:
             statistic = BuiltIn.of(cells, records)

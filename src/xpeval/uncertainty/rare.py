@@ -70,9 +70,9 @@ def rare_ends(
     auto: bool,
 ) -> tuple[Ends, str]:
     """The `resampled` ends and their method, or better ones. Without `auto`, only a proportion of 0 or 1 gets those."""
-    assert cell.plan is not None
-    formula, records = cell.plan.formula, statistic.records
-    if cell.plan.trials is not None:
+    assert cell.definition is not None
+    formula, records = cell.definition.formula, statistic.records
+    if cell.definition.trials is not None:
         return _proportion(statistic, cell, layout, sample, alpha, auto) or resampled
     if not (auto and isinstance(formula, Ranked) and isinstance(records, ScoreRecords)):
         return resampled
@@ -101,8 +101,8 @@ def rare_ends(
 def _proportion(
     statistic: BuiltIn, cell: Cell, layout: Layout, sample: Sample, alpha: float, auto: bool
 ) -> tuple[Ends, str] | None:
-    assert cell.plan is not None
-    assert cell.plan.trials is not None
+    assert cell.definition is not None
+    assert cell.definition.trials is not None
     records, value = statistic.records, sample.estimate
     is_binary = isinstance(records, IndicatorRecords) and records.classes is None
     if not (at_edge := value in (0, 1)):
@@ -110,7 +110,7 @@ def _proportion(
             return None
         if (value * (1 - value)) ** 2 > 4 * FEW_EVENTS * np.nanvar(sample.values):  # plainly not rare: spare the count
             return None
-    trials = count_trials(statistic, layout, cell.plan.trials(records))
+    trials = count_trials(statistic, layout, cell.definition.trials(records))
     if trials.units == 0:
         return None
 
@@ -132,8 +132,8 @@ def _proportion(
 
 def _error_cost(statistic: BuiltIn, cell: Cell) -> float | None:
     """None for a metric that is no F-score."""
-    assert cell.plan is not None
-    if not isinstance(formula := cell.plan.formula, Averaged) or (weights := formula.rate.error_weights) is None:
+    assert cell.definition is not None
+    if not isinstance(formula := cell.definition.formula, Averaged) or (weights := formula.rate.error_weights) is None:
         return None
     counts = statistic.records.summary()
     fp, fn = float(counts.fp), float(counts.fn)

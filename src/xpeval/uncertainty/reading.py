@@ -30,18 +30,18 @@ def read(rows: Rows, metrics: Iterable[Named], model: Any = None) -> list[Statis
             _check_for_callable(rows)
             statistics.append(Custom([Cell((model, name), name)], partial(function, **options), rows))
             continue
-        if metric.higher_is_better is None:
+        if not metric.is_scalar:
             raise ValueError(
                 f"{metric.name} gives a table or a curve, but an interval needs one number. Pass a scalar metric."
             )
-        plan = metric.plan(rows.truth, rows.prediction, **options)
-        key = lenient(plan.reader)
-        if plan.reader not in readers:
-            readers.add(plan.reader)
-            records = evaluate_as(metric.name, "direct", plan.reader.read, replace(rows, metric=metric.name))
+        definition = metric.define(**options)
+        key = lenient(definition.state)
+        if definition.state not in readers:
+            readers.add(definition.state)
+            records = evaluate_as(metric.name, "direct", definition.state.read, replace(rows, metric=metric.name))
             if key not in shared:
                 shared[key] = BuiltIn.of([], records)
-        shared[key].cells.append(Cell((model, name), name, metric, plan))
+        shared[key].cells.append(Cell((model, name), name, metric, definition))
     return [*shared.values(), *statistics]
 
 

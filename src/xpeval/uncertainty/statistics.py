@@ -11,7 +11,7 @@ from .._array import Array, arange, as_index, namespace, place, take_rows, to_ho
 from .._intake import Rows
 from .._states import BinRecords, Records
 from .._undefined import Mode, evaluate_as
-from ..metrics._declare import Metric, Plan
+from ..metrics._declare import Definition, Metric
 
 OnCounts = Callable[[Array, int], list[Array]]
 """From counts `(resamples, units)` to each cell's values on the first so many."""
@@ -23,7 +23,7 @@ class Cell(NamedTuple):
     key: Any
     name: str
     metric: Metric | None = None
-    plan: Plan | None = None
+    definition: Definition | None = None
 
     @property
     def range(self) -> tuple[float, float]:
@@ -31,8 +31,8 @@ class Cell(NamedTuple):
 
     def of(self, summary: Any, mode: Mode) -> Array:
         assert self.metric is not None
-        assert self.plan is not None
-        return evaluate_as(self.metric.name, mode, self.plan.formula, summary)
+        assert self.definition is not None
+        return evaluate_as(self.metric.name, mode, self.definition.formula, summary)
 
 
 def one_number(value: Any) -> float | None:

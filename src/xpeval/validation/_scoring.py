@@ -56,7 +56,7 @@ class Scorer:
         for named in self.metrics.values():
             if named.metric is not None:
                 named.metric.check_keywords(named.options)
-                if named.metric.higher_is_better is None:
+                if not named.metric.is_scalar:
                     raise ValueError(
                         f"{named.metric.name} gives a table or a curve, but a fold's score is one number. "
                         "Call it on the out-of-fold predictions instead."
@@ -149,16 +149,18 @@ class Scorer:
             value = evaluate_as(name, mode, lambda given: named.function(*given[:2], **given[2]), arguments)
         else:
             predicted, options = self._with_classes(named, method, predicted, options)
-            plan = metric.plan(truth, predicted, **options)
-            rows, summaries = metric.take_in(plan), [] if summaries is None else summaries
-            reader = lenient(plan.reader) if predicted.ndim == 1 else plan.reader
-            key = source, column, id(plan.sample_weight), reader
+            options = dict(options)
+            weight = options.pop("sample_weight", None)
+            definition = metric.define(**options)
+            rows, summaries = metric.take_in(truth, predicted, weight), [] if summaries is None else summaries
+            reader = lenient(definition.state) if predicted.ndim == 1 else definition.state
+            key = source, column, id(weight), reader
             with rows.device.scope():
                 summary = next((known for other, known in summaries if other == key), None)
                 if summary is None:
                     summary = evaluate_as(metric.name, mode, lambda rows: reader.read(rows).summary(), rows)
                     summaries.append((key, summary))
-                value = evaluate_as(metric.name, mode, plan.formula, summary)
+                value = evaluate_as(metric.name, mode, definition.formula, summary)
         if (number := one_number(value)) is None:
             raise ValueError(
                 f"{name} does not give one number here, which a fold's score must be. Pass a scalar metric, with an "
