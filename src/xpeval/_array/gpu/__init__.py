@@ -1,0 +1,1 @@
+"""Triton kernels, for CUDA Torch and CuPy alike."""
