@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from xpeval._array import backend as switches
-from xpeval._array import threads, to_host
+from xpeval._array import simulated_gpu, threads, to_host
 
 CPU = ["numpy", "numpy-kernels", "torch", "torch-as-gpu", "strict", "strict-float32"]
 GPU = ["torch-cuda", "cupy"]
@@ -94,8 +94,7 @@ class Backend:
                 patch.setattr(switches, "KERNEL_LENGTH", 0)
                 patch.setattr(threads, "CHUNK", 64)
             if self.name == "torch-as-gpu":  # a tensor made without `device=` has no values, and fails
-                patch.setattr(switches, "VIEW_CPU_TENSORS", False)
-                with import_module("torch").device("meta"):
+                with simulated_gpu(kernels=False), import_module("torch").device("meta"):
                     yield self
             else:
                 yield self

@@ -88,7 +88,7 @@ def test_float_labels_cost_no_more_waits(backend):
 def test_a_long_vector_drops_its_ties_for_one_more_wait(backend, monkeypatch):
     y, p = data("binary-scores")
     on_device, curve, area = (backend(y), backend(p)), xe.roc_curve(y, p), xe.roc_auc_score(y, p)
-    monkeypatch.setattr(sys.modules["xpeval._array.steps"], "_LONGEST_PADDED", 100)
+    monkeypatch.setattr(sys.modules["xpeval._array.portable.steps"], "_LONGEST_PADDED", 100)
     assert count_waits(backend, xe.roc_auc_score, *on_device) == 3
     backend.check(xe.roc_auc_score(*on_device), area)
     backend.check(xe.roc_curve(*on_device), curve)

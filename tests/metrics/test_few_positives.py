@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 import xpeval as xe
-from xpeval._array import coarse, threads
+from xpeval._array import threads
+from xpeval._array.cpu import coarse
 
 METRICS = [
     xe.roc_auc_score,

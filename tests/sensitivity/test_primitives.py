@@ -5,9 +5,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from xpeval._array import LANES, Draws, to_host
-from xpeval._array.distances import Standing, random_groups, resampled_distances, sample_distance
-from xpeval._array.ranking import count_below, ranking
+from xpeval._array import (
+    LANES,
+    Draws,
+    Standing,
+    count_below,
+    random_groups,
+    ranking,
+    resampled_distances,
+    sample_distance,
+    to_host,
+)
 
 VALUES = st.lists(
     st.floats(allow_nan=False, allow_subnormal=False, width=32) | st.sampled_from([0.0, -0.0, 1.0]),

@@ -6,8 +6,7 @@ from scipy import stats
 
 import xpeval as xe
 from tests.cases import data
-from xpeval._array import as_array, to_host
-from xpeval._array.placements import placements
+from xpeval._array import as_array, placements, to_host
 
 
 def by_pairs(y, scores, groups=None):

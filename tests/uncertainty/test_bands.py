@@ -9,8 +9,7 @@ from hypothesis import strategies as st
 
 import xpeval as xe
 from tests.cases import data, weights
-from xpeval._array import LANES, Draws
-from xpeval._array.crossings import crossings
+from xpeval._array import LANES, Draws, crossings
 
 band = partial(xe.curve_band, random_state=0, n_resamples=40)
 X = np.array([0.013, 0.217, 0.533, 0.871])

@@ -6,11 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.lib.stride_tricks import sliding_window_view
 
+from xpeval._array import Stream, random_below, sorting_order, subset, threads, to_host
 from xpeval._array import backend as switches
-from xpeval._array import random_below, threads, to_host
-from xpeval._array.deal import Stream
-from xpeval._array.ranking import sorting_order
-from xpeval._array.subsets import subset
 
 LAYOUTS = {
     "C": lambda x: x,

@@ -1,16 +1,6 @@
 """Conversion, and the primitives that the array API standard lacks. No other package knows a backend."""
 
-from .arithmetic import (
-    ROUNDING,
-    add,
-    exact_difference,
-    log_softmax,
-    ratio,
-    sigmoid,
-    sigmoid_at_least,
-    softmax_offsets,
-    weighted_mean,
-)
+from .autograd import evaluating, is_module, jacobian, module_input
 from .backend import (
     Array,
     ArrayLike,
@@ -20,6 +10,7 @@ from .backend import (
     as_index,
     bits,
     copy,
+    is_tensor,
     kind,
     namespace,
     on_host,
@@ -28,11 +19,9 @@ from .backend import (
     to_host,
     widen,
 )
-from .blocks import RowFunction, block_size, map_rows, pick, row_argmax, row_rank, row_sum
+from .blocks import RowFunction, block_size, map_rows
 from .buffer import Buffer, buffer_for
-from .coarse import sort_coarsely
 from .collective import gather_objects
-from .compare import as_mask, at_least, equal, is_value
 from .convert import (
     MISSING_TEXT,
     MissingValueError,
@@ -45,18 +34,40 @@ from .convert import (
     is_missing,
     is_text,
 )
-from .draws import LANES, Draws, deletion_counts, draw_counts, draw_tile, random_below, tiles_pay
-from .encode import EXACT_FLOATS, encode, survey
-from .extent import extent, has_nan, is_finite, is_within
+from .cpu.uncompiled.balance import Entries, balance
+from .dispatch import simulated_gpu
 from .frames import Levels, column_names, declared_levels, frame_values, is_frame, is_series, series_codes, series_items
 from .indexes import axis_indexes, has_time_index, is_data_array, is_labelled, is_reordering, row_index
-from .reduce import Reduction, Request, Sums, Term, apply_term, reduce_terms
-from .sort import bucketize, expand, gather, select, sort_by, take_rows
-from .steps import Step, Steps, StepTable, steps
-from .tally import tally, tally_small_integers
+from .portable.arithmetic import (
+    ROUNDING,
+    add,
+    exact_difference,
+    ratio,
+    sigmoid,
+    sigmoid_at_least,
+    weighted_mean,
+)
+from .portable.coarse import merge_ties, sort_coarsely
+from .portable.compare import as_mask, at_least, equal, is_value
+from .portable.crossings import crossings
+from .portable.deal import Stream, bags, cut_out, deal, partition, shuffled
+from .portable.distances import Standing, group_distances, random_groups, resampled_distances, sample_distance
+from .portable.draws import Draws, random_below
+from .portable.encode import EXACT_FLOATS, encode, survey
+from .portable.extent import extent, has_nan, is_finite, is_within
+from .portable.placements import placements
+from .portable.ranking import Ranking, Runs, compact, comparable, count_below, ranking, sorting_order
+from .portable.reduce import Reduction, Request, Sums, Term, apply_term, reduce_terms
+from .portable.resample import deletion_counts, draw_counts, draw_tile
+from .portable.rows import log_softmax, pick, row_argmax, row_rank, row_sum, softmax_offsets
+from .portable.segments import segment_max, spread
+from .portable.sort import bucketize, expand, gather, select, sort_by, take_rows
+from .portable.steps import Step, Steps, StepTable, steps
+from .portable.tally import tally, tally_small_integers
+from .subsets import as_tensors, for_host, locate, n_rows, subset
 from .text import Factors, encode_text, factorize, factorize_strings, sort_factors
 from .threads import parallel_map, spans, thread_count
-from .ties import merge_ties
+from .tiles import LANES, tiles_pay
 
 __all__ = [
     "EXACT_FLOATS",
@@ -68,16 +79,21 @@ __all__ = [
     "Buffer",
     "Device",
     "Draws",
+    "Entries",
     "Factors",
     "Levels",
     "MissingValueError",
     "Namespace",
+    "Ranking",
     "Reduction",
     "Request",
     "RowFunction",
+    "Runs",
+    "Standing",
     "Step",
     "StepTable",
     "Steps",
+    "Stream",
     "Sums",
     "Term",
     "add",
@@ -87,14 +103,23 @@ __all__ = [
     "as_identifiers",
     "as_index",
     "as_mask",
+    "as_tensors",
     "at_least",
     "axis_indexes",
+    "bags",
+    "balance",
     "bits",
     "block_size",
     "bucketize",
     "buffer_for",
     "column_names",
+    "compact",
+    "comparable",
     "copy",
+    "count_below",
+    "crossings",
+    "cut_out",
+    "deal",
     "declared_levels",
     "deletion_counts",
     "device_of",
@@ -103,6 +128,7 @@ __all__ = [
     "encode",
     "encode_text",
     "equal",
+    "evaluating",
     "exact_difference",
     "expand",
     "extent",
@@ -110,9 +136,11 @@ __all__ = [
     "factorize_strings",
     "fill_missing",
     "follow",
+    "for_host",
     "frame_values",
     "gather",
     "gather_objects",
+    "group_distances",
     "has_nan",
     "has_time_index",
     "is_chunked",
@@ -121,38 +149,56 @@ __all__ = [
     "is_frame",
     "is_labelled",
     "is_missing",
+    "is_module",
     "is_reordering",
     "is_series",
+    "is_tensor",
     "is_text",
     "is_value",
     "is_within",
+    "jacobian",
     "kind",
+    "locate",
     "log_softmax",
     "map_rows",
     "merge_ties",
+    "module_input",
+    "n_rows",
     "namespace",
     "on_host",
     "parallel_map",
+    "partition",
     "pick",
     "place",
+    "placements",
     "random_below",
+    "random_groups",
+    "ranking",
     "ratio",
     "reduce_terms",
+    "resampled_distances",
     "row_argmax",
     "row_index",
     "row_rank",
     "row_sum",
+    "sample_distance",
+    "segment_max",
     "select",
     "series_codes",
     "series_items",
+    "shuffled",
     "sigmoid",
     "sigmoid_at_least",
+    "simulated_gpu",
     "softmax_offsets",
     "sort_by",
     "sort_coarsely",
     "sort_factors",
+    "sorting_order",
     "spans",
+    "spread",
     "steps",
+    "subset",
     "survey",
     "take_rows",
     "tally",

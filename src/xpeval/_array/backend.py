@@ -22,7 +22,7 @@ Namespace: TypeAlias = Any
 # Host arrays past either size go to the compiled kernels. Smaller ones never import Numba.
 KERNEL_LENGTH = 8192
 KERNEL_SIZE = 2**18
-# The tests clear this to send CPU tensors down the branch that CUDA tensors take.
+# `simulated_gpu` clears this.
 VIEW_CPU_TENSORS = True
 
 _HOST_TYPES = (np.ndarray, np.generic)
@@ -44,6 +44,11 @@ def is_tuned(x: Array) -> bool:
     if not isinstance(x, np.ndarray) or (size := x.size) <= KERNEL_LENGTH:
         return False
     return size > KERNEL_SIZE or max(x.shape, default=0) > KERNEL_LENGTH
+
+
+def is_long(n: int) -> bool:
+    """Whether a host vector of this length would be `is_tuned`."""
+    return n > KERNEL_LENGTH
 
 
 def threads_for(x: Array) -> int | None:
@@ -85,12 +90,15 @@ def wide_float(x: Array) -> Any:
     return _WIDE_FLOATS[key]
 
 
-def unpacked(x: np.ndarray) -> np.ndarray:
+def unpacked(x: Array) -> Array:
     """16-bit floats as float32, since NumPy has no vector code for them. Other types stay as they are."""
+    if not isinstance(x, _HOST_TYPES):
+        xp = namespace(x)
+        return xp.astype(x, xp.float32) if kind(x) == "float" and bits(x) < 32 else x
     if x.itemsize != 2 or x.dtype.kind in "iu":
         return x
     if is_tuned(x):
-        from .kernels.jit import plain
+        from .cpu.jit import plain
 
         return plain(x.T).T if x.flags.f_contiguous else plain(x)
     return x.astype(np.float32)

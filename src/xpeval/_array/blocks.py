@@ -6,9 +6,8 @@ from math import prod
 import numpy as np
 
 from . import threads
-from .backend import Array, arange, as_index, is_tuned, kind, namespace, on_host, unpacked, widen
+from .backend import Array, is_tuned, namespace, on_host, unpacked
 from .memory import affordable
-from .sort import gather
 
 DEVICE_BLOCK = 2**25
 
@@ -56,61 +55,6 @@ def map_rows(function: RowFunction, scores: Array, *per_row: Array) -> tuple[Arr
 def _in_rows(x: np.ndarray) -> np.ndarray:
     if x.flags.c_contiguous or x.itemsize < 4 or not is_tuned(x):
         return np.ascontiguousarray(x)
-    from .kernels.layout import in_rows
+    from .cpu.layout import in_rows
 
     return in_rows(x, x.dtype)
-
-
-def pick(rows: Array, column: Array) -> Array:
-    """`rows[i, column[i]]` for each i."""
-    if on_host(rows):
-        if rows.flags.c_contiguous:
-            return rows.ravel().take(np.arange(0, rows.size, rows.shape[1]) + column)
-        return rows[np.arange(len(rows)), as_index(column)]
-    return gather(rows, as_index(column)[:, None])[:, 0]
-
-
-def row_argmax(scores: Array) -> Array:
-    """Each row's first largest column, or -1 if the row holds NaN."""
-    if is_tuned(scores):
-        from .kernels import rows
-
-        if scores.ndim == 2 and scores.flags.f_contiguous and scores.itemsize >= 4:
-            return rows.column_argmax(scores)
-        if scores.shape[-1] < 48:  # NumPy's own is faster on longer rows
-            return map_rows(rows.argmax, scores)[0]
-
-    def argmax(rows: Array) -> tuple[Array]:
-        xp = namespace(rows)
-        best = xp.argmax(xp.astype(rows, xp.int8) if kind(rows) == "bool" else rows, axis=1)
-        if kind(rows) != "float":
-            return (best,)
-        return (xp.where(xp.isnan(pick(rows, best) if on_host(rows) else xp.max(rows, axis=1)), -1, best),)
-
-    return map_rows(argmax, scores)[0]
-
-
-def row_rank(scores: Array, column: Array) -> Array:
-    """How many columns come before `column` in each row, the lower one first in a tie; -1 if the row holds NaN."""
-    if is_tuned(scores):
-        from .kernels import rows
-
-        return map_rows(rows.rank, scores, column)[0]
-
-    def rank(rows: Array, column: Array) -> tuple[Array]:
-        xp = namespace(rows)
-        rows = xp.astype(rows, xp.int8) if kind(rows) == "bool" else rows
-        own, earlier = pick(rows, column)[:, None], arange(rows.shape[1], rows) < as_index(column)[:, None]
-        ahead = xp.count_nonzero((rows > own) | ((rows == own) & earlier), axis=1)
-        return (xp.where(xp.any(rows != rows, axis=1), -1, ahead),)
-
-    return map_rows(rank, scores, column)[0]
-
-
-def row_sum(rows: Array) -> Array:
-    """Each row's sum in wide precision."""
-    if is_tuned(rows):
-        from .kernels import rows as kernels
-
-        return kernels.row_sum(rows)
-    return namespace(rows).sum(widen(rows), axis=1)

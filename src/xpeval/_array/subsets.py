@@ -77,7 +77,7 @@ def _from_host(x: np.ndarray, index: np.ndarray) -> np.ndarray:
         return x.take(index, 0)
     shape, is_table = (index.size, *x.shape[1:]), x.ndim == 2 and x.shape[1] > 1 and not x.dtype.hasobject
     if is_table and is_tuned(index) and x.strides[0] > x.strides[1] == x.itemsize:  # `table[:, :-1]` too
-        from .kernels.subsets import copy_rows
+        from .cpu.subsets import copy_rows
 
         out = np.empty(shape, x.dtype)
         _in_parts(lambda part: copy_rows(x, index[part], out[part]), index.size, is_large)

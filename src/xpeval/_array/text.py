@@ -19,7 +19,7 @@ class Factors(NamedTuple):
 
 def factorize(x: np.ndarray) -> Factors:
     if x.dtype.kind in "US" and x.itemsize and is_tuned(x):
-        from .kernels import text
+        from .cpu import text
 
         return text.factorize(x)
     if x.dtype.kind in "US" and x.size > _SAMPLE and (factors := _factorize_few(x)) is not None:

@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._array import as_array, is_text, to_host
-from .._array.ranking import compact, ranking
+from .._array import as_array, compact, is_text, ranking, to_host
 from .._intake import check_choice, listing, refuse_non_finite
 from ._inputs import Column, Inputs, split_missing
 from ._slices import MAX_SLICES, equal_slices, slice_per_value

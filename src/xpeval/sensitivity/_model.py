@@ -5,8 +5,21 @@ from typing import Any
 
 import numpy as np
 
-from .._array import Array, Device, as_array, column_names, device_of, follow, is_text, kind, namespace, on_host
-from .._array.autograd import evaluating, is_module, module_input
+from .._array import (
+    Array,
+    Device,
+    as_array,
+    column_names,
+    device_of,
+    evaluating,
+    follow,
+    is_module,
+    is_text,
+    kind,
+    module_input,
+    namespace,
+    on_host,
+)
 from .._intake import first_offender, listing
 from ._inputs import common_device
 

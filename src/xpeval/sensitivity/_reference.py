@@ -4,10 +4,23 @@ from functools import cached_property
 
 import numpy as np
 
-from .._array import Array, arange, gather, namespace, place, ratio, sort_by, tally, to_host, widen
-from .._array.distances import Standing, sample_distance
-from .._array.ranking import comparable, count_below
-from .._array.segments import spread
+from .._array import (
+    Array,
+    Standing,
+    arange,
+    comparable,
+    count_below,
+    gather,
+    namespace,
+    place,
+    ratio,
+    sample_distance,
+    sort_by,
+    spread,
+    tally,
+    to_host,
+    widen,
+)
 
 N_QUANTILES = 256
 

@@ -11,16 +11,19 @@ from .._array import (
     ROUNDING,
     Array,
     Draws,
+    Standing,
     block_size,
     draw_counts,
     draw_tile,
+    group_distances,
     on_host,
     parallel_map,
+    random_groups,
+    resampled_distances,
     spans,
     tiles_pay,
     to_host,
 )
-from .._array.distances import Standing, group_distances, random_groups, resampled_distances
 from .pawn_result import summarise
 
 _MEDIAN_STRETCH = 1.4

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._array.ranking import Ranking, Runs
+from .._array import Ranking, Runs
 
 MAX_SLICES = 10_000
 

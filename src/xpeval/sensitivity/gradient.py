@@ -6,9 +6,18 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from .._array import Array, ArrayLike, as_array, to_host, widen
-from .._array.autograd import evaluating, is_module, jacobian, module_input
-from .._array.backend import is_tensor
+from .._array import (
+    Array,
+    ArrayLike,
+    as_array,
+    evaluating,
+    is_module,
+    is_tensor,
+    jacobian,
+    module_input,
+    to_host,
+    widen,
+)
 from .._display import Table
 from .._intake import check_choice, listing
 from .._undefined import warn

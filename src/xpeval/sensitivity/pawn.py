@@ -14,17 +14,18 @@ from .._array import (
     as_array,
     block_size,
     column_names,
+    compact,
     device_of,
     follow,
+    group_distances,
     is_text,
     namespace,
     parallel_map,
+    ranking,
     spans,
     threads_for,
     to_host,
 )
-from .._array.distances import group_distances
-from .._array.ranking import compact, ranking
 from .._intake import as_count, check_choice, first_offender, refuse_non_finite
 from .._progress import progress_bar
 from ..uncertainty.engine import as_settings

@@ -12,12 +12,12 @@ from .._array import (
     namespace,
     parallel_map,
     place,
+    placements,
     tally,
     threads_for,
     to_host,
     widen,
 )
-from .._array.placements import placements
 from .._display import Table, Tabular, number
 from .._intake import Label, Rows, ScoreOptions, check_choice
 from .._readers import CurveReader

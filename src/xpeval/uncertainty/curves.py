@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._array import Array, Draws, arange, namespace, place, sort_by, tally, to_host, widen
-from .._array.crossings import crossings
+from .._array import Array, Draws, arange, crossings, namespace, place, sort_by, tally, to_host, widen
 from .._states import Bins, Records, Resampler, as_floats
 from .._states.sweep import signed
 from .rare import count_trials

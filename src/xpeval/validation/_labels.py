@@ -4,8 +4,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._array import Array, ArrayLike, as_array, as_index, encode, encode_text, follow, is_text, place, tally, to_host
-from .._array.balance import Entries
+from .._array import (
+    Array,
+    ArrayLike,
+    Entries,
+    as_array,
+    as_index,
+    encode,
+    encode_text,
+    follow,
+    is_text,
+    place,
+    tally,
+    to_host,
+)
 from .._intake import refuse_non_finite
 from .._intake.keys import as_keys
 

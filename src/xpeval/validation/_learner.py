@@ -9,8 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from .._array import Array, arange, as_array, device_of, is_text, namespace, place, to_host, widen
-from .._array.subsets import n_rows, subset
+from .._array import Array, arange, as_array, device_of, is_text, n_rows, namespace, place, subset, to_host, widen
 from .._intake import Label, as_labels, class_array, positions
 from ._labels import read_labels
 

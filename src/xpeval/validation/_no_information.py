@@ -6,9 +6,20 @@ from math import prod
 
 import numpy as np
 
-from .._array import Array, arange, as_array, follow, is_text, namespace, place, sort_by, widen
-from .._array.deal import Stream, shuffled
-from .._array.subsets import subset
+from .._array import (
+    Array,
+    Stream,
+    arange,
+    as_array,
+    follow,
+    is_text,
+    namespace,
+    place,
+    shuffled,
+    sort_by,
+    subset,
+    widen,
+)
 from ._labels import is_vector, read_labels
 from ._scoring import Scorer, mean_of_defined
 

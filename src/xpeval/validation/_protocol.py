@@ -4,8 +4,7 @@ from collections.abc import Iterable, Iterator
 from numbers import Integral
 from typing import Any, TypeAlias
 
-from .._array import Array, ArrayLike, as_array, as_index, extent, is_text, kind, namespace
-from .._array.subsets import for_host, n_rows
+from .._array import Array, ArrayLike, as_array, as_index, extent, for_host, is_text, kind, n_rows, namespace
 from .._intake import as_count
 from ._splitter import RandomState, Split, Splitter
 from .folds import KFold

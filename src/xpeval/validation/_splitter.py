@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._array import Array, ArrayLike, Device, as_index, on_host, place
-from .._array.subsets import as_tensors, locate, n_rows, subset
+from .._array import Array, ArrayLike, Device, as_index, as_tensors, locate, n_rows, on_host, place, subset
 from .._intake import as_generator
 from ..uncertainty.engine import RandomState as RandomState
 from ._labels import Labels, read_keys

@@ -6,10 +6,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._array import Array, ArrayLike, arange, as_array, device_of, follow, is_text, namespace, place
-from .._array.ranking import sorting_order
-from .._array.segments import spread
-from .._array.subsets import subset
+from .._array import (
+    Array,
+    ArrayLike,
+    arange,
+    as_array,
+    device_of,
+    follow,
+    is_text,
+    namespace,
+    place,
+    sorting_order,
+    spread,
+    subset,
+)
 from .._intake import as_weights
 from .._undefined import Mode
 from ..metrics._naming import MetricsLike

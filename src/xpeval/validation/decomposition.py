@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from .._array import Array, ArrayLike, arange
-from .._array.subsets import locate
+from .._array import Array, ArrayLike, arange, locate
 from .._display import Table, Tabular, number
 from .._intake import (
     as_count,

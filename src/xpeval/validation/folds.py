@@ -5,9 +5,7 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
-from .._array import Array, ArrayLike, arange, as_index, on_host
-from .._array.balance import balance
-from .._array.deal import Stream, cut_out, deal, partition
+from .._array import Array, ArrayLike, Stream, arange, as_index, balance, cut_out, deal, on_host, partition
 from .._intake import as_count
 from ._labels import class_counts, read_keys
 from ._splitter import RandomState, Sample, Split, Splitter, as_flag, common_length, draw_seed

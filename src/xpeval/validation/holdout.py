@@ -7,9 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .._array import ROUNDING, Array, ArrayLike, arange
-from .._array.deal import Stream, deal, partition, shuffled
-from .._array.subsets import locate, subset
+from .._array import ROUNDING, Array, ArrayLike, Stream, arange, deal, locate, partition, shuffled, subset
 from .._intake import as_count, as_number
 from ._labels import Labels, class_counts, read_keys, read_labels
 from ._splitter import RandomState, Sample, Split, Splitter, as_flag, common_length, draw_seed

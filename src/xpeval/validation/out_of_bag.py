@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from .._array import ArrayLike, arange, namespace, tally
-from .._array.deal import bags
+from .._array import ArrayLike, arange, bags, namespace, tally
 from .._intake import as_count
 from ._splitter import RandomState, Sample, Split, Splitter, draw_seed
 

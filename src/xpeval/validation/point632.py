@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._array import Array, ArrayLike, arange, as_array, device_of
-from .._array.subsets import locate, subset
+from .._array import Array, ArrayLike, arange, as_array, device_of, locate, subset
 from .._display import Table, Tabular, number
 from ..metrics._naming import MetricLike, resolve
 from ..uncertainty.result import one_row

@@ -1,0 +1,128 @@
+"""Reductions along the rows of a block of scores."""
+
+from typing import Any
+
+import numpy as np
+from numpy import ndarray
+
+from .. import threads
+from ..backend import as_index
+from ..blocks import map_rows
+from ..portable import rows as portable
+from ..threads import parallel_map, pieces
+from . import scalar
+from .jit import add_any_order, kernel, plain
+
+_BLOCK = 2048
+
+
+def row_argmax(scores: ndarray) -> Any:
+    if scores.ndim == 2 and scores.flags.f_contiguous and scores.itemsize >= 4:
+        return _argmax_by_column(scores)
+    if scores.shape[-1] >= 48:  # NumPy's own is faster on longer rows
+        return NotImplemented
+    return map_rows(lambda rows: (_argmax(plain(rows)),), scores)[0]
+
+
+def row_rank(scores: ndarray, column: ndarray) -> ndarray:
+    return map_rows(lambda rows, own: (_rank(plain(rows), own.astype(np.int64)),), scores, column)[0]
+
+
+def row_sum(rows: ndarray) -> ndarray:
+    return _row_sum(plain(rows))
+
+
+def softmax_offsets(rows: ndarray, for_ranking: bool = False) -> tuple[ndarray, ndarray]:
+    """NumPy takes the exponentials, as it does for a short block, so that equal rows tie wherever they are."""
+    top, terms = _below_top(plain(rows), plain(as_index(portable.row_argmax(rows))))
+    return top, np.log1p(_rounded_sums(np.exp(terms, terms), for_ranking))
+
+
+def _argmax_by_column(scores: ndarray) -> ndarray:
+    """`argmax` of a matrix that is stored by column."""
+    columns, out = plain(scores.T), np.empty(len(scores), np.int32)
+    parts = pieces(len(scores), max(_BLOCK, 2 * threads.CHUNK // len(columns)))
+    parallel_map(lambda part: _column_argmax(columns, part.start, out[part]), parts)
+    return out
+
+
+@kernel
+def _column_argmax(columns: ndarray, first: int, out: ndarray) -> None:
+    for start in range(0, out.size, _BLOCK):
+        best, at = out[start : start + _BLOCK], first + start
+        largest = columns[0, at : at + best.size].copy()
+        best[:] = 0
+        for j in range(1, len(columns)):
+            values = columns[j, at : at + best.size]
+            for i in range(best.size):
+                best[i] = j if values[i] > largest[i] else best[i]
+                largest[i] = scalar.maximum(largest[i], values[i])
+        for i in range(best.size):
+            best[i] = best[i] if largest[i] == largest[i] else -1
+
+
+@kernel
+def _below_top(rows: ndarray, best: ndarray) -> tuple[ndarray, ndarray]:
+    top, below = np.empty(len(rows)), np.empty(rows.shape)
+    for i in range(len(rows)):
+        top[i] = largest = np.float64(rows[i, max(best[i], 0)])
+        for j in range(rows.shape[1]):
+            below[i, j] = rows[i, j] - largest
+        if best[i] >= 0:
+            below[i, best[i]] = -np.inf
+    return top, below
+
+
+@kernel
+def _rounded_sums(terms: ndarray, for_ranking: bool) -> ndarray:
+    sums, words = np.empty(len(terms)), terms.view(np.int64)
+    for i in range(len(terms)):
+        word = 0
+        if for_ranking:
+            for j in range(terms.shape[1]):  # as integers, which order alike and vectorise
+                word = max(word, words[i, j])
+        large, total = np.int64(word).view(np.float64) * terms.shape[1], 0.0
+        for j in range(terms.shape[1]):
+            total = add_any_order(total, (terms[i, j] + large) - large)
+        sums[i] = total
+    return sums
+
+
+@kernel
+def _argmax(rows: ndarray) -> ndarray:
+    out = np.empty(len(rows), np.int8)
+    for i in range(len(rows)):
+        best, largest = 0, rows[i, 0]
+        broken = largest != largest
+        for j in range(1, rows.shape[1]):
+            value = rows[i, j]
+            best += (j - best) * (value > largest)  # arithmetic, since a branch here is a coin toss
+            largest = max(largest, value)
+            broken |= value != value
+        out[i] = -1 if broken else best
+    return out
+
+
+@kernel
+def _rank(rows: ndarray, column: ndarray) -> ndarray:
+    out = np.empty(len(rows), np.int32)
+    for i in range(len(rows)):
+        row, own, index = rows[i], rows[i, column[i]], np.int32(column[i])
+        ahead = broken = np.int32(0)
+        for j in range(row.size):
+            value = row[j]
+            ahead = np.int32(ahead + ((value > own) | ((value == own) & (np.int32(j) < index))))
+            broken = np.int32(broken | (value != value))
+        out[i] = -1 if broken else ahead
+    return out
+
+
+@kernel
+def _row_sum(rows: ndarray) -> ndarray:
+    out = np.empty(len(rows))
+    for i in range(len(rows)):
+        total = 0.0
+        for j in range(rows.shape[1]):
+            total = add_any_order(total, np.float64(rows[i, j]))
+        out[i] = total
+    return out

@@ -1,0 +1,38 @@
+"""Work along the rows of a table."""
+
+from typing import Any
+
+import numpy as np
+from numpy import ndarray
+
+from ...backend import as_index, kind, widen
+from ...blocks import map_rows
+from .extent import is_finite
+
+
+def pick(rows: ndarray, column: ndarray) -> ndarray:
+    if rows.flags.c_contiguous:
+        return rows.ravel().take(np.arange(0, rows.size, rows.shape[1]) + column)
+    return rows[np.arange(len(rows)), as_index(column)]
+
+
+def row_argmax(scores: ndarray) -> ndarray:
+    return map_rows(_argmax, scores)[0]
+
+
+def _argmax(rows: ndarray) -> tuple[ndarray]:
+    best = rows.argmax(1)  # which stops at a NaN
+    return (np.where(np.isnan(pick(rows, best)), -1, best) if kind(rows) == "float" else best,)
+
+
+def log_softmax(rows: ndarray, top: ndarray, log_sum: ndarray) -> Any:
+    if not is_finite(top):
+        return NotImplemented
+    below = widen(rows) - top[:, None]
+    below -= log_sum[:, None]
+    return below
+
+
+def transposed(x: ndarray) -> ndarray:
+    """NumPy is slow where the axis that is contiguous is short."""
+    return np.ascontiguousarray(x.T) if x.shape[1] < 32 else x.T

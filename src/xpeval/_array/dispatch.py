@@ -1,0 +1,204 @@
+"""The table that picks each primitive's implementation.
+
+A form is a function with the primitive's name and signature. It may return `NotImplemented`, and then the next one
+serves. NumPy arrays try `numba`, `numpy` and the portable form. Others try `triton`, `library` and the portable form.
+"""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache, wraps
+from importlib import import_module
+from math import prod
+from typing import Any, NamedTuple, TypeVar, cast
+
+import array_api_compat as compat
+import numpy as np
+
+from . import backend
+from .backend import Array, is_long, is_tensor, is_tuned
+
+Function = Callable[..., Any]
+F = TypeVar("F", bound=Function)
+
+
+class Forms(NamedTuple):
+    """The modules that hold a primitive's tuned forms. Each is imported when it is first needed."""
+
+    numba: str | None = None
+    """In `cpu`."""
+    numpy: str | None = None
+    """In `cpu.uncompiled`."""
+    triton: str | None = None
+    """In `gpu`, for CUDA tensors and CuPy arrays."""
+    library: str | None = None
+    """In `gpu`, for tensors on any device and CuPy arrays. It must not need Triton."""
+    like: Function | None = None
+    """From the call's arguments, the array whose library decides. By default that is the first argument."""
+    when: Function | None = None
+    """From the call's arguments, whether Numba is worth loading. By default that is whether `like` is large."""
+
+
+def _first(arrays: Any, *_: Any, **__: Any) -> Array:
+    return arrays[0]
+
+
+def _last(*arguments: Any, **_: Any) -> Array:
+    return arguments[-1]
+
+
+def _large_or_tile(x: Array, draws: Any) -> bool:
+    return is_tuned(x) if draws is None else draws.is_tile
+
+
+def _tally_pays(codes: Any, shape: tuple[int, ...], weight: Any = None, draws: Any = None) -> bool:
+    if draws is not None:
+        return draws.is_tile
+    return is_tuned(codes[0]) and prod(shape) < codes[0].size and (weight is not None or shape not in ((2,), (2, 2)))
+
+
+TABLE = {
+    # Sums of terms
+    "apply_term": Forms("reduce", like=_last),
+    "reduce_terms": Forms(
+        "reduce",
+        like=lambda requests, *_, **__: requests[0].a,
+        when=lambda requests, _, draws=None: _large_or_tile(requests[0].a, draws),
+    ),
+    "transposed": Forms(numpy="rows"),
+    # Tallies
+    "tally": Forms("tally", like=_first, when=_tally_pays),
+    "tally_flags": Forms("flags", "tally"),
+    "tally_small_integers": Forms("tally"),
+    "scatter_add": Forms(numpy="tally", library="libraries"),
+    "encode": Forms("encode", like=_first),
+    # Rows of class scores
+    "pick": Forms(numpy="rows"),
+    "row_argmax": Forms("rows", "rows"),
+    "row_rank": Forms("rows"),
+    "row_sum": Forms("rows"),
+    "softmax_offsets": Forms("rows"),
+    "log_softmax": Forms(numpy="rows"),
+    # Checks and comparisons
+    "extent": Forms(numpy="extent"),
+    "has_nan": Forms(numpy="extent"),
+    "is_finite": Forms(numpy="extent"),
+    "as_mask": Forms(numpy="compare"),
+    "equal": Forms(numpy="compare"),
+    "is_value": Forms(numpy="compare"),
+    "sigmoid_at_least": Forms(numpy="compare"),
+    # Sorting and searching
+    "sort_by": Forms("sort", "sort"),
+    "sort_coarsely": Forms("coarse"),
+    "merge_ties": Forms(numpy="coarse"),
+    "sortable": Forms(numpy="sort"),
+    "unsort": Forms(numpy="sort"),
+    "gather": Forms(numpy="sort"),
+    "expand": Forms(numpy="sort"),
+    "select": Forms("select", when=lambda values, _: is_long(values.shape[-1])),
+    "bucketize": Forms("select"),
+    "placements": Forms("placements"),
+    # Sweeps
+    "steps": Forms("walks", when=lambda values, _, draws=None: _large_or_tile(values, draws)),
+    "run_ends": Forms(numpy="steps"),
+    "running_sum": Forms(numpy="steps"),
+    "upper_hull": Forms("hull"),
+    "crossings": Forms("crossings", when=lambda _, __, draws, *___, **____: draws.is_tile),
+    # Resamples
+    "draw_counts": Forms(like=_last),
+    "draw_units": Forms(numpy="draws", like=_last),
+    "draw_tile": Forms("draws", like=_last, when=lambda *_: True),
+    "deletion_counts": Forms("draws", when=lambda *_, tile: tile),
+    # Splits
+    "stream_below": Forms("deal", like=_last, when=lambda _, __, n, ___: is_long(n)),
+    "shuffled": Forms("deal", like=_last, when=lambda _, n, __: is_long(n)),
+    "deal": Forms("deal", "deal", like=_last, when=lambda _, __, quotas, ___: is_long(int(quotas.sum()))),
+    "partition": Forms("deal"),
+    "undrawn": Forms(numpy="deal"),
+    # Order statistics and distances between distributions
+    "ranking": Forms("ranking", "ranking", when=lambda values: is_long(values.size // 4)),
+    "comparable": Forms(numpy="ranking"),
+    "compact": Forms(numpy="ranking", library="libraries"),
+    "sorting_order": Forms(numpy="ranking"),
+    "count_below": Forms("ranking", "ranking", when=lambda values, _, rising=False: rising and is_tuned(values)),
+    "group_distances": Forms("distances", when=lambda groups, *_, tuned=False: tuned or is_tuned(groups)),
+    "resampled_distances": Forms("distances", when=lambda *arguments: arguments[-1].is_tile),
+    "random_groups": Forms("distances", like=_last, when=lambda *_, tuned: tuned),
+    "contenders": Forms(numpy="ranking"),
+    "spread": Forms(numpy="segments"),
+    "segment_max": Forms(numpy="segments"),
+}
+
+_HOST_TYPES = (np.ndarray, np.generic)
+_triton_allowed = ContextVar("triton_allowed", default=True)
+_simulates_triton = False
+
+
+def primitive(portable: F) -> F:
+    """Send each call of `portable` to its best form in `TABLE`. `__wrapped__` is the portable form itself."""
+    name = portable.__name__
+    numba, numpy, triton, library, like, when = TABLE[name]
+
+    @cache
+    def form(package: str, module: str) -> Function:
+        return getattr(import_module(f".{package}.{module}", __package__), name)
+
+    @wraps(portable)
+    def call(*arguments: Any, **options: Any) -> Any:
+        x = arguments[0] if like is None else like(*arguments, **options)
+        result = NotImplemented
+        if isinstance(x, _HOST_TYPES):
+            if numba and (is_tuned(x) if when is None else when(*arguments, **options)):
+                result = form("cpu", numba)(*arguments, **options)
+            if numpy and result is NotImplemented:
+                result = form("cpu.uncompiled", numpy)(*arguments, **options)
+        else:
+            if triton and uses_triton(x):
+                result = form("gpu", triton)(*arguments, **options)
+            if library and result is NotImplemented and (is_tensor(x) or compat.is_cupy_array(x)):
+                result = form("gpu", library)(*arguments, **options)
+        return portable(*arguments, **options) if result is NotImplemented else result
+
+    return cast(F, call)
+
+
+def uses_triton(x: Array) -> bool:
+    """Whether the Triton forms are offered `x`."""
+    is_cuda = (x.is_cuda or (_simulates_triton and x.is_cpu)) if is_tensor(x) else compat.is_cupy_array(x)
+    return is_cuda and _triton_allowed.get() and _has_triton()
+
+
+@cache
+def _has_triton() -> bool:
+    try:
+        import_module("triton")
+    except (ImportError, OSError):
+        return False
+    return True
+
+
+@contextmanager
+def without_triton() -> Iterator[None]:
+    """A context in which this thread's calls get no Triton form, so that they can serve as a reference."""
+    token = _triton_allowed.set(False)
+    try:
+        yield
+    finally:
+        _triton_allowed.reset(token)
+
+
+@contextmanager
+def simulated_gpu(kernels: bool | None = None) -> Iterator[None]:
+    """A context in which CPU tensors take the branch that CUDA tensors take, in every thread.
+
+    They get the Triton forms if `kernels` is true, which by default it is under `TRITON_INTERPRET=1`.
+    """
+    global _simulates_triton
+    before = backend.VIEW_CPU_TENSORS, _simulates_triton
+    backend.VIEW_CPU_TENSORS = False
+    _simulates_triton = os.environ.get("TRITON_INTERPRET") == "1" if kernels is None else kernels
+    try:
+        yield
+    finally:
+        backend.VIEW_CPU_TENSORS, _simulates_triton = before

@@ -1,1 +1,0 @@
-"""Tuned CPU variants of the primitives. Importing any module here loads Numba."""

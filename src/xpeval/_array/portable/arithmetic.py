@@ -1,0 +1,67 @@
+"""Arithmetic that goes wrong when it is written the obvious way."""
+
+from ..backend import Array, as_index, kind, namespace, widen
+from ..blocks import map_rows
+from ..dispatch import primitive
+from .compare import as_mask, at_least
+
+ROUNDING = 1e-12
+"""Sums of weights that differ by less than this share are equal, so that scaling the weights breaks no tie."""
+
+
+def ratio(numerator: Array, denominator: Array) -> Array:
+    """The quotient in wide precision. 0/0 is NaN."""
+    return widen(numerator) / widen(denominator)
+
+
+def add(a: Array, b: Array) -> Array:
+    """The sum of counts, which stay integers, or of counts and weights."""
+    return a + b if a.dtype == b.dtype else widen(a) + widen(b)
+
+
+def sigmoid(logits: Array) -> Array:
+    """A block at a time. It has no kernel, since one logit must give one probability in arrays of any size."""
+    xp = namespace(logits)
+
+    def of_block(block: Array) -> tuple[Array]:
+        wide = widen(block[:, 0])
+        small = xp.exp(-xp.abs(wide))
+        return (xp.maximum(small, widen(wide >= 0)) / (1 + small),)
+
+    return xp.reshape(map_rows(of_block, xp.reshape(logits, (-1, 1)))[0], logits.shape)
+
+
+@primitive
+def sigmoid_at_least(logits: Array, threshold: float) -> Array:
+    """`sigmoid(logits) >= threshold`."""
+    return at_least(sigmoid(logits), threshold)
+
+
+def exact_difference(a: Array, b: Array) -> Array:
+    """`a - b` of integers, rounded once. As floats they may be inexact, and as integers it may overflow."""
+    a, b = as_index(a), as_index(b)
+    return widen((a >> 32) - (b >> 32)) * 2.0**32 + widen((a & (2**32 - 1)) - (b & (2**32 - 1)))
+
+
+@primitive
+def running_sum(x: Array) -> Array:
+    """0 and then the sums along the last axis of floats of 0 or more. They never fall, and stay level at a 0.
+
+    A GPU makes each sum from its own tree of additions, so neighbours round differently. Here the leading digits
+    are summed apart from the rest, which leaves one rounding, at the end.
+    """
+    xp = namespace(x)
+    large = 2 * xp.sum(x, axis=-1, keepdims=True)
+    leading = (x + large) - large
+    high, low = (xp.cumulative_sum(part, axis=-1, include_initial=True) for part in (leading, x - leading))
+    return high + low
+
+
+def weighted_mean(values: Array, weight: Array | None = None) -> Array:
+    """The mean along the last axis, over the values that are not NaN and have weight, which may be a mask."""
+    xp = namespace(values)
+    counted = values == values if weight is None else (values == values) & as_mask(weight)
+    if weight is None or kind(weight) == "bool":
+        return xp.sum(xp.where(counted, values, 0.0), axis=-1) / xp.sum(widen(counted), axis=-1)
+    weight = xp.where(counted, weight, 0.0)
+    return xp.sum(xp.where(counted, values, 0.0) * weight, axis=-1) / xp.sum(weight, axis=-1)
