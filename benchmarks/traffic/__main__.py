@@ -1,0 +1,62 @@
+"""`python -m benchmarks.traffic`: what each job would launch, wait for, move and hold on a GPU. It needs none."""
+
+import argparse
+import logging
+import os
+import re
+import warnings
+
+os.environ.setdefault("TRITON_INTERPRET", "1")  # Triton reads this when it is imported
+
+from benchmarks.traffic import measure
+from benchmarks.traffic.jobs import JOBS
+
+PEERS = ("torcheval", "torchmetrics")
+_TOO_LARGE = re.compile("50,000 classes")
+"""torchmetrics would make a table of all pairs of classes, or launch operators for each class."""
+
+
+def number(x):
+    return f"{x:,.0f}" if x >= 100 else f"{x:.3g}" if x >= 1 else f"{x:.2f}"
+
+
+def cell(count):
+    traffic = count.traffic
+    return f"**{number(count.bytes)}** / {number(count.peak)} / {len(traffic.launches):,} / {len(traffic.waits):,}"
+
+
+def peer_cell(job, name):
+    peer = next((peer for peer in job.peers if peer.name == name), None)
+    if peer is None or (name == "torchmetrics" and _TOO_LARGE.search(job.name) and "Log loss" not in job.name):
+        return ""
+    try:
+        return cell(measure.of_peer(job, peer))
+    except ModuleNotFoundError:
+        return "not installed"
+    except (RuntimeError, ValueError):
+        return "fails"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("-k", default="", help="count only the jobs whose name matches this regular expression")
+    parser.add_argument("--parts", action="store_true", help="list the operators and kernels that move most")
+    parser.add_argument("--no-peers", action="store_true")
+    options = parser.parse_args()
+    warnings.simplefilter("ignore")
+    warnings.filterwarnings("default", category=RuntimeWarning, module="xpeval")
+    logging.disable(logging.WARNING)
+
+    peers = () if options.no_peers else PEERS
+    header = ["Work", "Budget", "xpeval", *peers, *["Parts"] * options.parts]
+    print("Each cell has: **bytes moved** / peak extra bytes, both for each element / launches / waits.\n")
+    print("| " + " | ".join(header) + " |\n" + "| --- " * len(header) + "|")
+    for job in (job for job in JOBS if re.search(options.k, job.name, re.IGNORECASE)):
+        ours = measure.ours(job)
+        budget = "" if job.budget is None else f"{job.budget:g}" + " MISSED" * (ours.bytes > job.budget)
+        row = [job.name, budget, cell(ours), *(peer_cell(job, name) for name in peers), *[ours.parts()] * options.parts]
+        print("| " + " | ".join(row) + " |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
