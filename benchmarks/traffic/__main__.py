@@ -2,18 +2,13 @@
 
 import argparse
 import logging
-import os
 import re
 import warnings
-
-os.environ.setdefault("TRITON_INTERPRET", "1")  # Triton reads this when it is imported
 
 from benchmarks.traffic import measure
 from benchmarks.traffic.jobs import JOBS
 
 PEERS = ("torcheval", "torchmetrics")
-_TOO_LARGE = re.compile("50,000 classes")
-"""torchmetrics would make a table of all pairs of classes, or launch operators for each class."""
 
 
 def number(x):
@@ -27,7 +22,7 @@ def cell(count):
 
 def peer_cell(job, name):
     peer = next((peer for peer in job.peers if peer.name == name), None)
-    if peer is None or (name == "torchmetrics" and _TOO_LARGE.search(job.name) and "Log loss" not in job.name):
+    if peer is None:
         return ""
     try:
         return cell(measure.of_peer(job, peer))
@@ -42,6 +37,7 @@ def main():
     parser.add_argument("-k", default="", help="count only the jobs whose name matches this regular expression")
     parser.add_argument("--parts", action="store_true", help="list the operators and kernels that move most")
     parser.add_argument("--no-peers", action="store_true")
+    parser.add_argument("--portable", action="store_true", help="count what serves a device that lacks Triton")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     warnings.filterwarnings("default", category=RuntimeWarning, module="xpeval")
@@ -52,7 +48,7 @@ def main():
     print("Each cell has: **bytes moved** / peak extra bytes, both for each element / launches / waits.\n")
     print("| " + " | ".join(header) + " |\n" + "| --- " * len(header) + "|")
     for job in (job for job in JOBS if re.search(options.k, job.name, re.IGNORECASE)):
-        ours = measure.ours(job)
+        ours = measure.ours(job, kernels=not options.portable)
         budget = "" if job.budget is None else f"{job.budget:g}" + " MISSED" * (ours.bytes > job.budget)
         row = [job.name, budget, cell(ours), *(peer_cell(job, name) for name in peers), *[ours.parts()] * options.parts]
         print("| " + " | ".join(row) + " |", flush=True)

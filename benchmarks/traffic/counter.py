@@ -1,16 +1,13 @@
 """Counting the launches, waits, bytes and memory of code that runs on CPU tensors as it would on a GPU."""
 
-import sys
 import weakref
 from collections import Counter
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from unittest.mock import patch
 
-import numpy as np
 import torch
 from torch.overrides import TorchFunctionMode
-from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_modes
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from benchmarks.traffic import model
 
@@ -99,45 +96,26 @@ class _Operators(TorchDispatchMode):
                 weakref.finalize(storage, self.held.pop, key)
 
 
-@contextmanager
-def _kernels(traffic):
+class _Kernels:
     """Counts what Triton's interpreter loads and stores, for each lane that is not masked. An atomic does both."""
-    from triton.runtime import interpreter
 
-    builder, launch = interpreter.InterpreterBuilder, interpreter.GridExecutor.__call__
+    def __init__(self, traffic):
+        self.traffic = traffic
 
-    def launched(executor, *args, **kwargs):
-        traffic.launches.append(executor.fn.__name__)
-        with _disable_current_modes(), torch._C.DisableTorchFunction():  # the interpreter's own copies
-            return launch(executor, *args, **kwargs)
+    def launched(self, call):
+        self.traffic.launches.append(call.kernel.__name__)
 
-    def counted(method, pointers_at, mask_at, is_atomic=False):
-        def access(*args, **kwargs):
-            pointers = args[pointers_at]
-            lanes = int(np.count_nonzero(np.broadcast_to(args[mask_at].data, pointers.data.shape)))
-            width = max(1, pointers.get_element_ty().primitive_bitwidth // 8)
-            traffic.moved[traffic.launches[-1]] += lanes * width * (1 + is_atomic)
-            traffic.atomics += lanes * is_atomic
-            return method(*args, **kwargs)
-
-        return access
-
-    with (
-        patch.object(interpreter.GridExecutor, "__call__", launched),
-        patch.object(builder, "create_masked_load", counted(builder.create_masked_load, 1, 2)),
-        patch.object(builder, "create_masked_store", counted(builder.create_masked_store, 1, 3)),
-        patch.object(builder, "create_atomic_rmw", counted(builder.create_atomic_rmw, 2, 4, True)),
-    ):
-        yield
+    def accessed(self, access, addresses, itemsize, _program):
+        is_atomic = access == "atomic"
+        self.traffic.moved[self.traffic.launches[-1]] += addresses.size * itemsize * (1 + is_atomic)
+        self.traffic.atomics += addresses.size * is_atomic
 
 
 @contextmanager
 def counting():
     """The `Traffic` of the code inside. Run that once before, so that no kernel's first-use check is counted."""
+    from xpeval._array.gpu.interpreter import watched_by
+
     traffic = Traffic()
-    with ExitStack() as stack:
-        if "triton" in sys.modules:
-            stack.enter_context(_kernels(traffic))
-        waits = stack.enter_context(Waits(traffic))
-        stack.enter_context(_Operators(traffic, waits))
+    with watched_by(_Kernels(traffic)), Waits(traffic) as waits, _Operators(traffic, waits):
         yield traffic

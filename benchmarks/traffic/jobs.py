@@ -73,8 +73,14 @@ def weighted_torcheval(name, argument):
     return (Peer("torcheval", "torcheval.metrics.functional", run),)
 
 
+def feasible(peers, n_classes):
+    """With very many classes, torchmetrics makes a table of all pairs, or launches operators for each class."""
+    return peers[:1] if n_classes > 1000 else peers
+
+
 def both(name, other=None, **options):
-    return torcheval(name, **options), torchmetrics(other or name, **options)
+    peers = torcheval(name, **options), torchmetrics(other or name, **options)
+    return feasible(peers, options.get("num_classes", 2))
 
 
 def perplexity(**options):

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from benchmarks.traffic.counter import Traffic, counting
 from xpeval._array import simulated_gpu
+from xpeval._array.gpu import check
 
 
 class Count(NamedTuple):
@@ -26,19 +27,19 @@ class Count(NamedTuple):
         return ", ".join(f"{name} {share:.1f}" for name, share in shares if share >= 0.05)
 
 
-def count(call, arguments, repeats=1):
-    """Of a call whose kernels have had their first use."""
+def count(call, arguments, repeats=1, kernels=True):
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*(undefined|No positive|no positive)")  # most of 50,000 classes are absent
-        with simulated_gpu(), counting() as traffic:
+        with simulated_gpu(kernels), counting() as traffic:
             call(*arguments)
     return Count(traffic, max(x.numel() for x in arguments), repeats)
 
 
-def ours(job):
-    arguments = job.tensors()
-    count(job.ours, arguments)
-    return count(job.ours, arguments, job.repeats)
+def ours(job, kernels=True):
+    """A second count is needed only if the first took in a kernel's first-use check."""
+    arguments, checked = job.tensors(), len(check._passed)
+    first = count(job.ours, arguments, job.repeats, kernels)
+    return first if len(check._passed) == checked else count(job.ours, arguments, job.repeats, kernels)
 
 
 def of_peer(job, peer):
