@@ -133,8 +133,9 @@ def f1(k, budget=None, n=ROWS):
 
 def of_logits(n, k, budget=None):
     make = partial(logits, n, k)
+    losses = perplexity()[n > k :]  # torcheval's takes memory for every pair of rows
     return [
-        Job(f"Log loss of logits, {k:,} classes", make, log_loss, perplexity(), budget),
+        Job(f"Log loss of logits, {k:,} classes", make, log_loss, losses, budget),
         Job(f"Accuracy of logits, {k:,} classes", make, xe.accuracy_score, accuracy(k), budget),
     ]
 
