@@ -1,18 +1,25 @@
 """Data as users hold it gives the result of clean arrays, or an error that names the cause."""
 
 import datetime
+import warnings
+from collections import deque
 from decimal import Decimal
+from fractions import Fraction
 from functools import partial
 
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 import scipy.sparse
 import torch
+import xarray as xr
+from PIL import Image
 
 import xpeval as xe
 from tests.cases import data
+from xpeval._array import as_array, simulated_gpu
 
 CALLS = [
     (xe.roc_auc_score, "binary-scores"),
@@ -108,13 +115,13 @@ def test_column_names():
 @pytest.mark.parametrize(
     ("y", "message"),
     [
-        ([0, None, 1], "y_true holds a missing value .* row 1"),
+        ([0, None, 1], "y_true holds NaN or a missing value in row 1"),
         (["a", float("nan"), "b"], "missing value"),
         (pd.Series(["a", None, "b"]), "missing value"),
         (pd.Series([True, None, False], dtype="boolean"), "missing value"),
         (pd.Series([0, None, 1], dtype="Int64"), "missing value"),
         (pl.Series([0, None, 1]), "missing value"),
-        (np.ma.array([0, 1, 1], mask=[0, 1, 0]), "masked"),
+        (np.ma.array([0, 1, 1], mask=[0, 1, 0]), "missing value"),
         ([0, "a", 1], "int, str"),
         ([[0], [1, 2], [1]], "does not form one array"),
         ([0, 1j, 1], "complex"),
@@ -173,3 +180,168 @@ def test_a_frame_without_a_common_type_is_named():
     frame = pl.DataFrame({"a": [datetime.date(2020, 1, 1), None], "b": [1, 2]})
     with pytest.raises((ValueError, TypeError), match="y_true"):
         xe.mean_squared_error(frame, frame)
+
+
+def as_pillow_mask(mask):
+    return Image.fromarray(mask.astype(np.uint8) * 255).convert("1")
+
+
+ODD_MASKS = {
+    "image": as_pillow_mask,
+    "array": lambda mask: np.asarray(as_pillow_mask(mask)),
+    "transposed": lambda mask: np.asarray(as_pillow_mask(mask.T)).T,
+    "masked": lambda mask: np.ma.array(np.asarray(as_pillow_mask(mask))),
+    "list of rows": lambda mask: list(np.asarray(as_pillow_mask(mask))),
+    "frame": lambda mask: pd.DataFrame(np.asarray(as_pillow_mask(mask))),
+    "tensor": lambda mask: torch.from_numpy(np.array(as_pillow_mask(mask))),
+}
+
+
+@pytest.mark.parametrize("make", ODD_MASKS.values(), ids=ODD_MASKS)
+@pytest.mark.parametrize("side", [8, 256])
+def test_true_bytes_that_are_not_1(make, side, rng, monkeypatch):
+    y, p = rng.random((2, side, side)) < 0.5
+    assert np.asarray(as_pillow_mask(y)).view(np.uint8).max() == 255
+    monkeypatch.setattr("xpeval._array.convert.CHUNK", 64)
+    assert np.array_equal(as_array(make(y), "y").view(np.uint8), y)
+    f1 = partial(xe.f1_score, average="micro", multilabel=True)
+    for weight in (None, rng.random(side)):
+        assert float(f1(make(y), make(p), sample_weight=weight)) == pytest.approx(f1(y, p, sample_weight=weight))
+
+
+def test_true_bytes_on_a_device(rng):
+    y, p = rng.random((2, 50)) < 0.5
+    odd = [torch.from_numpy(x * np.uint8(255)).view(torch.bool) for x in (y, p)]
+    with simulated_gpu(kernels=False):
+        assert as_array(odd[0], "y").view(torch.uint8).max() == 1
+        assert float(xe.f1_score(*odd)) == pytest.approx(xe.f1_score(y, p))
+
+
+def masked_tensor(values, present):
+    with warnings.catch_warnings(action="ignore"):
+        return torch.masked.masked_tensor(torch.tensor(values), torch.tensor(present))
+
+
+NESTED = [[1, 2], [None, 4]]
+WITH_A_GAP = {
+    "lists": lambda: NESTED,
+    "tuples": lambda: ((1.0, 2), (pd.NA, 4)),
+    "NaT": lambda: [[1, 2], [pd.NaT, 4]],
+    "decimals": lambda: [[Decimal(1), Fraction(2)], [Decimal("NaN"), 4]],
+    "masked": lambda: np.ma.masked_equal([[1, 2], [3, 4]], 3),
+    "masked rows": lambda: list(np.ma.masked_equal([[1, 2], [3, 4]], 3)),
+    "masked items": lambda: [[1, 2], [np.ma.masked, 4]],
+    "masked beside a list": lambda: [[1, 2], np.ma.masked_equal([3, 4], 3)],
+    "masked tensor": lambda: masked_tensor([[1, 2], [3, 4]], [[True, True], [False, True]]),
+    "rows as series": lambda: [pd.Series(row, dtype="Int64") for row in NESTED],
+    "nullable": lambda: pd.DataFrame(NESTED, dtype="Int64"),
+    "categories": lambda: pd.DataFrame(NESTED).astype("category"),
+    "arrow in pandas": lambda: pd.DataFrame(NESTED, dtype="int64[pyarrow]"),
+    "pandas lists": lambda: pd.Series(NESTED),
+    "polars lists": lambda: pl.Series(NESTED),
+    "polars arrays": lambda: pl.Series(NESTED, dtype=pl.Array(pl.Int64, 2)),
+    "polars decimals": lambda: pl.DataFrame(NESTED, orient="row").cast(pl.Decimal(scale=1)),
+    "arrow lists": lambda: pa.array(NESTED),
+    "arrow table": lambda: pa.table({"a": [1, None], "b": [2, 4]}),
+    "arrow dictionary": lambda: pa.table({"a": pa.array([1, None]).dictionary_encode(), "b": [2, 4]}),
+}
+
+
+@pytest.mark.parametrize("make", WITH_A_GAP.values(), ids=WITH_A_GAP)
+def test_a_missing_number_is_found_at_any_depth(make):
+    np.testing.assert_array_equal(as_array(make(), "y"), [[1, 2], [np.nan, 4]])
+    with pytest.raises(ValueError, match="y_pred holds NaN or a missing value"):
+        xe.mean_absolute_error([[1, 2], [3, 4]], make())
+
+
+@pytest.mark.parametrize("n", [1, 3000])
+@pytest.mark.parametrize(
+    "make",
+    [
+        list,
+        pd.Series,
+        pd.Categorical,
+        pl.Series,
+        pa.array,
+        partial(np.array, dtype=np.dtypes.StringDType(na_object=None)),
+        partial(pd.Series, dtype="string[pyarrow]"),
+        partial(pl.Series, dtype=pl.Enum(["a", "b"])),
+        lambda x: pa.array(x).dictionary_encode(),
+        lambda x: np.ma.masked_equal([item or "c" for item in x], "c"),
+        lambda x: [item or np.float32("nan") for item in x],
+        lambda x: [[item] for item in x],
+        lambda x: pl.Series([item and [1] for item in x]),
+        lambda x: pa.array([item and [1] for item in x]),
+    ],
+)
+def test_a_missing_label_or_list_is_found(make, n):
+    with pytest.raises(ValueError, match=r"y_true holds a missing value .* row 1"):
+        xe.accuracy_score(make(["a", None, "b"] * n), ["a", "a", "b"] * n)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda x: list(torch.tensor(x, requires_grad=True) * 1),
+        lambda x: list(torch.tensor(x).bfloat16()),
+        lambda x: [list(row) for row in torch.tensor(x, requires_grad=True)],
+        lambda x: [[np.array(item) for item in row] for row in x],
+        lambda x: [[Fraction(item) for item in row] for row in x],
+        lambda x: pd.Series(list(torch.tensor(x))),
+        lambda x: dict(enumerate(x)).values(),
+        deque,
+        lambda x: scipy.sparse.csr_matrix(x).todense(),
+        lambda x: xr.DataArray(x).chunk(1),
+        lambda x: masked_tensor(x, [[True, True]] * 3),
+        lambda x: torch.nn.Parameter(torch.tensor(x)),
+    ],
+)
+def test_rows_in_other_collections(make):
+    x = [[0.5, 1.0], [2.0, 3.0], [4.0, -1.0]]
+    assert float(xe.mean_absolute_error(np.zeros((3, 2)), make(x))) == pytest.approx(11.5 / 6)
+
+
+def test_a_list_of_booleans_may_hold_other_numbers():
+    assert as_array([True, False] * 50, "y").dtype == bool
+    for last in (2, -1, 0.5, np.True_):
+        assert as_array([True] * 99 + [last], "y")[-1] == last
+
+
+def test_a_generator_is_refused_unread():
+    rows = iter([0, 1, 1])
+    for call in (partial(xe.accuracy_score, y_pred=[0, 1, 1]), xe.train_test_split):
+        with pytest.raises(TypeError, match=r"read only once\. Pass list\("):
+            call(rows)
+    assert list(rows) == [0, 1, 1]
+
+
+@pytest.mark.filterwarnings("ignore:The PyTorch API of nested tensors")
+@pytest.mark.parametrize("layout", [torch.jagged, torch.strided])
+def test_nested_tensors_are_refused(layout):
+    y = torch.nested.nested_tensor([torch.ones(2), torch.zeros(3)], layout=layout)
+    with pytest.raises(TypeError, match=r"torch\.cat\(y_true\.unbind\(\)\)"):
+        xe.mean_absolute_error(y, y)
+    assert xe.mean_absolute_error(torch.cat(y.unbind()), torch.zeros(5)) == 0.4
+
+
+def test_a_distributed_tensor_is_whole_or_refused():
+    from torch.distributed.tensor import DTensor, Partial, Replicate, Shard, init_device_mesh
+    from torch.testing._internal.distributed.fake_pg import FakeStore
+
+    torch.distributed.init_process_group("fake", store=FakeStore(), rank=0, world_size=2)
+    try:
+        mesh, part = init_device_mesh("cpu", (2,)), torch.tensor([1.0, 2.0])
+        assert xe.mean_absolute_error([0, 0], DTensor.from_local(part, mesh, [Replicate()])) == 1.5
+        for placement in (Shard(0), Partial()):
+            x = DTensor.from_local(part, mesh, [placement])
+            for call in (partial(xe.mean_absolute_error, x), xe.train_test_split):
+                with pytest.raises(ValueError, match=r"holds only a part.*full_tensor\(\)"):
+                    call(x)
+    finally:
+        torch.distributed.destroy_process_group()
+
+
+@pytest.mark.parametrize("make", [list, pd.Series, pl.Series, pa.array])
+def test_64_bit_hashes_are_told_apart(make):
+    groups = np.array([2**63 + 1, 2**63 + 2, 5, 2**64 - 1], np.uint64)
+    assert xe.LeaveOneOut().get_n_splits(groups=groups.tolist() if make is list else make(groups)) == 4

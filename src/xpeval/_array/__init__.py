@@ -64,7 +64,7 @@ from .portable.segments import segment_max, spread
 from .portable.sort import bucketize, expand, gather, select, sort_by, take_rows
 from .portable.steps import Step, Steps, StepTable, steps
 from .portable.tally import tally, tally_small_integers
-from .subsets import as_tensors, for_host, locate, n_rows, subset
+from .subsets import export_pairs, for_host, locate, n_rows, subset
 from .text import Factors, encode_text, factorize, factorize_strings, sort_factors
 from .threads import parallel_map, spans, thread_count
 from .tiles import LANES, tiles_pay
@@ -103,7 +103,6 @@ __all__ = [
     "as_identifiers",
     "as_index",
     "as_mask",
-    "as_tensors",
     "at_least",
     "axis_indexes",
     "bags",
@@ -131,6 +130,7 @@ __all__ = [
     "evaluating",
     "exact_difference",
     "expand",
+    "export_pairs",
     "extent",
     "factorize",
     "factorize_strings",

@@ -9,13 +9,14 @@ import array_api_compat as compat
 import numpy as np
 
 from .device import amended
+from .guests import give_back, is_jax
 from .host import HOST
 
 Array: TypeAlias = Any
-"""A NumPy array or scalar, a Torch tensor, a CuPy array, or another array API array."""
+"""A NumPy array or scalar, a Torch tensor, a CuPy or JAX array, or another array API array."""
 
 ArrayLike: TypeAlias = Any
-"""An array, a (nested) list, or a pandas or Polars object."""
+"""An array, a (nested) list, or a data frame or its column."""
 
 Namespace: TypeAlias = Any
 
@@ -146,7 +147,7 @@ def to_host(x: Array) -> np.ndarray:
         return x.numpy(force=True)
     if compat.is_cupy_array(x):
         return x.get()
-    return np.from_dlpack(x, device="cpu")
+    return np.asarray(x) if is_jax(x) else np.from_dlpack(x, device="cpu")
 
 
 def place(x: np.ndarray | np.generic | float | list[Any], like: Array) -> Array:
@@ -171,6 +172,17 @@ class Device(NamedTuple):
     """An array in the namespace that does the work. For CPU tensors that is NumPy."""
     tensors: bool = False
     """Whether host results go back as CPU tensors."""
+    origin: Array | None = None
+    """If the predictions are guests, such as JAX arrays: an empty one that is placed as results should be."""
+
+    @property
+    def is_converted(self) -> bool:
+        """Whether results go to another library than that of `like`."""
+        return self.tensors or self.origin is not None
+
+    def emptied(self) -> "Device":
+        """The same device, without a hold on the caller's data."""
+        return self._replace(like=place([0], self.like))
 
     def scope(self) -> AbstractContextManager[Any]:
         """A context in which 0/0 is quietly NaN, and new arrays land on the right GPU."""
@@ -187,6 +199,9 @@ class Device(NamedTuple):
 
     def export(self, x: Array) -> Array:
         """A result, computed here or on the host, as the caller's kind of array."""
+        if self.origin is not None:
+            is_ours = isinstance(x, _HOST_NUMBERS) or type(x) is type(self.like)
+            return give_back(x, self.origin) if is_ours else x
         if not isinstance(x, _HOST_NUMBERS):
             return x
         if self.tensors:

@@ -1,10 +1,10 @@
 """Long lists of numbers to arrays. Packing for the type of the first item is several times faster than NumPy's
 search for a common type."""
 
-import marshal
 import struct
 from contextlib import suppress
 from functools import reduce
+from itertools import chain
 from operator import iadd
 from typing import Any
 
@@ -34,14 +34,17 @@ def pack(data: list[Any]) -> np.ndarray | None:
     return np.concatenate(parts).reshape(shape)
 
 
+def item_types(data: list[Any] | tuple[Any, ...]) -> set[type]:
+    """The types at the first depth that holds anything but lists and tuples."""
+    while (types := {*map(type, data)}) and types <= {list, tuple}:
+        data = [*chain.from_iterable(data)]
+    return types
+
+
 def _flat(items: list[Any], leading: type) -> np.ndarray:
-    if leading is bool:
-        packed = marshal.dumps(items)[5:]  # after a header, a letter for each boolean: the quickest way to check types
-        if len(packed) != len(items) or packed.translate(None, b"TF"):
-            raise ValueError("not all booleans")
-        return np.frombuffer(packed, np.uint8) == ord("T")
-    if leading is int:
+    if leading is not float:
         with suppress(ValueError):
-            return np.frombuffer(bytearray(items), np.uint8).astype(np.int64)
-    code = "q" if leading is int else "d"
+            small = np.frombuffer(bytearray(items), np.uint8)
+            return small.view(np.bool) if leading is bool and small.max() <= 1 else small.astype(np.int64)
+    code = "d" if leading is float else "q"
     return np.frombuffer(struct.Struct(f"{len(items)}{code}").pack(*items), code).copy()

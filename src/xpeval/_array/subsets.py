@@ -1,7 +1,7 @@
 """Rows of whatever a model takes, kept in their own form: arrays, data frames, sparse matrices or lists."""
 
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, KeysView, Mapping, ValuesView
 from math import prod
 from typing import Any
 
@@ -9,18 +9,23 @@ import array_api_compat as compat
 import numpy as np
 
 from . import backend, threads
-from .backend import Array, Device, is_tensor, is_tuned, namespace, on_host, to_host
-from .convert import follow
+from .backend import Array, Device, as_index, is_tensor, is_tuned, namespace, on_host, to_host
+from .convert import borrow, follow, refuse_rowless
 from .frames import is_frame, is_series, take_frame_rows
+from .guests import give_back, is_guest, origin_of
 from .indexes import is_data_array
+from .tensors import plain_tensor
 
 
 def n_rows(data: Any, name: str) -> int:
+    if is_tensor(data):
+        data = plain_tensor(data, name)
     shape = getattr(data, "shape", None)
     if shape is not None and len(shape) > 0:
         return int(shape[0])
-    if shape is None and hasattr(data, "__len__") and not isinstance(data, str | bytes | Mapping | set):
+    if shape is None and hasattr(data, "__len__") and not isinstance(data, str | bytes | Mapping | set | frozenset):
         return len(data)
+    refuse_rowless(data, name)
     raise TypeError(
         f"{name} is a {type(data).__name__}, which has no rows to split. "
         "Pass an array, a data frame, a sparse matrix or a list."
@@ -33,6 +38,8 @@ def _is_device_array(data: Any) -> bool:
 
 def locate(data: Any) -> Device:
     """Where indices into `data` belong. Its values are not read."""
+    if is_guest(data):
+        return Device(locate(borrow(data, "X")).like, False, origin_of(data))
     if is_tensor(data) and data.is_cpu and backend.VIEW_CPU_TENSORS:
         return Device(np.empty(0), True)
     if is_tensor(data) or _is_device_array(data):
@@ -45,18 +52,22 @@ def for_host(data: Any) -> Any:
     return to_host(data) if is_tensor(data) or _is_device_array(data) else data
 
 
-def as_tensors(pairs: Iterable[tuple[np.ndarray, np.ndarray]]) -> Iterator[tuple[Any, Any]]:
-    """For new host indices, which need none of the checks of `Device.export`. Those would cost as much as a split."""
-    from_numpy = sys.modules["torch"].from_numpy
-    return ((from_numpy(first), from_numpy(second)) for first, second in pairs)
+def export_pairs(device: Device, pairs: Iterable[tuple[Array, Array]]) -> Iterator[tuple[Any, Any]]:
+    """For new indices. As tensors they need none of the checks of `Device.export`, which cost as much as a split."""
+    export = sys.modules["torch"].from_numpy if device.tensors else device.export
+    return ((export(first), export(second)) for first, second in pairs)
 
 
 def subset(data: Any, index: Array) -> Any:
     """A copy of the rows at `index`, which must be in range."""
+    if type(index) is not np.ndarray and is_guest(index):
+        index = as_index(borrow(index, "The split"))
     if type(data) is np.ndarray:
         return _from_host(data, to_host(index))
     if is_tensor(data):
-        return _from_tensor(data.detach(), index)
+        return _from_tensor(plain_tensor(data, "X").detach(), index)
+    if is_guest(data):
+        return give_back(subset(borrow(data, "X"), index), origin_of(data))
     if _is_device_array(data):
         return namespace(data).take(data, follow(index, data, "The split", "the data"), axis=0)
     if hasattr(data, "tocsr"):
@@ -67,6 +78,8 @@ def subset(data: Any, index: Array) -> Any:
         return data[index]
     if is_frame(data) or is_series(data):
         return take_frame_rows(data, index)
+    if isinstance(data, KeysView | ValuesView):
+        data = list(data)
     return [data[i] for i in index.tolist()]
 
 

@@ -97,7 +97,7 @@ def default_names(count: int) -> list[Any]:
 
 def common_device(inputs: Device, outputs: Device) -> Device:
     """Results live with the outputs, unless those are plain host data."""
-    if not on_host(outputs.like) or (outputs.tensors and on_host(inputs.like)):
+    if not on_host(outputs.like) or (outputs.is_converted and on_host(inputs.like)):
         return outputs
     return inputs
 

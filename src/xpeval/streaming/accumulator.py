@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from .._array import ArrayLike, Device, follow, gather_objects, is_chunked, place
+from .._array import ArrayLike, Device, follow, gather_objects, is_chunked
 from .._intake import Rows, check_choice, take_in
 from .._undefined import Mode, warn
 from ..metrics._declare import export
@@ -102,9 +102,9 @@ class Accumulator:
         """The state lives where the latest batch did."""
         own = self._device
         if own is not None and type(own.like) is type(device.like) and own.like.device == device.like.device:
-            self._device = own if own.tensors == device.tensors else own._replace(tensors=device.tensors)
+            self._device = device._replace(like=own.like)
             return
-        device = Device(place([0], device.like), device.tensors)
+        device = device.emptied()
         if self._n_batches:
             moved = self._of(self._recipe, device)
             moved._absorb(self._snapshot(compact=False))

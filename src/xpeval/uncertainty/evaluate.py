@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from .._array import ArrayLike, Device, follow, namespace, on_host, place
+from .._array import ArrayLike, follow, namespace, on_host
 from .._intake import Rows, listing, take_in
 from .._progress import progress_bar
 from .._undefined import warn
@@ -62,7 +62,7 @@ def evaluate(
         )
     as_dict = {name: partial(x.function, **x.options) for name, x in named.items()}
     first = next(iter(models.values()))
-    device = Device(place([0], first.prediction), first.device.tensors)  # one that does not keep the predictions
+    device = first.device.emptied()
 
     with device.scope():
         statistics = []
@@ -99,7 +99,7 @@ def _take_in_models(y_true: ArrayLike, y_pred: Any, sample_weight: ArrayLike | N
         for name, prediction in y_pred.items()
     }
     # The resamples are drawn in one place, so predictions on the host follow those on a device.
-    leader = max(models.values(), key=lambda rows: (not on_host(rows.prediction), rows.device.tensors))
+    leader = max(models.values(), key=lambda rows: (not on_host(rows.prediction), rows.device.is_converted))
 
     def beside(rows: Rows) -> Rows:
         truth, prediction, weight = (

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._array import Array, ArrayLike, Device, as_index, as_tensors, locate, n_rows, on_host, place, subset
+from .._array import Array, ArrayLike, Device, as_index, export_pairs, locate, n_rows, on_host, place, subset
 from .._intake import as_generator
 from ..uncertainty.engine import RandomState as RandomState
 from ._labels import Labels, read_keys
@@ -91,8 +91,8 @@ class Splitter(ABC):
         self._check(sample)
         splits = self._splits(sample)
         if not on_host(device.like):
-            return _within(device, splits)
-        return as_tensors(splits) if device.tensors else splits
+            splits = _within(device, splits)
+        return export_pairs(device, splits) if device.is_converted else splits
 
     @abstractmethod
     def get_n_splits(self, X: ArrayLike = None, y: ArrayLike = None, groups: ArrayLike = None) -> int:
