@@ -16,7 +16,7 @@ from torch.utils._python_dispatch import _disable_current_modes
 from triton.language.extra import libdevice
 from triton.runtime import interpreter
 
-from .launch import Launch, map_leaves
+from .call import Launch, map_leaves
 
 Access = Literal["load", "store", "atomic"]
 
