@@ -154,11 +154,11 @@ def test_large_reductions(shape, order, weight_axes, rng):
     full = np.ones(shape) * (
         1 if weight is None else weight.reshape(shape[:weight_axes] + (1,) * (len(shape) - weight.ndim))
     )
-    centre = rng.normal(size=shape[1:])
-    requests = [ax.Request(first_argument, a, b, "spread", centre), ax.Request(first_argument, b, a, "max")]
+    requests = [ax.Request(first_argument, a, b, "spread"), ax.Request(first_argument, b, a, "max")]
     (spread,), (_, largest) = ax.reduce_terms(requests[:1], weight), ax.reduce_terms(requests, weight)
-    for power, sums in enumerate(spread):
-        np.testing.assert_allclose(sums, np.sum(full * (a - centre) ** power, 0), 1e-10, 1e-9)
+    np.testing.assert_allclose(spread.centre, np.sum(full * a, 0) / full.sum(0), atol=5)
+    for power, sums in enumerate(spread[:3]):
+        np.testing.assert_allclose(sums, np.sum(full * (a - np.float64(spread.centre)) ** power, 0), 1e-10, 1e-9)
     assert np.array_equal(largest.first, np.where(full > 0, b, -np.inf).max(0))
 
 

@@ -59,7 +59,7 @@ from .portable.placements import placements
 from .portable.ranking import Ranking, Runs, compact, comparable, count_below, ranking, sorting_order
 from .portable.reduce import Reduction, Request, Sums, Term, apply_term, reduce_terms
 from .portable.resample import deletion_counts, draw_counts, draw_tile
-from .portable.rows import log_softmax, pick, row_argmax, row_rank, row_sum, softmax_offsets
+from .portable.rows import RowSummary, log_softmax, pick, row_argmax, row_rank, row_sum, row_summary, softmax_offsets
 from .portable.segments import segment_max, spread
 from .portable.sort import bucketize, expand, gather, select, sort_by, take_rows
 from .portable.steps import Step, Steps, StepTable, steps
@@ -88,6 +88,7 @@ __all__ = [
     "Reduction",
     "Request",
     "RowFunction",
+    "RowSummary",
     "Runs",
     "Standing",
     "Step",
@@ -181,6 +182,7 @@ __all__ = [
     "row_index",
     "row_rank",
     "row_sum",
+    "row_summary",
     "sample_distance",
     "segment_max",
     "select",

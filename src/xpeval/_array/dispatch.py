@@ -74,6 +74,10 @@ TABLE = {
     "scatter_add": Forms(numpy="tally", library="libraries"),
     "encode": Forms("encode", like=_first),
     # Rows of class scores
+    "row_summary": Forms(),
+    "clamp": Forms(numpy="rows"),
+    "other_squares": Forms("rows"),
+    "row_improbable": Forms(numpy="rows"),
     "pick": Forms(numpy="rows"),
     "row_argmax": Forms("rows", "rows"),
     "row_rank": Forms("rows"),

@@ -1,7 +1,7 @@
 """Moments: weighted, centred sums of per-row terms."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 from .._array import (
@@ -10,15 +10,10 @@ from .._array import (
     Namespace,
     Reduction,
     Request,
-    Sums,
     Term,
     apply_term,
-    copy,
-    is_finite,
     namespace,
-    on_host,
     reduce_terms,
-    widen,
 )
 from .._intake import Origin
 from .records import AdditiveRecords, Resampler
@@ -103,24 +98,6 @@ def difference(_xp: Namespace, a: Array, b: Array) -> Array:
     return a - b
 
 
-def _first_value(term: Term, a: Array, b: Array, weight: Array | None) -> Array:
-    """A guess at the mean. Under weights it is 0, since a row with little or no weight may hold anything."""
-    xp, first = namespace(a), 0 if a.ndim == 1 else (0, ...)
-    value = term(xp, widen(a[first]), widen(b[first]))
-    if weight is not None:
-        return xp.zeros_like(value)
-    return value if on_host(value) and not value.ndim else copy(value)  # it may be a view of the caller's array
-
-
-def _spread(request: Request, sums: Sums, weights: Array | None, draws: Draws | None) -> Spread:
-    """A first pass has found the mean. A second sums about it, unless the first one's centre was close enough."""
-    (weight, first, second), start, xp = sums, request.centre, namespace(request.a)
-    if start is not None and on_host(start) and xp.all(first * (first / weight) <= 0.95 * second):
-        return Spread(weight, start, first, second)
-    centre = xp.where(weight > 0, first / weight, 0.0) + (0.0 if start is None else start)
-    return Spread(weight, centre, *reduce_terms([request._replace(how="spread", centre=centre)], weights, draws)[0][1:])
-
-
 @dataclass(slots=True)
 class TermRecords(AdditiveRecords):
     """Two arrays for each term: its arguments."""
@@ -143,29 +120,15 @@ class TermRecords(AdditiveRecords):
         )
         return lambda counts: once.summary(Draws(counts, unit))
 
-    def _without_weightless(self) -> "TermRecords":
-        assert self.weight is not None
-        xp, weighed = namespace(self.weight), self.weight > 0
-        weighed = weighed if weighed.ndim == self.arrays[0].ndim else weighed[:, None]
-        return replace(self, arrays=tuple(xp.where(weighed, x, xp.zeros_like(x)) for x in self.arrays), diagnose=None)
-
     def summary(self, draws: Draws | None = None) -> Moments:
-        weight, requests = self.weight, []
-        for i, (term, how) in enumerate(self.terms):
-            a, b = self.arrays[2 * i : 2 * i + 2]
-            if how == "spread" and draws is None:
-                requests.append(Request(term, a, b, how, _first_value(term, a, b, weight)))
-            else:
-                requests.append(Request(term, a, b, "sum" if how == "spread" else how))
-        results = reduce_terms(requests, weight, draws)
-        if draws is None and self.diagnose is not None and not is_finite(results[0].first):
+        requests = [Request(term, *self.arrays[2 * i : 2 * i + 2], how) for i, (term, how) in enumerate(self.terms)]
+        results = reduce_terms(requests, self.weight, draws)
+        if draws is None and self.diagnose is not None and not namespace(results[0].sound).all(results[0].sound):
             self.diagnose()
-            if weight is not None:  # an error too large to square must still go with its weight of 0
-                return self._without_weightless().summary()
         parts: list[Any] = []
-        for (_, how), request, sums in zip(self.terms, requests, results, strict=True):
+        for (_, how), sums in zip(self.terms, results, strict=True):
             if how == "spread":
-                parts.append(_spread(request, sums, weight, draws))
+                parts.append(Spread(sums.weight, sums.centre, sums.first, sums.second))
             else:
                 parts.append(Peak(sums.first) if how == "max" else Total(sums.weight, sums.first))
         shape = self.arrays[0].shape

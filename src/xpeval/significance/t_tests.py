@@ -152,10 +152,9 @@ def _paired(scores_a: ArrayLike, scores_b: ArrayLike) -> tuple[np.ndarray, np.nd
 def _moments(a: np.ndarray, b: np.ndarray, term: Term) -> tuple[int, float, float]:
     """The number of terms, their mean, and the sum of their squared deviations."""
     a, b, n = a.reshape(-1), b.reshape(-1), a.size
-    rough = reduce_terms([Request(term, a, b)], None)[0].first / n
-    _, residue, squares = map(float, reduce_terms([Request(term, a, b, "spread", rough)], None)[0])
+    _, residue, squares, rough = map(float, reduce_terms([Request(term, a, b, "spread")], None)[0][:4])
     # The residue is the first sum's rounding error, which must not pass for a spread.
-    return n, float(rough) + residue / n, max(squares - residue * residue / n, 0.0)
+    return n, rough + residue / n, max(squares - residue * residue / n, 0.0)
 
 
 def _student(

@@ -12,8 +12,10 @@ from numpy import ndarray
 from numpy import uint64 as u64
 
 from .. import backend, threads
+from ..backend import widen
+from ..host import HOST
 from ..portable.draws import Draws
-from ..portable.reduce import Reduction, Request, Sums, Term
+from ..portable.reduce import Reduction, Request, Sums, Term, is_sound
 from ..threads import parallel_map, pieces
 from . import scalar
 from .jit import Function, add_any_order, kernel_with, plain
@@ -56,9 +58,38 @@ def _applier(term: Term) -> Function:
     return apply
 
 
-def reduce_terms(requests: Sequence[Request], weight: ndarray | None, draws: Draws | None = None) -> list[Sums]:
-    if draws is not None:
-        return [reduce_tile(request, weight, draws) for request in requests]
+def reduce_terms(requests: Sequence[Request], weight: ndarray | None, draws: Draws | None = None) -> Any:
+    def about(requests: Sequence[Request], centres: Sequence[Any]) -> list[Any]:
+        if draws is None:
+            return _sums_about(requests, centres, weight)
+        return [reduce_tile(request, centre, weight, draws) for request, centre in zip(requests, centres, strict=True)]
+
+    # The first value is a fair guess at the mean, unless it may have little or no weight.
+    guesses = [_first_value(r) if r.how == "spread" and weight is None and draws is None else None for r in requests]
+    results = []
+    for request, centre, (total, first, second) in zip(requests, guesses, about(requests, guesses), strict=True):
+        sound = None if draws is not None else is_sound(first, request.how) & (total < np.inf)
+        if weight is not None and sound is not None and not sound.all():
+            return NotImplemented  # rare, so the kernels spend nothing on leaving out what has no weight
+        if request.how != "spread":
+            results.append(Sums(total, first, sound=sound))
+            continue
+        shift = first / np.where(total > 0, total, 1.0)
+        if centre is None:
+            centre = np.zeros_like(shift)[()]
+        if not np.all(first * shift <= 0.95 * second):  # the guess was too far off
+            centre = centre + shift
+            ((_, first, second),) = about([request], [centre])
+        results.append(Sums(total, first, second, centre, sound))
+    return results
+
+
+def _first_value(request: Request) -> Any:
+    return np.array(request.term(HOST, widen(request.a[:1]), widen(request.b[:1])))[0]
+
+
+def _sums_about(requests: Sequence[Request], given: Sequence[Any], weight: ndarray | None) -> list[ndarray]:
+    """For each request, `(3, [columns])`: the weight, and the first and second sums about its `given` centre."""
     like = requests[0].a
     columns, size = like.shape[1:], _piece_size(requests[0].term)
     jobs: list[tuple[slice, ...]] = [(rows,) for rows in _row_spans(like, size)]
@@ -67,15 +98,15 @@ def reduce_terms(requests: Sequence[Request], weight: ndarray | None, draws: Dra
         jobs = list(product(pieces(len(like), size), pieces(columns[0], abreast)))
     is_vector = by_column or prod(columns) == 1
 
-    def flat(x: ndarray, job: tuple[slice, ...]) -> ndarray:
-        x = x[job[: x.ndim]]
+    def flat(x: ndarray, job: tuple[slice, ...], dtype: Any = None) -> ndarray:
+        x = np.asarray(x[job[: x.ndim]], dtype)
         return plain(x.T if by_column else x).ravel()
 
     def reduce(job: tuple[slice, ...]) -> list[Any]:
         """All the terms of a piece in turn, while it is in the cache."""
-        w = None if weight is None else flat(weight, job)
+        w = None if weight is None else flat(weight, job, f64)
         ready, sums = dict[int, ndarray](), []
-        for term, a, b, how, centre in requests:
+        for (term, a, b, how), centre in zip(requests, given, strict=True):
             for x in (a, b):
                 if id(x) not in ready:
                     ready[id(x)] = flat(x, job)
@@ -93,8 +124,7 @@ def reduce_terms(requests: Sequence[Request], weight: ndarray | None, draws: Dra
             sums = np.add.reduce(table, 1)
             if request.how == "max":
                 sums[1] = table[1].max(0)
-        total, first, second = sums.reshape(3, *columns)
-        results.append(Sums(total, first, second if request.how == "spread" else None))
+        results.append(sums.reshape(3, *columns))
     return results
 
 
@@ -117,7 +147,7 @@ def _vector_reducer(term: Term, how: Reduction) -> Function:
                 if spread:
                     second = add_any_order(second, weighted * value)
                 if weight is not None:
-                    total = add_any_order(total, weight[own + i])
+                    total = add_any_order(total, weight[own + i] if weight[own + i] >= 0 else np.nan)
             sums[0, column], sums[1, column], sums[2, column] = n if weight is None else total, first, second
         return sums
 
@@ -152,9 +182,9 @@ def _column_reducer(term: Term, how: Reduction) -> Function:
                 value = term(scalar, f64(a[start + u64(j)]), f64(b[start + u64(j)])) - (centre[j] if spread else 0.0)
                 scale = 1.0 if weight is None else w[j]
                 if weight is not None:
-                    total[j] += scale
+                    total[j] += scale if scale >= 0 else np.nan
                 if largest:
-                    first[j] = scalar.maximum(first[j], value if (scale > 0) | (value != value) else -np.inf)
+                    first[j] = scalar.maximum(first[j], value if (scale > 0) | (not value < np.inf) else -np.inf)
                 else:
                     first[j] += scale * value
                 if spread:

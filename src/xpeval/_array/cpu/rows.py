@@ -32,6 +32,10 @@ def row_sum(rows: ndarray) -> ndarray:
     return _row_sum(plain(rows))
 
 
+def other_squares(rows: ndarray, column: ndarray) -> ndarray:
+    return _other_squares(plain(rows), plain(as_index(column)))
+
+
 def softmax_offsets(rows: ndarray, for_ranking: bool = False) -> tuple[ndarray, ndarray]:
     """NumPy takes the exponentials, as it does for a short block, so that equal rows tie wherever they are."""
     top, terms = _below_top(plain(rows), plain(as_index(portable.row_argmax(rows))))
@@ -124,5 +128,17 @@ def _row_sum(rows: ndarray) -> ndarray:
         total = 0.0
         for j in range(rows.shape[1]):
             total = add_any_order(total, np.float64(rows[i, j]))
+        out[i] = total
+    return out
+
+
+@kernel
+def _other_squares(rows: ndarray, column: ndarray) -> ndarray:
+    out = np.empty(len(rows))
+    for i in range(len(rows)):
+        total, own = 0.0, column[i]
+        for j in range(rows.shape[1]):
+            value = np.float64(rows[i, j])
+            total = add_any_order(total, 0.0 if j == own else value * value)
         out[i] = total
     return out

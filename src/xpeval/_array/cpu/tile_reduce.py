@@ -8,21 +8,23 @@ from numpy import float64 as f64
 from numpy import ndarray
 from numpy import uint64 as u64
 
+from ..backend import widen
 from ..portable.draws import Draws
-from ..portable.reduce import Reduction, Request, Sums, Term
+from ..portable.reduce import Reduction, Request, Term
 from ..tiles import LANES
 from . import scalar
 from .jit import Function, kernel_with, plain, plain_or_none
 
 
-def reduce_term(request: Request, weight: ndarray | None, draws: Draws) -> Sums:
-    term, a, b, how, centre = request
+def reduce_term(request: Request, centre: ndarray | None, weight: ndarray | None, draws: Draws) -> ndarray:
+    """`(3, resamples, [columns])`: the weight, and the first and second sums about `centre`."""
+    term, a, b, how = request
+    weight = None if weight is None else widen(weight)
     columns = a.shape[1:]
     centres = np.zeros((prod(columns), LANES)) if centre is None else centre.reshape(LANES, -1).T.copy()
     tables = (None if x is None else plain(x.T).reshape(-1, len(a)) for x in (a, b, weight))
     sums = _tile_reducer(term, how)(*tables, centres, plain(draws.counts.T), plain_or_none(draws.unit))
-    total, first, second = sums.reshape(3, LANES, *columns)
-    return Sums(total, first, second if how == "spread" else None)
+    return sums.reshape(3, LANES, *columns)
 
 
 @cache
@@ -50,6 +52,7 @@ def _tile_reducer(term: Term, how: Reduction) -> Function:
             for row in range(rows):
                 value = term(scalar, f64(a[column, row]), f64(b[column, row]))
                 scale = 1.0 if weight is None else weight[u64(min(column, len(weight) - 1)), row]
+                value = value if scale > 0 else 0.0
                 source = u64(row) if unit is None else u64(unit[row])
                 for lane in range(LANES):
                     w = scale * counts[source, lane]

@@ -1,9 +1,10 @@
 """An elementwise term, and its reductions over the records."""
 
 from collections.abc import Callable, Sequence
+from math import inf
 from typing import Literal, NamedTuple
 
-from ..backend import Array, namespace, widen
+from ..backend import Array, kind, namespace, widen
 from ..dispatch import primitive
 from .draws import Draws
 
@@ -24,16 +25,19 @@ class Request(NamedTuple):
     a: Array
     b: Array
     how: Reduction = "sum"
-    centre: Array | None = None
-    """For `"spread"`, of the sums' shape."""
 
 
 class Sums(NamedTuple):
     weight: Array
     first: Array
-    """The weighted sum of `term - centre`. For `"max"`, the largest term that has weight."""
-    second: Array
-    """For `"spread"`, the weighted sum of `(term - centre) ** 2`, and otherwise None."""
+    """The weighted sum of the term, less any `centre`. For `"max"`, the largest term that has weight."""
+    second: Array = None
+    """For `"spread"`, the weighted sum of `(term - centre) ** 2`."""
+    centre: Array = None
+    """For `"spread"`, a value so near the mean that `second - first**2 / weight` loses no accuracy."""
+    sound: Array = None
+    """Without draws: false if a weight is negative or not finite, or a term is NaN or infinite (for `"max"`, NaN or
+    +inf). Terms of weight 0 count here, and those that a mask leaves out do not."""
 
 
 @primitive
@@ -44,39 +48,53 @@ def apply_term(term: Term, a: Array, b: Array) -> Array:
 
 @primitive
 def reduce_terms(requests: Sequence[Request], weight: Array | None, draws: Draws | None = None) -> list[Sums]:
-    """Reduce terms of arrays of one shape over the records, in wide precision. A NaN term makes `first` NaN.
+    """Reduce terms of arrays of one shape over the records, in wide precision.
 
-    `weight` is `(records,)` or has their shape. The sums are `([resamples,] [columns])`.
+    `weight` is `(records,)` or has their shape, and is of any type: booleans are a mask. A term of weight 0 adds
+    nothing, even if it is NaN. The sums are `([resamples,] [columns])`.
     """
     return [_reduce_term(request, weight, draws) for request in requests]
 
 
 def _reduce_term(request: Request, weight: Array | None, draws: Draws | None) -> Sums:
-    term, a, b, how, centre = request
+    term, a, b, how = request
     xp = namespace(a)
     wide = widen(a)
     values = term(xp, wide, wide if b is a else widen(b))
     if values.ndim == 2:
         values = transposed(values)
         weight = weight.T if weight is not None and weight.ndim == 2 else weight
+
+    sound, nothing = None, -xp.inf if how == "max" else 0.0
+    if weight is not None:
+        is_mask, given, weight = kind(weight) == "bool", weight, widen(weight)
+        if draws is None and not is_mask:
+            sound = is_sound((xp.max if how == "max" else xp.sum)(values, axis=-1), how)
+            sound = sound & (xp.min(weight, axis=-1) >= 0) & (xp.max(weight, axis=-1) < xp.inf)
+        values = xp.where(given if is_mask else weight > 0, values, nothing)
     if draws is not None:
         weight = draws.weights(weight, a.ndim)
-    if centre is not None:
-        values = values - centre[..., None]
 
     if how == "max":
-        first = xp.max(
-            values if weight is None else xp.where((weight > 0) | xp.isnan(values), values, -xp.inf), axis=-1
-        )
-        second = None
+        first = xp.max(values if draws is None else xp.where(weight > 0, values, nothing), axis=-1)
     else:
-        weighted = values if weight is None else values * weight
-        first = xp.sum(weighted, axis=-1)
-        second = xp.sum(weighted * values, axis=-1) if how == "spread" else None
-    if weight is None:
-        return Sums(xp.full_like(first, a.shape[0]), first, second)
-    total = xp.sum(weight, axis=-1)
-    return Sums(total if total.shape == first.shape else xp.broadcast_to(total, first.shape), first, second)
+        first = xp.sum(values if weight is None else values * weight, axis=-1)
+    if draws is None and sound is None:
+        sound = is_sound(first, how)
+    total = xp.full_like(first, a.shape[0]) if weight is None else xp.sum(weight, axis=-1)
+    total = total if total.shape == first.shape else xp.broadcast_to(total, first.shape)
+    if how != "spread":
+        return Sums(total, first, sound=sound)
+
+    centre = first / xp.where(total > 0, total, 1.0)
+    values = values - centre[..., None]
+    weighted = values if weight is None else values * weight
+    return Sums(total, xp.sum(weighted, axis=-1), xp.sum(weighted * values, axis=-1), centre, sound)
+
+
+def is_sound(reduced: Array, how: Reduction) -> Array:
+    """Whether no bad term has spoilt a sum or a maximum."""
+    return (reduced if how == "max" else abs(reduced)) < inf
 
 
 @primitive

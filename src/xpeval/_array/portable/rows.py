@@ -1,9 +1,122 @@
 """Reductions along the rows of class scores."""
 
+from typing import NamedTuple
+
 from ..backend import Array, arange, as_index, bits, kind, namespace, widen
 from ..blocks import map_rows
 from ..dispatch import primitive
 from .sort import gather
+
+
+class RowSummary(NamedTuple):
+    """What `row_summary` finds, with an entry for each row. A field that was not wanted is None."""
+
+    best: Array = None
+    """As `row_argmax`. This and `rank` may be of any signed type that holds the number of classes."""
+    rank: Array = None
+    """The true class's `row_rank`."""
+    top: Array = None
+    """The largest score, or NaN if the row holds one. This and the other floats are wide."""
+    own: Array = None
+    """The true class's score."""
+    total: Array = None
+    squares: Array = None
+    """The sum of the squared scores of the classes other than the true one."""
+    improbable: Array = None
+    """Whether a score is NaN, or outside 0 to 1."""
+    log_sum: Array = None
+    """As in `softmax_offsets`: NaN if the row has no softmax, and otherwise -log of its largest probability."""
+    log_own: Array = None
+    """The log of the softmax at the true class, or NaN if the row has no softmax."""
+    softmax_squares: Array = None
+    """As `squares`, of the softmax."""
+
+
+NEEDS_TRUTH = frozenset({"rank", "own", "squares", "log_own", "softmax_squares"})
+NEEDS_SOFTMAX = frozenset({"log_sum", "log_own", "softmax_squares"})
+
+
+@primitive
+def row_summary(scores: Array, truth: Array | None, wanted: frozenset[str]) -> RowSummary:
+    """The `wanted` fields for `(..., classes)` scores, whose leading axes are flattened.
+
+    `truth` is a vector of integers or booleans. One that is out of range, such as padding, counts as the nearest class.
+    """
+    if wanted == {"best"}:  # alone, it can read a table that is stored by column in place
+        return RowSummary(best=row_argmax(scores))
+    columns = () if wanted.isdisjoint(NEEDS_TRUTH) else (clamp(truth, scores.shape[-1] - 1),)
+
+    def of_block(rows: Array, column: Array = None) -> tuple[Array, ...]:
+        block = _Block(rows, column)
+        return tuple([getattr(block, name)() for name in wanted])
+
+    return RowSummary(**dict(zip(wanted, map_rows(of_block, scores, *columns), strict=True)))
+
+
+class _Block:
+    """Each field of a `RowSummary`, for `(rows, classes)` scores and their true columns."""
+
+    def __init__(self, rows: Array, column: Array) -> None:
+        self.rows, self.column, self.xp = rows, column, namespace(rows)
+        self._offsets: tuple[Array, Array] | None = None
+
+    def offsets(self) -> tuple[Array, Array]:
+        if self._offsets is None:
+            self._offsets = softmax_offsets(self.rows)
+        return self._offsets
+
+    def best(self) -> Array:
+        return row_argmax(self.rows)
+
+    def rank(self) -> Array:
+        return row_rank(self.rows, self.column)
+
+    def top(self) -> Array:
+        xp, best = self.xp, self.best()
+        return xp.where(best < 0, xp.nan, widen(pick(self.rows, xp.maximum(as_index(best), 0))))
+
+    def own(self) -> Array:
+        return widen(pick(self.rows, self.column))
+
+    def total(self) -> Array:
+        return row_sum(self.rows)
+
+    def squares(self) -> Array:
+        return other_squares(self.rows, self.column)
+
+    def improbable(self) -> Array:
+        return row_improbable(self.rows)
+
+    def log_sum(self) -> Array:
+        return self.offsets()[1]
+
+    def log_own(self) -> Array:
+        return log_softmax(pick(self.rows, self.column)[:, None], *self.offsets())[:, 0]
+
+    def softmax_squares(self) -> Array:
+        return other_squares(self.xp.exp(log_softmax(self.rows, *self.offsets())), self.column)
+
+
+@primitive
+def clamp(labels: Array, most: int) -> Array:
+    """Integers or booleans as indices from 0 to `most`."""
+    xp = namespace(labels)
+    return xp.minimum(xp.maximum(as_index(labels), 0), most)
+
+
+@primitive
+def other_squares(rows: Array, column: Array) -> Array:
+    """Each row's sum of squares, but for its entry in `column`."""
+    others = namespace(rows).where(arange(rows.shape[1], rows) == as_index(column)[:, None], 0.0, widen(rows))
+    return row_sum(others * others)
+
+
+@primitive
+def row_improbable(rows: Array) -> Array:
+    """Whether each row holds NaN, or a value outside 0 to 1."""
+    xp = namespace(rows)
+    rows = xp.astype(rows, xp.int8) if kind(rows) == "bool" else rows
+    return ~((xp.min(rows, axis=1) >= 0) & (xp.max(rows, axis=1) <= 1))
 
 
 @primitive

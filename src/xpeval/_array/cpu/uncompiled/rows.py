@@ -7,7 +7,7 @@ from numpy import ndarray
 
 from ...backend import as_index, kind, widen
 from ...blocks import map_rows
-from .extent import is_finite
+from .extent import extent, is_finite
 
 
 def pick(rows: ndarray, column: ndarray) -> ndarray:
@@ -23,6 +23,19 @@ def row_argmax(scores: ndarray) -> ndarray:
 def _argmax(rows: ndarray) -> tuple[ndarray]:
     best = rows.argmax(1)  # which stops at a NaN
     return (np.where(np.isnan(pick(rows, best)), -1, best) if kind(rows) == "float" else best,)
+
+
+def clamp(labels: ndarray, most: int) -> Any:
+    low, high = extent(labels) if labels.size else (0, 0)
+    return (
+        labels if kind(labels) == "int" and labels.dtype != np.uint64 and 0 <= low <= high <= most else NotImplemented
+    )
+
+
+def row_improbable(rows: ndarray) -> Any:
+    """NumPy is slow along short rows, and nearly always the whole block passes."""
+    low, high = extent(rows) if rows.size else (0, 0)
+    return np.zeros(len(rows), bool) if low >= 0 and high <= 1 else NotImplemented
 
 
 def log_softmax(rows: ndarray, top: ndarray, log_sum: ndarray) -> Any:
