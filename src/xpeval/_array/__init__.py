@@ -57,13 +57,14 @@ from .portable.encode import EXACT_FLOATS, encode, survey
 from .portable.extent import extent, has_nan, is_finite, is_within
 from .portable.placements import placements
 from .portable.ranking import Ranking, Runs, compact, comparable, count_below, ranking, sorting_order
-from .portable.reduce import Reduction, Request, Sums, Term, apply_term, reduce_terms
+from .portable.reduce import Reduction, Request, Sums, apply_term, reduce_terms
 from .portable.resample import deletion_counts, draw_counts, draw_tile
 from .portable.rows import RowSummary, log_softmax, pick, row_argmax, row_rank, row_sum, row_summary, softmax_offsets
 from .portable.segments import segment_max, spread
 from .portable.sort import bucketize, expand, gather, select, sort_by, take_rows
 from .portable.steps import Step, Steps, StepTable, steps
 from .portable.tally import tally, tally_small_integers
+from .portable.terms import Term, call_term
 from .subsets import export_pairs, for_host, locate, n_rows, subset
 from .text import Factors, encode_text, factorize, factorize_strings, sort_factors
 from .threads import parallel_map, spans, thread_count
@@ -112,6 +113,7 @@ __all__ = [
     "block_size",
     "bucketize",
     "buffer_for",
+    "call_term",
     "column_names",
     "compact",
     "comparable",

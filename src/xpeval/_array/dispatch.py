@@ -60,6 +60,9 @@ def _tally_pays(codes: Any, shape: tuple[int, ...], weight: Any = None, draws: A
 
 TABLE = {
     # Sums of terms
+    "call_term": Forms(numpy="terms"),
+    "power_of_two": Forms(numpy="terms", library="libraries"),
+    "exponent": Forms(numpy="terms", library="libraries"),
     "apply_term": Forms("reduce", like=_last),
     "reduce_terms": Forms(
         "reduce",

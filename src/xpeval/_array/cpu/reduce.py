@@ -15,7 +15,8 @@ from .. import backend, threads
 from ..backend import widen
 from ..host import HOST
 from ..portable.draws import Draws
-from ..portable.reduce import Reduction, Request, Sums, Term, is_sound
+from ..portable.reduce import Reduction, Request, Sums, is_sound
+from ..portable.terms import Term
 from ..threads import parallel_map, pieces
 from . import scalar
 from .jit import Function, add_any_order, kernel_with, plain

@@ -8,8 +8,8 @@ from numpy import ndarray
 from numpy import uint64 as u64
 
 from .. import threads
-from ..portable.reduce import Term
 from ..portable.steps import Step, StepTable
+from ..portable.terms import Term
 from ..threads import parallel_map, spans
 from . import scalar
 from .jit import Function, add_any_order, kernel, kernel_with, plain

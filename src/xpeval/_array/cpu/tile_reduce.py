@@ -10,7 +10,8 @@ from numpy import uint64 as u64
 
 from ..backend import widen
 from ..portable.draws import Draws
-from ..portable.reduce import Reduction, Request, Term
+from ..portable.reduce import Reduction, Request
+from ..portable.terms import Term
 from ..tiles import LANES
 from . import scalar
 from .jit import Function, kernel_with, plain, plain_or_none

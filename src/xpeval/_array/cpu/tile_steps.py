@@ -8,8 +8,8 @@ from numpy import ndarray
 from numpy import uint64 as u64
 
 from ..portable.draws import Draws
-from ..portable.reduce import Term
 from ..portable.steps import Step, StepTable
+from ..portable.terms import Term
 from ..tiles import LANES
 from . import scalar
 from .jit import Function, inline, kernel, kernel_with, plain, prefetch

@@ -2,7 +2,8 @@
 
 import sys
 
-from ..backend import Array, arange, is_tensor, namespace
+from ..backend import Array, arange, is_tensor, namespace, widen
+from ..portable.elementary import ROUNDER
 from ..portable.ranking import comparable
 
 
@@ -23,3 +24,12 @@ def scatter_add(cell: Array, size: int, weight: Array | None) -> Array:
 
 def compact(values: Array) -> Array:
     return comparable(values).contiguous() if is_tensor(values) else NotImplemented
+
+
+def power_of_two(k: Array) -> Array:
+    xp = namespace(k)
+    return ((k + (ROUNDER + 1023)).view(xp.int64) << 52).view(xp.float64)
+
+
+def exponent(x: Array) -> Array:
+    return widen(x.view(namespace(x).int64) >> 52) - 1023.0

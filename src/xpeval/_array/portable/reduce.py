@@ -1,19 +1,13 @@
 """An elementwise term, and its reductions over the records."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from math import inf
 from typing import Literal, NamedTuple
 
 from ..backend import Array, kind, namespace, widen
 from ..dispatch import primitive
 from .draws import Draws
-
-Term = Callable[..., Array]
-"""An elementwise function whose first argument is a namespace.
-
-It runs as array code, or is compiled into a kernel. So it may use only arithmetic, comparisons, constants
-and `abs`, `exp`, `log`, `log1p`, `maximum`, `minimum`, `sqrt` and `where` from that namespace.
-"""
+from .terms import Term, call_term
 
 Reduction = Literal["sum", "spread", "max"]
 
@@ -43,7 +37,8 @@ class Sums(NamedTuple):
 @primitive
 def apply_term(term: Term, a: Array, b: Array) -> Array:
     """`term(xp, a, b)` in wide precision."""
-    return term(namespace(a), widen(a), widen(b))
+    wide = widen(a)
+    return call_term(wide, term, wide, wide if b is a else widen(b))
 
 
 @primitive
@@ -60,7 +55,7 @@ def _reduce_term(request: Request, weight: Array | None, draws: Draws | None) ->
     term, a, b, how = request
     xp = namespace(a)
     wide = widen(a)
-    values = term(xp, wide, wide if b is a else widen(b))
+    values = call_term(wide, term, wide, wide if b is a else widen(b))
     if values.ndim == 2:
         values = transposed(values)
         weight = weight.T if weight is not None and weight.ndim == 2 else weight

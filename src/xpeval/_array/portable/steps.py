@@ -11,8 +11,8 @@ from ..dispatch import primitive
 from .arithmetic import running_sum
 from .draws import Draws
 from .hull import upper_hull
-from .reduce import Term
 from .sort import gather
+from .terms import Term, call_term
 
 _LONGEST_PADDED = 2**22
 
@@ -119,7 +119,7 @@ class StepTable:
             tp, fp = widen(self.tp), widen(self.fp)
             totals = (self.positives, self.negatives) if tp.ndim == 1 else (tp[..., -1:], fp[..., -1:])
             self._step = Step(widen(self.thresholds), tp[..., 1:], fp[..., 1:], tp[..., :-1], fp[..., :-1], *totals)
-        return term(self._xp, self._step, parameter)
+        return call_term(self._step.tp, term, self._step, parameter)
 
     def sum(self, term: Term, parameter: float = 0.0) -> Array:
         return self._xp.sum(self.apply(term, parameter), axis=-1)
