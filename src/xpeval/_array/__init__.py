@@ -55,7 +55,9 @@ from .portable.distances import Standing, group_distances, random_groups, resamp
 from .portable.draws import Draws, random_below
 from .portable.encode import EXACT_FLOATS, encode, survey
 from .portable.extent import extent, has_nan, is_finite, is_within
+from .portable.pairs import TwoOrders, pair_counts, rank_products, two_orders, untied_pairs
 from .portable.placements import placements
+from .portable.ranked_lists import AtRank, RankedSums, Segments, ranked_sums, segment_ranked_sums, segments_of
 from .portable.ranking import Ranking, Runs, compact, comparable, count_below, ranking, sorting_order
 from .portable.reduce import Reduction, Request, Sums, apply_term, reduce_terms
 from .portable.resample import deletion_counts, draw_counts, draw_tile
@@ -77,6 +79,7 @@ __all__ = [
     "ROUNDING",
     "Array",
     "ArrayLike",
+    "AtRank",
     "Buffer",
     "Device",
     "Draws",
@@ -85,12 +88,14 @@ __all__ = [
     "Levels",
     "MissingValueError",
     "Namespace",
+    "RankedSums",
     "Ranking",
     "Reduction",
     "Request",
     "RowFunction",
     "RowSummary",
     "Runs",
+    "Segments",
     "Standing",
     "Step",
     "StepTable",
@@ -98,6 +103,7 @@ __all__ = [
     "Stream",
     "Sums",
     "Term",
+    "TwoOrders",
     "add",
     "apply_term",
     "arange",
@@ -169,6 +175,7 @@ __all__ = [
     "n_rows",
     "namespace",
     "on_host",
+    "pair_counts",
     "parallel_map",
     "partition",
     "pick",
@@ -176,6 +183,8 @@ __all__ = [
     "placements",
     "random_below",
     "random_groups",
+    "rank_products",
+    "ranked_sums",
     "ranking",
     "ratio",
     "reduce_terms",
@@ -187,6 +196,8 @@ __all__ = [
     "row_summary",
     "sample_distance",
     "segment_max",
+    "segment_ranked_sums",
+    "segments_of",
     "select",
     "series_codes",
     "series_items",
@@ -211,6 +222,8 @@ __all__ = [
     "threads_for",
     "tiles_pay",
     "to_host",
+    "two_orders",
+    "untied_pairs",
     "weighted_mean",
     "widen",
 ]

@@ -48,6 +48,14 @@ def _last(*arguments: Any, **_: Any) -> Array:
     return arguments[-1]
 
 
+def _codes(orders: Any, *_: Any) -> Array:
+    return orders.codes
+
+
+def _work(orders: Any, weight: Any) -> int:
+    return (orders.codes if weight is None else weight).size
+
+
 def _large_or_tile(x: Array, draws: Any) -> bool:
     return is_tuned(x) if draws is None else draws.is_tile
 
@@ -112,6 +120,12 @@ TABLE = {
     "running_sum": Forms(numpy="steps"),
     "upper_hull": Forms("hull"),
     "crossings": Forms("crossings", when=lambda _, __, draws, *___, **____: draws.is_tile),
+    # Ranked lists, and pairs of orders
+    "ranked_sums": Forms("ranked_lists", when=lambda scores, *_: is_long(scores.size)),
+    "segment_ranked_sums": Forms("ranked_lists"),
+    "distinct_below": Forms("pairs"),
+    "rank_products": Forms("pairs", like=_codes, when=lambda orders, weight: is_long(_work(orders, weight))),
+    "pair_counts": Forms("pairs", like=_codes, when=lambda orders, weight, _: is_long(16 * _work(orders, weight))),
     # Resamples
     "draw_counts": Forms(like=_last),
     "draw_units": Forms(numpy="draws", like=_last),
