@@ -135,9 +135,47 @@ def test_the_positive_class_may_sort_first(model):
     X, y = blobs()
     named, metrics = np.where(y, "cancer", "normal"), ["roc_auc", "average_precision", "f1"]
     with pytest.raises(ValueError, match="pos_label"):
-        xe.cross_validate(model, X, named, metrics="roc_auc")
+        xe.cross_validate(model, X, named, metrics="average_precision")
     run = partial(xe.cross_validate, model, X, metrics=metrics, cv=xe.KFold(3, random_state=0))
     assert run(named, pos_label="cancer").mean == pytest.approx(run(y).mean)
+
+
+@pytest.mark.parametrize("labels", [["no", "yes"], ["yes", "no"], [2, 1]])
+@pytest.mark.parametrize(
+    "model", [RidgeClassifier(), GaussianNB(), lambda X, y, X_test: GaussianNB().fit(X, y).predict_proba(X_test)]
+)
+def test_symmetric_metrics_need_no_positive_class(model, labels):
+    X, y = blobs()
+    metrics = ["roc_auc", "ks_statistic", "expected_cost"]
+    metrics += [] if isinstance(model, RidgeClassifier) else ["log_loss", "brier_score_loss"]
+    run = partial(xe.cross_validate, model, X, cv=xe.KFold(3, random_state=0))
+    assert run(np.array(labels)[y], metrics=metrics).mean == pytest.approx(run(y, metrics=metrics).mean)
+    with pytest.raises(ValueError, match="pos_label"):
+        run(np.array(labels)[y], metrics="roc_auc", max_fpr=0.3)
+
+
+@pytest.mark.parametrize("labels", [["dog", "cat"], [2021, 2020]])
+def test_a_frame_of_scores_is_read_by_its_columns(labels):
+    y = np.arange(12) % 2
+    scores = pd.DataFrame(np.eye(2)[y], columns=labels)
+    cv = xe.cross_validate(given, scores, np.array(labels)[y], metrics=["accuracy", "roc_auc"], cv=2)
+    assert cv.mean == {"accuracy": 1, "roc_auc": 1}
+
+
+def test_a_metrics_own_weights_are_split_with_the_rows():
+    (X, y), weight = blobs(), np.arange(90) % 4
+    own = xe.cross_validate(GaussianNB, X, y, metrics=partial(xe.f1_score, sample_weight=weight), cv=3)
+    assert own.mean == xe.cross_validate(GaussianNB, X, y, metrics="f1", sample_weight=weight, cv=3).mean
+
+
+@pytest.mark.parametrize("n_jobs", [None, 2])
+def test_the_fitted_models_can_be_kept(n_jobs):
+    X, y = blobs()
+    cv = xe.cross_validate(GaussianNB, X, y, cv=3, return_estimator=True, n_jobs=n_jobs)
+    for fold, model in enumerate(cv.estimators):
+        assert np.allclose(model.theta_, GaussianNB().fit(X[cv.folds != fold], y[cv.folds != fold]).theta_)
+    assert len(cv.estimators) == 3
+    assert xe.cross_validate(GaussianNB, X, y, cv=3).estimators is None
 
 
 def test_thresholds_logits_and_other_libraries_metrics():
@@ -295,7 +333,7 @@ def test_fits_spread_over_a_dask_cluster():
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"model": GaussianNB}, "Pass an instance"),
+        ({"model": given, "metrics": "f1", "return_estimator": True}, "needs an estimator"),
         ({"model": "forest"}, "no fit method"),
         ({"model": given}, "metrics is needed"),
         ({"model": given, "metrics": "f1", "return_model_size": True}, "needs an estimator"),

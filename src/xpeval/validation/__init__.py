@@ -9,6 +9,8 @@ from .holdout import HoldOut, train_test_split
 from .out_of_bag import OutOfBag
 from .point632 import Bootstrap632, bootstrap_632
 from .result import CrossValidation
+from .searches import scorer
+from .time_series import TimeSeriesSplit
 
 __all__ = [
     "BiasVariance",
@@ -20,9 +22,11 @@ __all__ = [
     "LearnerComparison",
     "LeaveOneOut",
     "OutOfBag",
+    "TimeSeriesSplit",
     "bias_variance",
     "bootstrap_632",
     "compare_learners",
     "cross_validate",
+    "scorer",
     "train_test_split",
 ]

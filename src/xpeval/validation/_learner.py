@@ -2,66 +2,44 @@
 
 import pickle
 from collections.abc import Mapping
-from copy import deepcopy
 from dataclasses import dataclass, field
 from time import perf_counter
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._array import Array, arange, as_array, device_of, is_text, n_rows, namespace, place, subset, to_host, widen
+from .._array import (
+    Array,
+    arange,
+    as_array,
+    column_names,
+    device_of,
+    is_text,
+    n_rows,
+    namespace,
+    place,
+    subset,
+    to_host,
+    widen,
+)
 from .._intake import Label, as_labels, class_array, positions
 from ._labels import read_labels
-
-Model: TypeAlias = Any
-"""An estimator with `fit` and `predict`, or a callable `fit_predict(X_train, y_train, X_test)`."""
+from ._models import Model, ModelSource, tags
+from ._nested import given_groups, uses_groups
+from ._trained import training_no_outer_model
 
 Responses = dict[str, Array]
 """What the model predicted, by the name of the method. A callable's result counts as `predict`'s."""
 
 
-def is_estimator(model: Model) -> bool:
-    if isinstance(model, type):
-        raise TypeError(f"model is the class {model.__name__}. Pass an instance, as in {model.__name__}().")
-    if not hasattr(model, "fit") and not callable(model):
-        raise TypeError(
-            f"model is a {type(model).__name__}, which has no fit method and is not callable. "
-            "Pass an estimator, or a function fit_predict(X_train, y_train, X_test)."
-        )
-    return hasattr(model, "fit")
+class Examples(NamedTuple):
+    """What is split. Each is a task's argument of its own, so that joblib maps it, and Dask scatters it, only once."""
 
-
-def _tags(model: Model) -> Any:
-    return model.__sklearn_tags__() if hasattr(model, "__sklearn_tags__") and hasattr(model, "get_params") else None
-
-
-def declared_task(model: Model) -> str | None:
-    """`"classifier"` or `"regressor"`, if the model says so in scikit-learn's way."""
-    task = getattr(model, "_estimator_type", None) or getattr(_tags(model), "estimator_type", None)
-    return task if task in ("classifier", "regressor") else None
-
-
-def unfitted(model: Model) -> Model:
-    return _clone(model) if is_estimator(model) else model
-
-
-def _clone(value: Any) -> Any:
-    """An estimator among the parameters is made anew too: a fitted one may have seen the test rows."""
-    if type(value) in (list, tuple):
-        return type(value)(map(_clone, value))
-    if type(value) is dict:
-        return {name: _clone(item) for name, item in value.items()}
-    if isinstance(value, type):
-        return value
-    if hasattr(value, "__sklearn_clone__"):
-        return value.__sklearn_clone__()
-    return type(value)(**_clone(value.get_params(deep=False))) if hasattr(value, "get_params") else value
-
-
-def votes_by_pairs(model: Model) -> bool:
-    """Whether the decision function has a column for each pair of classes. Of three classes there are three."""
-    settings = model.get_params() if hasattr(model, "get_params") else {}
-    return any(name.endswith("decision_function_shape") and value == "ovo" for name, value in settings.items())
+    X: Any
+    y: Any
+    groups: Any = None
+    X_test: Any = None
+    """If given, the test indices are of these rows."""
 
 
 def as_data(data: Any) -> Any:
@@ -75,7 +53,7 @@ def as_data(data: Any) -> Any:
     return array if array.dtype.kind in "biuf" else data
 
 
-def as_target(y: Any, truth: Array) -> Any:
+def as_target(y: Any, truth: Array | None) -> Any:
     """What the model is fitted to: `y` as it came, or in place of a list, the array that it was read as."""
     return truth if isinstance(y, list | tuple | range) else y
 
@@ -94,15 +72,15 @@ class Fit(NamedTuple):
     train_responses: Responses
     fit_time: float
     predict_time: float
-    model_bytes: int
+    model_bytes: int = 0
+    model: Model = None
 
 
 @dataclass
 class Learner:
     """What to do on each split. It is sent to the workers."""
 
-    model: Model
-    """Unfitted, and copied for each fit."""
+    source: ModelSource
     methods: tuple[str, ...] = ("predict",)
     classes: tuple[Label, ...] | None = None
     """If given, class scores get a column for each of these."""
@@ -113,43 +91,47 @@ class Learner:
     fit_params: Mapping[str, Any] = field(default_factory=dict)
     on_train: bool = False
     weigh_model: bool = False
+    keep_model: bool = False
 
     def __post_init__(self) -> None:
-        tags = _tags(self.model)
-        self._pairwise = tags is not None and tags.input_tags.pairwise
+        declared = tags(self.source.example)
+        self._pairwise = declared is not None and declared.input_tags.pairwise
 
     def _features(self, X: Any, rows: Array, train: Array) -> Any:
         """A precomputed kernel or distance has a column for each row, and the model sees only the training ones."""
         return subset(subset(X, rows).T, train).T if self._pairwise else subset(X, rows)
 
-    def fit(self, X: Any, y: Any, train: Array, test: Array, X_test: Any = None) -> Fit:
-        """`test` indexes `X_test` if there is one."""
+    def fit(self, train: Array, test: Array, X: Any, y: Any, groups: Any = None, X_test: Any = None) -> Fit:
+        """The arguments after the split are those of `Examples`."""
         n, n_test = n_rows(X, "X"), test.shape[0]
-        X_train, y_train = self._features(X, train, train), subset(y, train)
-        params = {name: subset(x, train) if _has_rows(x, n) else x for name, x in self.fit_params.items()}
-        if not hasattr(self.model, "fit"):
+        X_train, y_train = self._features(X, train, train), None if y is None else subset(y, train)
+        params = {name: subset(x, train) if has_rows(x, n) else x for name, x in self.fit_params.items()}
+        X_test = X if X_test is None else X_test
+        if not self.source.is_estimator:
             # One call predicts both sets, so that both scores are of the same fitted model.
             rows = namespace(test).concat([test, train]) if self.on_train else test
-            asked, start = subset(X if X_test is None else X_test, rows), perf_counter()
-            predicted = self.model(X_train, y_train, asked, **params)
-            seconds = perf_counter() - start
+            with training_no_outer_model(fit_predict := self.source.example):
+                asked, start = subset(X_test, rows), perf_counter()
+                predicted = fit_predict(X_train, y_train, asked, **params)
+                seconds = perf_counter() - start
             predicted = self._aligned("predict", predicted, rows.shape[0], None, y, train)
             if not self.on_train:
-                return Fit({"predict": predicted}, {}, seconds, 0.0, 0)
+                return Fit({"predict": predicted}, {}, seconds, 0.0)
             index = arange(rows.shape[0], rows)
             parts = [{"predict": subset(predicted, part)} for part in (index[:n_test], index[n_test:])]
-            return Fit(parts[0], parts[1], seconds, 0.0, 0)
+            return Fit(parts[0], parts[1], seconds, 0.0)
 
-        model = deepcopy(self.model)
-        start = perf_counter()
-        model.fit(X_train, y_train, **params)
-        fit_time = perf_counter() - start
+        model = self.source.new()
+        groups = subset(groups, train) if groups is not None and uses_groups(model) else None
+        with given_groups(model, groups, params) as keywords:
+            start = perf_counter()
+            model.fit(X_train, y_train, **keywords)
+            fit_time = perf_counter() - start
         del X_train, y_train
-        responses, predict_time = self._ask(model, X if X_test is None else X_test, test, y, train)
+        responses, predict_time = self._ask(model, X_test, test, y, train)
         train_responses = self._ask(model, X, train, y, train)[0] if self.on_train else {}
-        return Fit(
-            responses, train_responses, fit_time, predict_time, len(pickle.dumps(model)) if self.weigh_model else 0
-        )
+        size = len(pickle.dumps(model)) if self.weigh_model else 0
+        return Fit(responses, train_responses, fit_time, predict_time, size, model if self.keep_model else None)
 
     def _ask(self, model: Model, X: Any, rows: Array, y: Any, train: Array) -> tuple[Responses, float]:
         responses, seconds = {}, 0.0
@@ -161,7 +143,12 @@ class Learner:
             responses[method] = self._aligned(method, predicted, rows.shape[0], model, y, train)
         return responses, seconds
 
-    def _aligned(self, method: str, predicted: Any, n: int, model: Model, y: Any, train: Array) -> Array:
+    def ask_fitted(self, X: Any) -> Responses:
+        """The predictions of a model that someone else has fitted."""
+        model, n = self.source.example, n_rows(X, "X")
+        return {name: self._aligned(name, getattr(model, name)(X), n, model, None, None) for name in self.methods}
+
+    def _aligned(self, method: str, predicted: Any, n: int, model: Model, y: Any, train: Array | None) -> Array:
         """A checked array of the model's own kind, with any class columns in the order of `classes`."""
         own = getattr(model, "classes_", None) if self.classes is not None or method != "predict" else None
         if method == "predict_proba" and isinstance(predicted, list) and isinstance(own, list) and np.ndim(own[0]):
@@ -184,7 +171,9 @@ class Learner:
         if width < (2 if method == "predict" else 1):
             return device.export(scores)
         wanted = self.classes
-        if own is None and width < len(wanted):
+        if (names := column_names(predicted)) and {*names} <= {*wanted} and names != [*range(width)]:
+            own = names
+        if own is None and width < len(wanted) and train is not None:
             own, wanted = self._columns_by_width(width, read_labels(subset(y, train), "y").values.tolist())
         if own is not None:
             if len(own := as_labels(own)) != width:
@@ -202,5 +191,5 @@ class Learner:
         return trained if width == len(trained) else None, classes
 
 
-def _has_rows(value: Any, n: int) -> bool:
+def has_rows(value: Any, n: int) -> bool:
     return len(value) == n if isinstance(value, list | tuple) else tuple(getattr(value, "shape", ()))[:1] == (n,)

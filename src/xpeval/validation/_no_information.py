@@ -1,37 +1,26 @@
 """A metric's value if predictions had nothing to do with the truth: its value on all n * n pairs, never formed."""
 
 from collections.abc import Callable
-from functools import partial
 from math import prod
 
 import numpy as np
 
-from .._array import (
-    Array,
-    Stream,
-    arange,
-    as_array,
-    follow,
-    is_text,
-    namespace,
-    place,
-    shuffled,
-    sort_by,
-    subset,
-    widen,
-)
+from .._array import Array, Stream, arange, as_array, follow, is_text, namespace, place, shuffled, sort_by, widen
 from ._labels import is_vector, read_labels
-from ._scoring import Scorer, mean_of_defined
+from ._scoring import Scorer, Targets, mean_of_defined
 
 _OF_TWO_MOMENTS = ("mean_squared_error", "root_mean_squared_error", "r2_score", "explained_variance_score")
 _SMALL_TABLE = 2**22
 _SHUFFLED_ROWS = 200_000
 
 
-def no_information(scorer: Scorer, name: str, truth: Array, predicted: Array, seed: int) -> float:
-    metric, score = scorer.metrics[name].metric, partial(scorer.value, name)
-    array, n = as_array(predicted, "The predictions"), truth.shape[0]
-    if metric is not None and metric.needs == "values":
+def no_information(scorer: Scorer, name: str, predicted: Array, seed: int) -> float:
+    def score(truth: Array, predicted: Array, weight: Array | None = None) -> float:
+        return scorer.value(name, Targets(truth, weight), predicted)
+
+    metric, truth = None if scorer.per_row else scorer.metrics[name].metric, scorer.truth
+    array, n = as_array(predicted, "The predictions"), predicted.shape[0]
+    if metric is not None and metric.needs == "values" and truth is not None:
         truth = follow(truth, array, "y", "the predictions")
         if metric.name in _OF_TWO_MOMENTS and truth.ndim <= 2:
             return score(_two_points(truth, [-1, -1, 1, 1]), _two_points(array, [-1, 1, -1, 1]))
@@ -41,8 +30,8 @@ def no_information(scorer: Scorer, name: str, truth: Array, predicted: Array, se
         are_labels = scorer.needs[name] == "labels" and is_vector(array)
         if (value := _by_class_shares(score, truth, array, are_labels)) is not None:
             return value
-    shuffles = range(min(max(_SHUFFLED_ROWS // n, 4), 100))
-    return mean_of_defined([score(subset(truth, shuffled(Stream(seed, i * n), n, truth)), predicted) for i in shuffles])
+    shuffles = (shuffled(Stream(seed, i * n), n, array) for i in range(min(max(_SHUFFLED_ROWS // n, 4), 100)))
+    return mean_of_defined([scorer.value(name, scorer.at(rows), predicted) for rows in shuffles])
 
 
 def _two_points(x: Array, signs: list[float]) -> Array:

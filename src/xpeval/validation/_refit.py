@@ -8,13 +8,16 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from .._progress import progress_bar
-from ._learner import Fit, Learner
+from ._learner import Examples, Fit, Learner
 from ._splitter import Split
+from ._trained import LeakError
 
 
 class FoldError(RuntimeError):
     """A model failed on one split. The model's own exception is the `__cause__`.
 
+    Examples
+    --------
     >>> from xpeval import cross_validate
     >>> try:
     ...     cross_validate(lambda X, y, X_test: 1 / 0, range(10), range(10), metrics="r2")
@@ -62,33 +65,33 @@ class Run(NamedTuple):
 
 
 def refit(
-    learner: Learner,
-    X: Any,
-    y: Any,
-    splits: Iterable[Split],
-    run: Run,
-    record: Callable[[int, Split, Fit], None],
-    X_test: Any = None,
+    learner: Learner, examples: Examples, splits: Iterable[Split], run: Run, record: Callable[[int, Split, Fit], None]
 ) -> None:
     """Call `record` with each fit, in this process and in the order of the splits.
 
     After a failure no more fits start. Those under way are still recorded, and then a `FoldError` is raised.
     """
     from joblib import Parallel
+    from joblib.parallel import get_active_backend
 
     under_way: dict[int, Split] = {}
     failures: list[tuple[int, _Failure]] = []
     refusal: ValueError | None = None
 
     def tasks() -> Iterator[Any]:
-        for number, split in enumerate(splits):
-            if failures or refusal:
-                return
-            under_way[number] = split
-            # The data are arguments of their own, so that joblib maps them, and Dask scatters them, only once.
-            yield _attempt, (learner, X, y, *split, X_test), {}
+        nonlocal refusal
+        try:
+            for number, split in enumerate(splits):
+                if failures or refusal:
+                    return
+                under_way[number] = split
+                yield _attempt, (learner, *split, *examples), {}
+        except ValueError as error:
+            refusal = error
 
-    outcomes = Parallel(run.n_jobs, return_as="generator", batch_size=1)(tasks())
+    # joblib's "multiprocessing" pool gives no result until it has all, so its other pool of processes stands in.
+    pool = None if get_active_backend()[0].supports_return_generator else "loky"
+    outcomes = Parallel(run.n_jobs, pool, return_as="generator", batch_size=1)(tasks())
     try:
         with progress_bar(run.total or 0, run.name, run.progress) as bar:
             for number, outcome in enumerate(outcomes):
@@ -108,6 +111,8 @@ def refit(
         raise
     if refusal is not None:
         raise refusal
+    if failures and isinstance(failures[0][1].error, LeakError):
+        raise failures[0][1].error
     if failures:
         raise _fold_error(*failures[0]) from failures[0][1].error
 

@@ -3,24 +3,28 @@
 import inspect
 from collections import Counter
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from math import inf, nan
 from typing import Any
 
 import numpy as np
 
-from .._array import Array, as_array, device_of, follow, is_text, kind, namespace
-from .._intake import as_labels, refuse_non_finite
+from .._array import Array, ArrayLike, as_array, device_of, follow, is_text, kind, namespace, subset
+from .._intake import as_labels, as_weights, refuse_non_finite
 from .._readers import lenient
 from .._undefined import Mode, evaluate_as, warn
 from ..metrics._declare import Needs
 from ..metrics._naming import MetricsLike, Named, resolve_many
 from ..uncertainty.statistics import one_number
 from ._labels import is_vector, read_labels
-from ._learner import Learner, Model, Responses, declared_task, is_estimator, select_columns, unfitted, votes_by_pairs
+from ._learner import Learner, Responses, select_columns
+from ._models import Model, ModelSource, declared_task, votes_by_pairs
 from ._splitter import as_flag
 
 _DEFAULT_METRIC = {"classifier": "accuracy", "regressor": "r2"}
 _NEEDS_BY_ARGUMENT: dict[str, Needs] = {"y_score": "scores", "y_prob": "probabilities", "y_proba": "probabilities"}
+_SYMMETRIC = {"roc_auc_score", "ks_statistic", "expected_cost", "brier_score_loss", "d2_brier_score"}
+"""Given a score for each of two classes, these have one value, whichever class is called positive."""
 
 
 def read_truth(y: Any, name: str) -> Array:
@@ -43,31 +47,83 @@ def _needs(named: Named) -> Needs | None:
     return _NEEDS_BY_ARGUMENT.get(names[1]) if len(names) > 1 else None
 
 
+def scalar_metrics(metrics: MetricsLike, options: Mapping[str, Any]) -> dict[str, Named]:
+    resolved = resolve_many(metrics, options)
+    for named in resolved.values():
+        if named.metric is not None:
+            named.metric.check_keywords(named.options)
+            if not named.metric.is_scalar:
+                raise ValueError(
+                    f"{named.metric.name} gives a table or a curve, but a fold's score is one number. "
+                    "Call it on the out-of-fold predictions instead."
+                )
+    return resolved
+
+
+def per_row_options(named: Named) -> dict[str, ArrayLike]:
+    names = ("sample_weight", *getattr(named.metric, "per_row", ()))
+    return {name: named.options[name] for name in names if named.options.get(name) is not None}
+
+
+def _takes_truth(named: Named) -> bool:
+    return named.metric is None or bool(named.metric.arguments[0])
+
+
+@dataclass
+class Targets:
+    """What the predictions for some rows are scored against."""
+
+    truth: Array | None
+    weight: Array | None = None
+    rows: Array | None = None
+    """Which of the data's rows these are. None for all."""
+    _cuts: dict[int, ArrayLike] = field(default_factory=dict)
+
+    def cut(self, data: ArrayLike) -> ArrayLike:
+        """These rows of an option such as `query`. Metrics that share the option get the same object."""
+        if id(data) not in self._cuts:
+            self._cuts[id(data)] = data if self.rows is None else subset(data, self.rows)
+        return self._cuts[id(data)]
+
+
 class Scorer:
-    def __init__(self, model: Model, truth: Array, metrics: MetricsLike | None, options: Mapping[str, Any]) -> None:
-        is_callable, task = not is_estimator(model), declared_task(model)
+    def __init__(
+        self,
+        source: ModelSource,
+        y: ArrayLike | None,
+        metrics: MetricsLike | None,
+        options: Mapping[str, Any],
+        sample_weight: ArrayLike | None = None,
+    ) -> None:
+        model, task = source.example, declared_task(source.example)
         if metrics is None and task is None:
             raise TypeError(
                 "metrics is needed, because the model does not say whether it is a classifier or a regressor. "
                 "Pass, say, metrics='accuracy' or metrics='r2'."
             )
-        self.metrics = resolve_many(_DEFAULT_METRIC[str(task)] if metrics is None else metrics, options)
+        self.metrics = scalar_metrics(_DEFAULT_METRIC[str(task)] if metrics is None else metrics, options)
         self.needs = {name: _needs(named) for name, named in self.metrics.items()}
-        for named in self.metrics.values():
-            if named.metric is not None:
-                named.metric.check_keywords(named.options)
-                if not named.metric.is_scalar:
-                    raise ValueError(
-                        f"{named.metric.name} gives a table or a curve, but a fold's score is one number. "
-                        "Call it on the out-of-fold predictions instead."
-                    )
+        self.per_row = {name: x for named in self.metrics.values() for name, x in per_row_options(named).items()}
+        judged = [name for name, named in self.metrics.items() if _takes_truth(named)]
+        self.truth = truth = None if y is None and not judged else read_truth(y, "y")
+        self.weight = None if sample_weight is None else as_weights(sample_weight, "sample_weight")
 
-        known = {needs != "values" for needs in self.needs.values() if needs is not None}
-        whole = is_text(truth) or kind(truth) != "float"
-        self.has_classes = truth.ndim == 1 and (task == "classifier" if task else any(known) if known else whole)
-        self.classes = tuple(read_labels(truth, "y").values.tolist()) if self.has_classes else None
-        self.method = {name: "predict" if is_callable else self._method(model, name) for name in self.metrics}
-        self._model, self._undefined = model, Counter[tuple[str, str]]()
+        self.classes: tuple[Any, ...] | None = None
+        if truth is not None and truth.ndim == 1:
+            known = {self.needs[name] != "values" for name in judged if self.needs[name] is not None}
+            whole = is_text(truth) or kind(truth) != "float"
+            if task == "classifier" if task else any(known) if known else whole:
+                self.classes = tuple(read_labels(truth, "y").values.tolist())
+        self.method = {name: self._method(model, name) if source.is_estimator else "predict" for name in self.metrics}
+        self._source, self._undefined = source, Counter[tuple[str, str]]()
+
+    @property
+    def has_classes(self) -> bool:
+        return self.classes is not None
+
+    def at(self, rows: Array | None) -> Targets:
+        truth, weight = (x if x is None or rows is None else subset(x, rows) for x in (self.truth, self.weight))
+        return Targets(truth, weight, rows)
 
     def _method(self, model: Model, name: str) -> str:
         needs, options = self.needs[name], self.metrics[name].options
@@ -100,29 +156,27 @@ class Scorer:
         filler = 0.0 if {"scores", "probabilities"} & {*self.needs.values()} and not logits else -inf
         methods = tuple(dict.fromkeys(self.method.values()))
         padding = tuple(named.options.get("ignore_index") for named in self.metrics.values())
-        return Learner(unfitted(self._model), methods, self.classes, filler, padding, **settings)
+        return Learner(self._source, methods, self.classes, filler, padding, **settings)
 
-    def of_fold(
-        self, truth: Array, responses: Responses, weight: Array | None, *, note: bool = True
-    ) -> dict[str, float]:
+    def of_fold(self, targets: Targets, responses: Responses, *, note: bool = True) -> dict[str, float]:
         """With `note`, a metric that is undefined here is counted, for `warn_of_undefined`."""
         values, summaries = {}, list[tuple[Any, Any]]()
         for name, method in self.method.items():
             named = self.metrics[name]
-            empty = _is_empty(truth, weight, named.options.get("ignore_index"))
-            values[name] = nan if empty else self.value(name, truth, responses[method], weight, "resample", summaries)
+            empty = _is_empty(targets.truth, targets.weight, named.options.get("ignore_index"))
+            values[name] = nan if empty else self.value(name, targets, responses[method], "resample", summaries)
             if values[name] != values[name]:
                 if named.metric is not None and not empty:
-                    values[name] = self.value(name, truth, responses[method], weight, "quiet", summaries)
+                    values[name] = self.value(name, targets, responses[method], "quiet", summaries)
                 if note:
                     value = values[name]
                     outcome = "are NaN, and left out of the mean" if value != value else f"count as {value:g}"
                     self._undefined[name, outcome] += 1
         return values
 
-    def of_all(self, truth: Array, responses: Responses, weight: Array | None, mode: Mode) -> dict[str, float]:
+    def of_all(self, targets: Targets, responses: Responses, mode: Mode) -> dict[str, float]:
         summaries: list[tuple[Any, Any]] = []
-        return {name: self.value(name, truth, responses[m], weight, mode, summaries) for name, m in self.method.items()}
+        return {name: self.value(name, targets, responses[m], mode, summaries) for name, m in self.method.items()}
 
     def warn_of_undefined(self, total: int, splits: str, advice: str = "") -> None:
         """Once for each metric, instead of once for each fold."""
@@ -132,17 +186,20 @@ class Scorer:
     def value(
         self,
         name: str,
-        truth: Array,
+        targets: Targets,
         predicted: Array,
-        weight: Array | None = None,
         mode: Mode = "quiet",
         summaries: list[tuple[Any, Any]] | None = None,
     ) -> float:
         """Metrics that read the same predictions in the same way share a summary, through `summaries`."""
         named, method = self.metrics[name], self.method[name]
+        truth, weight = targets.truth if _takes_truth(named) else None, targets.weight
         options = named.options if weight is None else {"sample_weight": weight, **named.options}
+        options = options | {option: targets.cut(x) for option, x in per_row_options(named).items()}
+        if self._is_symmetric(named, predicted):
+            options["pos_label"] = (self.classes or ())[1]
         metric, source = named.metric, id(predicted)
-        if (column := self._positive_column(named, predicted)) is not None:
+        if (column := self._positive_column(named, options, predicted)) is not None:
             predicted = predicted[:, column]
         if metric is None:
             arguments = _as_one_kind(truth, predicted, options)
@@ -176,7 +233,7 @@ class Scorer:
         if classes is None or not named.takes("labels"):
             return predicted, options
         has_columns = tuple(predicted.shape[1:]) == (len(classes),)
-        if method == "decision_function" and len(classes) > 2 and self.needs[named.name] == "scores":
+        if method == "decision_function" and has_columns and self.needs[named.name] == "scores":
             options = {"from_logits": False, **options}
         if method == "decision_function" and len(classes) == 2 and has_columns and options.get("from_logits"):
             predicted = predicted / 2  # each column is a whole logit, and the metric takes their difference
@@ -187,9 +244,16 @@ class Scorer:
             options = {**options, "labels": classes}
         return predicted, options
 
-    def _positive_column(self, named: Named, predicted: Array) -> int | None:
+    def _is_symmetric(self, named: Named, predicted: Array) -> bool:
+        """Whether the metric needs a positive class only to pick a column, and either will do."""
+        if named.metric is None or named.metric.name not in _SYMMETRIC or named.options.get("pos_label") is not None:
+            return False
+        has_columns = len(self.classes or ()) == 2 and tuple(predicted.shape[1:]) == (2,)
+        return has_columns and named.options.get("max_fpr") in (None, 1)
+
+    def _positive_column(self, named: Named, options: dict[str, Any], predicted: Array) -> int | None:
         """Which of an estimator's two columns to score alone, as scikit-learn does. None to pass all."""
-        classes, options = self.classes or (), named.options
+        classes = self.classes or ()
         if self.method[named.name] == "predict" or len(classes) != 2 or tuple(predicted.shape[1:]) != (2,):
             return None
         if named.metric is not None and named.takes("k"):
@@ -199,9 +263,9 @@ class Scorer:
         return 1 if named.metric is None or classes in ((0, 1), (-1, 1)) else None
 
 
-def _is_empty(truth: Array, weight: Array | None, ignore_index: Any) -> bool:
+def _is_empty(truth: Array | None, weight: Array | None, ignore_index: Any) -> bool:
     """Whether every element of a fold is ignored or has no weight."""
-    if ignore_index is None:
+    if ignore_index is None or truth is None:
         return weight is not None and not namespace(weight).any(weight > 0)
     kept = truth != ignore_index
     xp = namespace(kept)

@@ -1,15 +1,30 @@
 """What the splitters share: scikit-learn's protocol, and reading the data to be split."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from .._array import Array, ArrayLike, Device, as_index, export_pairs, locate, n_rows, on_host, place, subset
-from .._intake import as_generator
+from .._array import (
+    Array,
+    ArrayLike,
+    Device,
+    as_index,
+    export_pairs,
+    has_time_index,
+    locate,
+    n_rows,
+    namespace,
+    on_host,
+    place,
+    subset,
+    tally,
+)
+from .._intake import as_generator, refuse_misaligned
 from ..uncertainty.engine import RandomState as RandomState
 from ._labels import Labels, read_keys
+from ._trained import LeakError
 
 Split = tuple[Array, Array]
 """The indices of the training rows and of the test rows."""
@@ -26,14 +41,48 @@ def as_flag(name: str, value: object, mend: str = "") -> bool:
 
 
 def common_length(**arrays: Any) -> int:
-    """The number of rows of every array that is not None."""
+    """The number of rows of every array that is not None. Their indexes must not disagree on the order."""
     (first, n), *others = [(name, n_rows(x, name)) for name, x in arrays.items() if x is not None] or [("X", 0)]
     for name, length in others:
         if length != n:
             raise ValueError(f"{first} has {n:,} rows, but {name} has {length:,}. Pass one entry for each row in both.")
     if n == 0:
         raise ValueError(f"{first} is empty. Pass at least two rows to split.")
+    refuse_misaligned(arrays)
     return n
+
+
+def time_indexed(**arrays: Any) -> str | None:
+    """The name of the first array whose rows are labelled with times."""
+    return next((name for name, x in arrays.items() if has_time_index(x)), None)
+
+
+def refuse_unsorted_times(**arrays: Any) -> None:
+    if (name := time_indexed(**arrays)) and not has_time_index(arrays[name], rising=True):
+        raise ValueError(
+            f"{name} has a time index that is not in order, so TimeSeriesSplit would train on rows later than those it "
+            "tests. Call .sort_index() on X and y first, with level= if the times are one level of several."
+        )
+
+
+def refuse_shared_groups(groups: Labels, split: Split, name: str) -> None:
+    train, test = (tally((subset(groups.codes, rows),), (groups.size,)) > 0 for rows in split)
+    if shared := int(namespace(train).sum(as_index(train & test))):
+        raise LeakError(
+            f"{name} puts {shared:,} of the {groups.size:,} groups on both sides, so the model would be tested on "
+            "groups that it has trained on. Use a splitter that keeps groups whole, such as xpeval.KFold(5), or leave "
+            "groups= out if they may be shared."
+        )
+
+
+def routing_request(owner: object, method: str, requests: Mapping[str, bool | str | None]) -> Any:
+    """What `method` asks of scikit-learn's metadata routing. Only scikit-learn calls for this."""
+    from sklearn.utils.metadata_routing import MetadataRequest
+
+    request = MetadataRequest(owner=type(owner).__name__)
+    for name, alias in requests.items():
+        getattr(request, method).add_request(param=name, alias=alias)
+    return request
 
 
 class Sample(NamedTuple):
@@ -74,11 +123,19 @@ class Splitter(ABC):
     """A splitter draws its seed when it is made, so that it gives every learner the same splits."""
 
     stratify = False
+    _groups_request: bool | str | None = True
 
     def split(self, X: ArrayLike, y: ArrayLike | None = None, groups: ArrayLike | None = None) -> Iterator[Split]:
         """Yield `(train, test)`: int64 row indices on the device of `X`, made one pair at a time.
 
-        `y` is `(n,)` class labels, for stratifying. `groups` is `(n,)` labels, and no group is on both sides.
+        Parameters
+        ----------
+        X : array, data frame, sparse matrix or list of n rows
+            Only its length and its device matter.
+        y : array of shape (n,), optional
+            Class labels, for stratifying.
+        groups : array of shape (n,), optional
+            A label for each row. No group is on both sides of a split.
         """
         n, device = common_length(X=X, y=y, groups=groups), locate(X if X is not None else y)
         if self.stratify and y is None:
@@ -97,6 +154,15 @@ class Splitter(ABC):
     @abstractmethod
     def get_n_splits(self, X: ArrayLike = None, y: ArrayLike = None, groups: ArrayLike = None) -> int:
         """How many pairs `split` yields."""
+
+    def set_split_request(self, *, groups: bool | str | None) -> Self:
+        """Under scikit-learn's metadata routing, say whether to be passed `groups`, as by default, or by which name."""
+        self._groups_request = groups
+        return self
+
+    def get_metadata_routing(self) -> Any:
+        """For scikit-learn."""
+        return routing_request(self, "split", {"groups": self._groups_request})
 
     def _check(self, sample: Sample) -> None:
         if sample.n_units < 2:

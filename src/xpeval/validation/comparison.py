@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import islice
 from math import isclose
 from typing import TYPE_CHECKING, Any
 
@@ -9,14 +10,17 @@ import numpy as np
 
 from .._array import ROUNDING, Array, as_array, device_of, to_host
 from .._display import Table, Tabular, number
+from .._docstrings import documented
 from .._progress import progress_bar
 from ..metrics._naming import MetricLike, resolve
 from ..significance import FriedmanResult, NemenyiResult, friedman_test, nemenyi_test
 from ..significance._scores import refuse_missing_cells
-from ._learner import Model
-from ._protocol import Protocol, splits_of, with_folds
-from ._scoring import Scorer, direction, read_truth
-from ._splitter import RandomState, Splitter, common_length
+from ._learner import as_data
+from ._models import Model, read_model
+from ._parameters import PARAMETERS
+from ._protocol import MAX_FITS, Protocol, is_fold_count, splits_of, with_folds
+from ._scoring import Scorer, direction
+from ._splitter import RandomState, Split, Splitter, common_length
 from .cross_validation import cross_validate
 from .result import CrossValidation
 
@@ -28,6 +32,8 @@ if TYPE_CHECKING:
 class LearnerComparison(Tabular):
     """The result of `compare_learners`.
 
+    Examples
+    --------
     >>> learners = {"copy": lambda X, y, X_test: X_test, "flip": lambda X, y, X_test: 1 - X_test}
     >>> compare_learners(learners, {"a": ([0, 1] * 10, [0, 1] * 10), "b": ([0, 1] * 10, [1, 0] * 10)})
     accuracy (higher is better)
@@ -75,6 +81,7 @@ class LearnerComparison(Tabular):
         return Table(title, ["", *map(str, self.learners)], rows)
 
 
+@documented(PARAMETERS)
 def compare_learners(
     learners: Mapping[Any, Model],
     datasets: Mapping[Any, tuple[Any, ...]],
@@ -88,11 +95,28 @@ def compare_learners(
     progress: bool | None = None,
     **options: Any,
 ) -> LearnerComparison:
-    """Cross-validate each of `learners` on each of `datasets`, `(X, y)` or `(X, y, groups)`, with the same splits.
+    """Cross-validate each learner on each data set, with the same splits for all the learners.
 
-    A score is the mean over the folds, or with `pooled=True` the metric on all out-of-fold predictions. A metric of
-    your own needs `higher_is_better`. The other keywords are those of `cross_validate`.
+    Parameters
+    ----------
+    learners : dict
+        From names to models, each as `cross_validate` takes it.
+    datasets : dict
+        From names to `(X, y)` or `(X, y, groups)`.
+    pooled : bool
+        Score all the out-of-fold predictions at once, in place of the mean over the folds.
+    random_state : int or numpy.random.Generator, optional
+        Shuffles the folds when `cv` is a number.
+    **options
+        Keywords for `cross_validate`, and through it for the metric.
 
+    Returns
+    -------
+    LearnerComparison
+        The `(data sets, learners)` scores, with their tests and each cell's cross-validation.
+
+    Examples
+    --------
     >>> learners = {"copy": lambda X, y, X_test: X_test, "zero": lambda X, y, X_test: 0 * X_test}
     >>> datasets = {n: ([0, 1] * n, [0, 1] * n) for n in (10, 20, 30)}
     >>> compare_learners(learners, datasets, metric="error_rate").friedman().mean_ranks
@@ -102,7 +126,8 @@ def compare_learners(
         if not isinstance(given, Mapping) or not given:
             raise TypeError(f"{argument} is not a dict with at least one entry. Pass a dict from names to {argument}.")
     named = resolve(metric)
-    higher_is_better, cv = direction(named, higher_is_better), list(cv) if isinstance(cv, Iterator) else cv
+    higher_is_better = direction(named, higher_is_better)
+    cv = list(islice(cv, MAX_FITS + 1)) if isinstance(cv, Iterator) else cv
     for name, data in datasets.items():
         if not isinstance(data, tuple | list) or len(data) not in (2, 3):
             raise TypeError(f"datasets[{name!r}] is not (X, y) or (X, y, groups). Pass such a tuple.")
@@ -111,10 +136,12 @@ def compare_learners(
     results: dict[Any, dict[Any, CrossValidation]] = {name: {} for name in datasets}
     with progress_bar(len(learners) * len(datasets), "compare_learners", progress) as bar:
         for name, (X, y, *groups) in datasets.items():
-            has_classes = Scorer(next(iter(learners.values())), read_truth(y, "y"), [metric], {}).has_classes
-            shared = {"cv": with_folds(cv, has_classes, random_state), "groups": groups[0] if groups else None}
-            if not isinstance(shared["cv"], Splitter):  # another library's may draw anew on each call
-                shared = {"cv": list(splits_of(cv, X, y, shared["groups"])[0])}
+            shared = {"cv": cv, "groups": groups[0] if groups else options.get("query") if is_fold_count(cv) else None}
+            if is_fold_count(cv):
+                first = Scorer(read_model(next(iter(learners.values())), as_data(X)), y, [metric], {})
+                shared["cv"] = with_folds(cv, X, y, first.has_classes, random_state)
+            elif not isinstance(cv, Splitter):
+                shared["cv"] = _Drawn(list(splits_of(cv, X, y, shared["groups"])[0]))
             for learner, model in learners.items():
                 try:
                     results[name][learner] = cross_validate(
@@ -129,6 +156,16 @@ def compare_learners(
     table = np.array([_with_ties([float(cell) for cell in row]) for row in cells])
     scores = device_of(cells[0][0], as_array(cells[0][0], "scores")).export(table)
     return LearnerComparison(scores, list(learners), list(datasets), named.name, higher_is_better, results)
+
+
+@dataclass
+class _Drawn:
+    """The splits of another library's splitter, which may draw anew on each call."""
+
+    splits: list[Split]
+
+    def split(self, *_: Any) -> list[Split]:
+        return self.splits
 
 
 def _with_ties(scores: list[float]) -> list[float]:

@@ -20,21 +20,25 @@ from .._array import (
     spread,
     subset,
 )
-from .._intake import as_weights
+from .._docstrings import documented
 from .._undefined import Mode
 from ..metrics._naming import MetricsLike
-from ._learner import Fit, Model, as_data, as_target, is_estimator
-from ._protocol import Protocol, splits_of, with_folds
+from ._learner import Examples, Fit, as_data, as_target, has_rows
+from ._models import Model, read_model
+from ._nested import uses_groups
+from ._parameters import PARAMETERS
+from ._protocol import Protocol, is_fold_count, splits_of, with_folds
 from ._refit import FoldError, Run, refit
-from ._scoring import Scorer, copy_of, mean_of_defined, read_truth
+from ._scoring import Scorer, copy_of, mean_of_defined
 from ._splitter import RandomState, Split, common_length
 from .result import CrossValidation
 
 
+@documented(PARAMETERS)
 def cross_validate(
     model: Model,
     X: Any,
-    y: ArrayLike,
+    y: ArrayLike | None,
     *,
     metrics: MetricsLike | None = None,
     cv: Protocol = None,
@@ -43,22 +47,42 @@ def cross_validate(
     fit_params: Mapping[str, Any] | None = None,
     return_train_score: bool = False,
     return_model_size: bool = False,
+    return_estimator: bool = False,
     n_jobs: int | None = None,
     random_state: RandomState = 0,
     progress: bool | None = None,
     **options: Any,
 ) -> CrossValidation:
-    """Fit a fresh copy of `model` on each split of the n rows of `X` and `y`, and score it on the rows left out.
+    """Fit a new model on each split of the rows, and score it on the rows left out.
 
-    `model` is a scikit-learn-style estimator, or a callable `fit_predict(X_train, y_train, X_test)`. `metrics` is one
-    metric, a list or a dict; by default, accuracy for a classifier and R2 for a regressor. Other keywords, such as
-    `pos_label=`, go to the metrics that take them.
+    A model that fails raises `FoldError`, which keeps the folds that finished.
 
-    `cv` is a splitter, ours or scikit-learn's, pairs of indices, or a number of folds, 10 by default. Those folds are
-    stratified for class labels, keep `groups` whole, and are shuffled by `random_state`, whose fixed default makes any
-    two calls comparable. `sample_weight` weights the scores. `fit_params` go to `fit`, cut to the training rows
-    if they have n. `n_jobs` is joblib's. A failing model raises `FoldError`.
+    Parameters
+    ----------
+    y : array of shape (n, ...) or None
+        The true labels or values. None if no metric takes a truth.
+    metrics : str, callable, list or dict, optional
+        Scalar metrics. The default is accuracy for a classifier and R2 for a regressor.
+    sample_weight : array of shape (n,), optional
+        Weights for the scores. Those for the fit go in `fit_params`.
+    fit_params : dict, optional
+        Keywords for `fit`. Those with n entries are cut to the training rows.
+    return_train_score : bool
+        Whether to score the training rows too, in `train_scores`.
+    return_model_size : bool
+        Whether to measure each fitted model's pickle, in `model_bytes`.
+    return_estimator : bool
+        Whether to keep each fitted model, in `estimators`.
+    random_state : int or numpy.random.Generator, optional
+        Shuffles the folds when `cv` is a number. Its fixed default makes any two calls comparable.
 
+    Returns
+    -------
+    CrossValidation
+        Each metric's `(folds,)` scores with their mean, and the out-of-fold predictions.
+
+    Examples
+    --------
     >>> import numpy as np
     >>> def nearest(X_train, y_train, X_test):
     ...     return y_train[np.abs(X_test[:, None] - X_train).argmin(axis=1)]
@@ -67,18 +91,30 @@ def cross_validate(
     (array([1., 1., 1., 1., 1.]), np.float64(1.0))
     """
     n = common_length(X=X, y=y, groups=groups, sample_weight=sample_weight)
-    truth = read_truth(y, "y")
-    scorer = Scorer(model, truth, metrics, options)
-    if return_model_size and not is_estimator(model):
-        raise ValueError("return_model_size=True needs an estimator: a callable leaves no fitted model to measure.")
-    weight = None if sample_weight is None else as_weights(sample_weight, "sample_weight")
-    learner = scorer.learner(fit_params=fit_params or {}, on_train=return_train_score, weigh_model=return_model_size)
-    X, y = as_data(X), as_target(y, truth)
-    splits, total = splits_of(with_folds(cv, scorer.has_classes, random_state), X, y, groups)
+    source, fit_params = read_model(model, as_data(X)), fit_params or {}
+    scorer = Scorer(source, y, metrics, options, sample_weight)
+    for_fit = {f"fit_params[{name!r}]": x for name, x in fit_params.items() if has_rows(x, n)}
+    if for_fit or scorer.per_row:
+        common_length(X=X, y=y, **scorer.per_row, **for_fit)
+    for name, asked in (("return_model_size", return_model_size), ("return_estimator", return_estimator)):
+        if asked and not source.is_estimator:
+            raise ValueError(f"{name}=True needs an estimator: a callable leaves no fitted model.")
+    if groups is None and is_fold_count(cv):
+        groups = scorer.per_row.get("query")  # part of a query ranks more easily than the whole
+    cv = with_folds(cv, X, y, scorer.has_classes, random_state)
+    examples = Examples(as_data(X), as_target(y, scorer.truth), as_data(groups))
+    splits, total = splits_of(cv, *examples[:3])
+    if not uses_groups(source.example):
+        if groups is not None and not hasattr(cv, "split"):
+            raise ValueError(
+                "groups has no effect on splits that are given as indices. Leave it out, or pass a splitter."
+            )
+        examples = examples._replace(groups=None)
 
-    ledger = _Ledger(scorer, truth, weight, n, return_model_size)
+    keep = {"on_train": return_train_score, "weigh_model": return_model_size, "keep_model": return_estimator}
+    learner, ledger = scorer.learner(fit_params=fit_params, **keep), _Ledger(scorer, n, return_model_size)
     try:
-        refit(learner, X, y, splits, Run("cross_validate", total, n_jobs, progress), ledger.record)
+        refit(learner, examples, splits, Run("cross_validate", total, n_jobs, progress), ledger.record)
     except FoldError as error:
         if ledger.folds:
             error.finished = ledger.result("quiet")
@@ -102,21 +138,15 @@ class _Ledger:
     """Scores each fold as it arrives, and keeps only what the result needs of it."""
 
     scorer: Scorer
-    truth: Array
-    weight: Array | None
     n_rows: int
     with_sizes: bool
     folds: list[_Fold] = field(default_factory=list)
 
-    def _weight_at(self, rows: Array) -> Array | None:
-        return None if self.weight is None else subset(self.weight, rows)
-
     def record(self, number: int, split: Split, fit: Fit) -> None:
         train, test = split
-        scores, train_scores = self.scorer.of_fold(subset(self.truth, test), fit.responses, self._weight_at(test)), {}
+        scores, train_scores = self.scorer.of_fold(self.scorer.at(test), fit.responses), {}
         if fit.train_responses:
-            truth, weight = subset(self.truth, train), self._weight_at(train)
-            train_scores = self.scorer.of_fold(truth, fit.train_responses, weight, note=False)
+            train_scores = self.scorer.of_fold(self.scorer.at(train), fit.train_responses, note=False)
         training_set = train.shape[0], int(namespace(train).sum(train))
         # A model may write every fold's predictions into one buffer.
         kept = fit._replace(responses={method: copy_of(x) for method, x in fit.responses.items()}, train_responses={})
@@ -156,8 +186,8 @@ class _Ledger:
                     "Return the same shape in all, with a column for every class."
                 )
             responses[method] = export(arranged(namespace(parts[0]).concat(parts)))
-        truth = subset(self.truth, rows)
-        pooled = scorer.of_all(truth, responses, self._weight_at(rows), mode)
+        targets = scorer.at(rows)
+        pooled = scorer.of_all(targets, responses, mode)
         scores = {name: [fold.scores[name] for fold in folds] for name in scorer.metrics}
         y_score = responses.get("predict_proba", responses.get("decision_function"))
         in_use = [min(self.n_rows, fold.test.shape[0] + fold.training_set[0]) for fold in folds]
@@ -168,7 +198,7 @@ class _Ledger:
             pooled={name: device.export(value) for name, value in pooled.items()},
             predictions=responses.get("predict", y_score),
             y_score=y_score,
-            y_true=export(truth),
+            y_true=None if targets.truth is None else export(targets.truth),
             rows=export(rows),
             folds=export(fold_of_entry),
             classes=None if scorer.classes is None else list(scorer.classes),
@@ -181,6 +211,7 @@ class _Ledger:
             test_fraction=sum(fold.test.shape[0] for fold in folds) / sum(in_use),
             higher_is_better={name: getattr(m.metric, "higher_is_better", None) for name, m in scorer.metrics.items()},
             _training_sets=[fold.training_set for fold in folds],
+            estimators=None if folds[0].fit.model is None else [fold.fit.model for fold in folds],
         )
 
 

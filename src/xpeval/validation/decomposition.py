@@ -8,13 +8,13 @@ import numpy as np
 
 from .._array import Array, ArrayLike, arange, locate
 from .._display import Table, Tabular, number
-from .._intake import (
-    as_count,
-    check_choice,
-)
+from .._docstrings import documented
+from .._intake import as_count, check_choice
 from ..uncertainty.result import one_row
-from ._learner import Learner, Model, as_data, as_target, unfitted
-from ._protocol import splits_of
+from ._learner import Examples, Learner, as_data, as_target
+from ._models import Model, read_model
+from ._parameters import PARAMETERS
+from ._protocol import refuse_many_fits, splits_of
 from ._refit import Run, refit
 from ._rounds import Moments, Votes
 from ._scoring import read_truth
@@ -33,6 +33,8 @@ class BiasVariance(Tabular):
 
     `loss` is exactly `bias + net_variance + net_noise`.
 
+    Examples
+    --------
     >>> bias_variance(lambda X, y, X_test: X_test + 1, [1, 2], [1, 2], [3, 4], [3, 4])
     Bias and variance of the squared loss, over 200 rounds
               mean
@@ -80,6 +82,7 @@ class BiasVariance(Tabular):
         )
 
 
+@documented(PARAMETERS)
 def bias_variance(
     model: Model,
     X_train: Any,
@@ -95,12 +98,34 @@ def bias_variance(
     random_state: RandomState = None,
     progress: bool | None = None,
 ) -> BiasVariance:
-    """Refit `model` on `n_rounds` bootstrap samples of the training rows, and decompose its loss on the test rows.
+    """Refit `model` on bootstrap samples of the training rows, and decompose its loss on the test rows.
 
-    `y_test` is `(m,)`, or `(m, outputs)` for squared loss. `noiseless`, of that shape, holds the best possible
-    predictions: the true function, or each row's likeliest class. Without it the bias includes the noise.
-    `groups` resamples whole groups of training rows. `model` and `n_jobs` are as in `cross_validate`.
+    Parameters
+    ----------
+    X_train : array, data frame, sparse matrix or list of n rows
+        The features to draw from.
+    y_train : array of shape (n, ...)
+        Their labels or values.
+    X_test : array, data frame, sparse matrix or list of m rows
+        The features to predict in every round.
+    y_test : array of shape (m,), or (m, outputs) for squared loss
+        Their labels or values.
+    loss : {"squared", "0-1", "zero_one"}
+        The last two are the same, for class labels.
+    n_rounds : int
+        The number of fits, from 2 to a million.
+    noiseless : array of the shape of `y_test`, optional
+        The best possible predictions: the true function, or each row's likeliest class. It tells noise from bias.
+    groups : array of shape (n,), optional
+        A label for each training row. Whole groups are drawn, and kept whole by splitters inside the model.
 
+    Returns
+    -------
+    BiasVariance
+        The loss and its parts, 0-d.
+
+    Examples
+    --------
     >>> guess_mean = lambda X, y, X_test: [y.mean()] * len(X_test)
     >>> parts = bias_variance(guess_mean, range(100), [0, 2] * 50, [0], [3], n_rounds=500, random_state=0)
     >>> parts.bias.round(), parts.variance.round(2)
@@ -108,6 +133,7 @@ def bias_variance(
     """
     check_choice("loss", loss, ("squared", "0-1", "zero_one"))
     n_rounds = as_count("n_rounds", n_rounds, 2)
+    refuse_many_fits(n_rounds, f"n_rounds={n_rounds:,}")
     common_length(X_train=X_train, y_train=y_train, groups=groups)
     n_test = common_length(X_test=X_test, y_test=y_test, noiseless=noiseless)
     trained_on, truth = read_truth(y_train, "y_train"), read_truth(y_test, "y_test")
@@ -115,13 +141,13 @@ def bias_variance(
     if best.shape != truth.shape:
         raise ValueError(f"noiseless has shape {tuple(best.shape)}. Pass one of y_test's shape, {tuple(truth.shape)}.")
     rounds = Moments(truth, best) if loss == "squared" else Votes(truth, best, trained_on)
-    learner = Learner(unfitted(model), classes=rounds.trained_classes, filler=-np.inf)
+    examples = Examples(as_data(X_train), as_target(y_train, trained_on), as_data(groups), as_data(X_test))
+    learner = Learner(read_model(model, examples.X), classes=rounds.trained_classes, filler=-np.inf)
 
-    X_train, y_train, X_test = as_data(X_train), as_target(y_train, trained_on), as_data(X_test)
-    bags, _ = splits_of(OutOfBag(n_rounds, random_state=random_state), X_train, y_train, groups)
-    everything = arange(n_test, locate(X_test).like)
+    bags, _ = splits_of(OutOfBag(n_rounds, random_state=random_state), *examples[:3])
+    everything = arange(n_test, locate(examples.X_test).like)
     splits = ((train, everything) for train, _ in bags)
-    refit(learner, X_train, y_train, splits, Run("bias_variance", n_rounds, n_jobs, progress), rounds.record, X_test)
+    refit(learner, examples, splits, Run("bias_variance", n_rounds, n_jobs, progress), rounds.record)
 
     total, against_best, bias, variance, noise = rounds.parts(n_rounds)
     net_variance = variance if loss == "squared" else against_best - bias

@@ -6,13 +6,16 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from .._array import Array, ArrayLike, Stream, arange, as_index, balance, cut_out, deal, on_host, partition
+from .._docstrings import documented
 from .._intake import as_count
 from ._labels import class_counts, read_keys
+from ._parameters import PARAMETERS
 from ._splitter import RandomState, Sample, Split, Splitter, as_flag, common_length, draw_seed
 
 _JITTER = 2**19
 
 
+@documented(PARAMETERS)
 class KFold(Splitter):
     """k-fold cross-validation, `n_repeats` times over. A repeat's folds come one after the other.
 
@@ -21,6 +24,15 @@ class KFold(Splitter):
 
     `split` takes `(n, ...)` data, and yields pairs of index vectors, `(train, test)`.
 
+    Parameters
+    ----------
+    n_splits : int
+        The number of folds, at least 2.
+    shuffle : bool
+        Whether to deal the rows at random. Otherwise they go in order.
+
+    Examples
+    --------
     >>> [test for _, test in KFold(2, shuffle=False, stratify=True).split(range(6), list("aaaabb"))]
     [array([0, 1, 4]), array([2, 3, 5])]
     """
@@ -90,6 +102,8 @@ class LeaveOneOut(Splitter):
 
     `split` takes `(n, ...)` data, and yields pairs of index vectors, `(train, test)`.
 
+    Examples
+    --------
     >>> [test for _, test in LeaveOneOut().split(range(3), groups=["b", "a", "b"])]
     [array([1]), array([0, 2])]
     """

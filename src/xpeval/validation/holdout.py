@@ -8,22 +8,32 @@ from typing import Any
 import numpy as np
 
 from .._array import ROUNDING, Array, ArrayLike, Stream, arange, deal, locate, partition, shuffled, subset
+from .._docstrings import documented
 from .._intake import as_count, as_number
 from ._labels import Labels, class_counts, read_keys, read_labels
-from ._splitter import RandomState, Sample, Split, Splitter, as_flag, common_length, draw_seed
+from ._parameters import PARAMETERS
+from ._splitter import RandomState, Sample, Split, Splitter, as_flag, common_length, draw_seed, time_indexed
 
 _TRAIN, _TEST = 0, 1  # a third part holds any rows that are left over
 _DEFAULT_SHARE = 0.3
 
 
+@documented(PARAMETERS)
 class HoldOut(Splitter):
-    """`n_repeats` independent random splits, with `test_size` as a share, rounded up, or as a count.
+    """`n_repeats` independent random splits into a training and a test set.
 
     `stratify=True` keeps each class's share to within a row. Given `groups`, `test_size` counts groups, and a group
     is stratified by the class of which it holds the largest share.
 
     `split` takes `(n, ...)` data, and yields pairs of index vectors, `(train, test)`.
 
+    Parameters
+    ----------
+    test_size : float or int
+        A share, which is rounded up, or a count.
+
+    Examples
+    --------
     >>> [len(part) for part in next(HoldOut(test_size=0.07).split(range(100)))]
     [93, 7]
     """
@@ -53,21 +63,41 @@ class HoldOut(Splitter):
             yield partition(_parts(sample, strata, sizes, Stream(self._seed, 2 * repeat * sample.n_units)), _TEST)
 
 
+@documented()
 def train_test_split(
     *arrays: Any,
     test_size: float | None = None,
     train_size: float | None = None,
-    shuffle: bool = True,
+    shuffle: bool | None = None,
     stratify: ArrayLike | None = None,
     groups: ArrayLike | None = None,
     random_state: RandomState = None,
 ) -> list[Any]:
     """Split each of `arrays` along axis 0, in the same way, into its training and its test rows.
 
-    Each stays the kind of thing that it was: an array on its device, a data frame, a sparse matrix or a list. Sizes are
-    shares or counts, of `groups` if those are given; the test set is 30% by default. `stratify` is `(n,)` labels whose
-    shares are kept. With `shuffle=False` the rows keep their order, and the test rows follow the training rows.
+    Parameters
+    ----------
+    *arrays : arrays, data frames, sparse matrices or lists, of n rows each
+        What to split.
+    test_size : float or int, optional
+        A share, which is rounded up, or a count. By default it is what `train_size` leaves, or else 0.3.
+    train_size : float or int, optional
+        A share, which is rounded down, or a count. By default it is what `test_size` leaves.
+    shuffle : bool, optional
+        With False the rows keep their order, and the test rows come last. The default is to shuffle, but rows with a
+        time index must be told.
+    stratify : array of shape (n,), optional
+        Labels whose shares both parts keep.
+    groups : array of shape (n,), optional
+        A label for each row. No group is in both parts, and the sizes count groups.
 
+    Returns
+    -------
+    list
+        The training and the test rows of each array in turn, of its own kind and on its device.
+
+    Examples
+    --------
     >>> train_test_split(range(5), list("abcde"), test_size=2, shuffle=False)
     [[0, 1, 2], [3, 4], ['a', 'b', 'c'], ['d', 'e']]
     """
@@ -77,7 +107,13 @@ def train_test_split(
         raise TypeError(f"stratify={stratify} holds no labels. Pass stratify=y, or leave it out.")
     named = {f"arrays[{i}]": () if x is None else x for i, x in enumerate(arrays)}
     n, device = common_length(**named, stratify=stratify, groups=groups), locate(arrays[0])
-    if not as_flag("shuffle", shuffle) and (stratify is not None or groups is not None):
+    if shuffle is None and stratify is None and groups is None and (timed := time_indexed(**named)):
+        raise ValueError(
+            f"{timed} has a time index, and a shuffled split would train on the future of the rows that it tests. Pass "
+            "shuffle=False to test on the last rows, or shuffle=True if the rows are independent."
+        )
+    shuffle = shuffle is None or as_flag("shuffle", shuffle)
+    if not shuffle and (stratify is not None or groups is not None):
         raise ValueError("shuffle=False cuts the rows at one point, which ignores stratify and groups. Leave it out.")
     if test_size is None and train_size is None:
         test_size = _DEFAULT_SHARE

@@ -4,10 +4,12 @@ from collections.abc import Iterator
 from itertools import islice
 
 from .._array import ArrayLike, arange, bags, namespace, tally
+from .._docstrings import documented
 from .._intake import as_count
 from ._splitter import RandomState, Sample, Split, Splitter, draw_seed
 
 
+@documented()
 class OutOfBag(Splitter):
     """Train on n rows drawn with replacement, and test on the others: about 36.8% of them.
 
@@ -15,6 +17,13 @@ class OutOfBag(Splitter):
 
     `split` takes `(n, ...)` data, and yields pairs of index vectors, `(train, test)`.
 
+    Parameters
+    ----------
+    n_resamples : int
+        The number of splits.
+
+    Examples
+    --------
     >>> train, test = next(OutOfBag(random_state=0).split(range(100_000)))
     >>> len(train), round(len(test) / 100_000, 2)
     (100000, 0.37)

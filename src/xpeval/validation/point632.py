@@ -5,16 +5,20 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._array import Array, ArrayLike, arange, as_array, device_of, locate, subset
+from .._array import Array, ArrayLike, arange, as_array, device_of, locate
 from .._display import Table, Tabular, number
+from .._docstrings import documented
+from .._intake import as_count
 from ..metrics._naming import MetricLike, resolve
 from ..uncertainty.result import one_row
-from ._learner import Fit, Model, as_data, as_target
+from ._learner import Examples, Fit, as_data, as_target
+from ._models import Model, read_model
 from ._no_information import no_information
-from ._protocol import splits_of
+from ._parameters import PARAMETERS
+from ._protocol import refuse_many_fits, splits_of
 from ._refit import Run, refit
-from ._scoring import Scorer, direction, mean_of_defined, read_truth
-from ._splitter import RandomState, Split, common_length, draw_seed
+from ._scoring import Scorer, direction, mean_of_defined
+from ._splitter import RandomState, Split, common_length, draw_seed, time_indexed
 from .out_of_bag import OutOfBag
 
 if TYPE_CHECKING:
@@ -35,6 +39,8 @@ _ROWS = {
 class Bootstrap632(Tabular):
     """The result of `bootstrap_632`. The arrays are of the predictions' kind, on their device.
 
+    Examples
+    --------
     >>> bootstrap_632(lambda X, y, X_test: X_test, [0, 0, 1, 1], [0, 0, 1, 1])
     Bootstrap estimates from 200 resamples
                           error_rate
@@ -77,6 +83,7 @@ class Bootstrap632(Tabular):
         return Table(f"Bootstrap estimates from {self.scores.shape[0]} resamples", ["", self.name], rows)
 
 
+@documented(PARAMETERS)
 def bootstrap_632(
     model: Model,
     X: Any,
@@ -91,11 +98,22 @@ def bootstrap_632(
     progress: bool | None = None,
     **options: Any,
 ) -> Bootstrap632:
-    """The out-of-bag, .632 and .632+ estimates of `metric`, from `n_resamples + 1` fits to the n rows of `X` and `y`.
+    """The out-of-bag, .632 and .632+ estimates of how a model will score on new data.
 
-    `model`, `n_jobs` and other keywords are as in `cross_validate`. `groups` resamples whole groups. A metric of your
-    own needs `higher_is_better`.
+    Parameters
+    ----------
+    n_resamples : int
+        The number of bootstrap samples, at most a million. Each takes a fit, and so do all the rows together.
+    groups : array of shape (n,), optional
+        A label for each row. Whole groups are drawn, and kept whole by splitters inside the model.
 
+    Returns
+    -------
+    Bootstrap632
+        The estimates, 0-d, and the `(n_resamples,)` out-of-bag scores.
+
+    Examples
+    --------
     >>> import numpy as np
     >>> def nearest(X_train, y_train, X_test):
     ...     return y_train[np.abs(X_test[:, None] - X_train).argmin(axis=1)]
@@ -104,26 +122,35 @@ def bootstrap_632(
     >>> result.estimate.round(1), result.plain.round(1)
     (np.float64(0.5), np.float64(0.3))
     """
-    n, truth, named = common_length(X=X, y=y, groups=groups), read_truth(y, "y"), resolve(metric)
-    scorer, name = Scorer(model, truth, [metric], options), named.name
-    if "sample_weight" in scorer.metrics[name].options:
+    refuse_many_fits(as_count("n_resamples", n_resamples), f"n_resamples={n_resamples:,}")
+    named = resolve(metric)
+    scorer, name = Scorer(read_model(model, as_data(X)), y, [metric], options), named.name
+    n = common_length(X=X, y=y, groups=groups, **scorer.per_row)
+    if "sample_weight" in scorer.per_row:
         raise TypeError("bootstrap_632 takes no sample_weight. Use cross_validate with cv=OutOfBag() for weights.")
+    groups = scorer.per_row.get("query") if groups is None else groups
+    if groups is None and (timed := time_indexed(X=X, y=y)):
+        raise ValueError(
+            f"{timed} has a time index, and a bootstrap sample would train on the future of the rows that it tests. "
+            "Use cross_validate with cv=TimeSeriesSplit() to test on later rows, or if the rows are independent, pass "
+            "groups=range(len(X))."
+        )
     sign = -1 if direction(named, higher_is_better) else 1
-    X, y = as_data(X), as_target(y, truth)
+    examples = Examples(as_data(X), as_target(y, scorer.truth), as_data(groups))
     learner, seed = scorer.learner(), draw_seed(random_state)
-    splits, total = splits_of(OutOfBag(n_resamples, random_state=seed), X, y, groups)
+    splits, total = splits_of(OutOfBag(n_resamples, random_state=seed), *examples[:3])
 
-    everything = arange(n, locate(X).like)
-    responses = learner.fit(X, y, everything, everything).responses
+    everything = arange(n, locate(examples.X).like)
+    responses = learner.fit(everything, everything, *examples).responses
     (predicted,) = responses.values()
-    apparent = scorer.of_all(truth, responses, None, "direct")[name]
-    chance = no_information(scorer, name, truth, predicted, seed)
+    apparent = scorer.of_all(scorer.at(None), responses, "direct")[name]
+    chance = no_information(scorer, name, predicted, seed)
     scores: list[float] = []
 
     def record(_: int, split: Split, fit: Fit) -> None:
-        scores.append(scorer.of_fold(subset(truth, split[1]), fit.responses, None)[name])
+        scores.append(scorer.of_fold(scorer.at(split[1]), fit.responses)[name])
 
-    refit(learner, X, y, splits, Run("bootstrap_632", total, n_jobs, progress), record)
+    refit(learner, examples, splits, Run("bootstrap_632", total, n_jobs, progress), record)
     scorer.warn_of_undefined(len(scores), "resamples")
 
     out_of_bag = mean_of_defined(scores)

@@ -23,6 +23,8 @@ class CrossValidation(Tabular):
     If each of n rows is tested once, the out-of-fold arrays have n entries, in the order of the rows. Repeats follow
     one another. With any splits, `rows` and `folds` say where each entry came from.
 
+    Examples
+    --------
     >>> from xpeval import KFold, cross_validate
     >>> y = [1.0, 2.0, 4.0, 9.0]
     >>> guess_mean = lambda X, y, X_test: [y.mean()] * len(X_test)
@@ -48,15 +50,19 @@ class CrossValidation(Tabular):
     y_score: Array | None
     """Out of fold, `(entries, classes)`: from `predict_proba`, or else `decision_function`, if a metric needed one."""
     y_true: Array
-    """The truth for each entry."""
+    """The truth for each entry, or None without `y`."""
     rows: Array
+    """Each entry's row of the data."""
     folds: Array
+    """Each entry's fold."""
     classes: list[Any] | None
     """The label of each column of class scores."""
     fit_time: Array
     """`(folds,)` seconds. For a callable this is the whole call, and `predict_time` is 0."""
     predict_time: Array
+    """`(folds,)` seconds."""
     train_scores: dict[str, Array] | None
+    """With `return_train_score`, `(folds,)` for each metric."""
     model_bytes: Array | None
     """`(folds,)`: the size of each fitted model's pickle."""
     fold_numbers: list[int]
@@ -67,11 +73,25 @@ class CrossValidation(Tabular):
     """None for a callable of your own."""
     _training_sets: list[tuple[int, int]]
     """The size of each, and the sum of its indices."""
+    estimators: list[Any] | None = None
+    """With `return_estimator`, each fold's fitted model."""
 
     def compare(self, other: "CrossValidation", metric: MetricLike | None = None, **options: Any) -> SignificanceResult:
         """The corrected paired t test of this result minus `other`, which must come from the same splits.
 
-        `metric` may be left out if there is only one. Other keywords go to `paired_t_test`.
+        Parameters
+        ----------
+        other : CrossValidation
+            Another model's result.
+        metric : str or callable, optional
+            Which metric to test, if the two have more than one in common.
+        **options
+            Keywords for `paired_t_test`.
+
+        Returns
+        -------
+        SignificanceResult
+            The mean difference and its p-value, 0-d.
         """
         if not isinstance(other, CrossValidation):
             raise TypeError(f"other is a {type(other).__name__}. Pass another result of cross_validate.")
