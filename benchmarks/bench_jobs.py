@@ -7,18 +7,20 @@ from time import perf_counter
 import numpy as np
 import pytest
 
-from benchmarks import devices
 from benchmarks.bandwidth import one_read
 from benchmarks.jobs import all_jobs
 from benchmarks.table import Timing
+from xpeval._array import hardware
+from xpeval._benchmark.timing import agree, as_numbers
 
 JOBS = {job.name: job for job in all_jobs()}
 SECONDS = 0.2
 
 
 def contests(config):
-    backends = [b for b in devices.available() if b in config.getoption("backend") or not config.getoption("backend")]
-    on_cpu, on_cuda = not all(map(devices.is_gpu, backends)), "torch-cuda" in backends
+    wanted = config.getoption("backend") or ["numpy", "torch-cpu", "torch-cuda", "cupy"]
+    backends = [b for b in hardware.available() if b in wanted]
+    on_cpu, on_cuda = not all(map(hardware.is_gpu, backends)), "torch-cuda" in backends
     for job in JOBS.values():
         if "all" not in config.getoption("group") and job.group not in (config.getoption("group") or ["main"]):
             continue
@@ -49,10 +51,10 @@ def test_job(benchmark, results, job, peer, backend):
         pytest.skip(f"{peer.name} is not installed")
     data, reference = case(job.name)
     if peer is None:
-        call = partial(job.ours, *devices.move(data, backend))
+        call = partial(job.ours, *hardware.move(data, backend))
     else:
-        call = partial(peer.run, peer.load(), *devices.move(peer.prepare(*data), backend))
-    wait = devices.synchroniser(backend)
+        call = partial(peer.run, peer.load(), *hardware.move(peer.prepare(*data), backend))
+    wait = hardware.synchroniser(backend)
     timed = call if wait is None else lambda: (call(), wait())[0]
 
     if wait is not None:
@@ -60,7 +62,7 @@ def test_job(benchmark, results, job, peer, backend):
     start = perf_counter()
     result = timed()
     first = perf_counter() - start
-    value = devices.as_numbers(result)
+    value = as_numbers(result)
     del result
 
     benchmark.group = job.name
@@ -74,9 +76,7 @@ def test_job(benchmark, results, job, peer, backend):
 
     reference.append(reference[0] if reference else value)
     tolerance = max(job.tolerance, (peer and peer.tolerance) or 0)
-    agrees = value.shape == reference[0].shape and np.allclose(
-        value, reference[0], tolerance, tolerance, equal_nan=True
-    )
+    agrees = agree(value, reference[0], tolerance)
     name, share = ("xpeval", 1) if peer is None else (peer.name, peer.share)
     is_large = sum(x.nbytes for x in data if isinstance(x, np.ndarray) and x.dtype != object) > 10**6
     floor = one_read(data) if peer is None and backend == "numpy" and is_large and find_spec("torch") else None

@@ -1,4 +1,4 @@
-"""`python -m benchmarks.gpu`: the GPU against the CPU and the peers, where it starts to win, and its peak memory."""
+"""`python -m benchmarks.gpu`: the GPU against the peers that run there, with its targets and peak memory."""
 
 import argparse
 import shlex
@@ -8,53 +8,55 @@ import warnings
 from contextlib import contextmanager
 from functools import partial
 from importlib import import_module
+from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
-from time import perf_counter
 
-import numpy as np
-
-from benchmarks import devices
-from benchmarks.gpu_tables import Measured, Outcome, setting, tables
 from benchmarks.jobs.gpu import WORK
-from xpeval._array import backend as switches
+from xpeval._array import hardware, simulated_gpu
+from xpeval._benchmark.report import duration, setting, table
+from xpeval._benchmark.timing import CPU, agree, as_numbers, measure
 
-STEP, LEAST = 4, 16
-SECONDS = 0.1
-"""After the first call, which compiles, a call is repeated for this long."""
-
-
-def measure(function, data, backend, share=1.0):
-    call, wait = partial(function, *devices.move(data, backend)), devices.synchroniser(backend) or (lambda: None)
-
-    def timed():
-        wait()
-        start = perf_counter()
-        result = call()
-        wait()
-        return perf_counter() - start, result
-
-    peak = devices.memory_meter(backend)
-    first, result = timed()
-    value, peak_bytes, later = devices.as_numbers(result), peak(), []
-    while not later or sum(later) < SECONDS:
-        later.append(timed()[0])
-    return Measured(min([first, *later]) / share, value, peak_bytes)
+LEAST = 16
+CUPY_LIMIT = 1.5
+"""The most that CuPy's time should be, over Torch's."""
+HEADER = ["Work", "Backend", "xpeval", "CPU", "Ratio", "Target", "Peers", "Differs from the CPU's value"]
 
 
-def profile(job, data, backend):
-    """Torch's profiler sees CuPy's kernels too."""
-    arguments, on_gpu = devices.move(data, backend), devices.is_gpu(backend)
-    with import_module("torch").profiler.profile() as profiled:
-        devices.as_numbers(job.ours(*arguments))
-    order = "self_device_time_total" if on_gpu else "self_cpu_time_total"
-    print(f"{job.name}, {backend}\n{profiled.key_averages().table(sort_by=order, row_limit=12)}")
+def shown(measured):
+    if measured is None:
+        return ""
+    memory = "" if measured.peak_bytes is None else f" ({measured.peak_bytes / 2**20:,.0f} MiB)"
+    return duration(measured.seconds) + memory
+
+
+def row(work, name, backend, ours, peers, disagreeing):
+    """What failed has no entry in `ours` or `peers`."""
+    own, torch = ours.get(backend), ours.get("torch-cuda")
+    ranked = sorted(peers.items(), key=lambda peer: peer[1].seconds)
+    ratio = ranked[0][1].seconds / own.seconds if ranked and own else None
+    targets = {}
+    if ratio and work.ratio:
+        targets[f"{work.ratio:g}x"] = ratio >= work.ratio
+    if own and work.seconds:
+        targets[f"under {duration(work.seconds)}"] = own.seconds < work.seconds
+    if own and torch and backend == "cupy":
+        targets[f"{CUPY_LIMIT:g} times Torch"] = own.seconds <= CUPY_LIMIT * torch.seconds
+    return [
+        name,
+        backend,
+        shown(own),
+        shown(ours.get(CPU)),
+        "" if ratio is None else f"{ratio:.3g}x",
+        ", ".join(target + " MISSED" * (not met) for target, met in targets.items()),
+        ", ".join(f"{peer} {shown(measured)}" for peer, measured in ranked),
+        ", ".join(disagreeing),
+    ]
 
 
 class Run:
-    def __init__(self, options):
-        self.options, self.backends = options, options.backend
-        self.deadline, self.failures = perf_counter() + options.seconds, []
+    def __init__(self, backends, scale):
+        self.backends, self.scale, self.failures = backends, scale, []
 
     @contextmanager
     def attempt(self, what, backend):
@@ -64,107 +66,80 @@ class Run:
         except Exception as error:
             traceback.print_exc()
             self.failures.append(f"Failed: {what}, {backend}: {type(error).__name__}.")
-        devices.release(backend)
+        hardware.release(backend)
 
-    def scaled(self, size):
-        return max(LEAST, round(size * self.options.scale))
+    def job(self, work, size):
+        return work.job(max(LEAST, round(size * self.scale)))
 
     def contest(self, work):
-        job = work.job(self.scaled(work.size))
-        data, outcome = job.data(), Outcome(work, job.name)
-        for backend in ["numpy", *self.backends]:
+        """A row for each backend."""
+        job, ours, peers = self.job(work, work.size), {}, {}
+        data = job.data()
+        for backend in [CPU, *self.backends]:
             with self.attempt(job.name, backend):
-                outcome.ours[backend] = measure(job.ours, data, backend)
+                ours[backend] = measure(job.ours, data, backend)
         place = next((backend for backend in self.backends if backend != "cupy"), "torch-cuda")
         for peer in job.peers:
             if find_spec(peer.module.partition(".")[0]):
                 with self.attempt(f"{peer.name} on {job.name}", place):
-                    outcome.peers[peer.name] = measure(partial(peer.run, peer.load()), data, place, peer.share)
+                    measured = measure(partial(peer.run, peer.load()), data, place)
+                    peers[peer.name] = measured._replace(seconds=measured.seconds / peer.share)
 
-        if reference := outcome.ours.get("numpy"):
-            loose = {peer.name: peer.tolerance or 0 for peer in job.peers}
-            for name, measured in (outcome.ours | outcome.peers).items():
-                tolerance = max(job.tolerance, loose.get(name, 0))
-                if not np.allclose(measured.value, reference.value, tolerance, tolerance, equal_nan=True):
-                    outcome.disagreeing.append(name)
-                    self.failures += [f"Failed: {job.name}, {name}: a wrong value."] * (name in outcome.ours)
-        return outcome
-
-    def find_where_the_gpu_wins(self, outcome):
-        """Down from the largest size, until the CPU is faster."""
-        work = outcome.work
-        size, ahead = self.scaled(work.largest or work.size), [b for b in self.backends if b in outcome.ours]
-        while ahead and size >= LEAST and perf_counter() < self.deadline:
-            job, times = work.job(size), dict(outcome.ours)
-            if job.name != outcome.name:
-                data, times = job.data(), {}
-                for backend in ["numpy", *ahead]:
-                    with self.attempt(job.name, backend):
-                        times[backend] = measure(job.ours, data, backend)
-            if not times.keys() >= {"numpy", *ahead}:
-                return
-            for backend in list(ahead):
-                if times[backend].seconds < times["numpy"].seconds:
-                    outcome.wins_from[backend] = f"{size:,} {work.unit} or fewer"
-                else:
-                    ahead.remove(backend)
-                    won = outcome.wins_from.get(backend, f"not at {size:,} {work.unit}")
-                    outcome.wins_from[backend] = won.removesuffix(" or fewer")
-            size //= STEP
+        loose = {peer.name: peer.tolerance or 0 for peer in job.peers}
+        disagreeing = [
+            name
+            for name, measured in (ours | peers).items()
+            if CPU in ours and not agree(measured.value, ours[CPU].value, max(job.tolerance, loose.get(name, 0)))
+        ]
+        self.failures += [f"Failed: {job.name}, {name}: a wrong value." for name in disagreeing if name in ours]
+        return [row(work, job.name, backend, ours, peers, disagreeing) for backend in self.backends]
 
     def profile(self, work):
-        # The profiler takes minutes over the many blocks of a long bootstrap.
-        job = work.job(self.scaled(work.size // 16 if work.job.__name__ == "bootstrap" else work.size))
+        """Torch's profiler sees CuPy's kernels too. It takes minutes over the many blocks of a long bootstrap."""
+        job = self.job(work, work.size // 16 if work is WORK["bootstrap"] else work.size)
         data = job.data()
         for backend in self.backends:
             with self.attempt(job.name, backend):
-                job.ours(*devices.move(data, backend))
-                profile(job, data, backend)
+                arguments = hardware.move(data, backend)
+                job.ours(*arguments)
+                with import_module("torch").profiler.profile() as profiled:
+                    as_numbers(job.ours(*arguments))
+                order = "self_device_time_total" if hardware.is_gpu(backend) else "self_cpu_time_total"
+                print(f"{job.name}, {backend}\n{profiled.key_averages().table(sort_by=order, row_limit=12)}")
 
 
 def parse_options(arguments):
     parser = argparse.ArgumentParser(prog="python -m benchmarks.gpu", description=__doc__.partition(": ")[2])
     add = parser.add_argument
     add("--backend", action="append", choices=["torch-cuda", "cupy", "torch-as-gpu"], help="default: both on the GPU")
-    add("--job", action="append", choices=[work.job.__name__ for work in WORK], help="default: all")
+    add("--job", action="append", choices=WORK, help="default: all")
     add("--scale", type=float, default=1.0, help="a factor for every size")
-    add("--seconds", type=float, default=240.0, help="after this long, start no more smaller sizes")
-    add("--table", type=Path, help="also write the tables to this file, after each job")
-    add("--profile", action="store_true", help="print each job's slowest kernels, in place of the tables")
+    add("--table", type=Path, help="also write the table to this file, after each job")
+    add("--profile", action="store_true", help="print each job's slowest kernels, in place of the table")
     options = parser.parse_args(arguments)
     options.backend = options.backend or ["torch-cuda", "cupy"]
-    if absent := [b for b in options.backend if devices.is_gpu(b) and b not in devices.available()]:
+    if absent := [b for b in options.backend if hardware.is_gpu(b) and b not in hardware.available()]:
         parser.error(f"no GPU for {' or '.join(absent)}. To try the command, pass --backend torch-as-gpu --scale 1e-4")
     return options
 
 
 def main(arguments):
     options = parse_options(arguments)
-    warnings.simplefilter("ignore")  # small samples lack classes
-    switches.VIEW_CPU_TENSORS = False  # for torch-as-gpu
-    run, chosen = Run(options), [work for work in WORK if work.job.__name__ in (options.job or [work.job.__name__])]
-    if options.profile:
-        for work in chosen:
-            run.profile(work)
-        return bool(run.failures)
-
-    header, outcomes = setting(run.backends, shlex.join(["python", "-m", "benchmarks.gpu", *arguments])), []
-    start = perf_counter()
-
-    def report(done):
-        print(f"{perf_counter() - start:4.0f} s  {done}", file=sys.stderr, flush=True)
-        text = "\n\n".join([header, tables(outcomes, run.backends), *run.failures]) + "\n"
-        if options.table:
-            options.table.write_text(text)
-        return text
-
-    # The stated sizes come first, so that a slow machine loses only the search.
-    for work in chosen:
-        outcomes.append(run.contest(work))
-        report(outcomes[-1].name)
-    for outcome in outcomes:
-        run.find_where_the_gpu_wins(outcome)
-        text = report(f"{outcome.name}, other sizes")
+    run, rows = Run(options.backend, options.scale), []
+    peers = ", ".join(f"{name} {version(name)}" for name in ("torchmetrics", "torcheval") if find_spec(name))
+    command = shlex.join(["python", "-m", "benchmarks.gpu", *arguments])
+    header, text = f"{setting(run.backends)}\n- Peers: {peers or 'none'}\n- Command: `{command}`", ""
+    with warnings.catch_warnings(action="ignore", category=UserWarning), simulated_gpu():  # small samples lack classes
+        for name in options.job or WORK:
+            if options.profile:
+                run.profile(WORK[name])
+                continue
+            rows += run.contest(WORK[name])
+            print(rows[-1][0], file=sys.stderr, flush=True)
+            note = "In brackets is the peak device memory, without the inputs."
+            text = "\n\n".join([header, table(HEADER, rows), note, *run.failures]) + "\n"
+            if options.table:
+                options.table.write_text(text)
     print(text)
     return bool(run.failures)
 

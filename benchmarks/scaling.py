@@ -15,7 +15,7 @@ from time import perf_counter
 import numpy as np
 
 import xpeval as xe
-from benchmarks.table import duration
+from xpeval._benchmark.report import duration
 
 
 def scores(n, dtype="float32"):

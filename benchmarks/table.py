@@ -4,8 +4,9 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from typing import NamedTuple
 
-from benchmarks.devices import is_gpu
 from benchmarks.job import Job
+from xpeval._array.hardware import is_gpu
+from xpeval._benchmark.report import duration, table
 
 
 class Timing(NamedTuple):
@@ -16,13 +17,6 @@ class Timing(NamedTuple):
     first_call: float
     agrees: bool
     one_read: float | None = None
-
-
-def duration(seconds):
-    for unit, scale in (("s", 1), ("ms", 1e-3)):
-        if seconds >= scale:
-            return f"{seconds / scale:.3g} {unit}" if seconds < 999.5 * scale else f"{seconds / scale:.0f} {unit}"
-    return f"{seconds * 1e6:.3g} us"
 
 
 @dataclass
@@ -53,10 +47,8 @@ class Results:
                 ]
 
     def markdown(self):
-        grid = [["Work", "Backend", "xpeval", "First call", "Reads", "Ratio", "Target", "Agree", "Peers"], *self.rows()]
-        widths = [max(map(len, column)) for column in zip(*grid, strict=True)]
-        grid.insert(1, ["-" * width for width in widths])
-        lines = ["| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in grid]
+        header = ["Work", "Backend", "xpeval", "First call", "Reads", "Ratio", "Target", "Agree", "Peers"]
+        lines = [table(header, self.rows())]
         return "\n".join(
             lines + [f"\nNot installed, so skipped: {', '.join(sorted(self.absent))}."] * bool(self.absent)
         )

@@ -27,7 +27,7 @@ LAYERS = [
     "metrics",
     "uncertainty",
 ]
-LAYERS += ["significance", "streaming", "lightning", "validation", "sensitivity", "plot"]
+LAYERS += ["significance", "streaming", "lightning", "validation", "sensitivity", "plot", "_benchmark", "__main__"]
 HEAVY = {"torch", "numba", "scipy", "matplotlib", "pandas", "narwhals", "joblib", "tqdm", "dask", "sklearn"}
 
 

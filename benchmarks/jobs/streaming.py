@@ -2,13 +2,13 @@
 
 from functools import partial
 
-import xpeval as xe
 from benchmarks import data
 from benchmarks.job import Job, Peer
 from benchmarks.peers import FLOAT32
+from xpeval._benchmark import jobs
 
 CLASSES = 10
-THREE = ["accuracy", "f1_macro", "roc_auc"]
+THREE = jobs.THREE_METRICS
 TEN = [
     *THREE,
     "f1_weighted",
@@ -57,24 +57,15 @@ def torchmetrics(module, names):
     ]
 
 
-def epoch(name, updates, size, names, group):
-    def batches(y, scores):
-        return ((y[start : start + size], scores[start : start + size]) for start in range(0, updates * size, size))
-
-    def ours(y, scores):
-        acc = xe.Accumulator(names)
-        for batch in batches(y, scores):
-            acc.update(*batch)
-        return tuple(acc.compute().values())
-
+def epoch_peers(updates, names):
     def theirs(make, module, y, scores):
         metrics = [metric.to(scores.device) for metric in make(module, names)]
-        for truth, batch in batches(y, scores):
+        for truth, batch in jobs.batches(y, scores, updates):
             for metric in metrics:
                 metric.update(batch, truth)
         return tuple(metric.compute() for metric in metrics)
 
-    peers = [
+    return [
         Peer("torcheval", "torcheval.metrics", partial(theirs, torcheval), tensors=True, tolerance=FLOAT32),
         Peer(
             "torchmetrics",
@@ -84,6 +75,10 @@ def epoch(name, updates, size, names, group):
             tolerance=FLOAT32,
         ),
     ]
+
+
+def epoch(name, updates, size, names, group):
+    ours, peers = partial(jobs.epoch, updates=updates, metrics=names), epoch_peers(updates, names)
     return Job(
         name, partial(data.class_scores, updates * size, CLASSES), ours, peers, 3 if group == "main" else 2, group=group
     )

@@ -12,9 +12,9 @@ import numpy as np
 
 import xpeval as xe
 from benchmarks.bandwidth import one_read
-from benchmarks.table import duration
 from benchmarks.wide.cells import Cell
 from benchmarks.wide.contests import Call, timed
+from xpeval._benchmark.report import duration
 from xpeval.metrics._declare import DECLARED
 
 GOAL, QUICK, NEAR_ONE_READ = 2, 50e-6, 1.5

@@ -10,9 +10,9 @@ import sklearn.base
 import sklearn.model_selection
 
 import xpeval as xe
-from benchmarks.devices import as_numbers
 from benchmarks.wide import rivals
 from benchmarks.wide.cells import CONTAINERS
+from xpeval._benchmark.timing import as_numbers
 
 RESAMPLES = 1000
 PATIENCE = 1.0

@@ -67,6 +67,11 @@ def forget() -> None:
         record.clear()
 
 
+def failures(x: Array) -> list[str]:
+    """The functions whose kernels have given way to portable code on the device of `x`."""
+    return sorted(tuned.__name__ for tuned, device in _failed if device == _device(x))
+
+
 def like(values: np.ndarray, x: Array) -> Array:
     """For samples: host `values` with the type and the device of `x`."""
     return namespace(x).astype(place(values, x), x.dtype)
