@@ -1,7 +1,8 @@
 """Metrics as arguments: by function, by `functools.partial` or by name."""
 
 import inspect
-from collections.abc import Callable, Iterable, Mapping
+import re
+from collections.abc import Callable, Container, Iterable, Mapping
 from difflib import get_close_matches
 from functools import partial
 from types import FunctionType
@@ -16,6 +17,48 @@ _SUFFIXES = {
     **dict.fromkeys(("binary", "micro", "macro", "weighted", "samples"), "average"),
     **dict.fromkeys(("ovr", "ovo"), "multi_class"),
 }
+
+_SHORT_NAMES = {
+    "accuracy": "acc",
+    "average_precision": "ap auprc pr_auc",
+    "brier_score_loss": "brier brier_score",
+    "cohen_kappa": "kappa",
+    "concordance_index": "c_index",
+    "expected_calibration_error": "ece",
+    "false_positive_rate": "fpr",
+    "hamming_loss": "hamming",
+    "hinge_loss": "hinge",
+    "jaccard": "iou",
+    "jaccard_macro": "miou",
+    "kendall_tau": "kendall",
+    "ks_statistic": "ks",
+    "log_loss": "cross_entropy logloss nll",
+    "matthews_corrcoef": "mcc",
+    "mean_absolute_error": "mae",
+    "mean_absolute_percentage_error": "mape",
+    "mean_gamma_deviance": "gamma_deviance",
+    "mean_pinball_loss": "pinball pinball_loss quantile_loss",
+    "mean_poisson_deviance": "poisson_deviance",
+    "mean_reciprocal_rank": "mrr",
+    "mean_squared_error": "mse",
+    "mean_squared_log_error": "msle",
+    "mean_tweedie_deviance": "tweedie_deviance",
+    "median_absolute_error": "medae",
+    "negative_predictive_value": "npv",
+    "pearson_corrcoef": "pearson",
+    "perplexity": "ppl",
+    "precision": "ppv",
+    "recall": "sensitivity tpr",
+    "roc_auc": "auc auroc",
+    "root_mean_squared_error": "rmse",
+    "root_mean_squared_log_error": "rmsle",
+    "spearman_corrcoef": "spearman",
+    "specificity": "tnr",
+    "symmetric_mean_absolute_percentage_error": "smape",
+    "weighted_absolute_percentage_error": "wape wmape",
+}
+_FULL_NAMES = {short: name for name, shorts in _SHORT_NAMES.items() for short in shorts.split()}
+_AT_K = {"accuracy": "top_k_accuracy", "hits": "hit_rate", **{x: f"{x}_at_k" for x in ("precision", "recall", "pass")}}
 
 
 class Named(NamedTuple):
@@ -83,17 +126,42 @@ def resolve_many(metrics: MetricsLike, shared_options: Mapping[str, Any]) -> dic
 
 def _by_name(name: str, argument: str) -> Named:
     known = {key: f for f, m in DECLARED.items() for key in (short_name(m), m.name)}
-    options: dict[str, Any] = {}
-    base = name
-    while base not in known and (suffix := base.rpartition("_")[2]) in _SUFFIXES and "_" in base:
-        base, options = base.rpartition("_")[0], {_SUFFIXES[suffix]: suffix, **options}
+    base, options = _parse(name if name in known else name.lower(), known)
     if base not in known:
-        names = sorted(short_name(m) for m in DECLARED.values() if m.is_scalar)
-        base = {"auroc": "roc_auc", "auprc": "average_precision", "ece": "expected_calibration_error"}.get(base, base)
-        close = [n for n in names if n.startswith(base)] or get_close_matches(base, names)
-        mend = f"Did you mean {' or '.join(map(repr, close))}?" if close else f"The names are {', '.join(names)}."
-        raise ValueError(f"{argument}={name!r} is not a known metric. {mend}")
+        raise ValueError(f"{argument}={name!r} is not a known metric. {_suggestion(base, known)}")
     declared = DECLARED[known[base]]
     if not options.keys() <= declared.keywords:
         raise ValueError(f"{argument}={name!r} has a suffix that {declared.name} does not take. Pass {base!r}.")
     return Named(name, declared, options, known[base])
+
+
+def _parse(name: str, known: Container[str]) -> tuple[str, dict[str, Any]]:
+    """The name of the metric itself, and the options that the rest of `name` sets."""
+    if name in known:
+        return name, {}
+    if name in _FULL_NAMES:
+        return _parse(_FULL_NAMES[name], known)
+    if cut := re.fullmatch(r"(\w+)@(\d+)", name):
+        base, options = _parse(cut[1], known)
+        return _AT_K.get(base, base), options | {"k": int(cut[2])}
+    if top := re.fullmatch(r"top_?(\d+)(_accuracy)?", name):
+        return "top_k_accuracy", {"k": int(top[1])}
+    if re.fullmatch(r"f\d+(\.\d+)?", name):
+        return "fbeta", {"beta": float(name[1:])}
+    rest, _, suffix = name.rpartition("_")
+    if rest and suffix in _SUFFIXES:
+        base, options = _parse(rest, known)
+        return base, options | {_SUFFIXES[suffix]: suffix}
+    return name, {}
+
+
+def _suggestion(name: str, known: Container[str]) -> str:
+    if name.startswith("neg_") and _parse(name[4:], known)[0] in known:
+        return f"Pass {name[4:]!r}: each metric knows which way is better."
+    first, _, rest = name.partition("_")
+    if first in _SUFFIXES and rest and _parse(rest, known)[0] in known:
+        return f"Did you mean '{rest}_{first}'?"
+    names = sorted({short_name(m) for m in DECLARED.values() if m.is_scalar})
+    close = [n for n in names if n.startswith(name)][:5] or get_close_matches(name, [*names, *_FULL_NAMES], cutoff=0.7)
+    close = close or get_close_matches(name, names)
+    return f"Did you mean {' or '.join(map(repr, close))}?" if close else f"The names are {', '.join(names)}."

@@ -1,0 +1,48 @@
+import pytest
+
+import xpeval as xe
+from xpeval.metrics._naming import resolve
+
+
+@pytest.mark.parametrize(
+    ("name", "function", "options"),
+    [
+        ("rmse", "root_mean_squared_error", {}),
+        ("MAE", "mean_absolute_error", {}),
+        ("mcc", "matthews_corrcoef", {}),
+        ("brier", "brier_score_loss", {}),
+        ("cross_entropy", "log_loss", {}),
+        ("sensitivity", "recall_score", {}),
+        ("ppv_weighted", "precision_score", {"average": "weighted"}),
+        ("npv", "negative_predictive_value", {}),
+        ("iou", "jaccard_score", {}),
+        ("mIoU", "jaccard_score", {"average": "macro"}),
+        ("auroc_ovo_weighted", "roc_auc_score", {"multi_class": "ovo", "average": "weighted"}),
+        ("f1", "f1_score", {}),
+        ("f0.5_macro", "fbeta_score", {"beta": 0.5, "average": "macro"}),
+        ("top5", "top_k_accuracy_score", {"k": 5}),
+        ("acc@3", "top_k_accuracy_score", {"k": 3}),
+    ],
+)
+def test_short_names(name, function, options):
+    named = resolve(name)
+    assert (named.name, named.function, named.options) == (name, getattr(xe, function), options)
+
+
+@pytest.mark.parametrize(
+    ("name", "advice"),
+    [
+        ("rsme", "'rmse'"),
+        ("roc", "'roc_auc'"),
+        ("sensitivty", "'sensitivity'"),
+        ("macro_f1", "'f1_macro'"),
+        ("neg_brier_score", "Pass 'brier_score'"),
+        ("neg_root_mean_squared_error", "Pass 'root_mean_squared_error'"),
+        ("mae_macro", "Pass 'mean_absolute_error'"),
+        ("f1@3", "Pass 'f1'"),
+    ],
+)
+def test_an_unknown_name_leads_to_a_known_one(name, advice):
+    with pytest.raises(ValueError, match=advice):
+        resolve(name)
+    assert resolve(advice.split("'")[1]).metric is not None
