@@ -19,7 +19,7 @@ from .backend import (
     to_host,
     widen,
 )
-from .blocks import RowFunction, block_size, map_rows
+from .blocks import RowFunction, block_size, map_rows, resamples_at_once
 from .buffer import Buffer, buffer_for
 from .collective import gather_objects
 from .convert import (
@@ -64,7 +64,7 @@ from .portable.resample import deletion_counts, draw_counts, draw_tile
 from .portable.rows import RowSummary, log_softmax, pick, row_argmax, row_rank, row_sum, row_summary, softmax_offsets
 from .portable.segments import segment_max, spread
 from .portable.sort import bucketize, expand, gather, select, sort_by, take_rows
-from .portable.steps import Step, Steps, StepTable, steps
+from .portable.steps import Step, Steps, StepTable, steps, unsorted_steps
 from .portable.tally import tally, tally_small_integers
 from .portable.terms import Term, call_term
 from .subsets import export_pairs, for_host, locate, n_rows, subset
@@ -189,6 +189,7 @@ __all__ = [
     "ratio",
     "reduce_terms",
     "resampled_distances",
+    "resamples_at_once",
     "row_argmax",
     "row_index",
     "row_rank",
@@ -223,6 +224,7 @@ __all__ = [
     "tiles_pay",
     "to_host",
     "two_orders",
+    "unsorted_steps",
     "untied_pairs",
     "weighted_mean",
     "widen",

@@ -7,6 +7,7 @@ import numpy as np
 
 from . import threads
 from .backend import Array, is_tuned, namespace, on_host, unpacked
+from .dispatch import uses_triton
 from .memory import affordable
 
 DEVICE_BLOCK = 2**25
@@ -17,6 +18,17 @@ RowFunction = Callable[..., tuple[Array, ...]]
 def block_size(like: Array) -> int:
     """Elements in a block: what fits the cache on the host, and elsewhere enough to keep a GPU busy, if it has room."""
     return threads.CHUNK if on_host(like) else min(DEVICE_BLOCK, affordable(like))
+
+
+def resamples_at_once(like: Array, footprint: int, *, from_draws: bool) -> int:
+    """The resamples in a block, if each takes `footprint` numbers to summarise. `from_draws` says that their counts
+    come from `draw_counts` or `deletion_counts`, which a GPU's kernels make as bytes, best read 32 at a time."""
+    if on_host(like):
+        return block_size(like) // footprint
+    if not (from_draws and uses_triton(like)):
+        return block_size(like) // (4 * footprint)
+    room = 4 * block_size(like) // footprint  # a summary that has no kernel still fits
+    return room - room % 32 if room > 32 else room
 
 
 def _split(scores: Array, size: int) -> Iterator[Array]:

@@ -5,6 +5,7 @@ from functools import cache, partial
 from typing import Any
 
 import array_api_compat as compat
+import numpy as np
 
 from .host import Amended
 
@@ -16,9 +17,24 @@ def _bounded(of_arrays: Callable[..., Any], clamp: Callable[..., Any], a: Any, b
     return clamp(a, b) if isinstance(b, int | float) else of_arrays(a, b)
 
 
-def _argsort(xp: Any, x: Any, **options: Any) -> Any:
-    """CuPy cannot sort bfloat16, and has no radix sort for float16."""
-    return xp.argsort(x.astype(xp.float32) if x.itemsize == 2 and x.dtype.kind in "fV" else x, **options)
+def _argsort(xp: Any, x: Any, *, axis: int = -1, descending: bool = False, stable: bool = True) -> Any:
+    """CuPy cannot sort bfloat16, and has a radix sort only for vectors, and not for those of float16.
+
+    So a batch is sorted as one vector, and then by row.
+    """
+    if x.ndim == 1 or axis % x.ndim != x.ndim - 1 or not x.size:
+        x = x.astype(xp.float32) if x.itemsize == 2 and x.dtype.kind in "fV" else x
+        return xp.argsort(x, axis=axis, descending=descending, stable=stable)
+    n, order = x.shape[-1], _argsort(xp, x.ravel(), descending=descending)
+    if n < x.size:
+        order = order[xp.argsort((order // n).astype(np.min_scalar_type(x.size // n - 1)), stable=True)] % n
+    return order.reshape(x.shape)
+
+
+def _sort(xp: Any, x: Any, *, axis: int = -1, **options: Any) -> Any:
+    if x.ndim == 1 and x.itemsize != 2:
+        return xp.sort(x, **options)
+    return xp.take_along_axis(x, _argsort(xp, x, axis=axis, **options), axis=axis)
 
 
 @cache
@@ -28,5 +44,6 @@ def amended(xp: Any) -> Any:
             xp, maximum=partial(_bounded, xp.maximum, xp.clamp_min), minimum=partial(_bounded, xp.minimum, xp.clamp_max)
         )
     if compat.is_cupy_namespace(xp):  # its `clip` assigns through masks, which wait
-        return Amended(xp, clip=lambda x, min=None, max=None: x.clip(min, max), argsort=partial(_argsort, xp))
+        sorts = {"argsort": partial(_argsort, xp), "sort": partial(_sort, xp)}
+        return Amended(xp, clip=lambda x, min=None, max=None: x.clip(min, max), **sorts)
     return xp

@@ -15,7 +15,6 @@ from .._array import (
     log_softmax,
     merge_ties,
     namespace,
-    sort_coarsely,
     spans,
     tally,
     to_host,
@@ -39,8 +38,7 @@ class ScoreRecords(Records):
             sweep = Sweep.of(*merged, self.logits)
             sweep.whole = self.weight is None
             return sweep
-        mass = signed(positive, self.weight)
-        return Sweep(*sort_coarsely(scores, mass)) if self.coarse else Sweep.of(scores, mass, self.logits)
+        return Sweep.of(scores, signed(positive, self.weight), self.logits, coarse=self.coarse)
 
     def resampler(self, unit: Array | None) -> Resampler:
         return sorted_once(self.arrays[1], signed(self.arrays[0], self.weight), unit, self.logits)
@@ -61,7 +59,7 @@ class ColumnRecords(Records):
     pairs: bool = False
 
     def summary(self) -> Sweeps:
-        return self._sweeps([lambda part=part: Sweep(*sort_coarsely(*part()[:2])) for part in self._parts()])
+        return self._sweeps([lambda part=part: Sweep.of(*part()[:2], coarse=True) for part in self._parts()])
 
     def resampler(self, unit: Array | None) -> Resampler:
         prepared = []

@@ -11,6 +11,7 @@ from .._array import (
     Array,
     Draws,
     Namespace,
+    Steps,
     StepTable,
     Term,
     apply_term,
@@ -23,7 +24,9 @@ from .._array import (
     parallel_map,
     sigmoid,
     sort_by,
+    sort_coarsely,
     steps,
+    unsorted_steps,
     widen,
 )
 
@@ -40,8 +43,15 @@ class Sweep:
         self.positives, self.negatives = self._steps.positives, self._steps.negatives
 
     @classmethod
-    def of(cls, scores: Array, mass: Array, logits: bool = False) -> "Sweep":
-        return cls(*sort_by(scores, mass, descending=True), logits)
+    def of(cls, scores: Array, mass: Array, logits: bool = False, *, coarse: bool = False) -> "Sweep":
+        """Of scores in any order. A `coarse` one has no thresholds, and may lack the steps far from a positive."""
+        if (found := unsorted_steps(scores, mass, coarse)) is not None:
+            return _Unsorted(scores, mass, logits, found)
+        return cls(*sort_coarsely(scores, mass)) if coarse else cls(*sort_by(scores, mass, descending=True), logits)
+
+    @property
+    def is_weighted(self) -> bool:
+        return kind(self.mass) != "bool"
 
     def sum(self, term: Term, parameter: float = 0.0) -> Array:
         """The sum of `term(xp, step, parameter)` over the thresholds."""
@@ -58,7 +68,7 @@ class Sweep:
     def table(self) -> StepTable:
         """Of one binary problem: a step for each distinct score that has weight, with thresholds as users see them."""
         sweep = self
-        if kind(self.mass) == "float" and not namespace(self.mass).all(weighed := self.mass != 0):
+        if self.is_weighted and not namespace(self.mass).all(weighed := self.mass != 0):
             sweep = Sweep(self.scores[weighed], self.mass[weighed])
         table = sweep._steps.table()
         tp, fp = (as_index(table.tp), as_index(table.fp)) if self.whole else (table.tp, table.fp)
@@ -74,6 +84,23 @@ class Sweep:
         return Sweep.of(xp.concat(scores, axis=-1), xp.concat(masses, axis=-1), self.logits)
 
 
+class _Unsorted(Sweep):
+    """A sweep whose steps were found without its sorted `scores` and `mass`. Those are made if they are asked for."""
+
+    __slots__ = ("_given",)
+    is_weighted = False
+
+    def __init__(self, scores: Array, mass: Array, logits: bool, found: Steps) -> None:
+        self._given, self._steps, self.logits, self.whole = (scores, mass), found, logits, False
+        self.positives, self.negatives = found.positives, found.negatives
+
+    def __getattr__(self, name: str) -> Array:
+        if name not in ("scores", "mass"):
+            raise AttributeError(name)
+        self.scores, self.mass = sort_by(*self._given, descending=True)
+        return getattr(self, name)
+
+
 @dataclass(slots=True)
 class Sweeps:
     """A sweep for each class, label or ordered pair of classes, made a part at a time to bound the memory."""
@@ -85,7 +112,7 @@ class Sweeps:
 
     @classmethod
     def of(cls, parts: list[Sweep], classes: np.ndarray, pairs: bool = False) -> "Sweeps":
-        return cls([partial(_same, sweep) for sweep in parts], classes, pairs, parts[0].scores)
+        return cls([partial(_same, sweep) for sweep in parts], classes, pairs, parts[0].positives)
 
     def each(self, formula: Callable[[Sweep], Array]) -> tuple[Array, Array]:
         """The formula for every sweep along the last axis, and the weights for a weighted average."""

@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Literal, Unpack
 
-from .._array import Array, Namespace, Step, kind, namespace
+from .._array import Array, Namespace, Step, namespace
 from .._intake import Label, ScoreOptions, as_number, check_choice, or_greater
 from .._states import Sweep
 from ._averages import RankAverage, Ranking, define_ranking
@@ -15,7 +15,7 @@ NO_POSITIVES = "the truth has no positives"
 
 def _at_most_one(value: Array, sweep: Sweep) -> Array:
     """Rounding in a sum of weights can overshoot, though not in a sum of counts."""
-    return value if kind(sweep.mass) == "bool" else namespace(value).minimum(value, 1.0)
+    return namespace(value).minimum(value, 1.0) if sweep.is_weighted else value
 
 
 def _trapezoid(_xp: Namespace, at: Step, _: float) -> Array:

@@ -27,13 +27,17 @@ class _UncheckedError(Exception):
 
 
 def checked(
-    portable: Callable[..., Any], sample: Callable[..., Sequence[Any]], tolerance: float = 1e-9
+    portable: Callable[..., Any],
+    sample: Callable[..., Sequence[Any]],
+    tolerance: float = 1e-9,
+    digest: Callable[..., Any] = lambda result, *_: result,
 ) -> Callable[[Callable[P, R]], Callable[P, R]]:
     """For a function that launches kernels, and does what `portable` does. It may return NotImplemented to decline.
 
     Before the first launch of each variant of a kernel on a device, both are run on `sample(*arguments)`: small
     arguments of the same types, which lead to the same kernels. That waits for the device. If a kernel fails or the
-    results differ, `portable` serves on that device from then on.
+    results differ, `portable` serves on that device from then on. Where more than one result is right,
+    `digest(result, *arguments)` gives what they share.
     """
 
     def decorate(tuned: Callable[P, R]) -> Callable[P, R]:
@@ -45,7 +49,7 @@ def checked(
                     try:
                         result = _run(tuned, _refuse_unchecked, arguments, named)
                     except _UncheckedError as stop:
-                        _check(tuned, portable, sample(*arguments, **named), tolerance)
+                        _check(tuned, portable, sample(*arguments, **named), tolerance, digest)
                         _passed.add(stop.args[0])
                         continue
                 except KernelError as error:
@@ -96,11 +100,17 @@ def _refuse_unchecked(variant: Hashable) -> None:
         raise _UncheckedError(variant)
 
 
-def _check(tuned: Callable[..., Any], portable: Callable[..., Any], sample: Sequence[Any], tolerance: float) -> None:
+def _check(
+    tuned: Callable[..., Any],
+    portable: Callable[..., Any],
+    sample: Sequence[Any],
+    tolerance: float,
+    digest: Callable[..., Any],
+) -> None:
     launched: list[Hashable] = []
-    expected = portable(*sample)
+    expected = digest(portable(*sample), *sample)
     try:
-        result = _run(tuned, launched.append, sample, {})
+        result = digest(_run(tuned, launched.append, sample, {}), *sample)
     except (IndexError, OverflowError, ValueError) as error:  # what a wrong count or index leads to
         raise KernelError(f"its results led to {type(error).__name__}: {error}") from error
     if not _agree(result, expected, tolerance):

@@ -61,11 +61,12 @@ def contenders(values: Array, reference: Array) -> Array:
 def resampled_distances(groups: Array, sizes: np.ndarray, standing: Standing, draws: Draws) -> Array:
     """`(batch, resamples, groups)`: `group_distances` on each resample of rows that are their own reference."""
     xp = namespace(groups)
-    running = xp.cumulative_sum(draws.counts, axis=1, include_initial=True)
+    counts = as_index(draws.counts)
+    running = xp.cumulative_sum(counts, axis=1, include_initial=True)
     orders, results = _group_order(groups, sizes.shape[1]), []
     for i, lengths in enumerate(sizes):
         order = orders[i, :]
-        own = xp.cumulative_sum(gather(draws.counts, order), axis=1, include_initial=True)
+        own = xp.cumulative_sum(gather(counts, order), axis=1, include_initial=True)
         ends = gather(own, place(np.append(0, lengths.cumsum()), groups))
         size = ends[:, 1:] - ends[:, :-1]
         own *= standing.total

@@ -2,7 +2,7 @@
 
 from ..backend import Array, arange, as_index, namespace
 from ..dispatch import primitive
-from .sort import sort_by, unsort
+from .sort import changes, sort_by, unsort
 
 
 @primitive
@@ -11,7 +11,7 @@ def placements(values: Array, side: Array) -> Array:
     xp, index = namespace(values), arange(values.shape[0], values)
     ordered, order = sort_by(values, index)
     edge = xp.ones(1, dtype=xp.bool, device=values.device)
-    is_bound = xp.concat([edge, ordered[1:] != ordered[:-1], edge])
+    is_bound = xp.concat([edge, changes(ordered), edge])
     bounds, run = xp.nonzero(is_bound)[0], xp.cumulative_sum(as_index(is_bound[:-1])) - 1
     side = side[order]
     below = xp.cumulative_sum(as_index(side), include_initial=True)[bounds]

@@ -26,6 +26,12 @@ def sort_by(values: Array, carried: Array, *, descending: bool = False) -> tuple
 
 
 @primitive
+def changes(values: Array) -> Array:
+    """Where each entry of the last axis differs from the next."""
+    return values[..., 1:] != values[..., :-1]
+
+
+@primitive
 def unsort(values: Array, order: Array) -> Array:
     """The vector `x` for which `x[order]` is `values`. `order` holds each position once."""
     return sort_by(order, values)[1]

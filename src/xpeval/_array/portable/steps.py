@@ -11,7 +11,7 @@ from ..dispatch import primitive
 from .arithmetic import running_sum
 from .draws import Draws
 from .hull import upper_hull
-from .sort import gather
+from .sort import changes, gather
 from .terms import Term, call_term
 
 _LONGEST_PADDED = 2**22
@@ -53,7 +53,7 @@ def steps(values: Array, signed_weight: Array, draws: Draws | None = None) -> St
     """The steps of `values`, which fall along their last axis. `draws.unit` has their shape, as has `signed_weight`."""
     xp = namespace(values)
     n = values.shape[-1]
-    ends, padded = run_ends(values[..., 1:] != values[..., :-1])
+    ends, padded = run_ends(changes(values))
     if draws is None and kind(signed_weight) == "bool":
         tp = xp.cumulative_sum(as_index(signed_weight), axis=-1, include_initial=True)
         if ends is None:
@@ -76,6 +76,15 @@ def steps(values: Array, signed_weight: Array, draws: Draws | None = None) -> St
     thresholds = gather(values, ends[..., 1:] - 1)
     ends = ends if ends.ndim == 1 else xp.broadcast_to(ends, tp.shape)
     return StepTable(thresholds, gather(tp, ends), gather(fp, ends), padded)
+
+
+@primitive
+def unsorted_steps(values: Array, signed_weight: Array, coarse: bool) -> Steps | None:
+    """The `steps` of values in any order, or None unless a tuned form can find them for less than `sort_by` costs.
+
+    The signed weights are then booleans. `coarse` allows what `sort_coarsely` does.
+    """
+    return None
 
 
 @primitive
@@ -134,5 +143,5 @@ class StepTable:
         if not self._padded:
             return self
         thresholds = self.thresholds
-        (ends,) = self._xp.nonzero(end_flags(thresholds[1:] != thresholds[:-1]))
+        (ends,) = self._xp.nonzero(end_flags(changes(thresholds)))
         return StepTable(thresholds[ends[1:] - 1], gather(self.tp, ends), gather(self.fp, ends))
