@@ -8,6 +8,7 @@ validation:
 nav:
   - index.md
   - metrics.md
+  - data.md
   - uncertainty.md
   - significance.md
   - training-loops.md
