@@ -123,6 +123,14 @@ def test_data_arrays_are_matched_by_dimension_and_label():
         xe.accuracy_score(xr.DataArray([0, 1], dims="time"), y.T)
 
 
+def test_the_values_of_dicts_are_matched_like_series():
+    y, p = {"a": 1, "b": 2}.values(), {"b": 2, "a": 1}.values()
+    with pytest.raises(ValueError, match=r"\[y_pred\.mapping\[key\] for key in y_true\.mapping\]"):
+        xe.mean_absolute_error(y, p)
+    assert xe.mean_absolute_error(y, [p.mapping[key] for key in y.mapping]) == 0
+    assert xe.mean_absolute_error(y, {"c": 2, "d": 1}.values()) == 1
+
+
 def test_time_indexes():
     panel = pd.MultiIndex.from_product([DAYS[:2], ["a", "b"]])
     for index in (DAYS, DAYS.tz_localize("UTC"), DAYS.to_period("D"), DAYS - DAYS[0], DAYS.date, panel):

@@ -37,7 +37,7 @@ from .convert import (
 from .cpu.uncompiled.balance import Entries, balance
 from .dispatch import simulated_gpu
 from .frames import Levels, column_names, declared_levels, frame_values, is_frame, is_series, series_codes, series_items
-from .indexes import axis_indexes, has_time_index, is_data_array, is_labelled, is_reordering, row_index
+from .indexes import axis_indexes, has_time_index, is_data_array, is_labelled, is_reordering, row_index, row_keys
 from .portable.arithmetic import (
     ROUNDING,
     add,
@@ -192,6 +192,7 @@ __all__ = [
     "resamples_at_once",
     "row_argmax",
     "row_index",
+    "row_keys",
     "row_rank",
     "row_sum",
     "row_summary",

@@ -56,7 +56,7 @@ def describe(backend: str) -> str:
     """The hardware, and the versions of the libraries that drive it."""
     library, index = _parts(backend)
     if library == "numpy":
-        return f"{_cpu_model()}, {thread_count()} threads, {_versions('numpy', 'numba')}"
+        return f"{_cpu_model()}, threads: {thread_count()}, {_versions('numpy', 'numba')}"
     if library == "cupy":
         found = import_module("cupy").cuda.runtime.getDeviceProperties(index)
         return f"{found['name'].decode()}, {found['totalGlobalMem'] / 2**30:.0f} GiB, {_versions('cupy', 'triton')}"

@@ -9,6 +9,7 @@ import numpy as np
 from .backend import ArrayLike
 from .frames import role
 
+_DICT_VALUES: Any = type({}.values())
 _TIMES = ("datetime64", "datetime", "date", "period", "timedelta64", "timedelta")
 
 
@@ -19,7 +20,14 @@ def is_data_array(data: ArrayLike) -> bool:
 
 def is_labelled(data: ArrayLike) -> bool:
     """Whether `data` may have labels on its axes. This is quick for arrays, which have none."""
-    return type(data) is not np.ndarray and data is not None and (role(data) is not None or is_data_array(data))
+    if type(data) is np.ndarray or data is None:
+        return False
+    return role(data) is not None or is_data_array(data) or isinstance(data, _DICT_VALUES)
+
+
+def row_keys(data: ArrayLike) -> list[Hashable] | None:
+    """The keys behind a dict's `.values()`."""
+    return list(data.mapping) if isinstance(data, _DICT_VALUES) else None
 
 
 def axis_indexes(data: ArrayLike) -> dict[Hashable, Any] | None:

@@ -4,7 +4,7 @@ from collections.abc import Hashable, Mapping
 from itertools import combinations
 from typing import Any
 
-from .._array import ArrayLike, Levels, axis_indexes, declared_levels, is_labelled, is_reordering, row_index
+from .._array import ArrayLike, Levels, axis_indexes, declared_levels, is_labelled, is_reordering, row_index, row_keys
 from .checks import listing
 
 
@@ -16,11 +16,20 @@ def refuse_misaligned(arguments: Mapping[str, ArrayLike]) -> None:
     """
     labelled = [(name, row_index(data), axis_indexes(data)) for name, data in arguments.items() if is_labelled(data)]
     for (first, first_index, first_axes), (name, index, axes) in combinations(labelled, 2):
+        _refuse_reordered_keys(first, row_keys(arguments[first]), name, row_keys(arguments[name]))
         if first_axes and axes:
             _refuse_misaligned_axes(first, first_axes, name, axes)
         if first_index is not None and index is not None and is_reordering(first_index, index):
             labels = f"{first}.to_series().index" if first_axes else f"{first}.index"
             raise _reordered(first, name, "index labels", f"{name}.loc[{labels}]" if index.is_unique else None)
+
+
+def _refuse_reordered_keys(first: str, first_keys: list[Any] | None, name: str, keys: list[Any] | None) -> None:
+    if first_keys and keys and first_keys != keys and set(first_keys) == set(keys):
+        raise ValueError(
+            f"{first} and {name} are the values of dicts with the same keys in another order. To match them by key, "
+            f"pass [{name}.mapping[key] for key in {first}.mapping]. To match them by position, pass list({name})."
+        )
 
 
 def _refuse_misaligned_axes(first: str, first_axes: dict[Hashable, Any], name: str, axes: dict[Hashable, Any]) -> None:
