@@ -65,6 +65,10 @@ RESULTS = {
     ),
     xe.PawnResult: lambda on: xe.pawn(on(X), on(model(X)), names=NAMES, n_slices=3, **FEW),
     xe.SobolResult: lambda on: xe.sobol(model, [(0, 1)] * 3, names=NAMES, n_samples=64, like=on([0.0]), **SEED),
+    xe.SobolPairs: lambda on: xe.sobol(
+        model, [(0, 1)] * 3, names=NAMES, n_samples=8, second_order=True, like=on([0.0])
+    ).pairs(),
+    xe.MorrisResult: lambda on: xe.morris(model, [(0, 1)] * 3, names=NAMES, like=on([0.0]), **SEED),
     xe.GradientResult: lambda on: xe.gradient_sensitivity(model, on(X[0]), names=NAMES),
     xe.ResponseCurves: lambda on: xe.one_at_a_time(model, on(X[0]), names=NAMES),
 }

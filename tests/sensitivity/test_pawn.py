@@ -212,7 +212,7 @@ def test_table_is_ranked_and_names_stay_text(rng):
         ([1, 2], pd.DataFrame({"a": [1, 2], "b": [1, np.nan]}), {}, "Column 'b' of y holds NaN"),
         ([1, 2], ["a", "b"], {}, "y holds text"),
         ([1, "b"], [1, 2], {}, "Column 'x0' of X holds values of type int, str"),
-        (pl.DataFrame({"a": [1]}).lazy(), [1], {}, "X is a LazyFrame"),
+        (pl.DataFrame({"a": [1]}).lazy(), [1], {}, "X is a lazy LazyFrame"),
         (pl.DataFrame({"a": [[1]]}), [1], {}, "Column 'a' of X has dtype List"),
         ([1, 2], [1, 2], {"n_slices": 1}, "n_slices=1 is too small"),
         ([1, 2], [1, 2], {"n_slices": 10**6}, "over the limit"),

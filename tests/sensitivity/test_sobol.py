@@ -5,6 +5,7 @@ import pytest
 from scipy import stats
 
 import xpeval as xe
+from benchmarks.sobol_coverage import coverage
 from xpeval._array import namespace
 
 CUBE = [(-np.pi, np.pi)] * 3
@@ -30,11 +31,11 @@ def test_ishigami(backend):
     assert (backend.host(result.total_order_high) > TOTAL).all()
 
 
-def test_intervals_cover():
-    results = [xe.sobol(ishigami, CUBE, n_samples=256, random_state=seed) for seed in range(200)]
-    first = [(r.first_order_low <= FIRST) & (r.first_order_high >= FIRST) for r in results]
-    total = [(r.total_order_low <= TOTAL) & (r.total_order_high >= TOTAL) for r in results]
-    assert np.mean([first, total], axis=1).min() > 0.9
+@pytest.mark.parametrize(("name", "n_samples"), [("g function", 256), ("Ishigami", 256), ("Ishigami", 4096)])
+def test_intervals_cover_and_are_not_far_too_wide(name, n_samples):
+    for covered, width in coverage(name, n_samples, 150).values():
+        assert covered.min() >= 0.92
+        assert width.max() <= 3
 
 
 def test_g_function():
@@ -48,7 +49,7 @@ def test_g_function():
     np.testing.assert_allclose(result.total_order, parts / (1 + parts) * (1 + variance) / variance, atol=3e-3)
 
 
-def test_agrees_with_scipy_with_intervals_as_wide_as_its_bootstrap():
+def test_agrees_with_scipy():
     ours = xe.sobol(ishigami, CUBE, n_samples=1024, random_state=0)
     theirs = stats.sobol_indices(
         func=lambda x: ishigami(x.T), n=1024, dists=[stats.uniform(-np.pi, 2 * np.pi)] * 3, rng=0
@@ -56,8 +57,6 @@ def test_agrees_with_scipy_with_intervals_as_wide_as_its_bootstrap():
     np.testing.assert_allclose(
         [ours.first_order, ours.total_order], [theirs.first_order, theirs.total_order], atol=0.03
     )
-    low, high = theirs.bootstrap(n_resamples=499).total_order.confidence_interval
-    np.testing.assert_allclose(ours.total_order_high - ours.total_order_low, high - low, rtol=0.3)
 
 
 def test_distributions_and_several_outputs(backend):

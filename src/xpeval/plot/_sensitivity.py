@@ -8,15 +8,16 @@ import numpy as np
 from .._array import Array
 from .._display import number
 from .._intake import as_count, check_choice, listing
-from ..sensitivity import GradientResult, PawnResult, ResponseCurves, SobolResult
+from ..sensitivity import GradientResult, MorrisResult, PawnResult, ResponseCurves
 from ..sensitivity.by_input import ByInput
 from ._canvas import WIDE, Axes, Size, canvas, check_panels, panels
 from ._rows import name_rows, remark, size_for
 from ._style import BLUE, COLOURS, GUIDE, RED, grid, ink, next_stroke
-from ._text import entry, label, legend, percent
+from ._text import PLAIN, entry, label, legend, percent, wrapped
 from ._thinning import floats
 
 _MAX_CONDITIONS = 16
+_MU_STAR = "mu* (mean size of the effects)"
 
 
 class _Output(NamedTuple):
@@ -33,9 +34,10 @@ class _Output(NamedTuple):
         names = self.result.output_names
         return "" if names is None or self.position is None else f"Output {names[self.position]}"
 
-    def ranked(self, size: Array, top: int) -> tuple[np.ndarray, list[Any], str]:
+    def ranked(self, size: Array, top: int, signed: bool = False) -> tuple[np.ndarray, list[Any], str]:
         """The largest inputs, their names, and what to call them together."""
-        order, names = np.argsort(-abs(self(size)), kind="stable")[:top], self.result.names
+        keys = self(size) if signed else abs(self(size))
+        order, names = np.argsort(-keys, kind="stable")[:top], self.result.names
         heading = "Input" if top >= len(names) else f"Input (top {top} of {len(names):,})"
         return order, [names[i] for i in order], heading
 
@@ -122,19 +124,67 @@ def draw_cdfs(result: PawnResult, name: Any, ax: Axes | None, output: Any) -> Ax
     return _each_output(result, output, ax, WIDE, draw, loc="lower right", beside=True, title=name)
 
 
-def draw_sobol(result: SobolResult, ax: Axes | None, output: Any, top: int) -> Axes:
-    def draw(ax: Axes, of: _Output) -> None:
-        order, names, heading = of.ranked(result.total_order, top)
-        for kind, shift, colour in (("first_order", -0.19, COLOURS[5]), ("total_order", 0.19, COLOURS[4])):
-            value, low, high = (of(getattr(result, kind + end))[order] for end in ("", "_low", "_high"))
-            rows = np.arange(order.size) + shift
-            ax.barh(rows, value, 0.36, color=colour, label=kind.replace("_", " ").capitalize())
-            lines = ax.hlines(rows, low, high, color=ink(), linewidth=1.2)
-        lines.set_label(f"{percent(result.confidence_level)} interval")
-        name_rows(ax, names)
-        label(ax, "Sobol index (share of the variance)", heading, of.name, 34)
+def draw_bars(
+    result: ByInput,
+    ax: Axes | None,
+    output: Any,
+    top: int,
+    bars: dict[str, tuple[Array, Array, Array]],
+    quantity: str,
+    level: float,
+    of_what: str = "Input",
+) -> Axes:
+    """For each input, a bar with its interval for each of `bars`, ranked by the last of them."""
 
-    return _each_output(result, output, ax, _height(result, top, 1.4), draw, loc="lower right", beside=True)
+    def draw(ax: Axes, of: _Output) -> None:
+        order, names, heading = of.ranked([*bars.values()][-1][0], top, signed=True)
+        for i, (name, arrays) in enumerate(bars.items()):
+            value, low, high = (of(x)[order] for x in arrays)
+            rows = np.arange(order.size) + 0.38 * (i - (len(bars) - 1) / 2)
+            ax.barh(rows, value, 0.72 / len(bars), color=COLOURS[5 - i], label=name if len(bars) > 1 else None)
+            lines = ax.hlines(rows, low, high, color=ink(), linewidth=1.2)
+        lines.set_label(f"{percent(level)} interval")
+        name_rows(ax, names)
+        label(ax, quantity, heading.replace("Input", of_what), of.name, 34)
+
+    size = _height(result, top, 0.6 + 0.4 * len(bars))
+    return _each_output(result, output, ax, size, draw, loc="lower right", beside=True)
+
+
+def draw_morris(result: MorrisResult, ax: Axes | None, output: Any, top: int) -> Axes:
+    top = as_count("top", top)
+    if np.isnan(floats(result.sigma)).any():
+        bars = {"mu*": (result.mu_star, result.mu_star_low, result.mu_star_high)}
+        return draw_bars(result, ax, output, top, bars, _MU_STAR, result.confidence_level)
+
+    def draw(ax: Axes, of: _Output) -> None:
+        order, names, _ = of.ranked(result.mu_star, top)
+        x, left, right, y, bottom, up = (of(v)[order] for v in result._with_ends("mu_star", "sigma").values())
+        style: dict[str, Any] = {"color": COLOURS[5], "linewidth": 1.2}
+        ax.hlines(y, left, right, label=f"{percent(result.confidence_level)} intervals", **style)
+        ax.vlines(x, bottom, up, **style)
+        ax.plot(x, y, "o", color=BLUE, markersize=5, clip_on=False, zorder=3)
+        ax.axline((0, 0), slope=1, label="sigma = mu*", **GUIDE)
+        width = 1.15 * right.max() or 1
+        height = max(1.1 * up.max(), 0.25 * width)
+        ax.set(xlim=(0, width), ylim=(0, height))
+        _name_points(ax, names, x, y, np.column_stack([x / width, y / height]))
+        shown = f"top {top} of {len(result.names):,} inputs" if top < len(result.names) else ""
+        label(ax, _MU_STAR, "sigma (spread of the effects)", ", ".join(filter(None, [of.name, shown])), 36)
+        grid(ax)
+
+    return _each_output(result, output, ax, WIDE, draw, loc="upper left", beside=True)
+
+
+def _name_points(ax: Axes, names: list[Any], x: np.ndarray, y: np.ndarray, shares: np.ndarray) -> None:
+    """The first of the points that crowd each other names the crowd. `shares` are their places across the axes."""
+    crowds: dict[int, list[Any]] = {}
+    for i, name in enumerate(names):
+        near = (j for j in crowds if (abs(shares[i] - shares[j]) < (0.08, 0.05)).all())
+        crowds.setdefault(next(near, i), []).append(name)
+    for i, crowd in crowds.items():
+        text = ", ".join(map(str, crowd)) if len(crowd) <= 2 else f"{crowd[0]} and {len(crowd) - 1} more"
+        ax.annotate(wrapped(text, 30), (x[i], y[i]), (4, 4), textcoords="offset points", fontsize="small", **PLAIN)
 
 
 def draw_tornado(result: GradientResult, ax: Axes | None, quantity: str, output: Any, top: int) -> Axes:

@@ -31,6 +31,9 @@ class ArrayInputs(Inputs):
     def column(self, index: int) -> Column:
         return Column(self.array[:, index])
 
+    def table(self) -> Array:
+        return self.array
+
     def dtype_for(self, index: int) -> np.dtype[Any]:
         return self._dtype
 

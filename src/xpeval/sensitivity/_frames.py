@@ -121,6 +121,12 @@ class FrameInputs(Inputs):
         return series[np.zeros(len(values), int)].scatter(np.arange(len(values)), values.astype(dtype))
 
 
+def frame_like(like: Any, columns: dict[Any, np.ndarray]) -> Any:
+    """A data frame of the library of `like`."""
+    data = {name: values.tolist() if values.dtype == object else values for name, values in columns.items()}
+    return nw.from_dict(data, backend=nw.get_native_namespace(like)).to_native()
+
+
 def _coded(series: Any) -> Column:
     known = series.drop_nulls()
     levels = known.unique().sort()

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._array import as_array, compact, is_text, ranking, to_host
 from .._intake import check_choice, listing, refuse_non_finite
-from ._inputs import Column, Inputs, split_missing
+from ._inputs import Column, Inputs, position, split_missing
 from ._slices import MAX_SLICES, equal_slices, slice_per_value
 
 RULES = ("quantile", "linspace")
@@ -20,7 +20,7 @@ def grid_rules(grid: Any, inputs: Inputs) -> list[Any]:
         check_choice("grid", grid, RULES)
         rules = [grid] * count
     elif isinstance(grid, Mapping):
-        given = {inputs.position(key, "grid"): values for key, values in grid.items()}
+        given = {position(key, inputs.names, "grid"): values for key, values in grid.items()}
         rules = [given.get(index, "quantile") for index in range(count)]
     elif getattr(grid, "ndim", 0) == 1 or not any(isinstance(x, str) or hasattr(x, "__len__") for x in grid):
         rules = ["quantile" if index in inputs.categorical else grid for index in range(count)]

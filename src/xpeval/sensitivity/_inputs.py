@@ -72,18 +72,27 @@ class Inputs(ABC):
         """`values` as the model will see them in a column."""
         return (values.astype(self.dtype_for(index)) if self.is_narrow(index) else values).astype(np.float64)
 
-    def position(self, key: Any, option: str) -> int:
-        if key in self.names:
-            return self.names.index(key)
-        if isinstance(key, Integral) and -len(self.names) <= int(key) < len(self.names):
-            return int(key) % len(self.names)
-        raise ValueError(
-            f"{option} names {key!r}, which is no column of {self.argument}. "
-            f"Pass one of {listing(self.names)}, or a position."
-        )
+    def table(self) -> Array:
+        """`(rows, inputs)` numbers that are equal where the inputs are."""
+        table = np.empty((len(self.names), self.n_rows))
+        for index, out in enumerate(table):
+            values, levels = self.column(index)
+            # A CSV reader takes a level such as "None" for a missing value.
+            out[:] = values if levels is None else np.nan_to_num(values, nan=-1)
+        return table.T
 
     def describe(self, index: int) -> str:
         return f"Column {self.names[index]!r} of {self.argument}"
+
+
+def position(key: Any, names: list[Any], option: str) -> int:
+    if key in names:
+        return names.index(key)
+    if isinstance(key, Integral) and -len(names) <= int(key) < len(names):
+        return int(key) % len(names)
+    raise ValueError(
+        f"{option} names {key!r}, which is no column of the inputs. Pass one of {listing(names)}, or a position."
+    )
 
 
 def fits(values: np.ndarray, dtype: np.dtype[Any], floats: bool) -> bool:

@@ -20,18 +20,21 @@ from .._array import (
     namespace,
     on_host,
 )
-from .._intake import first_offender, listing
+from .._intake import as_count, first_offender, listing
 from ._inputs import common_device
 
 Trial = Callable[[int | None], str]
 """Says what was tried in one row of a batch, or with None in the whole batch."""
 
 DEVICE_CELLS = 2**25
+_MANY_OUTPUTS = 512
 
 
 def batch_rows(batch_size: int | None, n_inputs: int, like: Array, host_cells: int) -> int:
     """The most rows to give a model at once."""
-    return batch_size or max(1, (host_cells if on_host(like) else DEVICE_CELLS) // n_inputs)
+    if batch_size is not None:
+        return as_count("batch_size", batch_size)
+    return max(1, (host_cells if on_host(like) else DEVICE_CELLS) // n_inputs)
 
 
 class Model:
@@ -69,6 +72,12 @@ class Model:
         with evaluating(self.model):
             return self.check(self.respond(batch), n_rows, trial, finite=finite)
 
+    def batch_rows(self, batch_size: int | None, n_inputs: int, host_cells: int) -> int:
+        """As `batch_rows`, but bounding the outputs too. Until their number is known, it allows for many."""
+        return batch_rows(
+            batch_size, max(n_inputs, (self.n_outputs or _MANY_OUTPUTS) // 2), self.device.like, host_cells
+        )
+
     def respond(self, batch: Any) -> Any:
         output = self._function(module_input(self.model, batch) if is_module(self.model) else batch)
         shape: Any = getattr(output, "shape", ())
@@ -101,13 +110,14 @@ class Model:
         return values
 
 
-def require_finite(values: Array, trial: Trial) -> None:
+def require_finite(values: Array, trial: Trial, advice: str = "") -> None:
     xp = namespace(values)
     if kind(values) == "float" and not xp.all(good := xp.isfinite(values)):
         value, row = first_offender(values, ~good)
+        count = int(xp.count_nonzero(~xp.all(good, axis=1)))
         raise ValueError(
-            f"The model returned {'NaN' if value != value else value} {trial(row)}. "
-            "Keep the inputs within the range in which the model is defined."
+            f"The model returned {'NaN' if value != value else value} {trial(row)}, and failed on {count:,} of a batch "
+            f"of {values.shape[0]:,} rows. Keep the inputs within the range in which it is defined. {advice}".strip()
         )
 
 

@@ -10,11 +10,16 @@ from .._array import (
     ArrayLike,
     as_array,
     device_of,
+    is_frame,
+    is_series,
     namespace,
+    row_index,
 )
 from .._intake import listing
 from ._arrays import ArrayInputs, ObjectInputs, holds_text
-from ._inputs import Inputs
+from ._inputs import Inputs, position
+
+MAX_CELLS = 2**31
 
 
 def as_names(names: Iterable[Any], count: int) -> list[Any]:
@@ -24,9 +29,9 @@ def as_names(names: Iterable[Any], count: int) -> list[Any]:
     return names
 
 
-def is_frame(data: object) -> bool:
-    """Whether `data` is a data frame or one of its columns, by a test that imports nothing."""
-    return hasattr(type(data), "columns") or hasattr(type(data), "to_frame") or hasattr(type(data), "collect")
+def check_cells(n_rows: int, n_inputs: int, advice: str) -> None:
+    if n_rows * n_inputs > MAX_CELLS:
+        raise ValueError(f"The samples need {n_rows * n_inputs:,} cells, over the limit of {MAX_CELLS:,}. {advice}")
 
 
 def read_inputs(
@@ -35,7 +40,7 @@ def read_inputs(
     """A vector is one column, or with `point` one row."""
     inputs: Inputs
     # A series without an index has no names to give a row.
-    if is_frame(data) and not (point and hasattr(data, "to_frame") and not hasattr(data, "index")):
+    if is_frame(data) or (is_series(data) and not (point and row_index(data) is None)):
         from ._frames import FrameInputs
 
         inputs = FrameInputs(data, argument, point)
@@ -47,7 +52,7 @@ def read_inputs(
     if names is not None:
         inputs.names = as_names(names, len(inputs.names))
     if categorical is not None:
-        inputs.categorical |= _positions(categorical, inputs)
+        inputs.categorical |= positions(categorical, inputs.names)
     return inputs
 
 
@@ -68,13 +73,13 @@ def _array_inputs(data: ArrayLike, argument: str, point: bool) -> Inputs:
     return ArrayInputs(array, device_of(data, array))
 
 
-def _positions(categorical: Any, inputs: Inputs) -> set[int]:
+def positions(categorical: Any, names: list[Any]) -> set[int]:
     keys: list[Any] = [categorical] if isinstance(categorical, str | Integral) else list(categorical)
     if not any(isinstance(key, bool | np.bool) for key in keys):
-        return {inputs.position(key, "categorical") for key in keys}
-    if len(keys) != len(inputs.names):
+        return {position(key, names, "categorical") for key in keys}
+    if len(keys) != len(names):
         raise ValueError(
-            f"categorical is a mask of length {len(keys)}, but {inputs.argument} has {len(inputs.names)} columns. "
+            f"categorical is a mask of length {len(keys)}, but there are {len(names)} columns. "
             "Pass a boolean for each, or a list of names or positions."
         )
     return set(np.flatnonzero(keys).tolist())

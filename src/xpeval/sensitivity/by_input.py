@@ -22,8 +22,18 @@ class ByInput(Tabular):
     def _columns(self) -> dict[str, Array]:
         """The `([outputs,] inputs)` arrays that make the table."""
 
+    def _with_ends(self, *names: str) -> dict[str, Array]:
+        """These fields, each followed by the ends of its interval."""
+        return {name + end: getattr(self, name + end) for name in names for end in ("", "_low", "_high")}
+
     def to_pandas(self) -> Any:
-        """A data frame with a row for each input in the order given, or for each output and input."""
+        """The table's columns, unrounded.
+
+        Returns
+        -------
+        pandas.DataFrame
+            With a row for each input in the order given, or for each output and input.
+        """
         import pandas as pd
 
         index = pd.Index(self.names, name="input", tupleize_cols=False)
@@ -43,11 +53,15 @@ class ByInput(Tabular):
                 cells = [number(x[output, i]) for x in columns.values()]
                 rows.append([*lead, str(self.names[i]), *cells, *([remark(output, i)] if remark else [])])
         lead = [] if self.output_names is None else ["output"]
-        header = [*lead, "input", *(name.replace("_", " ") for name in columns), *([""] if remark else [])]
+        header = [*lead, "input", *map(_heading, columns), *([""] if remark else [])]
         return Table(title, header, rows, notes)
 
     def _rows(self, x: Array) -> np.ndarray:
         return to_host(x).reshape(-1, len(self.names))
+
+
+def _heading(field: str) -> str:
+    return field.rpartition("_")[2] if field.endswith(("_low", "_high")) else field.replace("_", " ")
 
 
 def exporter(device: Device, output_names: list[Any] | None) -> Callable[[Array], Array]:

@@ -53,7 +53,6 @@ def pawn_model(
     """
     check_slice_count("n_values", n_values := as_count("n_values", n_values, 2))
     check_choice("statistic", statistic, STATISTICS)
-    batch_size = None if batch_size is None else as_count("batch_size", batch_size)
     inputs = read_inputs(X, "X", categorical, names)
     predict = Model(model, response, inputs.device, pos_label=pos_label)
     limit, rules = batch_rows(batch_size, len(inputs.names), inputs.device.like, _HOST_CELLS), grid_rules(grid, inputs)

@@ -1,0 +1,303 @@
+"""Morris's screening by elementary effects."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+from .._array import Array, ArrayLike, block_size, namespace, parallel_map, place, spans, threads_for, to_host, widen
+from .._display import Table
+from .._docstrings import documented
+from .._intake import as_count, as_generator, check_choice
+from .._progress import progress_bar
+from ..uncertainty.engine import as_level
+from ._distributions import Distributions
+from ._input_groups import name_groups, read_input_groups
+from ._intervals import Estimate, reach, student_quantile
+from ._model import Model, batch_rows
+from ._outputs import Outputs, failed_runs, failure, in_order, read_outputs, require_two, safe_units
+from ._parameters import PARAMETERS
+from ._reading import check_cells, read_inputs
+from ._trajectories import Trajectories, count_levels, draw_trajectories, read_trajectories
+from .by_input import ByInput, exporter
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_HOST_CELLS = 2**21
+
+_PARAMETERS = """
+bounds : list, dict or data frame
+    For each input, a `(low, high)` pair or a SciPy distribution. A dict gives them by name. A data frame's two rows
+    are the lows and the highs, and the samples are then such frames.
+n_trajectories : int
+    Each is a block of `inputs + 1` rows, and gives one effect for each input.
+n_levels : int
+    The even number of values that each input takes: equal steps from low to high, or a distribution's quantiles.
+"""
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class MorrisResult(ByInput):
+    """The result of `morris` and `morris_indices`. It prints as a table, ranked by `mu_star`.
+
+    An effect is the change in the output over one step, for the whole range of the input. A group of several inputs
+    has no direction, so its `mu` and `sigma` are NaN.
+
+    >>> from xpeval import morris
+    >>> morris(lambda X: X[:, 0] - 2 * X[:, 1], [(0, 1), (0, 10)], random_state=0).mu.round(6)
+    array([  1., -20.])
+    """
+
+    mu: Array
+    """`([outputs,] inputs)`, like the other arrays: the mean effect."""
+    mu_low: Array
+    mu_high: Array
+    mu_star: Array
+    """The mean size of the effects, which ranks the inputs."""
+    mu_star_low: Array
+    mu_star_high: Array
+    sigma: Array
+    """The effects' standard deviation, which comes from curvature and from interactions."""
+    sigma_low: Array
+    sigma_high: Array
+    confidence_level: float
+    n_levels: int
+    n_trajectories: int
+    """The trajectories that were used."""
+    n_dropped: int
+    """The trajectories that were left out for a failed run."""
+
+    @documented(PARAMETERS)
+    def plot(self, ax: "Axes | None" = None, *, output: Any = None, top: int = 30) -> "Axes":
+        """`sigma` against `mu_star`, with their intervals. Groups of inputs have no `sigma`, and get bars.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+        """
+        from ..plot._sensitivity import draw_morris
+
+        return draw_morris(self, ax, output, top)
+
+    def _columns(self) -> dict[str, Array]:
+        return self._with_ends("mu_star", "mu", "sigma")
+
+    def _table(self) -> Table:
+        total = self.n_trajectories + self.n_dropped
+        notes = [f"{self.n_dropped:,} of {total:,} trajectories were left out for failed runs."] * bool(self.n_dropped)
+        title = f"Morris effects on {self.n_levels} levels, with {100 * self.confidence_level:g}% intervals"
+        return self._ranked(title, self.mu_star, notes)
+
+
+@documented(PARAMETERS, _PARAMETERS)
+def morris_samples(
+    bounds: Any,
+    *,
+    n_trajectories: int = 50,
+    n_levels: int = 4,
+    input_groups: Any = None,
+    like: ArrayLike | None = None,
+    names: Iterable[Any] | None = None,
+    random_state: int | np.random.Generator | None = None,
+) -> Any:
+    """The rows on which to run a model, anywhere, for `morris_indices`. They are in SALib's order.
+
+    Returns
+    -------
+    array or data frame of shape (n_trajectories * (inputs + 1), inputs)
+
+    >>> morris_samples([(0, 3), (0, 30)], n_trajectories=10, random_state=0).shape
+    (30, 2)
+    """
+    distributions = Distributions(bounds, names, like)
+    trajectories, _ = _draw(distributions, n_trajectories, n_levels, input_groups, random_state)
+    check_cells(
+        n_trajectories * trajectories.block, len(distributions.names), "Pass fewer n_trajectories, or use morris."
+    )
+    with distributions.device.scope():
+        return distributions.as_samples(distributions.on_device(trajectories.rows()))
+
+
+@documented(PARAMETERS)
+def morris_indices(
+    X: ArrayLike,
+    y: ArrayLike,
+    *,
+    names: Iterable[Any] | None = None,
+    input_groups: Any = None,
+    n_levels: int | None = None,
+    missing: Literal["raise", "drop"] = "raise",
+    confidence_level: float = 0.95,
+) -> MorrisResult:
+    """Morris's statistics from the rows of `morris_samples`, or of SALib's sampler, and a model's outputs for them.
+
+    The design is read from `X`: its trajectories, its groups of inputs and its number of levels.
+
+    Parameters
+    ----------
+    X : array or data frame of shape (rows, inputs)
+        All the samples in their order. They may have been rounded.
+    input_groups : dict or list, optional
+        The groups with which `X` was sampled, to name them. By default a group is named after its inputs.
+    n_levels : int, optional
+        The levels with which `X` was sampled. Only a very few trajectories from another sampler can fail to show it.
+
+    Returns
+    -------
+    MorrisResult
+        With arrays of shape `([outputs,] inputs)`.
+
+    >>> X = morris_samples([(0, 1), (0, 1)], random_state=0)
+    >>> morris_indices(X.round(3), X[:, 0] - 2 * X[:, 1]).mu_star.round(6)
+    array([1., 2.])
+    """
+    check_choice("missing", missing, ("raise", "drop"))
+    level = as_level("confidence_level", confidence_level)
+    inputs = read_inputs(X, "X", names=names)
+    outputs = read_outputs(y, X, inputs)
+    with outputs.device.scope():
+        if text := [i for i in sorted(inputs.categorical) if inputs.column(i).levels is not None]:
+            raise TypeError(f"{inputs.describe(text[0])} holds no numbers, so a step has no size. Pass numeric inputs.")
+        trajectories = read_trajectories(to_host(widen(inputs.table())))
+        n_levels = count_levels(trajectories, inputs.names, None if n_levels is None else _as_levels(n_levels))
+        group_names = name_groups(trajectories.group, trajectories.block - 1, input_groups, inputs.names)
+        return _analyse(trajectories, group_names, n_levels, outputs, missing, level)
+
+
+@documented(PARAMETERS, _PARAMETERS)
+def morris(
+    model: Any,
+    bounds: Any,
+    *,
+    n_trajectories: int = 50,
+    n_levels: int = 4,
+    input_groups: Any = None,
+    like: ArrayLike | None = None,
+    names: Iterable[Any] | None = None,
+    missing: Literal["raise", "drop"] = "raise",
+    confidence_level: float = 0.95,
+    response: str | None = None,
+    pos_label: Any = None,
+    batch_size: int | None = None,
+    random_state: int | np.random.Generator | None = None,
+    progress: bool | None = None,
+) -> MorrisResult:
+    """Screen many inputs with few runs of a model, by moving one at a time from random points of a grid.
+
+    This is `morris_samples`, the model and `morris_indices` joined.
+
+    Returns
+    -------
+    MorrisResult
+        With arrays of shape `([outputs,] inputs)`.
+
+    >>> result = morris(lambda X: X[:, 0] + X[:, 1] * X[:, 2], [(-1, 1)] * 4, random_state=0)
+    >>> result.sigma > 1e-9
+    array([False,  True,  True, False])
+    """
+    check_choice("missing", missing, ("raise", "drop"))
+    level = as_level("confidence_level", confidence_level)
+    distributions = Distributions(bounds, names, like)
+    trajectories, group_names = _draw(distributions, n_trajectories, n_levels, input_groups, random_state)
+    device, block, parts = distributions.device, trajectories.block, []
+    predict = Model(model, response, device, pos_label=pos_label, signed=True)
+    limit = batch_rows(batch_size, len(distributions.names), device.like, _HOST_CELLS)
+    with device.scope(), progress_bar(n_trajectories * block, "morris", progress) as bar:
+        for part in spans(n_trajectories, limit // block):
+            y = distributions.run(predict, distributions.on_device(trajectories.rows(part)), limit, missing)
+            # The model may reuse its memory.
+            parts.append(y if part.stop == n_trajectories else namespace(y).asarray(y, copy=True))
+            bar.update(y.shape[0])
+        outputs = Outputs(y if len(parts) == 1 else namespace(y).concat(parts), predict.output_names, predict.device)
+        return _analyse(trajectories, group_names, int(n_levels), outputs, missing, level)
+
+
+def _as_levels(n_levels: int) -> int:
+    if (n_levels := as_count("n_levels", n_levels, 2)) % 2:
+        raise ValueError(f"n_levels={n_levels} is odd, so steps would favour some levels. Pass {n_levels + 1}.")
+    return n_levels
+
+
+def _draw(
+    distributions: Distributions, n_trajectories: int, n_levels: int, input_groups: Any, random_state: Any
+) -> tuple[Trajectories, list[Any]]:
+    count, n_levels = as_count("n_trajectories", n_trajectories, 2), _as_levels(n_levels)
+    if count < n_levels // 2:
+        raise ValueError(f"n_trajectories={count} cannot visit {n_levels} levels. Pass at least {n_levels // 2}.")
+    check_cells(8 * count, len(distributions.names), "Pass fewer n_trajectories.")
+    groups = read_input_groups(input_groups, distributions.names)
+    return draw_trajectories(distributions, groups, count, n_levels, as_generator(random_state)), groups.names
+
+
+def _analyse(
+    trajectories: Trajectories, names: list[Any], n_levels: int, outputs: Outputs, missing: str, level: float
+) -> MorrisResult:
+    y, block, total = outputs.table, trajectories.block, len(trajectories.step)
+    kept: Any = slice(None)
+    if (failed := failed_runs(y)) is not None:
+        if missing == "raise":
+            raise failure(y, block, "trajectories")
+        kept = ~failed.reshape(total, block).any(axis=1)
+        require_two(kept.sum(), kept.sum(), total, "trajectories")
+
+    # Each group's first input that moves sets its direction. A group with none has no effect.
+    (moving,) = np.nonzero((trajectories.start[0] != trajectories.end[0]) & (trajectories.group >= 0))
+    groups, first, sizes = np.unique(trajectories.group[moving], return_index=True, return_counts=True)
+    falls = (trajectories.end < trajectories.start)[kept][:, moving[first]]
+    before = (trajectories.step + block * np.arange(total)[:, None])[kept][:, groups]
+    sums = np.zeros((7, block - 1, y.shape[1]))
+    upper, lower = (place((before + side).ravel(), y) for side in (~falls, falls))
+    n = len(before)
+    units = np.ones(y.shape[1])
+
+    def add(part: slice) -> None:
+        xp = namespace(y)
+        own = widen(in_order(y[:, part]))
+        if (safe := safe_units(own[: 2 * block, :])) is not None:
+            own, units[part] = own / place(safe, own), safe
+        effects = xp.take(own, upper, axis=0)
+        effects -= xp.take(own, lower, axis=0)
+        sums[:, groups, part] = _moments(xp.reshape(effects, (n, -1))).reshape(len(sums), groups.size, -1)
+
+    parallel_map(add, spans(y.shape[1], block_size(y) // (8 * y.shape[0]) + 1), threads_for(y))
+    scale = units[:, None] * 2 * (n_levels - 1) / n_levels  # a step covers n_levels / 2 of the grid's gaps
+    export, arrays = exporter(outputs.device, outputs.names), {}
+    for statistic, estimate in _estimates(sums.mT, n, level).items():
+        for name, x in estimate.named(statistic).items():
+            x = x * scale
+            x[:, groups[(sizes > 1) & (statistic != "mu_star")]] = np.nan
+            arrays[name] = export(x)
+    counts = {"n_levels": n_levels, "n_trajectories": n, "n_dropped": total - n}
+    return MorrisResult(names, outputs.names, **arrays, confidence_level=level, **counts)
+
+
+def _moments(effects: Array) -> np.ndarray:
+    """Along axis 0: the mean and the centred sums of squares and cubes, of the sizes and of the effects themselves.
+
+    The effects' fourth powers come last. `effects` is used up.
+    """
+    xp, found = namespace(effects), []
+    ones = xp.ones(effects.shape[0], dtype=effects.dtype, device=effects.device)
+    for values in (xp.abs(effects), effects):
+        mean = ones @ values / values.shape[0]
+        values -= mean
+        squares = values * values
+        values *= squares
+        found += [mean, ones @ squares, ones @ values]
+    squares *= squares
+    return to_host(xp.stack([*found, ones @ squares]))
+
+
+def _estimates(sums: np.ndarray, n: int, level: float) -> dict[str, Estimate]:
+    mu_star, size_squares, size_cubes, mu, squares, cubes, fourths = sums
+    below, above = reach(size_squares, size_cubes, n, level)
+    found = {"mu_star": Estimate(mu_star, np.maximum(mu_star - below, 0), mu_star + above)}
+    below, above = reach(squares, cubes, n, level)
+    found["mu"] = Estimate(mu, mu - below, mu + above)
+    # The error of a variance's logarithm depends on the kurtosis, which a few effects understate.
+    kurtosis = np.where(squares > 0, np.maximum(n * fourths / squares**2, 2), 0)
+    factor = np.exp(student_quantile(level, n - 1) * np.sqrt(np.maximum(kurtosis - (n - 3) / n, 0) / (n - 1)) / 2)
+    sigma = np.sqrt(squares / (n - 1))
+    return found | {"sigma": Estimate(sigma, sigma / factor, sigma * factor)}
