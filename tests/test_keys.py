@@ -6,7 +6,9 @@ from uuid import UUID
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
+import xarray as xr
 
 import xpeval as xe
 from tests.cases import data
@@ -20,6 +22,8 @@ KEYS = {
     "timedelta64": DAYS - DAYS[0],
     "periods": pd.Series(DAYS).dt.to_period("D"),
     "polars": pl.Series(DAYS),
+    "arrow": pa.array(DAYS),
+    "xarray": xr.DataArray(DAYS),
     "dates": [date(2020, 1, 1 + code) for code in CODES],
     "uuids": [UUID(int=code) for code in CODES.tolist()],
 }
@@ -52,6 +56,12 @@ def test_keys_split_as_their_codes_do(keys):
 def test_a_missing_key_is_refused(keys):
     with pytest.raises(ValueError, match="groups holds a missing value in row 1"):
         xe.train_test_split([1, 2, 3], groups=keys)
+
+
+@pytest.mark.parametrize("make", [np.array, pd.Series, pl.Series])
+def test_a_missing_first_key_is_refused(make):
+    with pytest.raises(ValueError, match="groups holds a missing value in row 0"):
+        xe.train_test_split([1, 2, 3], groups=make(np.array(["NaT", 1, 2], "M8[ns]")))
 
 
 @pytest.mark.parametrize("keys", [[object(), object(), object()], [date(2020, 1, 1), "a", "b"]])

@@ -93,7 +93,7 @@ def wide_float(x: Array) -> Any:
 
 def unpacked(x: Array) -> Array:
     """16-bit floats as float32, since NumPy has no vector code for them. Other types stay as they are."""
-    if not isinstance(x, _HOST_TYPES):
+    if not on_host(x):
         xp = namespace(x)
         return xp.astype(x, xp.float32) if kind(x) == "float" and bits(x) < 32 else x
     if x.itemsize != 2 or x.dtype.kind in "iu":

@@ -23,6 +23,7 @@ from .threads import CHUNK, parallel_map, spans
 MAX_SPARSE_CELLS = 2**31
 MISSING_TEXT = "\0missing"
 _READY = frozenset(map(np.dtype, "bBhHiIlqefd"))
+_LISTED = (KeysView, ValuesView, deque)
 _FEW_BYTES = 2048
 
 
@@ -57,7 +58,7 @@ def as_array(data: ArrayLike, name: str) -> Array:
         return _from_device(data, name)
     if is_data_array(data):
         return as_array(data.to_numpy(), name)
-    if isinstance(data, KeysView | ValuesView | deque):
+    if isinstance(data, _LISTED):
         return as_array(list(data), name)
     refuse_rowless(data, name)
     return _from_sequence(data, name)
@@ -106,7 +107,7 @@ def _from_frame(data: ArrayLike, name: str) -> np.ndarray:
     return as_array(values, name)
 
 
-def _unmasked(x: np.ma.MaskedArray[Any, Any]) -> np.ndarray:
+def _unmasked(x: Any) -> np.ndarray:
     if not np.ma.is_masked(x):
         return np.asarray(x)
     code = x.dtype.kind
@@ -143,7 +144,7 @@ def _needs_reading(item: type) -> bool:
 def _read_items(data: Any, name: str) -> Any:
     """Nested lists, with every array in them on the host."""
     if not isinstance(data, list | tuple):
-        if not _needs_reading(type(data)):
+        if not _needs_reading(data.__class__):
             return data
         return _unmasked(data)[()] if isinstance(data, np.ma.MaskedArray) else to_host(as_array(data, name))[()]
     if data and is_tensor(data[0]) and all(type(x) is sys.modules["torch"].Tensor for x in data):
@@ -171,6 +172,8 @@ def fill_missing(data: ArrayLike) -> np.ndarray:
     """Host data, with each missing value as NaN or, among strings, as `MISSING_TEXT`."""
     if is_frame(data) or is_series(data):
         data = frame_values(data)
+    elif isinstance(data, _LISTED):
+        data = list(data)
     x = np.array(_read_items(data, "") if isinstance(data, list | tuple | np.ma.MaskedArray) else data, object)
     if x.size and all(isinstance(item, list | tuple | np.ndarray) for item in x.flat):  # a column of lists
         x = np.array(x.tolist(), object)
@@ -277,7 +280,7 @@ def _from_rows(x: np.ndarray, rows: list[Any], name: str) -> np.ndarray:
 
 @cache
 def _viewable(torch: Any) -> set[Any]:
-    return {torch.uint8, torch.int32, torch.int64, torch.float16, torch.float32, torch.float64}
+    return {torch.bool, torch.uint8, torch.int32, torch.int64, torch.float16, torch.float32, torch.float64}
 
 
 def _from_tensor(x: Any, name: str) -> Array:
@@ -285,7 +288,7 @@ def _from_tensor(x: Any, name: str) -> Array:
     if type(x) is not torch.Tensor or x.is_nested or x.is_quantized:
         x = plain_tensor(x, name)
     if x.is_cpu and backend.VIEW_CPU_TENSORS and x.dtype in _viewable(torch) and x.layout is torch.strided:
-        return x.numpy(force=True)
+        return _from_numpy(x.numpy(force=True), name) if x.dtype is torch.bool else x.numpy(force=True)
     if x.is_complex():
         raise _not_real(name, x.dtype)
     if x.layout != torch.strided:

@@ -1,7 +1,7 @@
 """Data frames and their columns, from any library that Narwhals reads.
 
 Wrapping one costs as much as scoring a thousand rows. So Narwhals is asked once what each class and each dtype is, and
-short plain data is not wrapped again.
+plain data is not wrapped again.
 """
 
 from functools import cache
@@ -19,8 +19,7 @@ Content: TypeAlias = Literal["numbers", "text", "categories", "other"]
 
 _SHORT = 2048
 _ROLES: dict[type, Role | None] = {}
-_CONTENTS: dict[tuple[type, Any], Content] = {}
-_MAX_CONTENTS = 256  # each set of categories is a dtype of its own
+_IDENTITIES: dict[tuple[type, Any], tuple[Content, Any]] = {}
 
 
 class Levels(NamedTuple):
@@ -96,15 +95,23 @@ def wrap(data: ArrayLike) -> Any:
     return nw.from_native(data, allow_series=True)
 
 
+def _dtype(series: Any) -> Any:
+    return series.dtype if hasattr(type(series), "dtype") else series.type
+
+
+def _identify(series: Any) -> tuple[Content, Any]:
+    """What a native series holds, and Narwhals' name for its library."""
+    dtype = _dtype(series)
+    key = type(series), type(dtype) if hasattr(dtype, "categories") else dtype  # those are slow to hash
+    if (found := _IDENTITIES.get(key)) is None:
+        wrapped = wrap(series)
+        found = _IDENTITIES[key] = _content_of(wrapped.dtype), wrapped.implementation
+    return found
+
+
 def content(series: ArrayLike) -> Content:
     """What the dtype of a series says that it holds. Python objects count as text."""
-    series = _native(series)
-    key = type(series), series.dtype if hasattr(type(series), "dtype") else series.type
-    if (found := _CONTENTS.get(key)) is None:
-        if len(_CONTENTS) >= _MAX_CONTENTS:
-            _CONTENTS.clear()
-        found = _CONTENTS[key] = _content_of(wrap(series).dtype)
-    return found
+    return _identify(_native(series))[0]
 
 
 def _content_of(dtype: Any) -> Content:
@@ -120,17 +127,14 @@ def frame_values(data: ArrayLike) -> np.ndarray:
     """A frame or a series as a host array, in which a missing number is NaN, and any other missing value an object."""
     data = _native(data)
     if role(data) == "series":
-        if content(data) == "numbers" and len(data) <= _SHORT and (values := data.to_numpy()).dtype != object:
-            return values
-        return _series_values(wrap(data))
-    if len(data) <= _SHORT and hasattr(type(data), "to_numpy") and (values := data.to_numpy()).dtype != object:
-        return values
+        return data.to_numpy() if _identify(data)[0] == "numbers" else _series_values(wrap(data))
+    if hasattr(type(data), "to_numpy"):  # if its columns have a numeric type in common, this may need no copy
+        sample = (data if len(data) <= _SHORT else data.head(1)).to_numpy()
+        if sample.dtype.kind in "biuf":
+            return sample if len(sample) == len(data) else data.to_numpy()
     frame = wrap(data)
     if not frame.columns:
         return np.empty((len(frame), 0))
-    dtypes = set(frame.schema.dtypes())
-    if len(dtypes) == 1 and _content_of(dtypes.pop()) == "numbers":  # perhaps one block, which needs no copy
-        return frame.to_numpy()
     columns = [_series_values(column) for column in frame.iter_columns()]
     if not all(column.dtype.kind in "biuf" for column in columns):
         columns = [column.astype(object) for column in columns]
@@ -159,26 +163,39 @@ def series_codes(data: ArrayLike) -> tuple[list[Any], np.ndarray]:
 
     Each library's own hash table does the work, since Narwhals would make a join of it.
     """
-    series, nw = next(wrap(data).iter_columns()) if is_frame(data) else wrap(data), _narwhals()
-    library = series.implementation
-    is_arrow_dictionary = series.dtype == nw.Categorical and not hasattr(series.to_native(), "cat")
-    if library.is_pandas() and not is_arrow_dictionary:
-        codes, distinct = series.to_native().factorize()
+    series = _only_column(data)
+    held, library = _identify(series)
+    if library.is_pandas() and not _is_arrow_dictionary(series):
+        codes, distinct = series.factorize()
         return distinct.tolist(), codes
-    if series.dtype == nw.Object:
-        places: dict[Any, int] = {}
-        codes = [-1 if item is None else places.setdefault(item, len(places)) for item in series.to_list()]
-        return list(places), np.array(codes, np.int64)
-    if content(series) not in ("text", "categories"):
-        distinct, ranks = series.drop_nulls().unique().sort(), series.rank("dense").cast(nw.Int64)
+    if held not in ("text", "categories"):
+        wrapped = wrap(series)
+        distinct, ranks = wrapped.drop_nulls().unique().sort(), wrapped.rank("dense").cast(_narwhals().Int64)
         return list(distinct.to_numpy()), (ranks.fill_null(0) - 1).to_numpy()
     if library.is_polars():
-        distinct = series.unique().drop_nulls().cast(nw.String).to_list()
-        codes = series.cast(nw.Enum(distinct)).to_native().to_physical()
-        return distinct, (codes.cast(int).fill_null(-1) if codes.null_count() else codes).to_numpy()
-    coded = series.to_arrow()
+        return _polars_codes(series, library.to_native_namespace())
+    coded = wrap(series).to_arrow()
     coded = (coded.dictionary_decode() if hasattr(coded, "dictionary") else coded).dictionary_encode()
     return coded.dictionary.to_pylist(), coded.indices.fill_null(-1).to_numpy()
+
+
+def _polars_codes(series: Any, polars: Any) -> tuple[list[Any], np.ndarray]:
+    if series.dtype == polars.Object:
+        places: dict[Any, int] = {}
+        found = [-1 if item is None else places.setdefault(item, len(places)) for item in series.to_list()]
+        return list(places), np.array(found, np.int64)
+    distinct = (series.drop_nulls() if series.has_nulls() else series).unique().cast(polars.String)
+    codes = series.cast(polars.Enum(distinct)).to_physical()
+    return distinct.to_list(), (codes.cast(polars.Int64).fill_null(-1) if codes.has_nulls() else codes).to_numpy()
+
+
+def _only_column(data: ArrayLike) -> Any:
+    return next(wrap(data).iter_columns()).to_native() if is_frame(data) else _native(data)
+
+
+def _is_arrow_dictionary(series: Any) -> bool:
+    dtype = _dtype(series)
+    return hasattr(getattr(dtype, "pyarrow_dtype", dtype), "index_type")
 
 
 def take_frame_rows(data: ArrayLike, index: np.ndarray) -> Any:
@@ -205,18 +222,15 @@ def declared_levels(data: ArrayLike) -> Levels | None:
 
     Polars' `Categorical` and Arrow's unordered dictionaries declare none: their order is the one in which rows came.
     """
-    if role(data) is None:
+    if not (is_series(data) or (is_frame(data) and data.shape[1] == 1)):
         return None
-    if is_frame(data) and data.shape[1] == 1:
-        data = next(wrap(data).iter_columns())
-    if not is_series(data) or content(data) != "categories":
+    series = _only_column(data)
+    if _identify(series)[0] != "categories":
         return None
-    series, nw = wrap(data), _narwhals()
-    if series.dtype == nw.Enum:
-        return Levels(tuple(series.dtype.categories), True)
-    if series.implementation.is_polars():
+    if _is_arrow_dictionary(series):
+        coded = wrap(series).to_arrow()
+        return Levels(tuple(coded.dictionary.to_pylist()), True) if coded.type.ordered else None
+    categories = getattr(series.dtype, "categories", None)  # that of Polars' `Categorical` is a pool, not a column
+    if not hasattr(categories, "to_list"):
         return None
-    if hasattr(series.to_native(), "cat"):
-        return Levels(tuple(series.cat.get_categories().to_list()), False)
-    coded = series.to_arrow()
-    return Levels(tuple(coded.dictionary.to_pylist()), True) if coded.type.ordered else None
+    return Levels(tuple(series.dtype.categories.to_list()), getattr(series.dtype, "ordered", True))

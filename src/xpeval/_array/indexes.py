@@ -54,8 +54,9 @@ def is_reordering(first: Any, second: Any) -> bool:
     if first.dtype.kind in "iu" and second.dtype.kind in "iu" and first.to_numpy().sum() != second.to_numpy().sum():
         return False  # as for a test set beside new predictions, which then need no hash table
     codes, distinct = first.append(second).factorize(use_na_sentinel=False)
-    counts = [np.bincount(half, minlength=len(distinct)) for half in codes.reshape(2, -1)]
-    return np.array_equal(*counts) and not np.array_equal(*codes.reshape(2, -1))
+    one, other = codes.reshape(2, -1)
+    counts = np.bincount(one, minlength=len(distinct)) - np.bincount(other, minlength=len(distinct))
+    return not counts.any() and bool((one != other).any())
 
 
 def has_time_index(data: ArrayLike, *, rising: bool = False) -> bool:

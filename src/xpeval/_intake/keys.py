@@ -1,6 +1,6 @@
 """Groups, strata and subgroups, whose labels need only be told apart."""
 
-from collections.abc import Sized
+from collections.abc import KeysView, Sized, ValuesView
 from numbers import Number
 from typing import Any, NamedTuple
 
@@ -32,7 +32,12 @@ def as_keys(data: ArrayLike, name: str, *, declared_order: bool = False) -> Keys
     With `declared_order`, which suits subgroups, any categorical becomes positions in the order of its levels. Groups
     and strata go without, so that a seed draws the same ones from a categorical as from its plain labels.
     """
-    holds_objects = _holds_objects(data)
+    if isinstance(data, KeysView | ValuesView):
+        data = list(data)
+    first = _first_label(data)
+    if is_missing(first):
+        _refuse_missing(np.ones(1, bool), name)
+    holds_objects = isinstance(first, np.timedelta64) or is_level_type(type(first))
     declared = declared_levels(data) if declared_order or holds_objects else None
     if declared is None and not holds_objects:
         return Keys(as_identifiers(data))
@@ -69,13 +74,11 @@ def is_level_type(kind: type) -> bool:
     return not issubclass(kind, Number | np.bool | Sized) and getattr(kind, "__lt__") is not getattr(object, "__lt__")  # noqa: B009
 
 
-def _holds_objects(data: ArrayLike) -> bool:
-    """Whether `data` is a host vector of neither numbers nor text."""
+def _first_label(data: ArrayLike) -> Any:
+    """Of a host vector. Anything else counts as holding numbers."""
     if is_series(data):
         data = series_items(data, 1)
     elif is_data_array(data):
         data = data[:1].to_numpy()
-    if not (isinstance(data, list | tuple) or (on_host(data) and data.ndim == 1)):
-        return False
-    first = next(iter(data), 0)
-    return isinstance(first, np.timedelta64) or (is_level_type(type(first)) and not is_missing(first))
+    is_vector = isinstance(data, list | tuple) or (on_host(data) and data.ndim == 1)
+    return next(iter(data), 0) if is_vector else 0
