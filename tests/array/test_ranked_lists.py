@@ -8,7 +8,7 @@ from xpeval import _array as ax
 
 
 def every_field(_xp, at):
-    return at.rank + 3 * at.above + 5 * at.tied + 7 * at.relevant_above + 11 * at.relevant_tied + at.gain + at.first
+    return sum(value * factor for value, factor in zip(at, (1, 3, 5, 7, 11, 13, 17, 19), strict=True))
 
 
 def by_definition(scores, gains, discounts):
@@ -16,7 +16,7 @@ def by_definition(scores, gains, discounts):
     for i, discount in zip(range(len(scores)), discounts, strict=False):
         higher, tied, relevant = scores > scores[order[i]], scores == scores[order[i]], gains > 0
         first = unfound * min(1, (tied & relevant).sum() / ((higher | tied).sum() - i))
-        counts = [mask.sum() for mask in (higher, tied, higher & relevant, tied & relevant)]
+        counts = [mask.sum() for mask in (higher, tied, higher & relevant, tied & relevant, relevant)]
         total += discount * every_field(np, ax.AtRank(i + 1, *counts, gains[tied].mean(), first))
         unfound -= first
     return total, len(scores), (gains > 0).sum()

@@ -75,7 +75,7 @@ def _by_block(block: Callable[[slice], Block], parts: list[slice], term: Term, d
             starts, stops, how = bounds[:-1][is_long], bounds[1:][is_long], radix.coding(keys.dtype, True)
             radix.sort_segments(as_words(scores), as_words(wide), how, starts, stops, _SLACK)
             runs = _runs(plain(scores), plain(wide), bounds, discounts.size, True, keys, *outputs)
-        walk(runs, bounds, discounts, sums[0, lists])
+        walk(runs, bounds, discounts, sums[2, lists], sums[0, lists])
 
     threads.parallel_map(run, parts)
     return RankedSums(*sums)
@@ -192,7 +192,7 @@ def _runs(
 @cache
 def _walker(term: Term) -> Function:
     @kernel_with(term)
-    def walk(runs: ndarray, bounds: ndarray, discounts: ndarray, totals: ndarray) -> None:
+    def walk(runs: ndarray, bounds: ndarray, discounts: ndarray, in_all: ndarray, totals: ndarray) -> None:
         slot = 0
         for s in range(totals.size):
             ranks = min(bounds[s + 1] - bounds[s], discounts.size)
@@ -204,7 +204,7 @@ def _walker(term: Term) -> Function:
                     above, relevant_above = np.float64(i), relevant_above + relevant
                     tied, relevant, gain = runs[run, 0], runs[run, 1], runs[run, 2]
                 hazard = min(relevant / (above + tied - i), 1.0)
-                at = AtRank(i + 1.0, above, tied, relevant_above, relevant, gain / tied, hazard * unfound)
+                at = AtRank(i + 1.0, above, tied, relevant_above, relevant, in_all[s], gain / tied, hazard * unfound)
                 total += term(scalar, at) * discounts[i]
                 unfound *= 1 - hazard
             totals[s] = total

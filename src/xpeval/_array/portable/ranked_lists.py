@@ -27,6 +27,8 @@ class AtRank(NamedTuple):
     """The items that may take it."""
     relevant_above: Array
     relevant_tied: Array
+    relevant: Array
+    """In the whole list."""
     gain: Array
     """The mean gain of the tied items."""
     first: Array
@@ -119,7 +121,7 @@ def _of_block(scores: Array, gains: Array, kept: Array | None, term: Term, disco
     hazard = xp.minimum(relevant_tied / xp.maximum(end - rank + 1, 1.0), 1.0)
     first = hazard * xp.cumulative_prod(1 - hazard, axis=1, include_initial=True)[:, :-1]
     gain = (gather(gained, stop) - gather(gained, start)) / tied
-    values = term(xp, AtRank(rank, above, tied, relevant_above, relevant_tied, gain, first))
+    values = term(xp, AtRank(rank, above, tied, relevant_above, relevant_tied, relevant[:, -1:], gain, first))
     total = xp.sum(xp.where(rank <= end, values * discounts, 0.0), axis=1)
     return RankedSums(total, widen(items[:, 0]), relevant[:, -1])
 
