@@ -90,6 +90,7 @@ def test_memory_mapped_and_sparse(tmp_path):
         partial(pd.Categorical, categories=["dog", "cat", "unused"]),
         pl.Series,
         partial(pl.Series, dtype=pl.Categorical),
+        lambda words: [np.array(word) for word in words],
     ],
 )
 def test_text(make):
@@ -100,6 +101,7 @@ def test_text(make):
 
 
 def test_decimals():
+    assert xe.mean_absolute_error(pl.Series([3], dtype=pl.Int128), [1]) == 2
     assert xe.mean_absolute_error([Decimal("1.5")], [1]) == 0.5
 
 

@@ -3,6 +3,7 @@
 import datetime
 import re
 
+import dask.dataframe as dd
 import narwhals as nw
 import numpy as np
 import pandas as pd
@@ -61,7 +62,7 @@ def test_the_levels_of_both_arguments():
 
 def test_column_names_of_any_type():
     columns = {"b": [1], "a": [2]}
-    for make in (pd.DataFrame, pl.DataFrame, pl.LazyFrame, pa.table, pa.record_batch):
+    for make in (pd.DataFrame, pl.DataFrame, pl.LazyFrame, pa.table, pa.record_batch, lambda x: dd.from_dict(x, 1)):
         assert column_names(make(columns)) == ["b", "a"]
     for names in ([2021, 2020], ["a", "a"], [("a", 1), ("a", 0)]):
         assert column_names(pd.DataFrame([[1, 2]], columns=names)) == names

@@ -44,7 +44,7 @@ def as_array(data: ArrayLike, name: str) -> Array:
     if container is list:
         packed = pack(data)
         return _from_sequence(data, name) if packed is None else packed
-    if role(data) is not None and not is_chunked(data):
+    if role(data) is not None:
         return _from_frame(data, name)
     if isinstance(data, np.ma.MaskedArray):
         return as_array(_unmasked(data), name)
@@ -102,7 +102,9 @@ def _from_frame(data: ArrayLike, name: str) -> np.ndarray:
         raise TypeError(f"{name} is a lazy {type(data).__name__}. Collect it into a data frame in memory first.")
     try:
         values = frame_values(data)
-    except (TypeError, ValueError) as error:
+    except MemoryError:
+        raise
+    except Exception as error:  # each library has errors of its own for columns that NumPy cannot hold together
         raise _no_array(name, error) from error
     return as_array(values, name)
 
@@ -273,6 +275,8 @@ def _is_number(item: type) -> bool:
 
 def _from_rows(x: np.ndarray, rows: list[Any], name: str) -> np.ndarray:
     """For objects that are themselves lists or arrays, as in a column of class scores."""
+    if all(getattr(row, "shape", None) == () for row in rows):  # NumPy would keep 0-d arrays of text as objects
+        return as_array([row.item() for row in rows], name).reshape(x.shape)
     if len({np.shape(row)[:1] if hasattr(row, "shape") else (len(row),) for row in rows}) > 1:
         raise _no_array(name, ValueError("its rows differ in length"))
     return as_array(x.tolist(), name)

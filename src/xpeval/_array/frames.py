@@ -17,6 +17,8 @@ Role: TypeAlias = Literal["frame", "series", "bare frame", "bare series", "lazy"
 
 Content: TypeAlias = Literal["numbers", "text", "categories", "other"]
 
+_OF_ARRAYS = ("device", "__array_namespace__", "toarray", "to_delayed")
+"""Attributes of arrays, sparse matrices and Dask's collections, none of which is Narwhals' to read."""
 _SHORT = 2048
 _ROLES: dict[type, Role | None] = {}
 _IDENTITIES: dict[tuple[type, Any], tuple[Content, Any]] = {}
@@ -46,7 +48,7 @@ def role(data: ArrayLike) -> Role | None:
 
 def _find_role(data: ArrayLike) -> Role | None:
     container = type(data)
-    if container.__module__ == "builtins" or hasattr(container, "device") or hasattr(container, "__array_namespace__"):
+    if container.__module__ == "builtins" or any(hasattr(container, name) for name in _OF_ARRAYS):
         return None  # without loading Narwhals
     nw = _narwhals()
     pandas, arrow = nw.dependencies.get_pandas(), nw.dependencies.get_pyarrow()
@@ -76,7 +78,7 @@ def _native(data: ArrayLike) -> Any:
         return libraries.get_pyarrow().table(data)
     if hasattr(type(data), "__arrow_c_array__") and not hasattr(type(data), "dtype"):
         return libraries.get_pyarrow().chunked_array([data])
-    return libraries.get_pandas().Series(data, copy=False)
+    return libraries.get_pandas().Series(data.to_flat_index() if hasattr(data, "levels") else data, copy=False)
 
 
 def is_series(data: ArrayLike) -> bool:
@@ -120,6 +122,8 @@ def _content_of(dtype: Any) -> Content:
         return "categories"
     if dtype in (nw.String, nw.Object):
         return "text"
+    if dtype in (nw.Int128, nw.UInt128):
+        return "other"
     return "numbers" if dtype.is_integer() or dtype.is_float() or dtype == nw.Boolean else "other"
 
 
@@ -209,7 +213,9 @@ def column_names(data: ArrayLike) -> list[Any] | None:
     """A data frame's column names, of whatever type. None for anything else."""
     if role(data) == "lazy":
         return list(_narwhals().from_native(data).collect_schema())
-    if not is_frame(data):
+    if not (
+        is_frame(data) or (hasattr(type(data), "to_delayed") and hasattr(type(data), "columns") and data.ndim == 2)
+    ):
         return None
     names = data.columns
     if type(names) is not list:
