@@ -49,7 +49,7 @@ class Launch(NamedTuple):
         source = ASTSource(
             self.kernel,
             dict(zip(self.kernel.arg_names, map_leaves(_type, self.arguments), strict=True)),
-            {path: value.value for path, value in leaves if isinstance(value, tl.constexpr)},
+            {path: _constant(value.value) for path, value in leaves if isinstance(value, tl.constexpr)},
             {path: _ALIGNED for path, value in leaves if _is_aligned(value)},
         )
         # A fused multiply-add would round some values differently from their equals elsewhere, and break ties.
@@ -77,6 +77,11 @@ def _identity(constant: Any) -> Hashable:
     if isinstance(constant, tuple):
         return tuple(map(_identity, constant))
     return constant.fn if isinstance(constant, triton.JITFunction) else constant
+
+
+def _constant(value: Any) -> Any:
+    """Triton 3.6 needs each entry of a tuple marked."""
+    return map_leaves(tl.constexpr, value) if isinstance(value, tuple) else value
 
 
 def _type(value: Any) -> str:

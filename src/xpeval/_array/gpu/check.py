@@ -8,7 +8,8 @@ from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
-from ..backend import Array, kind, namespace, place, to_host
+from ..backend import Array, bits, kind, namespace, place, to_host
+from ..dispatch import without_triton
 from .launch import KernelError, before_launch
 
 P = ParamSpec("P")
@@ -55,10 +56,9 @@ def checked(
                 except KernelError as error:
                     _give_up(tuned, device, error)
                     break
-                if result is NotImplemented:
-                    break
-                return result
-            return portable(*arguments, **named)
+                return portable(*arguments, **named) if result is NotImplemented else result
+            with without_triton():  # or the primitives that it calls might come back here
+                return portable(*arguments, **named)
 
         return guarded
 
@@ -83,7 +83,8 @@ def like(values: np.ndarray, x: Array) -> Array:
 
 def noise(x: Array, shape: tuple[int, ...], seed: int = 0, stop: int = 7) -> Array:
     """For samples: an array `like` x, full of ties: of whole numbers below `stop`, or if floats, of eighths up to 1."""
-    values = np.random.default_rng(seed).integers({"bool": 2, "int": stop, "float": 9}[kind(x)], size=shape)
+    stop = min(stop, 2 ** (bits(x) - 1))
+    values = np.random.default_rng(seed).integers({"bool": min(2, stop), "int": stop, "float": 9}[kind(x)], size=shape)
     return like(values / 8 if kind(x) == "float" else values, x)
 
 
@@ -108,7 +109,8 @@ def _check(
     digest: Callable[..., Any],
 ) -> None:
     launched: list[Hashable] = []
-    expected = digest(portable(*sample), *sample)
+    with without_triton():
+        expected = digest(portable(*sample), *sample)
     try:
         result = digest(_run(tuned, launched.append, sample, {}), *sample)
     except (IndexError, OverflowError, ValueError) as error:  # what a wrong count or index leads to

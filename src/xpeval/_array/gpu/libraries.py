@@ -8,7 +8,7 @@ from ..portable.ranking import comparable
 
 
 def scatter_add(cell: Array, size: int, weight: Array | None) -> Array:
-    xp = namespace(cell)
+    xp, weight = namespace(cell), None if weight is None else widen(weight)
     if is_tensor(cell):
         weight = xp.ones_like(cell) if weight is None else weight
         table = xp.zeros((*weight.shape[:-1], size), dtype=weight.dtype, device=cell.device)
