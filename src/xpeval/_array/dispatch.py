@@ -125,7 +125,7 @@ TABLE = {
     "upper_hull": Forms("hull"),
     "crossings": Forms("crossings", when=lambda _, __, draws, *___, **____: draws.is_tile),
     # Ranked lists, and pairs of orders
-    "ranked_sums": Forms("ranked_lists", when=lambda scores, *_: is_long(scores.size)),
+    "ranked_sums": Forms("ranked_lists", triton="ranked_lists", when=lambda scores, *_: is_long(scores.size)),
     "segment_ranked_sums": Forms("ranked_lists"),
     "distinct_below": Forms("pairs"),
     "rank_products": Forms("pairs", like=_codes, when=lambda orders, weight: is_long(_work(orders, weight))),
