@@ -1,9 +1,12 @@
+import os
+
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.backends import CPU, GPU, Backend, why_absent
 from tests.gpu.selection import GpuRun
+from xpeval._array import warmup
 
 settings.register_profile(
     "quick", max_examples=25, deadline=None, derandomize=True, database=None, suppress_health_check=list(HealthCheck)
@@ -17,6 +20,7 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    warmup.SETTING = os.environ.get("XPEVAL_COMPILE", "always")  # large inputs are there to reach the kernels
     config.addinivalue_line("markers", "backends(*names): the only backends that the test runs on")
     if config.getoption("gpu"):
         if absent := [f"{name}: {why}" for name in GPU if (why := why_absent(name))]:

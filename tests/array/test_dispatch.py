@@ -52,7 +52,6 @@ def test_portable_code_knows_no_backend():
 
 def test_imports_have_no_circles():
     graph = {name_of(path): set(imported_by(path)) for path in ROOT.rglob("[a-z]*.py")}
-    graph["xpeval._array.cpu.text"].discard("xpeval._array.text")
     TopologicalSorter(graph).prepare()
 
 

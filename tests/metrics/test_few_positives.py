@@ -10,7 +10,7 @@ from hypothesis.extra.numpy import arrays
 
 import xpeval as xe
 from xpeval._array import threads
-from xpeval._array.cpu import coarse
+from xpeval._array.cpu.uncompiled import coarse
 
 METRICS = [
     xe.roc_auc_score,

@@ -11,6 +11,7 @@ import numpy as np
 from .device import amended
 from .guests import give_back, is_jax
 from .host import HOST
+from .warmup import PASS, is_due, load
 
 Array: TypeAlias = Any
 """A NumPy array or scalar, a Torch tensor, a CuPy or JAX array, or another array API array."""
@@ -98,9 +99,8 @@ def unpacked(x: Array) -> Array:
         return xp.astype(x, xp.float32) if kind(x) == "float" and bits(x) < 32 else x
     if x.itemsize != 2 or x.dtype.kind in "iu":
         return x
-    if is_tuned(x):
-        from .cpu.jit import plain
-
+    if is_tuned(x) and is_due(("unpacked", x.dtype), x.size, PASS):
+        plain = load("cpu.jit", "plain")
         return plain(x.T).T if x.flags.f_contiguous else plain(x)
     return x.astype(np.float32)
 

@@ -9,6 +9,7 @@ from . import threads
 from .backend import Array, is_tuned, namespace, on_host, unpacked
 from .dispatch import uses_triton
 from .memory import affordable
+from .warmup import PASS, is_due, load
 
 DEVICE_BLOCK = 2**25
 
@@ -65,8 +66,6 @@ def map_rows(function: RowFunction, scores: Array, *per_row: Array) -> tuple[Arr
 
 
 def _in_rows(x: np.ndarray) -> np.ndarray:
-    if x.flags.c_contiguous or x.itemsize < 4 or not is_tuned(x):
+    if x.flags.c_contiguous or x.itemsize < 4 or not (is_tuned(x) and is_due(("in_rows", x.itemsize), x.size, PASS)):
         return np.ascontiguousarray(x)
-    from .cpu.layout import in_rows
-
-    return in_rows(x, x.dtype)
+    return load("cpu.layout", "in_rows")(x, x.dtype)

@@ -8,7 +8,7 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import cache, wraps
+from functools import cache, partial, wraps
 from importlib import import_module
 from math import prod
 from typing import Any, NamedTuple, TypeVar, cast
@@ -18,6 +18,7 @@ import numpy as np
 
 from . import backend
 from .backend import Array, is_long, is_tensor, is_tuned
+from .warmup import PASS, SORT, is_due, load
 
 Function = Callable[..., Any]
 F = TypeVar("F", bound=Function)
@@ -56,14 +57,43 @@ def _work(orders: Any, weight: Any) -> int:
     return (orders.codes if weight is None else weight).size
 
 
-def _large_or_tile(x: Array, draws: Any) -> bool:
-    return is_tuned(x) if draws is None else draws.is_tile
+def _repays(name: str, price: int, x: Array, *others: Any, **_: Any) -> bool:
+    """Whether `x` is large, and enough work like this has been done to repay its kernels. See `warmup`.
+
+    This suits only a primitive whose Numba form gives the same bits as the form that serves until then.
+    """
+    return is_tuned(x) and is_due((name, x.dtype, x.ndim, *[getattr(y, "dtype", None) for y in others]), x.size, price)
 
 
-def _tally_pays(codes: Any, shape: tuple[int, ...], weight: Any = None, draws: Any = None) -> bool:
+def _once_repaid(name: str, price: int = PASS) -> Function:
+    return partial(_repays, name, price)
+
+
+def _name(term: Any) -> str:
+    return getattr(getattr(term, "func", term), "__qualname__", "")
+
+
+def _reduction_repays(requests: Any, weight: Array, draws: Any = None) -> bool:
+    term, a, b, _ = requests[0]
+    return _repays(f"reduce {_name(term)}", PASS, a, b, weight) if draws is None else draws.is_tile
+
+
+def _walk_repays(values: Array, signed_weight: Array, draws: Any = None) -> bool:
+    return _repays("steps", SORT, values, signed_weight) if draws is None else draws.is_tile
+
+
+def is_long_tally(codes: Any, shape: tuple[int, ...], weight: Array) -> bool:
+    return is_tuned(codes[0]) and prod(shape) < codes[0].size and (weight is not None or shape not in ((2,), (2, 2)))
+
+
+def _tally_repays(codes: Any, shape: tuple[int, ...], weight: Array = None, draws: Any = None) -> bool:
     if draws is not None:
         return draws.is_tile
-    return is_tuned(codes[0]) and prod(shape) < codes[0].size and (weight is not None or shape not in ((2,), (2, 2)))
+    return is_long_tally(codes, shape, weight) and _repays("tally", PASS, *codes, weight)
+
+
+def _split_repays(name: str, n: int) -> bool:
+    return is_long(n) and is_due((name,), n, SORT)
 
 
 TABLE = {
@@ -71,31 +101,30 @@ TABLE = {
     "call_term": Forms(numpy="terms"),
     "power_of_two": Forms(numpy="terms", library="libraries"),
     "exponent": Forms(numpy="terms", library="libraries"),
-    "apply_term": Forms("reduce", triton="reduce", like=_last),
+    "apply_term": Forms(
+        "reduce", "reduce", "reduce", like=_last, when=lambda term, a, b: _repays(f"apply {_name(term)}", PASS, a, b)
+    ),
     "reduce_terms": Forms(
-        "reduce",
-        triton="reduce",
-        like=lambda requests, *_, **__: requests[0].a,
-        when=lambda requests, _, draws=None: _large_or_tile(requests[0].a, draws),
+        "reduce", "reduce", "reduce", like=lambda requests, *_, **__: requests[0].a, when=_reduction_repays
     ),
     "transposed": Forms(numpy="rows"),
     # Tallies
-    "tally": Forms("tally", triton="tally", like=_first, when=_tally_pays),
+    "tally": Forms("tally", "tally", "tally", like=_first, when=_tally_repays),
     "tally_labels": Forms(triton="tally"),
-    "tally_flags": Forms("flags", "tally"),
-    "tally_small_integers": Forms("tally"),
+    "tally_flags": Forms("flags", "tally", when=_once_repaid("tally_flags")),
+    "tally_small_integers": Forms("tally", "tally", when=_once_repaid("tally_small_integers")),
     "scatter_add": Forms(numpy="tally", library="libraries"),
-    "encode": Forms("encode", like=_first),
+    "encode": Forms("encode", "encode", like=_first, when=lambda arrays, *_: _repays("encode", PASS, *arrays)),
     # Rows of class scores
     "row_summary": Forms(triton="rows"),
     "clamp": Forms(numpy="rows"),
-    "other_squares": Forms("rows"),
+    "other_squares": Forms("rows", "rows", when=_once_repaid("other_squares")),
     "row_improbable": Forms(numpy="rows"),
     "pick": Forms(numpy="rows"),
-    "row_argmax": Forms("rows", "rows", "rows"),
-    "row_rank": Forms("rows", triton="rows"),
-    "row_sum": Forms("rows", triton="rows"),
-    "softmax_offsets": Forms("rows"),
+    "row_argmax": Forms("rows", "rows", "rows", when=_once_repaid("row_argmax")),
+    "row_rank": Forms("rows", triton="rows", when=_once_repaid("row_rank")),
+    "row_sum": Forms("rows", triton="rows", when=_once_repaid("row_sum")),
+    "softmax_offsets": Forms("rows", "rows", when=_once_repaid("softmax_offsets")),
     "log_softmax": Forms(numpy="rows"),
     # Checks and comparisons
     "extent": Forms(numpy="extent", triton="extent"),
@@ -104,21 +133,21 @@ TABLE = {
     "as_mask": Forms(numpy="compare"),
     "equal": Forms(numpy="compare"),
     "is_value": Forms(numpy="compare"),
-    "sigmoid_at_least": Forms(numpy="compare"),
+    "sigmoid": Forms(numpy="compare"),
     # Sorting and searching
-    "sort_by": Forms("sort", "sort", library="sorting"),
+    "sort_by": Forms("sort", "sort", when=_once_repaid("sort_by", SORT), library="sorting"),
     "changes": Forms(library="sorting"),
-    "sort_coarsely": Forms("coarse"),
+    "sort_coarsely": Forms("coarse", "coarse", when=_once_repaid("sort_coarsely", SORT)),
     "merge_ties": Forms(numpy="coarse"),
     "sortable": Forms(numpy="sort"),
     "unsort": Forms(numpy="sort"),
     "gather": Forms(numpy="sort", library="sorting"),
     "expand": Forms(numpy="sort"),
-    "select": Forms("select", when=lambda values, _: is_long(values.shape[-1])),
-    "bucketize": Forms("select"),
-    "placements": Forms("placements"),
+    "select": Forms("select", when=lambda values, _: is_long(values.shape[-1]) and _repays("select", PASS, values)),
+    "bucketize": Forms("select", when=_once_repaid("bucketize", SORT)),
+    "placements": Forms("placements", when=_once_repaid("placements", SORT)),
     # Sweeps
-    "steps": Forms("walks", when=lambda values, _, draws=None: _large_or_tile(values, draws)),
+    "steps": Forms("walks", "walk", when=_walk_repays),
     "unsorted_steps": Forms(),
     "run_ends": Forms(numpy="steps"),
     "running_sum": Forms(numpy="steps"),
@@ -136,10 +165,10 @@ TABLE = {
     "draw_tile": Forms("draws", like=_last, when=lambda *_: True),
     "deletion_counts": Forms("draws", when=lambda *_, tile: tile),
     # Splits
-    "stream_below": Forms("deal", like=_last, when=lambda _, __, n, ___: is_long(n)),
-    "shuffled": Forms("deal", like=_last, when=lambda _, n, __: is_long(n)),
-    "deal": Forms("deal", "deal", like=_last, when=lambda _, __, quotas, ___: is_long(int(quotas.sum()))),
-    "partition": Forms("deal"),
+    "stream_below": Forms("deal", like=_last, when=lambda _, __, n, ___: _split_repays("stream_below", n)),
+    "shuffled": Forms("deal", like=_last, when=lambda _, n, __: _split_repays("shuffled", n)),
+    "deal": Forms("deal", "deal", like=_last, when=lambda _, __, quotas, ___: _split_repays("deal", int(quotas.sum()))),
+    "partition": Forms("deal", when=_once_repaid("partition")),
     "undrawn": Forms(numpy="deal"),
     # Order statistics and distances between distributions
     "ranking": Forms("ranking", "ranking", when=lambda values: is_long(values.size // 4)),
@@ -167,7 +196,7 @@ def primitive(portable: F) -> F:
 
     @cache
     def form(package: str, module: str) -> Function:
-        return getattr(import_module(f".{package}.{module}", __package__), name)
+        return load(f"{package}.{module}", name)
 
     @wraps(portable)
     def call(*arguments: Any, **options: Any) -> Any:

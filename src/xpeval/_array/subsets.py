@@ -15,6 +15,7 @@ from .frames import is_frame, is_series, take_frame_rows
 from .guests import give_back, is_guest, origin_of
 from .indexes import is_data_array
 from .tensors import plain_tensor
+from .warmup import PASS, is_due, load
 
 
 def n_rows(data: Any, name: str) -> int:
@@ -89,10 +90,9 @@ def _from_host(x: np.ndarray, index: np.ndarray) -> np.ndarray:
     if x.flags.c_contiguous and not is_large:
         return x.take(index, 0)
     shape, is_table = (index.size, *x.shape[1:]), x.ndim == 2 and x.shape[1] > 1 and not x.dtype.hasobject
-    if is_table and is_tuned(index) and x.strides[0] > x.strides[1] == x.itemsize:  # `table[:, :-1]` too
-        from .cpu.subsets import copy_rows
-
-        out = np.empty(shape, x.dtype)
+    has_rows = is_table and x.strides[0] > x.strides[1] == x.itemsize  # `table[:, :-1]` too
+    if has_rows and is_tuned(index) and is_due(("copy_rows", index.dtype), prod(shape), 4 * PASS):
+        out, copy_rows = np.empty(shape, x.dtype), load("cpu.subsets", "copy_rows")
         _in_parts(lambda part: copy_rows(x, index[part], out[part]), index.size, is_large)
     elif x.flags.c_contiguous:  # in its default mode, `take` would write to a buffer first
         out = np.empty(shape, x.dtype)

@@ -7,6 +7,7 @@ import numpy as np
 
 from .backend import ArrayLike, is_tuned
 from .frames import content, is_series, series_codes, series_items
+from .warmup import PASS, is_due, load
 
 _SHORT_SERIES = 512
 _SAMPLE, _FEW = 64, 4
@@ -18,10 +19,8 @@ class Factors(NamedTuple):
 
 
 def factorize(x: np.ndarray) -> Factors:
-    if x.dtype.kind in "US" and x.itemsize and is_tuned(x):
-        from .cpu import text
-
-        return text.factorize(x)
+    if x.dtype.kind in "US" and x.itemsize and is_tuned(x) and is_due(("factorize", x.dtype.kind), x.size, PASS // 8):
+        return load("cpu.text", "factorize")(x)
     if x.dtype.kind in "US" and x.size > _SAMPLE and (factors := _factorize_few(x)) is not None:
         return factors
     distinct, codes = _factorize_list(items := x.ravel().tolist(), set(items))

@@ -4,11 +4,10 @@ import contextvars
 import os
 import threading
 from collections.abc import Callable, Sequence
-from functools import cache
-from typing import TYPE_CHECKING, Any, TypeVar
-
-if TYPE_CHECKING:
-    from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import cache, partial
+from queue import SimpleQueue
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -26,13 +25,28 @@ def thread_count() -> int:
     return max(1, min(cpus, int(cap))) if cap.isdigit() else cpus
 
 
-@cache
-def _pool() -> "ThreadPoolExecutor":
-    from concurrent.futures import ThreadPoolExecutor
+class _Pool:
+    """Daemon threads, which unlike those of `concurrent.futures` still serve a call from `atexit`."""
 
-    return ThreadPoolExecutor(os.cpu_count(), thread_name_prefix="xpeval")
+    def __init__(self) -> None:
+        self._jobs: SimpleQueue[Callable[[], None]] = SimpleQueue()
+        self._size = 0
+
+    def offer(self, jobs: Sequence[Callable[[], None]]) -> None:
+        """The jobs may start late, or never."""
+        with suppress(RuntimeError):  # the interpreter is shutting down, or the system has no thread to spare
+            while self._size < len(jobs):
+                threading.Thread(target=self._serve, name="xpeval", daemon=True).start()
+                self._size += 1
+        for job in jobs[: self._size]:
+            self._jobs.put(job)
+
+    def _serve(self) -> None:
+        while True:
+            self._jobs.get()()
 
 
+_pool = cache(_Pool)
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_pool.cache_clear)  # a forked child has the pool but not its threads
 
@@ -73,27 +87,31 @@ def parallel_map(function: Callable[[T], R], items: Sequence[T], max_threads: in
         return [function(item) for item in items]
 
     results: list[Any] = [None] * len(items)
-    pending = list(reversed(range(len(items))))
-    lock = threading.Lock()
+    pending, errors = list(reversed(range(len(items)))), list[BaseException]()
 
-    def work() -> None:
-        _sharing.set(True)
+    def work(turn: threading.Lock) -> None:
+        if not turn.acquire(blocking=False):  # the call is over
+            return
         try:
-            while True:
-                with lock:
-                    if not pending:
-                        return
+            _sharing.set(True)
+            while not errors:
+                try:
                     index = pending.pop()
+                except IndexError:
+                    break
                 results[index] = function(items[index])
-        except BaseException:  # Ctrl-C included: the other threads stop after their current item
-            with lock:
-                pending.clear()
-            raise
+        except BaseException as error:  # Ctrl-C included: the other threads stop after their current item
+            errors.append(error)
+        finally:
+            turn.release()
 
     # Each thread gets a copy of the context, which holds NumPy's error state.
-    futures = [_pool().submit(contextvars.copy_context().run, work) for _ in range(helpers)]
-    contextvars.copy_context().run(work)
-    for future in futures:
-        if not future.cancel():
-            future.result()
+    turns = [threading.Lock() for _ in range(helpers + 1)]
+    own, *others = [partial(contextvars.copy_context().run, work, turn) for turn in turns]
+    _pool().offer(others)
+    own()
+    for turn in turns:
+        turn.acquire()
+    if errors:
+        raise errors[0]
     return results

@@ -3,8 +3,8 @@
 import math
 import struct
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from functools import cache, cached_property, partial
+from functools import cache, partial
+from hashlib import sha256
 from types import FunctionType
 from typing import Any, NamedTuple
 
@@ -36,34 +36,18 @@ class Node(NamedTuple):
     """Places of earlier nodes. An input or a parameter has its number instead, and a constant its bits."""
 
 
-@dataclass(frozen=True)
 class Expression:
-    """Nodes in the order of their use. Inputs, parameters, constants and the last node, the result, are float64."""
+    """Nodes in the order of their use. Inputs, parameters, constants and the last node, the result, are float64.
 
-    nodes: tuple[Node, ...]
-    n_inputs: int
+    `trace` gives the same object for the same content.
+    """
 
-    @cached_property
-    def key(self) -> str:
+    def __init__(self, nodes: tuple[Node, ...], n_inputs: int) -> None:
+        self.nodes, self.n_inputs = nodes, n_inputs
+        self.operations = frozenset(node.operation for node in nodes)
+        self.key = sha256(repr((nodes, n_inputs)).encode()).hexdigest()[:24]
         """A hash of the content, which is the same in every process."""
-        from hashlib import sha256
-
-        return sha256(repr(self).encode()).hexdigest()[:24]
-
-    def __hash__(self) -> int:
-        return self._hash
-
-    @cached_property
-    def _hash(self) -> int:
-        return hash(self.nodes)
-
-    @cached_property
-    def operations(self) -> frozenset[str]:
-        return frozenset(node.operation for node in self.nodes)
-
-    @cached_property
-    def _last_use(self) -> dict[int, int]:
-        return {at: i for i, node in enumerate(self.nodes) if node.operation not in _LEAVES for at in node.operands}
+        self._last_use = {at: i for i, (name, places) in enumerate(nodes) if name not in _LEAVES for at in places}
 
     def reads(self, number: int) -> bool:
         """Whether the result depends on this input."""
@@ -101,6 +85,9 @@ class Expression:
                     if self._last_use[at] == i:
                         values.pop(at, None)
         return values[len(self.nodes) - 1]
+
+
+_expression = cache(Expression)
 
 
 class Traced(NamedTuple):
@@ -279,7 +266,7 @@ class _Recorder:
             node if node.operation in _LEAVES else Node(node.operation, tuple([place[at] for at in node.operands]))
             for node in map(nodes.__getitem__, place)
         ]
-        return Traced(Expression(tuple(kept), n_inputs), tuple(self.parameters))
+        return Traced(_expression(tuple(kept), n_inputs), tuple(self.parameters))
 
 
 def is_fixed(term: Callable[..., Any]) -> bool:

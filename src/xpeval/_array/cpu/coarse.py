@@ -6,53 +6,26 @@ import numpy as np
 from numpy import ndarray
 from numpy import uint64 as u64
 
-from .. import threads
-from ..threads import parallel_map, pieces
 from . import radix
 from .jit import inline, kernel, plain
 from .layout import in_rows
 from .radix import bin_of, key_of
-from .sort import sort_by, word_type
+from .uncompiled.coarse import rank_against_positives
 
-ROWS_PER_POSITIVE = 64
-MAX_POSITIVES = 2**14  # with more, their index outgrows the cache, and a sort is as quick
 _BLOCK = 1024
 _BINS_PER_POSITIVE = 32
 
 
 def sort_coarsely(values: ndarray, signed_weight: ndarray) -> Any:
-    batch, n = values.shape[:-1], values.shape[-1]
-    positive = signed_weight if signed_weight.dtype == np.bool else signed_weight > 0
-    total = np.count_nonzero(positive)
-    if not 0 < total * ROWS_PER_POSITIVE <= values.size or total * n > MAX_POSITIVES * values.size:
-        return NotImplemented
-    at = np.flatnonzero(positive)
-    bounds = np.searchsorted(at, np.arange(0, values.size + 1, n))
-    most = int(np.diff(bounds).max())
-    if most * ROWS_PER_POSITIVE > 4 * n:  # this one row would take longer than a sort
-        return NotImplemented
-    values, signed_weight = in_rows(values.reshape(-1, n), word_type(values)), plain(signed_weight).reshape(-1, n)
-    # A row with fewer is padded with any other values: a needless threshold does no harm.
-    thresholds = values.take(at.take(bounds[:-1, None] + np.arange(most), mode="clip"))
-    thresholds = sort_by(thresholds, np.zeros(thresholds.shape, np.bool), descending=True)[0]
-    how, words = radix.coding(values.dtype, True), f"u{values.itemsize}"
-    n_bins = max(2, min(_BINS_PER_POSITIVE * most, n // 4))
+    return rank_against_positives(values, signed_weight, _tables, in_rows)
 
-    def rank(part: slice) -> ndarray:
-        table = np.zeros((len(values), 3 * most + 2), np.float64 if signed_weight.dtype == np.float64 else np.int32)
-        _rank(
-            plain(values[:, part].view(words)),
-            plain(signed_weight[:, part]),
-            plain(thresholds.view(words)),
-            how,
-            n_bins,
-            table,
-        )
-        return table[:, :-1].astype(np.float64)
 
-    tables = parallel_map(rank, pieces(n, n if len(values) > 1 else max(2 * threads.CHUNK, 128 * most)))
-    ranks = -((np.arange(3 * most + 1) * 2 + 1) // 3).astype(np.float32)
-    return np.broadcast_to(ranks, (*batch, ranks.size)), sum(tables[1:], tables[0]).reshape(*batch, -1)
+def _tables(values: ndarray, signed_weight: ndarray, thresholds: ndarray) -> ndarray:
+    most, words = thresholds.shape[1], f"u{values.itemsize}"
+    how, n_bins = radix.coding(values.dtype, True), max(2, min(_BINS_PER_POSITIVE * most, values.shape[1] // 4))
+    table = np.zeros((len(values), 3 * most + 2), np.float64 if signed_weight.dtype.kind == "f" else np.int32)
+    _rank(plain(values.view(words)), plain(signed_weight), plain(thresholds.view(words)), how, n_bins, table)
+    return table[:, :-1].astype(np.float64)
 
 
 @kernel
@@ -97,6 +70,7 @@ def _rank(
     kept, keys, spare = np.empty(count, words.dtype), np.empty(count, np.uint64), u64(3 * count + 1)
     first, cell_of = np.empty(n_bins + 3, np.uint32), np.empty(n_bins + 2, np.uint32)
     block, close = np.empty(max(_BLOCK, count), np.uint32), np.empty(_BLOCK, np.uint32)
+    in_order, chosen = isinstance(signed_weight[0, 0], float), np.empty(_BLOCK, np.uint32)  # floats add up as in NumPy
     for row in range(rows):
         distinct = 0
         for word in thresholds[row]:
@@ -120,7 +94,10 @@ def _rank(
             _fill_bins(own, how, bins, skipped, block)
             for i in range(own.size):  # most entries share their bin with no threshold, and the others wait
                 cell = cell_of[block[i]]
-                cells[cell] += _signed(weights[i])
+                if in_order:
+                    chosen[i] = cell
+                else:
+                    cells[cell] += _signed(weights[i])
                 close[n_close] = i
                 n_close += u64(cell == spare)
             for at in close[:n_close]:
@@ -131,4 +108,10 @@ def _rank(
                     place += half * u64(keys[place + half - u64(1)] < key)
                     length -= half
                 weight, threshold = _signed(weights[at]), keys[place]
-                cells[u64(3) * (place + u64(threshold < key)) + u64(threshold == key) + u64(weight > 0)] += weight
+                target = u64(3) * (place + u64(threshold < key)) + u64(threshold == key) + u64(weight > 0)
+                if in_order:
+                    chosen[at] = target
+                else:
+                    cells[target] += weight
+            for i in range(own.size if in_order else 0):
+                cells[chosen[i]] += _signed(weights[i])

@@ -5,7 +5,7 @@ from numpy import ndarray
 
 from ..portable.hull import turns_right
 from ..threads import CHUNK, parallel_map, spans
-from .jit import kernel_with, plain
+from .jit import callee, kernel, plain
 
 
 def upper_hull(x: ndarray, y: ndarray) -> tuple[ndarray, ndarray]:
@@ -20,7 +20,10 @@ def upper_hull(x: ndarray, y: ndarray) -> tuple[ndarray, ndarray]:
     return np.take_along_axis(xs, index, -1).reshape(shape), np.take_along_axis(ys, index, -1).reshape(shape)
 
 
-@kernel_with(turns_right)
+callee(turns_right)
+
+
+@kernel
 def _chain(xs: ndarray, ys: ndarray, index: ndarray) -> ndarray:
     sizes = np.empty(len(xs), np.int64)
     for row in range(len(xs)):

@@ -1,45 +1,28 @@
 """How kernels are compiled, and how their arguments are prepared."""
 
-import zlib
 from collections.abc import Callable
-from functools import cache
 from typing import Any
 
 import numba
 import numpy as np
+import numpy.ma  # Numba would import it at a kernel's first call, where a fork does not wait for that
 from llvmlite import ir
 from numba.extending import intrinsic, register_jitable
+
+from .cache import KernelCache
 
 Function = Callable[..., Any]
 
 inline = numba.njit(inline="always", error_model="numpy")
+callee = register_jitable(error_model="numpy", forceinline=True)
+"""For a small function that only kernels call. It compiles quicker than with `inline`."""
 
 
 def kernel(function: Function) -> Function:
     """Compile on first use: serial, without the GIL, and cached on disk if there is a writable folder."""
-    try:
-        return numba.njit(function, nogil=True, error_model="numpy", cache=True)
-    except RuntimeError:
-        return numba.njit(function, nogil=True, error_model="numpy")
-
-
-@cache
-def _register(term: Function) -> None:
-    register_jitable(error_model="numpy", forceinline=True)(term)
-
-
-def kernel_with(term: Function, *variant: object) -> Callable[[Function], Function]:
-    """Like `kernel`, for a closure that calls the elementwise function `term`."""
-    _register(term)
-    code = term.__code__
-    digest = zlib.crc32(repr((term.__module__, code.co_code, code.co_consts, code.co_names, variant)).encode())
-
-    def decorate(function: Function) -> Function:
-        # Numba names cache files after the function, and would not notice an edited term.
-        function.__qualname__ = f"{function.__name__}_{term.__name__}_{digest:08x}"
-        return kernel(function)
-
-    return decorate
+    dispatcher = numba.njit(function, nogil=True, error_model="numpy")
+    dispatcher._cache = KernelCache(dispatcher)
+    return dispatcher
 
 
 @intrinsic
@@ -52,14 +35,18 @@ def add_any_order(_context: Any, left: Any, right: Any) -> Any:
     return numba.float64(numba.float64, numba.float64), generate
 
 
-@intrinsic
-def multiply_add(_context: Any, a: Any, b: Any, c: Any) -> Any:
-    """`a * b + c` in float64, as one instruction where the processor has it."""
-
-    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return builder.fadd(builder.fmul(*arguments[:2], flags=["contract"]), arguments[2], flags=["contract"])
-
-    return numba.float64(numba.float64, numba.float64, numba.float64), generate
+@callee
+def folded(x: np.ndarray, n: int) -> float:
+    """The sum of `x[:n]`, which it uses up, in the order of `uncompiled.rows.folded`."""
+    while n > 8:
+        half = n >> 1
+        n -= half
+        for j in range(half):
+            x[j] += x[np.uint64(n + j)]
+    total = 0.0
+    for j in range(n):
+        total += x[j]
+    return total
 
 
 @intrinsic

@@ -224,6 +224,17 @@ def _sort_leading_bits(
 
 
 @kernel
+def reverse_ties(words: ndarray, carried: ndarray, how: Coding) -> None:
+    start = 0
+    for stop in range(1, words.size + 1):
+        if stop == words.size or key_of(words[u64(stop)], how) != key_of(words[u64(start)], how):
+            for i in range((stop - start) >> 1):
+                a, b = u64(start + i), u64(stop - 1 - i)
+                carried[a], carried[b] = carried[b], carried[a]
+            start = stop
+
+
+@kernel
 def _put_in_order_if_monotonic(keys: ndarray, carried: ndarray) -> bool:
     rises = falls = False
     for stop in (min(keys.size, 32), keys.size):  # most data shows its disorder at once
@@ -236,6 +247,7 @@ def _put_in_order_if_monotonic(keys: ndarray, carried: ndarray) -> bool:
         for i in range(keys.size // 2):
             j = u64(keys.size - 1 - i)
             keys[i], keys[j], carried[i], carried[j] = keys[j], keys[i], carried[j], carried[i]
+        reverse_ties(keys, carried, (u64(0), u64(0), u64(0), ~u64(0)))
     return True
 
 

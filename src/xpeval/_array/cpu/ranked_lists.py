@@ -21,10 +21,12 @@ from .. import threads
 from ..portable.encode import EXACT_FLOATS
 from ..portable.extent import extent
 from ..portable.ranked_lists import AtRank, RankedSums, Segments
-from ..portable.reduce import Term
-from . import radix, scalar
-from .jit import Function, add_any_order, kernel, kernel_with, plain
+from ..portable.terms import Term
+from ..trace import Expression, trace
+from . import radix
+from .jit import Function, add_any_order, kernel, plain
 from .layout import as_words
+from .terms import compiled
 from .vectors import WIDTH, splat, vector_at
 
 _COUNTED_BYTES = 2048  # comparing every pair of so many bytes of scores is quicker than sorting them
@@ -62,7 +64,13 @@ def segment_ranked_sums(
 
 
 def _by_block(block: Callable[[slice], Block], parts: list[slice], term: Term, discounts: ndarray) -> RankedSums:
-    walk, discounts, sums = _walker(term), plain(discounts), np.empty((3, parts[-1].stop))
+    traced = trace(term, AtRank)
+    assert traced is not None
+    walk, discounts, sums = (
+        _walker(traced.expression, traced.parameters),
+        plain(discounts),
+        np.empty((3, parts[-1].stop)),
+    )
 
     def run(lists: slice) -> None:
         scores, gains, bounds = block(lists)
@@ -190,8 +198,10 @@ def _runs(
 
 
 @cache
-def _walker(term: Term) -> Function:
-    @kernel_with(term)
+def _walker(expression: Expression, parameters: tuple[float, ...]) -> Function:
+    term = compiled(expression)
+
+    @kernel
     def walk(runs: ndarray, bounds: ndarray, discounts: ndarray, in_all: ndarray, totals: ndarray) -> None:
         slot = 0
         for s in range(totals.size):
@@ -204,8 +214,10 @@ def _walker(term: Term) -> Function:
                     above, relevant_above = np.float64(i), relevant_above + relevant
                     tied, relevant, gain = runs[run, 0], runs[run, 1], runs[run, 2]
                 hazard = min(relevant / (above + tied - i), 1.0)
-                at = AtRank(i + 1.0, above, tied, relevant_above, relevant, in_all[s], gain / tied, hazard * unfound)
-                total += term(scalar, at) * discounts[i]
+                value = term(
+                    i + 1.0, above, tied, relevant_above, relevant, in_all[s], gain / tied, hazard * unfound, parameters
+                )
+                total += value * discounts[i]
                 unfound *= 1 - hazard
             totals[s] = total
             slot += ranks

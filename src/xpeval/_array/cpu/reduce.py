@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 from functools import cache
-from itertools import product
-from math import prod
 from typing import Any
 
 import numpy as np
@@ -11,194 +9,102 @@ from numpy import float64 as f64
 from numpy import ndarray
 from numpy import uint64 as u64
 
-from .. import backend, threads
-from ..backend import widen
-from ..host import HOST
 from ..portable.draws import Draws
-from ..portable.reduce import Reduction, Request, Sums, is_sound
+from ..portable.reduce import Reduction, Request
 from ..portable.terms import Term
-from ..threads import parallel_map, pieces
-from . import scalar
-from .jit import Function, add_any_order, kernel_with, plain
-from .tile_reduce import reduce_term as reduce_tile
-
-_WIDTH = 512
-_EXPONENTIALS = {"exp", "log", "log1p"}
+from ..trace import Expression
+from .jit import Function, kernel, plain
+from .terms import compiled, maximum
+from .tile_reduce import reduce_tile
+from .uncompiled.reduce import WIDTH, Reducer, apply_in_pieces, centred_sums, sums_in_pieces
 
 
-def _piece_size(term: Term) -> int:
-    """Exponentials take several times as long as arithmetic."""
-    return 2 * threads.CHUNK if _EXPONENTIALS.isdisjoint(term.__code__.co_names) else threads.CHUNK // 2
+class _Compiled(Reducer):
+    prepare = staticmethod(plain)
 
+    def apply(self, a: ndarray, b: ndarray, out: ndarray) -> None:
+        if self.expression is None:
+            return super().apply(a, b, out)
+        return _applier(self.expression)(a, b, self.parameters, out)
 
-def _has_long_columns(x: np.ndarray) -> bool:
-    """Whether `x` is stored by column, as data frames are, and reading it so is quicker than copying it into rows."""
-    return x.ndim == 2 and x.strides[0] < x.strides[1] and len(x) >= max(backend.KERNEL_LENGTH // 4, x.shape[1] + 1)
-
-
-def _row_spans(x: ndarray, size: int) -> list[slice]:
-    return pieces(len(x), size // prod(x.shape[1:]))
+    def reduce(self, how: Reduction, a: ndarray, b: ndarray, weight: ndarray | None, centres: ndarray) -> ndarray:
+        if self.expression is None:
+            return super().reduce(how, a, b, weight, centres)
+        return _reducer(self.expression, how)(a, b, self.parameters, weight, centres)
 
 
 def apply_term(term: Term, a: ndarray, b: ndarray) -> ndarray:
-    if _has_long_columns(a):
-        return apply_term(term, a.T, b.T).T
-    out, apply = np.empty(a.shape), _applier(term)
-    parts = _row_spans(a, _piece_size(term))
-    parallel_map(lambda p: apply(plain(a[p]).ravel(), plain(b[p]).ravel(), out[p].ravel()), parts)
-    return out
+    return apply_in_pieces(_Compiled(term, float, float), a, b)
+
+
+def reduce_terms(requests: Sequence[Request], weight: ndarray | None, draws: Draws | None = None) -> Any:
+    def about(some: Sequence[Request], centres: Sequence[Any]) -> list[ndarray]:
+        if draws is None:
+            return sums_in_pieces(_Compiled, some, centres, weight)
+        return [reduce_tile(request, centre, weight, draws) for request, centre in zip(some, centres, strict=True)]
+
+    return centred_sums(requests, weight, about, draws is not None)
 
 
 @cache
-def _applier(term: Term) -> Function:
-    @kernel_with(term)
-    def apply(a: ndarray, b: ndarray, out: ndarray) -> None:
+def _applier(expression: Expression) -> Function:
+    term = compiled(expression)
+
+    @kernel
+    def apply(a: ndarray, b: ndarray, parameters: tuple[float, ...], out: ndarray) -> None:
         for i in range(a.size):
-            out[i] = term(scalar, f64(a[i]), f64(b[i]))
+            out[i] = term(f64(a[i]), f64(b[i]), parameters)
 
     return apply
 
 
-def reduce_terms(requests: Sequence[Request], weight: ndarray | None, draws: Draws | None = None) -> Any:
-    def about(requests: Sequence[Request], centres: Sequence[Any]) -> list[Any]:
-        if draws is None:
-            return _sums_about(requests, centres, weight)
-        return [reduce_tile(request, centre, weight, draws) for request, centre in zip(requests, centres, strict=True)]
-
-    # The first value is a fair guess at the mean, unless it may have little or no weight.
-    guesses = [_first_value(r) if r.how == "spread" and weight is None and draws is None else None for r in requests]
-    results = []
-    for request, centre, (total, first, second) in zip(requests, guesses, about(requests, guesses), strict=True):
-        sound = None if draws is not None else is_sound(first, request.how) & (total < np.inf)
-        if weight is not None and sound is not None and not sound.all():
-            return NotImplemented  # rare, so the kernels spend nothing on leaving out what has no weight
-        if request.how != "spread":
-            results.append(Sums(total, first, sound=sound))
-            continue
-        shift = first / np.where(total > 0, total, 1.0)
-        if centre is None:
-            centre = np.zeros_like(shift)[()]
-        if not np.all(first * shift <= 0.95 * second):  # the guess was too far off
-            centre = centre + shift
-            ((_, first, second),) = about([request], [centre])
-        results.append(Sums(total, first, second, centre, sound))
-    return results
-
-
-def _first_value(request: Request) -> Any:
-    return np.array(request.term(HOST, widen(request.a[:1]), widen(request.b[:1])))[0]
-
-
-def _sums_about(requests: Sequence[Request], given: Sequence[Any], weight: ndarray | None) -> list[ndarray]:
-    """For each request, `(3, [columns])`: the weight, and the first and second sums about its `given` centre."""
-    like = requests[0].a
-    columns, size = like.shape[1:], _piece_size(requests[0].term)
-    jobs: list[tuple[slice, ...]] = [(rows,) for rows in _row_spans(like, size)]
-    if by_column := _has_long_columns(like):
-        abreast = 1 if any(request.how == "max" for request in requests) else size // len(like)
-        jobs = list(product(pieces(len(like), size), pieces(columns[0], abreast)))
-    is_vector = by_column or prod(columns) == 1
-
-    def flat(x: ndarray, job: tuple[slice, ...], dtype: Any = None) -> ndarray:
-        x = np.asarray(x[job[: x.ndim]], dtype)
-        return plain(x.T if by_column else x).ravel()
-
-    def reduce(job: tuple[slice, ...]) -> list[Any]:
-        """All the terms of a piece in turn, while it is in the cache."""
-        w = None if weight is None else flat(weight, job, f64)
-        ready, sums = dict[int, ndarray](), []
-        for (term, a, b, how), centre in zip(requests, given, strict=True):
-            for x in (a, b):
-                if id(x) not in ready:
-                    ready[id(x)] = flat(x, job)
-            centres = np.zeros(prod(columns)) if centre is None else np.array(centre, ndmin=1)
-            reducer = _vector_reducer if is_vector and how != "max" else _column_reducer
-            sums.append(reducer(term, how)(ready[id(a)], ready[id(b)], w, centres[job[1]] if by_column else centres))
-        return sums
-
-    parts = parallel_map(reduce, jobs)
-    results = []
-    for i, request in enumerate(requests):
-        sums = parts[0][i]
-        if len(parts) > 1:
-            table = np.concatenate([part[i] for part in parts], axis=1).reshape(3, -1, prod(columns))
-            sums = np.add.reduce(table, 1)
-            if request.how == "max":
-                sums[1] = table[1].max(0)
-        results.append(sums.reshape(3, *columns))
-    return results
-
-
 @cache
-def _vector_reducer(term: Term, how: Reduction) -> Function:
-    spread = how == "spread"
+def _reducer(expression: Expression, how: Reduction) -> Function:
+    term, largest, spread = compiled(expression), how == "max", how == "spread"
 
-    @kernel_with(term, how)
-    def reduce_vector(a: ndarray, b: ndarray, weight: ndarray | None, centres: ndarray) -> ndarray:
-        """One column after another."""
-        sums, n = np.empty((3, centres.size)), a.size // centres.size
-        for column in range(centres.size):
-            start, centre = u64(column * n), centres[column]
-            own = start if weight is not None and weight.size > n else u64(0)
-            total = first = second = 0.0
-            for i in range(u64(n)):
-                value = term(scalar, f64(a[start + i]), f64(b[start + i])) - (centre if spread else 0.0)
-                weighted = value if weight is None else weight[own + i] * value
-                first = add_any_order(first, weighted)
-                if spread:
-                    second = add_any_order(second, weighted * value)
-                if weight is not None:
-                    total = add_any_order(total, weight[own + i] if weight[own + i] >= 0 else np.nan)
-            sums[0, column], sums[1, column], sums[2, column] = n if weight is None else total, first, second
-        return sums
-
-    return reduce_vector
-
-
-@cache
-def _column_reducer(term: Term, how: Reduction) -> Function:
-    largest, spread = how == "max", how == "spread"
-
-    @kernel_with(term, how)
-    def reduce_columns(a: ndarray, b: ndarray, weight: ndarray | None, centres: ndarray) -> ndarray:
-        # Several rows side by side make a loop that is long enough to vectorise.
-        columns = centres.size
-        rows = a.size // columns
-        abreast = max(1, _WIDTH // columns)
-        width = abreast * columns
-        total, first, second = np.zeros(width), np.full(width, -np.inf if largest else 0.0), np.zeros(width)
+    @kernel
+    def reduce(a: ndarray, b: ndarray, parameters: tuple[float, ...], weight: Any, centres: ndarray) -> ndarray:
+        tables, columns = centres.shape
+        size, abreast = a.size // tables, max(1, WIDTH // columns)
+        width, nothing = abreast * columns, -np.inf if largest else 0.0
+        sums, total, first, second = np.empty((3, tables, columns)), np.empty(width), np.empty(width), np.empty(width)
         centre, w = np.empty(width), np.empty(width)
-        for r in range(abreast):
-            for j in range(columns):
-                centre[r * columns + j] = centres[j]
-        for row in range(0, rows, abreast):
-            count, start = min(abreast, rows - row), u64(row * columns)
-            if weight is not None:
-                step = u64(weight.size > rows)  # 1 if each column has its own weight
-                for r in range(count):
-                    at = u64(row + r) * u64(columns if step else 1)
+        for table in range(tables):
+            for j in range(width):
+                total[j], first[j], second[j] = 0.0, nothing, 0.0
+            if spread:
+                for r in range(abreast):
                     for j in range(columns):
-                        w[u64(r * columns + j)] = weight[at + u64(j) * step]
-            for j in range(count * columns):
-                value = term(scalar, f64(a[start + u64(j)]), f64(b[start + u64(j)])) - (centre[j] if spread else 0.0)
-                scale = 1.0 if weight is None else w[j]
+                        centre[r * columns + j] = centres[table, j]
+            for done in range(0, size, width):
+                count, start = min(width, size - done), u64(table * size + done)
                 if weight is not None:
-                    total[j] += scale if scale >= 0 else np.nan
-                if largest:
-                    first[j] = scalar.maximum(first[j], value if (scale > 0) | (not value < np.inf) else -np.inf)
-                else:
-                    first[j] += scale * value
-                if spread:
-                    second[j] += scale * value * value
-        sums = np.zeros((3, columns))
-        for r in range(abreast):
+                    if weight.size == a.size or columns == 1:
+                        own = start if weight.size == a.size else u64(done)
+                        for j in range(count):
+                            w[j] = weight[own + u64(j)]
+                    else:
+                        for r in range(count // columns):
+                            for j in range(columns):
+                                w[u64(r * columns + j)] = weight[u64(done // columns + r)]
+                for j in range(count):
+                    value = term(f64(a[start + u64(j)]), f64(b[start + u64(j)]), parameters)
+                    value = value - centre[j] if spread else value
+                    scale = 1.0 if weight is None else w[j]
+                    if weight is not None:
+                        total[j] += scale if scale >= 0 else np.nan
+                    if largest:
+                        first[j] = maximum(first[j], value if (scale > 0) | (not value < np.inf) else -np.inf)
+                    else:
+                        first[j] += scale * value
+                    if spread:
+                        second[j] += scale * value * value
             for column in range(columns):
-                j = r * columns + column
-                sums[0, column] = rows if weight is None else sums[0, column] + total[j]
-                sums[1, column] = (
-                    scalar.maximum(sums[1, column], first[j]) if largest and r else sums[1, column] + first[j]
-                )
-                sums[2, column] += second[j]
+                x, y, z = 0.0, nothing, 0.0
+                for j in range(column, width, columns):
+                    x, y, z = x + total[j], maximum(y, first[j]) if largest else y + first[j], z + second[j]
+                sums[0, table, column] = size // columns if weight is None else x
+                sums[1, table, column], sums[2, table, column] = y, z
         return sums
 
-    return reduce_columns
+    return reduce

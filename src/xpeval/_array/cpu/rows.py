@@ -10,8 +10,8 @@ from ..backend import as_index
 from ..blocks import map_rows
 from ..portable import rows as portable
 from ..threads import parallel_map, pieces
-from . import scalar
-from .jit import add_any_order, kernel, plain
+from .jit import add_any_order, folded, kernel, plain
+from .terms import exp, log1p, maximum
 
 _BLOCK = 2048
 
@@ -37,9 +37,10 @@ def other_squares(rows: ndarray, column: ndarray) -> ndarray:
 
 
 def softmax_offsets(rows: ndarray, for_ranking: bool = False) -> tuple[ndarray, ndarray]:
-    """NumPy takes the exponentials, as it does for a short block, so that equal rows tie wherever they are."""
-    top, terms = _below_top(plain(rows), plain(as_index(portable.row_argmax(rows))))
-    return top, np.log1p(_rounded_sums(np.exp(terms, terms), for_ranking))
+    top, below = _below_top(plain(rows), plain(as_index(portable.row_argmax(rows))))
+    if for_ranking:
+        return top, _reproducible_log_sums(below)
+    return top, np.log1p(_folded_rows(np.exp(below, below)))
 
 
 def _argmax_by_column(scores: ndarray) -> ndarray:
@@ -60,7 +61,7 @@ def _column_argmax(columns: ndarray, first: int, out: ndarray) -> None:
             values = columns[j, at : at + best.size]
             for i in range(best.size):
                 best[i] = j if values[i] > largest[i] else best[i]
-                largest[i] = scalar.maximum(largest[i], values[i])
+                largest[i] = maximum(largest[i], values[i])
         for i in range(best.size):
             best[i] = best[i] if largest[i] == largest[i] else -1
 
@@ -78,17 +79,28 @@ def _below_top(rows: ndarray, best: ndarray) -> tuple[ndarray, ndarray]:
 
 
 @kernel
-def _rounded_sums(terms: ndarray, for_ranking: bool) -> ndarray:
-    sums, words = np.empty(len(terms)), terms.view(np.int64)
+def _folded_rows(terms: ndarray) -> ndarray:
+    sums = np.empty(len(terms))
+    for i in range(len(terms)):
+        sums[i] = folded(terms[i], terms.shape[1])
+    return sums
+
+
+@kernel
+def _reproducible_log_sums(terms: ndarray) -> ndarray:
+    sums, flat, words = np.empty(len(terms)), terms.reshape(-1), terms.view(np.int64)
+    for i in range(flat.size):
+        flat[i] = exp(flat[i], ())
     for i in range(len(terms)):
         word = 0
-        if for_ranking:
-            for j in range(terms.shape[1]):  # as integers, which order alike and vectorise
-                word = max(word, words[i, j])
+        for j in range(terms.shape[1]):  # as integers, which order alike and vectorise
+            word = max(word, words[i, j])
         large, total = np.int64(word).view(np.float64) * terms.shape[1], 0.0
         for j in range(terms.shape[1]):
             total = add_any_order(total, (terms[i, j] + large) - large)
         sums[i] = total
+    for i in range(sums.size):
+        sums[i] = log1p(sums[i], ())
     return sums
 
 
@@ -134,11 +146,11 @@ def _row_sum(rows: ndarray) -> ndarray:
 
 @kernel
 def _other_squares(rows: ndarray, column: ndarray) -> ndarray:
-    out = np.empty(len(rows))
+    out, squares = np.empty(len(rows)), np.empty(rows.shape[1])
     for i in range(len(rows)):
-        total, own = 0.0, column[i]
-        for j in range(rows.shape[1]):
+        own = column[i]
+        for j in range(squares.size):
             value = np.float64(rows[i, j])
-            total = add_any_order(total, 0.0 if j == own else value * value)
-        out[i] = total
+            squares[j] = 0.0 if j == own else value * value
+        out[i] = folded(squares, squares.size)
     return out

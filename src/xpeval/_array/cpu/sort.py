@@ -6,6 +6,7 @@ from ..threads import parallel_map, spans, thread_count, threads_for
 from . import radix
 from .jit import plain
 from .layout import as_words, copy_into
+from .uncompiled.sort import word_type
 
 IN_CACHE = 2**17
 _GLANCE = 256
@@ -16,6 +17,7 @@ _RAW_SLACK, _BUCKET_SLACK = 14, 5
 
 
 def sort_by(values: np.ndarray, carried: np.ndarray, *, descending: bool = False) -> tuple[np.ndarray, np.ndarray]:
+    """Ties keep their order, unless they carry booleans."""
     dtype = word_type(values)
     how = radix.coding(dtype, descending)
     n = values.shape[-1]
@@ -31,7 +33,7 @@ def sort_by(values: np.ndarray, carried: np.ndarray, *, descending: bool = False
 
     def sort_long_row(row: int) -> None:
         source = as_words(plain(plain(value_rows[row]).astype(dtype, copy=False)))
-        _sort_long(source, as_words(plain(carried_rows[row])), how, words[row], items[row])
+        _sort_long(source, as_words(plain(carried_rows[row])), how, words[row], items[row], carried.dtype != np.bool)
 
     if values.size <= IN_CACHE:
         sort_rows(slice(0, len(words)))
@@ -43,25 +45,35 @@ def sort_by(values: np.ndarray, carried: np.ndarray, *, descending: bool = False
     return out_values, out_carried
 
 
-def word_type(values: np.ndarray) -> np.dtype:
-    """A type of 32 or 64 bits that holds the values."""
-    return values.dtype if values.itemsize >= 4 else np.dtype(np.int32 if values.dtype.kind in "biu" else "f4")
-
-
 def _sort_long(
-    words: np.ndarray, carried: np.ndarray, how: radix.Coding, out_words: np.ndarray, out_carried: np.ndarray
+    words: np.ndarray,
+    carried: np.ndarray,
+    how: radix.Coding,
+    out_words: np.ndarray,
+    out_carried: np.ndarray,
+    keeps_ties: bool,
 ) -> None:
-    crowded = _deal_and_sort(words, carried, how, out_words, out_carried)
+    crowded = _deal_and_sort(words, carried, how, out_words, out_carried, keeps_ties)
     while crowded:  # nearly equal values, which the next round spreads over all its buckets
         part = crowded.pop()
         inner = _deal_and_sort(
-            plain(out_words[part].copy()), plain(out_carried[part].copy()), how, out_words[part], out_carried[part]
+            plain(out_words[part].copy()),
+            plain(out_carried[part].copy()),
+            how,
+            out_words[part],
+            out_carried[part],
+            keeps_ties,
         )
         crowded += [slice(part.start + s.start, part.start + s.stop) for s in inner]
 
 
 def _deal_and_sort(
-    words: np.ndarray, carried: np.ndarray, how: radix.Coding, out_words: np.ndarray, out_carried: np.ndarray
+    words: np.ndarray,
+    carried: np.ndarray,
+    how: radix.Coding,
+    out_words: np.ndarray,
+    out_carried: np.ndarray,
+    keeps_ties: bool,
 ) -> list[slice]:
     """Sort into the outputs, except for the buckets that came out too large: return those."""
     n = words.size
@@ -74,6 +86,8 @@ def _deal_and_sort(
         step = -1 if falls else 1
         pairs = [(out_words, words), (out_carried, carried)]
         parallel_map(lambda pair: np.copyto(pair[0], pair[1][::step]), pairs, threads_for(n))
+        if falls and keeps_ties:
+            radix.reverse_ties(out_words, out_carried, how)
         return []
 
     low, high = radix.usual_range(words, how)

@@ -11,10 +11,11 @@ from .. import threads
 from ..portable.steps import Step, StepTable
 from ..portable.terms import Term
 from ..threads import parallel_map, spans
-from . import scalar
-from .jit import Function, add_any_order, kernel, kernel_with, plain
-
-_BLOCK = 1024
+from ..trace import Expression
+from .jit import Function, folded, kernel, plain
+from .terms import compiled, maximum
+from .uncompiled.terms import ArrayTerm
+from .uncompiled.walk import BLOCK, ArrayWalk
 
 
 @kernel
@@ -44,20 +45,24 @@ class Walk:
         results = parallel_map(function, self._parts)
         return results[0] if len(results) == 1 else np.concatenate(results)
 
-    def _reduce(self, walk: Function, parameter: float) -> ndarray:
+    def _reduce(self, term: Term, parameter: float, largest: bool) -> ndarray:
+        own, full = ArrayTerm(term, Step, float), (*self._shape, -1)
+        if own.expression is None:
+            arrays = ArrayWalk(self._values.reshape(full), self._signed_weight.reshape(full))
+            return (arrays.max if largest else arrays.sum)(term, parameter)
+        walk, numbers = _walker(own.expression, largest), (float(parameter), own.parameters)
+
         def reduce(part: slice) -> ndarray:
             bounds = self._bounds[part.start : part.stop + 1]
-            return walk(
-                self._values, self._signed_weight, bounds, self._before[part], self._totals[part], float(parameter)
-            )
+            return walk(self._values, self._signed_weight, bounds, self._before[part], self._totals[part], *numbers)
 
-        return self._map(reduce).reshape(*self._shape, self._per_row)
+        return (np.maximum if largest else np.add).reduce(self._map(reduce).reshape(full), -1)
 
     def sum(self, term: Term, parameter: float = 0.0) -> ndarray:
-        return np.add.reduce(self._reduce(_walker(term, False), parameter), -1)
+        return self._reduce(term, parameter, False)
 
     def max(self, term: Term, parameter: float = 0.0) -> ndarray:
-        return np.maximum.reduce(self._reduce(_walker(term, True), parameter), -1)
+        return self._reduce(term, parameter, True)
 
     def hull(self) -> tuple[ndarray, ndarray]:
         return self.table().hull()
@@ -203,41 +208,47 @@ def _write(
 
 
 @cache
-def _walker(term: Term, largest: bool) -> Function:
-    reads_threshold = "threshold" in term.__code__.co_names
+def _walker(expression: Expression, largest: bool) -> Function:
+    term, reads_threshold = compiled(expression), expression.reads(0)
 
-    @kernel_with(term, largest)
+    @kernel
     def walk(
-        values: ndarray, signed_weight: ndarray, bounds: ndarray, before: ndarray, totals: ndarray, parameter: float
+        values: ndarray,
+        signed_weight: ndarray,
+        bounds: ndarray,
+        before: ndarray,
+        totals: ndarray,
+        parameter: float,
+        parameters: tuple[float, ...],
     ) -> ndarray:
         results = np.empty(len(before))
         zero = 0 * _as_counts(signed_weight, before[0])[0]
-        thresholds, tp, fp = np.empty(_BLOCK + 1), np.full(_BLOCK + 1, zero), np.full(_BLOCK + 1, zero)
-        partial = np.empty(_BLOCK)
+        thresholds, tp, fp = np.empty(BLOCK + 1), np.full(BLOCK + 1, zero), np.full(BLOCK + 1, zero)
+        partial = np.empty(BLOCK)
         for piece in range(len(before)):
             v, m = values[bounds[piece] : bounds[piece + 1]], signed_weight[bounds[piece] : bounds[piece + 1]]
             positives, negatives = totals[piece, 0], totals[piece, 1]
             base, own = _as_counts(signed_weight, before[piece]), (zero, zero)
             tp[0], fp[0] = base
-            used = min(_BLOCK, v.size)
-            partial[:used] = -np.inf if largest else 0.0
-            for start in range(0, v.size, _BLOCK):
-                stop = min(start + _BLOCK, v.size)
+            used = min(BLOCK, v.size)
+            for k in range(used):
+                partial[k] = -np.inf if largest else 0.0
+            for start in range(0, v.size, BLOCK):
+                stop = min(start + BLOCK, v.size)
                 if reads_threshold:
                     count, own = _emit(v, m, start, stop, base, own, thresholds, tp, fp)
                 else:
                     count, own = _emit(v, m, start, stop, base, own, None, tp, fp)
                 for k in range(count):
-                    step = Step(
-                        thresholds[k + 1], f64(tp[k + 1]), f64(fp[k + 1]), f64(tp[k]), f64(fp[k]), positives, negatives
-                    )
-                    value = term(scalar, step, parameter)
-                    partial[k] = scalar.maximum(partial[k], value) if largest else partial[k] + value
+                    x, y, x_before, y_before = f64(tp[k + 1]), f64(fp[k + 1]), f64(tp[k]), f64(fp[k])
+                    threshold = thresholds[k + 1]
+                    value = term(threshold, x, y, x_before, y_before, positives, negatives, parameter, parameters)
+                    partial[k] = maximum(partial[k], value) if largest else partial[k] + value
                 tp[0], fp[0] = tp[count], fp[count]
-            result = -np.inf if largest else 0.0
-            for k in range(used):
-                result = scalar.maximum(result, partial[k]) if largest else add_any_order(result, partial[k])
-            results[piece] = result
+            result = -np.inf
+            for k in range(used if largest else 0):
+                result = maximum(result, partial[k])
+            results[piece] = result if largest else folded(partial, used)
         return results
 
     return walk

@@ -6,11 +6,10 @@ import numpy as np
 from numpy import ndarray
 from numpy import uint64 as u64
 
-from .. import threads
 from ..portable.draws import Draws
-from ..threads import parallel_map, pieces, shares
 from ..tiles import LANES
 from .jit import kernel, plain, plain_or_none, strided
+from .uncompiled.tally import in_parts, tally_by_bits
 
 _BLOCK = 1024
 _FEW_CELLS = 16
@@ -38,30 +37,11 @@ def tally(
         _tally(*arguments(part), table)
         return table
 
-    # Each part has its own table, so parts are much larger than a table.
-    tables = parallel_map(tally_part, pieces(len(first), max(threads.CHUNK, 8 * cells) // prod(columns)))
-    return sum(tables[1:], tables[0]).reshape(*columns, *shape)
+    return in_parts(tally_part, first, shape)
 
 
 def tally_small_integers(a: ndarray, b: ndarray) -> ndarray | None:
-    if not (a.ndim == b.ndim == 1 and a.dtype.kind in "iu" and b.dtype.kind in "iu"):
-        return None
-    bits = _sample_bits(plain(a[:: a.size // 128 | 1]), plain(b[:: b.size // 128 | 1]))
-    if bits > 8 or 4**bits > max(64, a.size // 8):
-        return None
-    parts = shares(a.size) if bits > 2 else pieces(a.size, 2 * threads.CHUNK)
-    tables = parallel_map(lambda part: _tally_bits(strided(a[part]), strided(b[part]), bits), parts)
-    return sum(tables[1:], tables[0]).reshape(2**bits, -1) if all(table.size for table in tables) else None
-
-
-@kernel
-def _sample_bits(a: ndarray, b: ndarray) -> int:
-    seen, bits = u64(0), 1
-    for i in range(a.size):
-        seen |= u64(np.int64(a[i])) | u64(np.int64(b[i]))
-    while bits < 64 and seen >> u64(bits):
-        bits += 1
-    return bits
+    return tally_by_bits(a, b, lambda x, y, bits: _tally_bits(strided(x), strided(y), bits))
 
 
 @kernel

@@ -11,9 +11,11 @@ from ..portable.draws import Draws
 from ..portable.steps import Step, StepTable
 from ..portable.terms import Term
 from ..tiles import LANES
-from . import scalar
-from .jit import Function, inline, kernel, kernel_with, plain, prefetch
+from ..trace import Expression
+from .jit import Function, inline, kernel, plain, prefetch
 from .steps import Walk, sides
+from .terms import compiled, maximum
+from .uncompiled.terms import ArrayTerm
 
 
 @inline
@@ -33,15 +35,19 @@ class TileWalk:
         self._totals = _tile_totals(self._signed_weight, self._counts, self._unit)
         self.positives, self.negatives = (self._totals[:, side].T.reshape(self._shape) for side in (0, 1))
 
-    def _reduce(self, walk: Function, parameter: float) -> ndarray:
-        results = walk(self._values, self._signed_weight, self._counts, self._unit, self._totals, float(parameter))
-        return results.T.reshape(self._shape)
+    def _reduce(self, term: Term, parameter: float, largest: bool) -> ndarray:
+        own = ArrayTerm(term, Step, float)
+        if own.expression is None:
+            lanes = [(walk.max if largest else walk.sum)(term, parameter) for walk in map(self._lane, range(LANES))]
+            return np.reshape(lanes, self._shape)
+        arrays = self._values, self._signed_weight, self._counts, self._unit, self._totals
+        return _tile_walker(own.expression, largest)(*arrays, float(parameter), own.parameters).T.reshape(self._shape)
 
     def sum(self, term: Term, parameter: float = 0.0) -> ndarray:
-        return self._reduce(_tile_walker(term, False), parameter)
+        return self._reduce(term, parameter, False)
 
     def max(self, term: Term, parameter: float = 0.0) -> ndarray:
-        return self._reduce(_tile_walker(term, True), parameter)
+        return self._reduce(term, parameter, True)
 
     def _lane(self, lane: int) -> Walk:
         signed_weight = self._signed_weight if self._signed_weight.dtype == f64 else 2.0 * self._signed_weight - 1
@@ -84,10 +90,18 @@ def _tile_totals(signed_weight: ndarray, counts: ndarray, unit: ndarray) -> ndar
 
 
 @cache
-def _tile_walker(term: Term, largest: bool) -> Function:
-    @kernel_with(term, largest)
+def _tile_walker(expression: Expression, largest: bool) -> Function:
+    term = compiled(expression)
+
+    @kernel
     def walk_tile(
-        values: ndarray, signed_weight: ndarray, counts: ndarray, unit: ndarray, totals: ndarray, parameter: float
+        values: ndarray,
+        signed_weight: ndarray,
+        counts: ndarray,
+        unit: ndarray,
+        totals: ndarray,
+        parameter: float,
+        parameters: tuple[float, ...],
     ) -> ndarray:
         rows, n = values.shape
         results = np.empty((rows, LANES))
@@ -105,7 +119,7 @@ def _tile_walker(term: Term, largest: bool) -> Function:
                 if i + 1 < n and values[row, u64(i + 1)] == threshold:
                     continue
                 for lane in range(LANES):
-                    step = Step(
+                    value = term(
                         f64(threshold),
                         tp[lane],
                         fp[lane],
@@ -113,9 +127,10 @@ def _tile_walker(term: Term, largest: bool) -> Function:
                         fp_before[lane],
                         positives[lane],
                         negatives[lane],
+                        parameter,
+                        parameters,
                     )
-                    value = term(scalar, step, parameter)
-                    result[lane] = scalar.maximum(result[lane], value) if largest else result[lane] + value
+                    result[lane] = maximum(result[lane], value) if largest else result[lane] + value
                     tp_before[lane], fp_before[lane] = tp[lane], fp[lane]
             for lane in range(LANES):
                 results[row, lane] = result[lane]

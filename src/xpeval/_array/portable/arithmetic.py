@@ -1,9 +1,16 @@
 """Arithmetic that goes wrong when it is written the obvious way."""
 
-from ..backend import Array, as_index, kind, namespace, widen
+from functools import lru_cache
+from math import inf, log, log1p, nan, nextafter
+
+import numpy as np
+
+from ..backend import Array, Namespace, as_index, bits, kind, namespace, wide_float, widen
 from ..blocks import map_rows
 from ..dispatch import primitive
+from ..host import HOST
 from .compare import as_mask, at_least
+from .elementary import reproducible
 
 ROUNDING = 1e-12
 """Sums of weights that differ by less than this share are equal, so that scaling the weights breaks no tie."""
@@ -19,22 +26,43 @@ def add(a: Array, b: Array) -> Array:
     return a + b if a.dtype == b.dtype else widen(a) + widen(b)
 
 
+def logistic(xp: Namespace, logit: Array, _: Array = None) -> Array:
+    return 1 / (1 + xp.exp(-logit))
+
+
+@primitive
 def sigmoid(logits: Array) -> Array:
-    """A block at a time. It has no kernel, since one logit must give one probability in arrays of any size."""
+    """It never falls, and with float64 one logit gives one probability on any machine, in an array of any size."""
     xp = namespace(logits)
 
     def of_block(block: Array) -> tuple[Array]:
         wide = widen(block[:, 0])
-        small = xp.exp(-xp.abs(wide))
-        return (xp.maximum(small, widen(wide >= 0)) / (1 + small),)
+        return (logistic(reproducible(xp) if bits(wide) == 64 else xp, wide),)
 
     return xp.reshape(map_rows(of_block, xp.reshape(logits, (-1, 1)))[0], logits.shape)
 
 
-@primitive
 def sigmoid_at_least(logits: Array, threshold: float) -> Array:
     """`sigmoid(logits) >= threshold`."""
-    return at_least(sigmoid(logits), threshold)
+    if wide_float(logits) == namespace(logits).float32:
+        return at_least(sigmoid(logits), threshold)
+    return at_least(logits, least_logit(float(threshold)))
+
+
+@lru_cache(1024)
+def least_logit(probability: float) -> float:
+    """The least float64 whose `sigmoid` reaches `probability`, or NaN if there is none."""
+    if not 0 < probability <= 1:
+        return -inf if probability <= 0 else nan
+    margin = 1e-12 * probability + 1e-300
+    low, high = (
+        -750 if p <= 0 else 40 if p >= 1 else log(p) - log1p(-p) for p in (probability - margin, probability + margin)
+    )
+    while nextafter(low, inf) < high:
+        grid = np.append(low + (high - low) / 256 * np.arange(256), high)
+        first = int(logistic(reproducible(HOST), grid).searchsorted(probability))
+        low, high = grid[first - 1 : first + 1].tolist()
+    return high
 
 
 def exact_difference(a: Array, b: Array) -> Array:

@@ -5,6 +5,7 @@ no branch, so a loop over them vectorises. They are terms, whose namespace also 
 A compiler must not fuse their products and sums. Nothing is divided by a constant, which Torch would invert first.
 """
 
+from collections.abc import Callable
 from functools import cache, partial
 from math import inf, nan
 
@@ -85,7 +86,14 @@ def with_exponents(xp: Namespace) -> Namespace:
     return Amended(xp, power_of_two=power_of_two, exponent=exponent)
 
 
+def _quietly(function: Callable[..., Array], xp: Namespace, x: Array) -> Array:
+    with np.errstate(all="ignore"):  # a branch that is not taken may overflow
+        return function(xp, x)
+
+
 @cache
 def reproducible(xp: Namespace) -> Namespace:
     """`xp` with these functions in place of its own, for arrays of float64."""
-    return Amended(xp, **{name: partial(function, with_exponents(xp)) for name, function in FUNCTIONS.items()})
+    return Amended(
+        xp, **{name: partial(_quietly, function, with_exponents(xp)) for name, function in FUNCTIONS.items()}
+    )

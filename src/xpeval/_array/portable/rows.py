@@ -5,6 +5,7 @@ from typing import NamedTuple
 from ..backend import Array, arange, as_index, bits, kind, namespace, widen
 from ..blocks import map_rows
 from ..dispatch import primitive
+from .elementary import reproducible
 from .sort import gather
 
 
@@ -164,17 +165,19 @@ def softmax_offsets(rows: Array, for_ranking: bool = False) -> tuple[Array, Arra
     """For `(rows, classes)` logits: each row's largest, and the log of the sum of their exponentials less that.
 
     The second is NaN if the row has no softmax. It keeps its tiny size for a sure row, so that sure rows do not tie.
-    `for_ranking` rounds the terms until their sum is exact in any order, so that equal rows do tie.
+    With `for_ranking`, equal rows get equal bits on any machine that has float64: the functions are `reproducible`,
+    and the terms are rounded until their sum is exact in any order.
     """
     xp = namespace(rows)
     best = as_index(row_argmax(rows))
     top = widen(pick(rows, xp.where(best < 0, 0, best)))
-    is_best = arange(rows.shape[1], rows) == best[:, None]
-    terms = xp.where(is_best, 0.0, xp.exp(widen(rows) - top[:, None]))
-    if for_ranking and bits(terms) == 64:
+    exact = for_ranking and bits(top) == 64
+    functions = reproducible(xp) if exact else xp
+    terms = xp.where(arange(rows.shape[1], rows) == best[:, None], 0.0, functions.exp(widen(rows) - top[:, None]))
+    if exact:
         large = pick(terms, xp.maximum(as_index(row_argmax(terms)), 0))[:, None] * rows.shape[1]
         terms = (terms + large) - large
-    return top, xp.log1p(row_sum(terms))
+    return top, functions.log1p(row_sum(terms))
 
 
 @primitive

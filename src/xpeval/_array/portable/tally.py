@@ -22,10 +22,15 @@ def tally(
     Codes are `(records,)`, or `(records, columns)` for a table per column. `weight` is `(records,)` or has
     their shape. The result is `([resamples,] [columns,] *shape)`: int64 if all weights are 1, else float.
     """
-    first = codes[0]
     if weight is None and draws is None and shape in ((2,), (2, 2)):
         return tally_flags(*codes)
+    return tally_cells(codes, shape, weight, draws)
 
+
+def tally_cells(
+    codes: tuple[Array, ...], shape: tuple[int, ...], weight: Array | None, draws: Draws | None = None
+) -> Array:
+    first = codes[0]
     xp = namespace(first)
     cell, size = as_index(first), prod(shape)
     if len(codes) == 2:

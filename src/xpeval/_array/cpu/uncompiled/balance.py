@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ... import backend
+from ...warmup import load
 
 _LONG_LOOP = 2**20
 
@@ -45,9 +46,7 @@ def _onto_smallest(order: np.ndarray, amount: np.ndarray, n_parts: int) -> np.nd
 
 @cache
 def _compiled() -> Any:
-    from ..jit import kernel
-
-    return kernel(_pack)
+    return load("cpu.jit", "kernel")(_pack)
 
 
 def _pack(order: Any, starts: Any, column: Any, amount: Any, weight: Any, filled: Any, size: Any, part: Any) -> Any:

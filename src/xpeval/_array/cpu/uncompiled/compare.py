@@ -1,15 +1,15 @@
 """Comparisons."""
 
-from math import inf, log, log1p, prod
+from math import prod
 from typing import Any
 
 import numpy as np
 from numpy import ndarray
 
 from ... import threads
-from ...backend import kind, unpacked
-from ...portable.arithmetic import sigmoid
-from ...portable.compare import at_least
+from ...backend import is_tuned, kind
+from ...portable.arithmetic import logistic
+from ...portable.reduce import apply_term
 
 
 def equal(a: ndarray, b: ndarray) -> ndarray:
@@ -29,14 +29,5 @@ def as_mask(flags: ndarray) -> ndarray:
     return flags.view(np.bool) if flags.itemsize == 1 else flags.astype(np.bool)
 
 
-def sigmoid_at_least(logits: ndarray, threshold: float) -> ndarray:
-    """Only logits next to the threshold's need their sigmoid."""
-    margin, logits = 1e-9 * threshold + 1e-300, unpacked(logits)
-    maybe, surely = at_least(logits, _logit(threshold - margin)), at_least(logits, _logit(threshold + margin))
-    if np.count_nonzero(close := maybe ^ surely):
-        surely[close] = sigmoid(logits[close]) >= threshold
-    return surely
-
-
-def _logit(probability: float) -> float:
-    return -inf if probability <= 0 else inf if probability >= 1 else log(probability) - log1p(-probability)
+def sigmoid(logits: ndarray) -> Any:
+    return apply_term(logistic, logits, logits) if is_tuned(logits) else NotImplemented

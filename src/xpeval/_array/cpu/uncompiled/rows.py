@@ -1,11 +1,12 @@
 """Work along the rows of a table."""
 
+from functools import reduce
 from typing import Any
 
 import numpy as np
 from numpy import ndarray
 
-from ...backend import as_index, kind, widen
+from ...backend import as_index, is_tuned, kind, widen
 from ...blocks import map_rows
 from .extent import extent, is_finite
 
@@ -49,3 +50,30 @@ def log_softmax(rows: ndarray, top: ndarray, log_sum: ndarray) -> Any:
 def transposed(x: ndarray) -> ndarray:
     """NumPy is slow where the axis that is contiguous is short."""
     return np.ascontiguousarray(x.T) if x.shape[1] < 32 else x.T
+
+
+def folded(x: ndarray) -> ndarray:
+    """The sums of the rows of floats, which it uses up. The kernels add in this order too, since it vectorises."""
+    n = x.shape[1]
+    while n > 8:
+        n -= (half := n // 2)
+        x[:, :half] += x[:, n : n + half]
+    return reduce(np.add, x.T[:n], 0.0)  # type: ignore[arg-type, unused-ignore]
+
+
+def other_squares(rows: ndarray, column: ndarray) -> Any:
+    if not is_tuned(rows):
+        return NotImplemented
+    squares = np.square(rows, dtype=np.float64)
+    squares[np.arange(len(rows)), as_index(column)] = 0
+    return folded(squares)
+
+
+def softmax_offsets(rows: ndarray, for_ranking: bool = False) -> Any:
+    if for_ranking or not is_tuned(rows):
+        return NotImplemented
+    best = rows.argmax(1)
+    top = widen(pick(rows, best))
+    below = rows - top[:, None]
+    below[np.arange(len(rows)), best] = np.where(top == top, -np.inf, np.nan)
+    return top, np.log1p(folded(np.exp(below, below)))

@@ -5,6 +5,8 @@ from math import isnan
 import numpy as np
 from numpy import ndarray
 
+from ...backend import is_tuned
+
 _ONE = np.array(1)  # NumPy takes longer over a Python integer
 
 
@@ -13,7 +15,12 @@ def sortable(x: ndarray) -> ndarray:
 
 
 def sort_by(values: ndarray, carried: ndarray, *, descending: bool = False) -> tuple[ndarray, ndarray]:
-    values = sortable(values)
+    if is_tuned(values):
+        return _as_the_kernels_do(values, carried, descending)
+    return _sort(sortable(values), carried, descending)
+
+
+def _sort(values: ndarray, carried: ndarray, descending: bool) -> tuple[ndarray, ndarray]:
     if (
         values.dtype.char == "f"
         and carried.dtype.char == "?"
@@ -22,6 +29,26 @@ def sort_by(values: ndarray, carried: ndarray, *, descending: bool = False) -> t
         return flagged
     order = values.argsort()[..., ::-1] if descending else values.argsort()
     return gather(values, order), gather(carried, order)
+
+
+def word_type(values: ndarray) -> np.dtype:
+    """A type of 32 or 64 bits that holds the values."""
+    return values.dtype if values.itemsize >= 4 else np.dtype(np.int32 if values.dtype.kind in "biu" else "f4")
+
+
+def _as_the_kernels_do(values: ndarray, carried: ndarray, descending: bool) -> tuple[ndarray, ndarray]:
+    """Ties keep their order, since that of weights shows in the last digit of their sums."""
+    values, n = values.astype(word_type(values), copy=False), values.shape[-1]
+    if carried.dtype == np.bool:
+        ordered, flags = _sort(values, carried, descending)
+        return ordered.astype(values.dtype, copy=False), flags
+    order = values.argsort()[..., ::-1] if descending else values.argsort()
+    ordered = gather(values, order)
+    changes = ordered[..., 1:] != ordered[..., :-1]
+    if not changes.all():  # quicker than a stable sort
+        runs = np.cumulative_sum(changes, axis=-1, dtype=np.int64, include_initial=True) * n
+        order = np.sort(runs + order) - runs
+    return ordered, gather(carried, order)
 
 
 def _sort_flagged(values: ndarray, flags: ndarray, descending: bool) -> tuple[ndarray, ndarray] | None:

@@ -1,14 +1,63 @@
 """Scatter-add."""
 
-from math import isqrt
+from collections.abc import Callable
+from math import isqrt, prod
 from typing import Any
 
 import numpy as np
 from numpy import ndarray
 
-from ...portable.tally import count_flags, flag_cells
+from ... import threads
+from ...backend import as_index, is_tuned
+from ...dispatch import is_long_tally
+from ...portable.tally import count_flags, flag_cells, tally_cells
+from ...threads import parallel_map, pieces, shares, spans
 
 _FEW_RECORDS = 8
+
+
+def tally(codes: tuple[ndarray, ...], shape: tuple[int, ...], weight: ndarray | None = None, draws: Any = None) -> Any:
+    if draws is not None or not is_long_tally(codes, shape, weight):
+        return NotImplemented
+
+    def tally_part(part: slice) -> ndarray:
+        return tally_cells(tuple([x[part] for x in codes]), shape, None if weight is None else weight[part])
+
+    return in_parts(tally_part, codes[0], shape)
+
+
+def in_parts(tally_part: Callable[[slice], ndarray], first: ndarray, shape: tuple[int, ...]) -> ndarray:
+    """Each part has its own table, so parts are much larger than a table."""
+    columns = prod(first.shape[1:])
+    tables = parallel_map(tally_part, pieces(len(first), max(threads.CHUNK // columns, 8 * prod(shape))))
+    return sum(tables[1:], tables[0]).reshape(*first.shape[1:], *shape)
+
+
+def tally_small_integers(a: ndarray, b: ndarray) -> ndarray | None:
+    return tally_by_bits(a, b, _tally_bits) if is_tuned(a) else None
+
+
+def tally_by_bits(a: ndarray, b: ndarray, count: Callable[[ndarray, ndarray, int], ndarray]) -> ndarray | None:
+    """A sample tells how many bits a value takes. `count` gives a flat table, or an empty one if a value takes more."""
+    if not (a.ndim == b.ndim == 1 and a.dtype.kind in "iu" and b.dtype.kind in "iu"):
+        return None
+    step = a.size // 128 | 1
+    seen = int(np.bitwise_or.reduce(a[::step] | b[::step]))
+    bits = max(1, seen.bit_length())
+    if not 0 <= seen < 256 or 4**bits > max(64, a.size // 8):
+        return None
+    parts = shares(a.size) if bits > 2 else pieces(a.size, 2 * threads.CHUNK)
+    tables = parallel_map(lambda part: count(a[part], b[part], bits), parts)
+    return sum(tables[1:], tables[0]).reshape(2**bits, -1) if all(table.size for table in tables) else None
+
+
+def _tally_bits(a: ndarray, b: ndarray, bits: int) -> ndarray:
+    table = np.zeros(4**bits, np.int64)
+    for part in spans(a.size):
+        if int(np.bitwise_or.reduce(a[part] | b[part])) >> bits:
+            return table[:0]
+        table += np.bincount(as_index(a[part]) << bits | b[part], minlength=table.size)
+    return table
 
 
 def tally_flags(first: ndarray, second: ndarray | None = None) -> ndarray:
