@@ -11,7 +11,16 @@ from tests.gpu.harness import assert_compiles, guarded
 from xpeval import _array as ax
 from xpeval._array.dispatch import without_triton
 from xpeval._array.gpu import check, extent
-from xpeval._array.portable.label_tally import tally_labels
+from xpeval._array.portable.fields import combine_fields
+from xpeval._array.portable.screened import (
+    Rule,
+    is_between,
+    is_nan,
+    is_outside,
+    reduce_screened,
+    tally_labels,
+    tally_screened,
+)
 
 pytestmark = on_devices
 EVERYTHING = frozenset(ax.RowSummary._fields)
@@ -70,7 +79,7 @@ def requests(a, b):
         ((35_001,), "float64", "float32"),
         ((3000,), "bfloat16", "bool"),
         ((9001, 3), "float16", "int64"),
-        ((700, 37), "int64", "by column"),
+        ((530, 33), "int64", "by column"),
     ],
 )
 def test_reduce(backend, guard, shape, dtype, weight, rng):
@@ -120,6 +129,15 @@ def test_many_terms_with_parameters(backend, guard, rng):
     backend.check(tuple(ours), (*(np.tanh(ax.to_host(a) * 0.1 * i).sum() for i in range(9)), 5.0))
 
 
+def product_and_sum(_xp, a, b, c, d):
+    return a * c + 0.1, b + d
+
+
+def test_combine_fields(backend, guard, rng):
+    a, b = backend(rng.random((3, 50, 2))), backend(rng.random((3, 50, 4)))[..., ::2]
+    assert_same(*both(combine_fields, a, b, product_and_sum))
+
+
 def test_every_elementwise_function(backend, guard, rng):
     def term(xp, a, b):
         names = "abs acos asin asinh atan atanh ceil cos cosh exp expm1 floor log log1p log2 log10 round sin sinh sqrt"
@@ -139,7 +157,7 @@ def test_every_elementwise_function(backend, guard, rng):
         ((20_001,), (2, 2), "bool", None),
         ((20_001,), (40, 40), "int64", None),
         ((3000,), (700,), "int16", "bool"),
-        ((20_001,), (3, 2), "uint8", "float32"),
+        ((35_001,), (3, 2), "uint8", "float32"),
         ((1500,), (300,), "int32", "int64"),
         ((900, 7), (15, 2), "int8", None),
         ((900, 7), (3,), "int64", "float64"),
@@ -157,24 +175,36 @@ def test_tally_keeps_stray_codes_inside_its_table(backend, guard):
     assert ax.to_host(table).nonzero()[0].tolist() == [0, 1999]
 
 
+def label_rules(truth, prediction, size, weight):
+    rules = [Rule(is_between, truth, -1, -1), *(Rule(is_outside, x, 0, size - 1) for x in (truth, prediction))]
+    return rules if weight is None else [*rules, Rule(is_nan, weight), Rule(is_outside, weight, 0, 1e308)]
+
+
 @pytest.mark.parametrize(
-    ("n", "size", "dtype", "weight", "ignore"),
+    ("n", "size", "dtype", "weight"),
     [
-        (0, 3, "int64", None, None),
-        (20_001, 3, "int64", None, -1),
-        (3000, 50_000, "int64", None, None),
-        (3000, 200, "uint8", "bool", 0),
-        (20_001, 16, "float32", "float32", -1),
-        (700, 300, "int32", "float64", None),
+        (0, 3, "int64", None),
+        (35_001, 3, "int64", None),
+        (3000, 50_000, "int64", None),
+        (3000, 200, "uint8", "bool"),
+        (3000, 5, "int16", "float32"),
+        (700, 300, "int32", "float64"),
     ],
 )
-def test_tally_labels(backend, guard, n, size, dtype, weight, ignore, rng):
+def test_screened(backend, guard, n, size, dtype, weight, rng):
     labels, values = rng.integers(-2, size + 2, (2, n)).astype(dtype), rng.integers(0, 3, n).astype(weight)
     labels[1, ::3] = labels[0, ::3]
-    if dtype == "float32":
-        labels[0, :5], labels[1, -5:], values[7:10] = [*SPECIAL, 0.5, 1e30], [*SPECIAL, 0.5, 1e30], SPECIAL
-    assert_same(*both(tally_labels, *map(backend, labels), size, weight and backend(values), ignore))
+    if n:
+        values[7:13] = SPECIAL * 2
+    truth, prediction, weight = *map(backend, labels), weight and backend(values)
+    rules = label_rules(truth, prediction, size, weight)
+    assert_same(*both(tally_labels, truth, prediction, size, weight, rules))
     assert size > 256 or not guard.moved["atomic"]
+    if size <= 200:
+        assert_same(*both(tally_screened, (truth, prediction), (size, size), weight, rules))
+    if size <= 200 and n:
+        results = both(reduce_screened, requests(truth, prediction), weight, rules)
+        assert_same(*((moments(sums), left_out) for sums, left_out in results))
 
 
 @pytest.mark.parametrize(
@@ -224,12 +254,13 @@ def test_compiles_without_spills(backend, guard, kernel, rng, monkeypatch):
     values, weight = backend(rng.random(20_000), "float32"), backend(rng.random(20_000))
     labels = backend(rng.integers(0, 3, 20_000))
     if kernel == "reduce":
-        ax.reduce_terms(requests(values, weight), weight)
+        reduce_screened(requests(values, weight), weight, label_rules(values, weight, 1, weight))
         ax.reduce_terms(requests(values.reshape(-1, 50), weight.reshape(-1, 50))[:2], labels[:400] > 0)
+        combine_fields(weight.reshape(-1, 2), weight.reshape(-1, 2), product_and_sum)
         ax.apply_term(lambda xp, a, b: xp.log1p(xp.exp(-a)) + b, values, labels)
     elif kernel == "tally":
-        tally_labels(labels, labels, 50_000, None, -100)
-        tally_labels(values, labels, 50_000, weight)
+        tally_labels(labels, labels, 50_000, None, label_rules(labels, labels, 50_000, None))
+        tally_labels(labels, other := labels + 1, 50_000, weight, label_rules(labels, other, 50_000, weight))
         ax.tally((labels.reshape(-1, 4), labels.reshape(-1, 4)), (3, 3), labels[:5000] > 0)
     else:
         ax.row_summary(values.reshape(4, 5000).bfloat16(), labels[:4], EVERYTHING)

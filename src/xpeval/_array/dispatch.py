@@ -107,9 +107,12 @@ TABLE = {
     "reduce_terms": Forms(
         "reduce", "reduce", "reduce", like=lambda requests, *_, **__: requests[0].a, when=_reduction_repays
     ),
+    "reduce_screened": Forms(triton="reduce", like=lambda requests, *_: requests[0].a),
+    "combine_fields": Forms(triton="fields"),
     "transposed": Forms(numpy="rows"),
     # Tallies
     "tally": Forms("tally", "tally", "tally", like=_first, when=_tally_repays),
+    "tally_screened": Forms(triton="tally", like=_first),
     "tally_labels": Forms(triton="tally"),
     "tally_flags": Forms("flags", "tally", when=_once_repaid("tally_flags")),
     "tally_small_integers": Forms("tally", "tally", when=_once_repaid("tally_small_integers")),

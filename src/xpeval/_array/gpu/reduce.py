@@ -8,11 +8,13 @@ import triton.language as tl
 
 from ..backend import Array, namespace
 from ..portable import reduce as portable
+from ..portable import screened
 from ..portable.draws import Draws
 from ..portable.reduce import Request, Sums, Term
+from ..portable.screened import Rule
 from .check import RAGGED, checked, noise
 from .launch import blocks, empty, jit, launch, power_of_two
-from .loads import load, table
+from .loads import MOST_RULES, Inputs, keep_left_out, load, load_all, screen, table
 from .terms import device_term
 
 _TILE = 1024
@@ -32,15 +34,15 @@ def _sample_shape(like: Array, n: int) -> tuple[int, ...]:
     return (n // _tile(like)[1], *(min(columns, 35) for columns in like.shape[1:]))
 
 
-def _sample(requests: Sequence[Request], weight: Array | None, _: None = None) -> tuple[Any, ...]:
-    shape = _sample_shape(requests[0].a, _LEAST_STEPS * _TILE + RAGGED)
-    own = {id(x): noise(x, shape, seed) for seed, x in enumerate(_distinct(requests))}
+def _sample(requests: Sequence[Request], weight: Array | None, rules: Sequence[Rule] | None = None) -> tuple[Any, ...]:
+    shape, inputs = _sample_shape(requests[0].a, _LEAST_STEPS * _TILE + RAGGED), _inputs(requests, weight, rules or ())
+    own, own_rules = inputs.swapped([noise(x, shape[: x.ndim], seed) for seed, x in enumerate(inputs.arrays)])
     requests = [request._replace(a=own[id(request.a)], b=own[id(request.b)]) for request in requests]
-    return requests, None if weight is None else noise(weight, shape[: weight.ndim], 99)
+    return requests, own[id(weight)], rules and own_rules
 
 
-def _distinct(requests: Sequence[Request]) -> list[Array]:
-    return list({id(x): x for request in requests for x in (request.a, request.b)}.values())
+def _inputs(requests: Sequence[Request], weight: Array | None, rules: Sequence[Rule]) -> Inputs:
+    return Inputs([*(x for request in requests for x in (request.a, request.b)), weight], rules)
 
 
 def _digest(results: list[Sums], *_: Any) -> list[Any]:
@@ -48,36 +50,58 @@ def _digest(results: list[Sums], *_: Any) -> list[Any]:
     xp, shared = namespace(results[0].first), []
     for weight, first, second, centre, sound in results:
         values = [first] if centre is None else [centre + first / weight, second - first * first / weight]
-        shared.append([weight, sound, *(xp.where(sound, x, 0.0) for x in values)])
+        shared.append([weight, sound, *(xp.where(xp.isfinite(x), x, xp.nan) for x in values)])
     return shared
 
 
-@checked(portable.reduce_terms.__wrapped__, _sample, digest=_digest)
+@checked(
+    portable.reduce_terms.__wrapped__, lambda requests, weight, draws=None: _sample(requests, weight), digest=_digest
+)
 def reduce_terms(requests: Sequence[Request], weight: Array | None, draws: Draws | None = None) -> Any:
-    terms = [device_term(request.term, float, float) for request in requests]
-    if draws is not None or None in terms:
+    if draws is not None:
         return NotImplemented
     if len(requests) > _MOST_TERMS:
         return reduce_terms(requests[:_MOST_TERMS], weight) + reduce_terms(requests[_MOST_TERMS:], weight)
-    like, arrays = requests[0].a, _distinct(requests)
-    place = {id(x): i for i, x in enumerate(arrays)}
-    plan = tuple((t.function, place[id(r.a)], place[id(r.b)], r.how) for t, r in zip(terms, requests, strict=True) if t)
+    return _reduced(requests, weight, ())[0]
+
+
+@checked(screened.reduce_screened.__wrapped__, _sample, digest=lambda found, *_: (_digest(found[0]), found[1]))
+def reduce_screened(requests: Sequence[Request], weight: Array | None, rules: Sequence[Rule]) -> Any:
+    if len(requests) > _MOST_TERMS or len(rules) > MOST_RULES:
+        return NotImplemented
+    results, left_out = _reduced(requests, weight, rules)
+    if results is NotImplemented:
+        return NotImplemented
+    return [sums._replace(sound=None) for sums in results], namespace(left_out).sum(left_out, axis=0)
+
+
+def _reduced(requests: Sequence[Request], weight: Array | None, rules: Sequence[Rule]) -> tuple[Any, Array]:
+    """The sums, and what each block has left out."""
+    terms = [term for request in requests if (term := device_term(request.term, float, float))]
+    if len(terms) < len(requests):
+        return NotImplemented, None
+    like, inputs = requests[0].a, _inputs(requests, weight, rules)
+    plan = tuple(
+        (t.function, inputs.place(r.a), inputs.place(r.b), r.how) for t, r in zip(terms, requests, strict=True)
+    )
 
     (n, *shape), (tile_rows, tile_columns) = like.shape, _tile(like)
     abreast = blocks(n_columns := prod(shape), tile_columns)
-    steps = max(_LEAST_STEPS, blocks(n, tile_rows * max(1, _MOST_BLOCKS // max(1, abreast))))
-    n_blocks = max(1, blocks(n, steps * tile_rows))
+    rows = tile_rows * max(_LEAST_STEPS, blocks(n, tile_rows * max(1, _MOST_BLOCKS // max(1, abreast))))
+    n_blocks = max(1, blocks(n, rows))
     sums, sound = _outputs(n_blocks, len(plan), shape, like)
-    inputs = tuple(map(table, arrays)), table(weight), tuple(term.parameters for term in terms if term)
-    layout = n, n_columns, steps * tile_rows
-    launch(_reduce, (abreast, n_blocks), sums, sound, *inputs, *layout, plan, tile_rows, tile_columns)
+    left_out = empty((n_blocks, len(rules)), "int64", like) if rules else None
+    layout = n, n_columns, rows, tuple(term.parameters for term in terms), plan, inputs.place(weight)
+    grid, tile = (abreast, n_blocks), (tile_rows, tile_columns)
+    launch(_reduce, grid, sums, sound, left_out, *layout, *tile, **inputs.arguments(), num_warps=8)
     if n_blocks > 1:
         parts, (sums, sound) = (sums, sound), _outputs(1, len(plan), shape, like)
         launch(_finish, n_columns, sums, sound, *parts, n_blocks, tuple(r.how for r in requests), _MOST_BLOCKS)
-    return [
+    results = [
         Sums(*(sums[0, i, field, ...] for field in range(4 if how == "spread" else 2)), sound=sound[0, i, ...])
         for i, (*_, how) in enumerate(requests)
     ]
+    return results, left_out
 
 
 def _outputs(n_blocks: int, n_terms: int, shape: list[int], like: Array) -> tuple[Array, Array]:
@@ -170,21 +194,26 @@ def _largest(values: tl.tensor) -> tl.tensor:
 def _reduce(
     sums: tl.tensor,
     sound: tl.tensor,
-    arrays: tl.tuple,
-    weight: tl.tuple,
-    parameters: tl.tuple,
+    left_out: tl.tensor,
     n: tl.tensor,
     n_columns: tl.tensor,
     rows: tl.tensor,
+    parameters: tl.tuple,
     PLAN: tl.constexpr,
+    WEIGHT: tl.constexpr,
     ROWS: tl.constexpr,
     COLUMNS: tl.constexpr,
+    arrays: tl.tuple,
+    bounds: tl.tuple,
+    RULES: tl.constexpr,
 ) -> None:
     """`PLAN` has, for each term, its function, the places of its two arguments in `arrays`, and its reduction."""
     block = tl.program_id(1).to(tl.int64)
     column = tl.program_id(0).to(tl.int64) * COLUMNS + tl.arange(0, COLUMNS)
     zero, lanes = tl.zeros([COLUMNS], tl.float64), tl.zeros([ROWS, COLUMNS], tl.float64)
     total, faults, states = zero, tl.zeros([ROWS, COLUMNS], tl.int32), ()
+    is_plain: tl.constexpr = WEIGHT is None and RULES is None
+    own_left_out = tl.zeros([MOST_RULES], tl.int32)
     for i in tl.static_range(len(PLAN)):
         if PLAN[i][3] == "spread":
             states += ((zero, zero, zero),)
@@ -194,27 +223,27 @@ def _reduce(
     for start in range(block * rows, tl.minimum(block * rows + rows, n), ROWS):
         row = start + tl.arange(0, ROWS).to(tl.int64)[:, None]
         inside = (row < n) & (column < n_columns)[None, :]
-        if weight is None:
-            w, present = inside.to(tl.float64), inside
-            added = zero + tl.minimum(n - start, ROWS).to(tl.float64)
+        x = load_all(arrays, row, column[None, :], inside)
+        present, own_left_out = screen(x, inside, own_left_out, bounds, RULES)
+        if WEIGHT is None:
+            w, weighed = present.to(tl.float64), present
         else:
-            given = load(weight, row, column[None, :], inside)
-            w, present = given.to(tl.float64), given if given.dtype.is_bool() else inside
+            w = tl.where(present, x[WEIGHT].to(tl.float64), 0.0)
+            weighed = w > 0
+            present = weighed if x[WEIGHT].dtype.is_bool() else present
             faults |= tl.where((w >= 0) & (w < float("inf")), 0, -1)
-            added = tl.sum(w, 0)
-        x, later = (), ()
-        for j in tl.static_range(len(arrays)):
-            x += (load(arrays[j], row, column[None, :], inside).to(tl.float64),)
+        added = zero + tl.minimum(n - start, ROWS).to(tl.float64) if is_plain else tl.sum(w, 0)
+        later = ()
         for i in tl.static_range(len(PLAN)):
-            values = tl.broadcast_to(PLAN[i][0](x[PLAN[i][1]], x[PLAN[i][2]], parameters[i]), ROWS, COLUMNS)
+            values = PLAN[i][0](x[PLAN[i][1]].to(tl.float64), x[PLAN[i][2]].to(tl.float64), parameters[i])
+            values = tl.broadcast_to(values, ROWS, COLUMNS)
             is_finite = (values if PLAN[i][3] == "max" else tl.abs(values)) < float("inf")
             faults |= tl.where(present & ~is_finite, 1 << i, 0)
-            weighed = inside if weight is None else w > 0
             if PLAN[i][3] == "max":
                 rises = weighed & ((values > states[i][0]) | (values != values))
                 later += ((tl.where(rises, values, states[i][0]),),)
             elif PLAN[i][3] == "sum":
-                later += ((states[i][0] + tl.where(weighed, values if weight is None else w * values, 0.0),),)
+                later += ((states[i][0] + tl.where(weighed, values if WEIGHT is None else w * values, 0.0),),)
             else:
                 later += (_with_tile(states[i], total, w, tl.where(weighed, values, 0.0), added),)
         total, states = total + added, later
@@ -226,6 +255,7 @@ def _reduce(
             fields = total, _largest(states[i][0]) if PLAN[i][3] == "max" else tl.sum(states[i][0], 0)
         is_sound = tl.max((faults >> i) & 1, 0) == 0
         _keep(sums, sound, block * len(PLAN) + i, column, n_columns, fields, is_sound)
+    keep_left_out(left_out, block, own_left_out, RULES)
 
 
 @jit

@@ -1,23 +1,23 @@
 """Tally: range checks and counts in one read, in a private table for each block as far as that is small."""
 
 import sys
+from collections.abc import Sequence
 from math import prod
 from typing import Any, NamedTuple
 
-import numpy as np
 import triton.language as tl
 
-from ..backend import Array, as_index, is_tensor, kind, namespace, widen
-from ..portable import label_tally
+from ..backend import Array, as_index, bits, is_tensor, kind, namespace, widen
+from ..portable import screened
 from ..portable import tally as portable
 from ..portable.draws import Draws
-from ..portable.label_tally import LabelTally
 from ..portable.reduce import Request, reduce_terms
-from .check import RAGGED, checked, like, noise
+from ..portable.screened import LabelTally, Rule
+from .check import RAGGED, checked, noise
 from .launch import blocks, empty, jit, launch, power_of_two
-from .loads import load, table
+from .loads import MOST_RULES, Inputs, keep_left_out, load_all, screen
 
-_LEAST_ROWS = 2**14
+_LEAST_ROWS = 2**15
 """For a block, so that its private tables cost little beside them."""
 _MOST_BLOCKS = 2048
 _PAST_PRIVATE = 1100
@@ -33,7 +33,7 @@ class _Plan(NamedTuple):
     num_warps: int
 
 
-_PLAIN, _WEIGHTED = _Plan(1024, 128, 1024, 4), _Plan(256, 8, 512, 2)
+_PLAIN, _WEIGHTED = _Plan(1024, 128, 1024, 8), _Plan(256, 8, 512, 2)
 
 
 class _Tables(NamedTuple):
@@ -60,17 +60,18 @@ class _Tables(NamedTuple):
             shared = xp.zeros((count, size), dtype=dtype, device=first.device)
         return cls(private, shared, size, rows, plan)
 
-    def fill(self, kernel: Any, *arguments: Any) -> Array:
-        """The kernel's `(tables, size)` counts."""
+    def fill(self, kernel: Any, inputs: Inputs, *arguments: Any) -> tuple[Array, Array]:
+        """The kernel's `(tables, size)` counts, and how many records each rule has left out."""
         xp, (n_blocks, _, cells) = namespace(self.private), self.private.shape
+        left_out = empty((n_blocks, len(inputs.rules)), "int64", self.private) if inputs.rules else None
         *tables, (_, width, tile, num_warps) = self
-        launch(kernel, n_blocks, *arguments, *tables, cells // width, width, tile, num_warps=num_warps)
+        arguments += *tables, left_out, cells // width, width, tile
+        launch(kernel, n_blocks, *arguments, **inputs.arguments(), num_warps=num_warps)
         counts = xp.sum(self.private, axis=0)
-        if self.shared is None:
-            return counts[:, : self.size]
-        whole = xp.astype(self.shared, counts.dtype, copy=False)
-        whole[:, :cells] = counts
-        return whole
+        if self.shared is not None:
+            self.shared[:, :cells] = counts
+        counts = counts[:, : self.size] if self.shared is None else self.shared
+        return counts, None if left_out is None else xp.sum(left_out, axis=0)
 
 
 def _must_repeat(weight: Array | None, size: int) -> bool:
@@ -79,31 +80,50 @@ def _must_repeat(weight: Array | None, size: int) -> bool:
     return is_atomic and sys.modules["torch"].are_deterministic_algorithms_enabled()
 
 
-def _sample(codes: tuple[Array, ...], shape: tuple[int, ...], weight: Array | None = None, _: None = None) -> Any:
-    shape = tuple(min(size, _PAST_PRIVATE) for size in shape)
+def _sample(codes: tuple[Array, ...], shape: tuple[int, ...], weight: Array | None, rules: Sequence[Rule]) -> Any:
+    shape, inputs = tuple(min(size, _PAST_PRIVATE) for size in shape), Inputs([*codes, weight], rules)
     columns = [min(n, _PAST_PRIVATE // prod(shape) + 1) for n in codes[0].shape[1:]]
-    records = (RAGGED // prod(columns) + 3, *columns)
-    codes = tuple(noise(x, records, i, size) for i, (x, size) in enumerate(zip(codes, shape, strict=True)))
-    return codes, shape, None if weight is None else noise(weight, records[: weight.ndim], 2)
+    records, others = (RAGGED // prod(columns) + 3, *columns), []
+    for seed, x in enumerate(inputs.arrays):
+        stop = min((size for own, size in zip(codes, shape, strict=True) if own is x), default=7)
+        others.append(noise(x, records[: x.ndim], seed, stop))
+    own, rules = inputs.swapped(others)
+    return tuple(own[id(x)] for x in codes), shape, own[id(weight)], rules
 
 
-@checked(portable.tally.__wrapped__, _sample)
+def _tallied(codes: tuple[Array, ...], shape: tuple[int, ...], weight: Array | None, rules: Sequence[Rule]) -> Any:
+    first, columns, inputs = codes[0], codes[0].shape[1:], Inputs([*codes, weight], rules)
+    tables = _Tables.of(first, n := prod(first.shape), 1, prod(shape) * prod(columns), weight)
+    places = map(inputs.place, (first, codes[1] if len(codes) == 2 else None, weight))
+    counts, left_out = tables.fill(_tally, inputs, n, columns[0] if columns else None, prod(shape), shape[-1], *places)
+    return namespace(first).reshape(as_index(counts) if weight is None else widen(counts), (*columns, *shape)), left_out
+
+
+@checked(
+    portable.tally.__wrapped__, lambda codes, shape, weight=None, draws=None: _sample(codes, shape, weight, ())[:3]
+)
 def tally(
     codes: tuple[Array, ...], shape: tuple[int, ...], weight: Array | None = None, draws: Draws | None = None
 ) -> Any:
-    first, columns = codes[0], codes[0].shape[1:]
-    xp, size = namespace(first), prod(shape) * prod(columns)
-    if draws is not None or _must_repeat(weight, size):
+    xp, columns = namespace(codes[0]), codes[0].shape[1:]
+    if draws is not None:
         return NotImplemented
     if columns and shape in ((2,), (2, 2)):  # a sum for each cell needs no table, however many columns there are
-        terms = _OF_FLAG if shape == (2,) else _OF_FLAGS
-        sums = reduce_terms([Request(term, first, codes[-1]) for term in terms], weight)
-        counts = xp.stack([part.first for part in sums], axis=-1)
-    else:
-        n, second = prod(first.shape), table(codes[1]) if len(codes) == 2 else None
-        layout = n, columns[0] if columns else None, prod(shape), shape[-1]
-        counts = _Tables.of(first, n, 1, size, weight).fill(_tally, table(first), second, table(weight), *layout)
-    return xp.reshape(as_index(counts) if weight is None else widen(counts), (*columns, *shape))
+        requests = [Request(term, codes[0], codes[-1]) for term in (_OF_FLAG if shape == (2,) else _OF_FLAGS)]
+        counts = xp.reshape(xp.stack([sums.first for sums in reduce_terms(requests, weight)], axis=-1), (-1, *shape))
+        return as_index(counts) if weight is None else counts
+    if _must_repeat(weight, prod(shape) * prod(columns)):
+        return NotImplemented
+    return _tallied(codes, shape, weight, ())[0]
+
+
+@checked(screened.tally_screened.__wrapped__, _sample)
+def tally_screened(
+    codes: tuple[Array, ...], shape: tuple[int, ...], weight: Array | None, rules: Sequence[Rule]
+) -> Any:
+    if _must_repeat(weight, prod(shape)) or len(rules) > MOST_RULES:
+        return NotImplemented
+    return _tallied(codes, shape, weight, rules)
 
 
 _OF_FLAG = (lambda _, a, b: 1 - a, lambda _, a, b: a)
@@ -115,27 +135,20 @@ _OF_FLAGS = (
 )
 
 
-def _label_sample(
-    truth: Array, prediction: Array, size: int, weight: Array | None = None, ignore: int | None = None
-) -> Any:
-    size = min(size, _PAST_PRIVATE)
-    labels = np.random.default_rng(0).integers(size + 1, size=(2, RAGGED))
-    labels[1, ::3] = labels[0, ::3]
-    truth, prediction = like(labels[0], truth), like(labels[1], prediction)
-    return truth, prediction, size, None if weight is None else noise(weight, (RAGGED,), 2), ignore and 2
+def _label_sample(truth: Array, prediction: Array, size: int, weight: Array | None, rules: Sequence[Rule]) -> Any:
+    (truth, prediction), (size, _), weight, rules = _sample((truth, prediction), (size, size), weight, rules)
+    prediction[::3] = namespace(truth).astype(truth[::3], prediction.dtype) if bits(truth) <= bits(prediction) else 0
+    return truth, prediction, size, weight, rules
 
 
-@checked(label_tally.tally_labels.__wrapped__, _label_sample)
-def tally_labels(
-    truth: Array, prediction: Array, size: int, weight: Array | None = None, ignore: int | None = None
-) -> Any:
-    if _must_repeat(weight, size):
+@checked(screened.tally_labels.__wrapped__, _label_sample)
+def tally_labels(truth: Array, prediction: Array, size: int, weight: Array | None, rules: Sequence[Rule]) -> Any:
+    if _must_repeat(weight, size) or len(rules) > MOST_RULES:
         return NotImplemented
-    xp, n = namespace(truth), truth.shape[0]
-    tables = _Tables.of(truth, n, 3, size, weight)
-    notes = empty((2, tables.private.shape[0]), "int64", truth)
-    counts = tables.fill(_tally_labels, table(truth), table(prediction), table(weight), ignore, n, notes)
-    return LabelTally(counts, xp.sum(notes[0]), xp.max(notes[1]))
+    inputs, tables = Inputs([truth, prediction, weight], rules), _Tables.of(truth, truth.shape[0], 3, size, weight)
+    largest, places = empty(tables.private.shape[0], "int64", truth), map(inputs.place, (truth, prediction, weight))
+    counts, left_out = tables.fill(_tally_labels, inputs, truth.shape[0], largest, *places)
+    return LabelTally(counts if weight is None else widen(counts), left_out, namespace(truth).max(largest))
 
 
 @jit
@@ -167,96 +180,93 @@ def _keep(private: tl.tensor, index: tl.tensor, own: tl.tensor) -> None:
 
 
 @jit
-def _weights(weight: tl.tuple, row: tl.tensor, column: tl.tensor, inside: tl.tensor) -> tl.tensor:
+def _weights(x: tl.tuple, present: tl.tensor, WEIGHT: tl.constexpr) -> tl.tensor:
     """Without any, or for a mask, they are 0 or 1 as integers."""
-    if weight is None:
-        values = inside.to(tl.int32)
+    if WEIGHT is None:
+        weight = present.to(tl.int32)
     else:
-        values = load(weight, row, column, inside)
-        values = values.to(tl.int32 if values.dtype.is_bool() else tl.float64)
-    return values
+        weight = tl.where(present, x[WEIGHT].to(tl.int32 if x[WEIGHT].dtype.is_bool() else tl.float64), 0)
+    return weight
 
 
 @jit
 def _tally(
-    first: tl.tuple,
-    second: tl.tuple,
-    weight: tl.tuple,
     n: tl.tensor,
     n_columns: tl.tensor,
     each: tl.tensor,
     last: tl.tensor,
+    FIRST: tl.constexpr,
+    SECOND: tl.constexpr,
+    WEIGHT: tl.constexpr,
     private: tl.tensor,
     shared: tl.tensor,
     size: tl.tensor,
     rows: tl.tensor,
+    left_out: tl.tensor,
     CHUNKS: tl.constexpr,
     WIDTH: tl.constexpr,
     TILE: tl.constexpr,
+    arrays: tl.tuple,
+    bounds: tl.tuple,
+    RULES: tl.constexpr,
 ) -> None:
+    """Each column has a table of `each` cells, whose last axis has the length `last`."""
     block = tl.program_id(0).to(tl.int64)
-    own = tl.zeros([CHUNKS, WIDTH], private.dtype.element_ty)
+    own, own_left_out = tl.zeros([CHUNKS, WIDTH], private.dtype.element_ty), tl.zeros([MOST_RULES], tl.int32)
     for start in range(block * rows, tl.minimum(block * rows + rows, n), TILE):
         row = start + tl.arange(0, TILE).to(tl.int64)
         inside, column = row < n, tl.zeros_like(row)
         if n_columns is not None:
             row, column = row // n_columns, row % n_columns
-        cell = load(first, row, column, inside).to(tl.int64)
-        if second is not None:
-            cell = cell * last + load(second, row, column, inside).to(tl.int64)
+        x = load_all(arrays, row, column, inside)
+        present, own_left_out = screen(x, inside, own_left_out, bounds, RULES)
+        cell = x[FIRST].to(tl.int64)
+        if SECOND is not None:
+            cell = cell * last + x[SECOND].to(tl.int64)
         cell += column * each
-        w = _weights(weight, row, column, inside)
-        own = _count(own, shared, 0, cell, w, (w != 0) & (cell >= 0) & (cell < size))
+        weight = _weights(x, present, WEIGHT)
+        own = _count(own, shared, 0, cell, weight, (weight != 0) & (cell >= 0) & (cell < size))
     _keep(private, block, own)
-
-
-@jit
-def _label(labels: tl.tuple, row: tl.tensor, inside: tl.tensor) -> tl.tensor:
-    """As int64. A float that is no whole number becomes one that is out of any range."""
-    x = load(labels, row, 0, inside)
-    if x.dtype.is_floating():
-        x = tl.where((x == tl.floor(x)) & (tl.abs(x) < 2.0**62), x, 2.0**62)
-    return x.to(tl.int64)
+    keep_left_out(left_out, block, own_left_out, RULES)
 
 
 @jit
 def _tally_labels(
-    truth: tl.tuple,
-    prediction: tl.tuple,
-    weight: tl.tuple,
-    ignore: tl.tensor,
     n: tl.tensor,
-    notes: tl.tensor,
+    largest: tl.tensor,
+    TRUTH: tl.constexpr,
+    PREDICTION: tl.constexpr,
+    WEIGHT: tl.constexpr,
     private: tl.tensor,
     shared: tl.tensor,
     size: tl.tensor,
     rows: tl.tensor,
+    left_out: tl.tensor,
     CHUNKS: tl.constexpr,
     WIDTH: tl.constexpr,
     TILE: tl.constexpr,
+    arrays: tl.tuple,
+    bounds: tl.tuple,
+    RULES: tl.constexpr,
 ) -> None:
     block = tl.program_id(0).to(tl.int64)
-    tp = tl.zeros([CHUNKS, WIDTH], private.dtype.element_ty)
-    fp, fn = tl.zeros_like(tp), tl.zeros_like(tp)
-    n_bad, largest = tl.zeros([TILE], tl.int32), tl.full([TILE], -1, tl.int32)
+    tp, own_left_out = tl.zeros([CHUNKS, WIDTH], private.dtype.element_ty), tl.zeros([MOST_RULES], tl.int32)
+    fp, fn, own_largest = tl.zeros_like(tp), tl.zeros_like(tp), tl.full((), -1, tl.int32)
     for start in range(block * rows, tl.minimum(block * rows + rows, n), TILE):
         row = start + tl.arange(0, TILE).to(tl.int64)
-        inside = row < n
-        true, predicted = _label(truth, row, inside), _label(prediction, row, inside)
-        w = _weights(weight, row, 0, inside)
-        present = inside if w.dtype.is_floating() else w != 0
-        if ignore is not None:
-            present &= true != ignore
+        x = load_all(arrays, row, 0, row < n)
+        present, own_left_out = screen(x, row < n, own_left_out, bounds, RULES)
+        true, predicted = x[TRUTH].to(tl.int64), x[PREDICTION].to(tl.int64)
         higher = tl.maximum(true, predicted)
-        bad = (present & ((tl.minimum(true, predicted) < 0) | (higher >= size))) | ~((w >= 0) & (w < float("inf")))
-        counted = present & ~bad & (w > 0)
-        n_bad += bad.to(tl.int32)
-        largest = tl.maximum(largest, tl.where(counted, higher, -1).to(tl.int32))
-        tp = _count(tp, shared, 0, true, w, counted & (true == predicted))
-        fp = _count(fp, shared, size, predicted, w, counted & (true != predicted))
-        fn = _count(fn, shared, 2 * size, true, w, counted & (true != predicted))
+        present &= (tl.minimum(true, predicted) >= 0) & (higher < size)
+        own_largest = tl.maximum(own_largest, tl.max(tl.where(present, higher, -1).to(tl.int32), 0))
+        weight = _weights(x, present, WEIGHT)
+        is_hit, is_miss = (weight != 0) & (true == predicted), (weight != 0) & (true != predicted)
+        tp = _count(tp, shared, 0, true, weight, is_hit)
+        fp = _count(fp, shared, size, predicted, weight, is_miss)
+        fn = _count(fn, shared, 2 * size, true, weight, is_miss)
     _keep(private, 3 * block, tp)
     _keep(private, 3 * block + 1, fp)
     _keep(private, 3 * block + 2, fn)
-    tl.store(notes + block, tl.sum(n_bad, 0))
-    tl.store(notes + tl.num_programs(0) + block, tl.max(largest, 0))
+    keep_left_out(left_out, block, own_left_out, RULES)
+    tl.store(largest + block, own_largest)

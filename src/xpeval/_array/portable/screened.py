@@ -1,0 +1,82 @@
+"""Sums and counts of records that nothing has checked yet, so that a GPU can check them in the same read.
+
+None of these waits for the device. The arrays are vectors, and `weight` may be of any type.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from ..backend import Array, Namespace, arange, as_index, namespace, widen
+from ..dispatch import primitive
+from .reduce import Request, Sums, reduce_terms
+from .tally import tally
+
+
+class Rule(NamedTuple):
+    """It leaves out the records for which `test(xp, values, low, high)`, a term, is true."""
+
+    test: Callable[..., Array]
+    values: Array
+    low: float = 0.0
+    high: float = 0.0
+
+
+def is_between(_xp: Namespace, x: Array, low: float, high: float) -> Array:
+    return (x >= low) & (x <= high)
+
+
+def is_outside(_xp: Namespace, x: Array, low: float, high: float) -> Array:
+    return (x < low) | (x > high)
+
+
+def is_nan(_xp: Namespace, x: Array, _low: float, _high: float) -> Array:
+    return x != x
+
+
+def _screen(rules: Sequence[Rule], weight: Array | None) -> tuple[Array, Array, Array]:
+    """Which records pass, their weight, and for each rule how many it is the first to leave out."""
+    xp, counts = namespace(rules[0].values), []
+    keep = xp.ones_like(rules[0].values, dtype=xp.bool)
+    for test, values, low, high in rules:
+        caught = keep & test(xp, widen(values), low, high)
+        counts.append(as_index(xp.asarray(xp.count_nonzero(caught))))
+        keep = keep & ~caught
+    return keep, keep if weight is None else xp.where(keep, widen(weight), 0.0), xp.stack(counts)
+
+
+@primitive
+def reduce_screened(
+    requests: Sequence[Request], weight: Array | None, rules: Sequence[Rule]
+) -> tuple[list[Sums], Array]:
+    """`reduce_terms` of the records that pass, without `sound`, and how many each rule is the first to leave out."""
+    _, weight, left_out = _screen(rules, weight)
+    return [sums._replace(sound=None) for sums in reduce_terms(requests, weight)], left_out
+
+
+@primitive
+def tally_screened(
+    codes: tuple[Array, ...], shape: tuple[int, ...], weight: Array | None, rules: Sequence[Rule]
+) -> tuple[Array, Array]:
+    """The same for `tally`. The rules must leave out any code that is out of range."""
+    xp, (keep, own, left_out) = namespace(codes[0]), _screen(rules, weight)
+    table = tally(tuple(xp.where(keep, as_index(x), 0) for x in codes), shape, widen(own))
+    return as_index(table) if weight is None else table, left_out
+
+
+class LabelTally(NamedTuple):
+    counts: Array
+    """`(3, size)`: each label's true positives, false positives and false negatives. Integers if there is no weight."""
+    left_out: Array
+    largest: Array
+    """The largest label of a record that passed, or -1."""
+
+
+@primitive
+def tally_labels(truth: Array, prediction: Array, size: int, weight: Array | None, rules: Sequence[Rule]) -> LabelTally:
+    """The same for true and predicted labels. The rules must leave out any that is not from 0 to `size - 1`."""
+    xp, (keep, own, left_out) = namespace(truth), _screen(rules, weight)
+    true, predicted = (xp.where(keep, as_index(x), 0) for x in (truth, prediction))
+    by_truth, by_prediction = (tally((x, true == predicted), (size, 2), widen(own)) for x in (true, predicted))
+    counts = xp.stack([by_truth[:, 1], by_prediction[:, 0], by_truth[:, 0]])
+    largest = xp.max(xp.concat([xp.where(keep, xp.maximum(true, predicted), -1), arange(1, true) - 1]))
+    return LabelTally(as_index(counts) if weight is None else counts, left_out, largest)
