@@ -238,6 +238,15 @@ def test_rows(backend, guard, shape, dtype, axis, rng):
         assert_same(getattr(ax.row_summary(scores, truth, frozenset({name})), name), getattr(ours, name), 0)
 
 
+@pytest.mark.parametrize(("shape", "dtype"), [((300, 3), "float32"), ((7, 1100), "float64")])
+def test_a_softmax_for_ranking_has_the_bits_of_the_host(backend, guard, shape, dtype, rng):
+    logits = rng.normal(0, 20, shape).astype(dtype)
+    logits[:3, 1], logits[3] = SPECIAL, -np.inf
+    with np.errstate(all="ignore"):
+        expected = ax.softmax_offsets(logits, for_ranking=True)
+    np.testing.assert_equal([*map(ax.to_host, ax.softmax_offsets(backend(logits), for_ranking=True))], [*expected])
+
+
 def test_survey_and_extent(backend, guard, rng):
     table = backend(rng.normal(size=(40, 50, 3)), "bfloat16")
     labels = [backend([3, -7, 2**62 + 1]), backend([True, True]), backend([1.0, 4.0]), backend([0.0, 0.5, 1.0])]
@@ -264,6 +273,7 @@ def test_compiles_without_spills(backend, guard, kernel, rng, monkeypatch):
         ax.tally((labels.reshape(-1, 4), labels.reshape(-1, 4)), (3, 3), labels[:5000] > 0)
     else:
         ax.row_summary(values.reshape(4, 5000).bfloat16(), labels[:4], EVERYTHING)
+        ax.softmax_offsets(values[:800].reshape(2, 400), for_ranking=True)
         ax.row_summary(weight[:48].reshape(3, 16), labels[:3], EVERYTHING)
         ax.row_summary(values.reshape(2, 5, 2000).mT, labels[:4000], frozenset({"best", "rank", "log_own"}))
     assert_compiles(guard.launches)

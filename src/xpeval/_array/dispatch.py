@@ -127,7 +127,7 @@ TABLE = {
     "row_argmax": Forms("rows", "rows", "rows", when=_once_repaid("row_argmax")),
     "row_rank": Forms("rows", triton="rows", when=_once_repaid("row_rank")),
     "row_sum": Forms("rows", triton="rows", when=_once_repaid("row_sum")),
-    "softmax_offsets": Forms("rows", "rows", when=_once_repaid("softmax_offsets")),
+    "softmax_offsets": Forms("rows", "rows", "softmax", when=_once_repaid("softmax_offsets")),
     "log_softmax": Forms(numpy="rows"),
     # Checks and comparisons
     "extent": Forms(numpy="extent", triton="extent"),
