@@ -37,6 +37,8 @@ def why_absent(name):
 @dataclass
 class Backend:
     name: str
+    interprets: bool = False
+    """Whether CPU tensors that stand for a GPU's get the Triton kernels."""
 
     @property
     def wide(self):
@@ -118,7 +120,7 @@ class Backend:
             if self.name == "jax-as-gpu":  # Torch takes the arrays by DLPack
                 stack.enter_context(simulated_gpu(kernels=False))
             if self.name == "torch-as-gpu":  # a tensor made without `device=` has no values, and fails
-                with simulated_gpu(kernels=False), import_module("torch").device("meta"):
+                with simulated_gpu(self.interprets), import_module("torch").device("meta"):
                     yield self
             else:
                 yield self

@@ -17,14 +17,15 @@ settings.load_profile("quick")
 
 def pytest_addoption(parser):
     parser.addoption("--gpu", action="store_true", help="test on CUDA Torch and CuPy alone, and fail if one is absent")
+    parser.addoption("--kernels", action="store_true", help="as --gpu, but on CPU tensors under Triton's interpreter")
 
 
 def pytest_configure(config):
     warmup.SETTING = os.environ.get("XPEVAL_COMPILE", "always")  # large inputs are there to reach the kernels
     config.addinivalue_line("markers", "backends(*names): the only backends that the test runs on")
-    if config.getoption("gpu"):
-        if absent := [f"{name}: {why}" for name in GPU if (why := why_absent(name))]:
-            raise pytest.UsageError("--gpu needs CUDA Torch and CuPy. " + "; ".join(absent))
+    if config.getoption("gpu") and (absent := [f"{name}: {why}" for name in GPU if (why := why_absent(name))]):
+        raise pytest.UsageError("--gpu needs CUDA Torch and CuPy. " + "; ".join(absent))
+    if config.getoption("gpu") or config.getoption("kernels"):
         config.pluginmanager.register(GpuRun())
 
 
@@ -34,6 +35,8 @@ def pytest_generate_tests(metafunc):
         wanted = marker.args if marker else CPU + GPU
         if metafunc.config.getoption("gpu"):
             names = [name for name in wanted if name in GPU]
+        elif metafunc.config.getoption("kernels"):
+            names = [name for name in wanted if name == "torch-as-gpu"]
         else:  # a test that only a GPU can run shows as skipped
             names = [name for name in wanted if name in CPU or not why_absent(name)] or wanted
         metafunc.parametrize("backend", names, indirect=True)
@@ -43,7 +46,7 @@ def pytest_generate_tests(metafunc):
 def backend(request):
     if reason := why_absent(request.param):
         pytest.skip(reason)
-    with Backend(request.param).active() as active:
+    with Backend(request.param, request.config.getoption("kernels")).active() as active:
         yield active
 
 

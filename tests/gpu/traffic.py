@@ -1,8 +1,10 @@
 """Seeing what makes the host wait for a GPU, and how much comes back."""
 
 import warnings
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from functools import partial
 from importlib import import_module
+from importlib.util import find_spec
 
 import pytest
 import torch
@@ -13,18 +15,38 @@ from benchmarks.traffic.counter import Traffic, Waits
 @contextmanager
 def cuda_sync_mode(mode):
     """Torch's own detection of waits: `"warn"` or `"error"`."""
+    before = torch.cuda.get_sync_debug_mode()
     with warnings.catch_warnings(action="ignore"):  # it calls itself a prototype
         torch.cuda.set_sync_debug_mode(mode)
     try:
         yield
     finally:
-        torch.cuda.set_sync_debug_mode("default")
+        with warnings.catch_warnings(action="ignore"):
+            torch.cuda.set_sync_debug_mode(before)
 
 
 @contextmanager
 def watching(backend):
-    """The `Traffic` of the code inside. On CUDA Torch, the waits are those that Torch itself reports."""
+    """The `Traffic` of the code inside, but for the first-use checks of kernels, which may wait."""
     traffic = Traffic()
+    with pytest.MonkeyPatch.context() as patch:
+        if find_spec("triton"):
+            check = import_module("xpeval._array.gpu.check")
+            patch.setattr(check, "_check", partial(_unwatched, check._check, traffic))
+        with _noting(backend, traffic):
+            yield traffic
+
+
+def _unwatched(function, traffic, *arguments):
+    before = [*traffic.waits], traffic.largest_copy
+    with cuda_sync_mode("default") if torch.cuda.is_available() else nullcontext():
+        function(*arguments)
+    traffic.waits[:], traffic.largest_copy = before
+
+
+@contextmanager
+def _noting(backend, traffic):
+    """On CUDA Torch, the waits are those that Torch itself reports."""
     if backend.name == "cupy":
         array = import_module("cupy").ndarray
         get = array.get
