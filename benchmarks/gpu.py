@@ -82,7 +82,7 @@ class Run:
         for peer in job.peers:
             if find_spec(peer.module.partition(".")[0]):
                 with self.attempt(f"{peer.name} on {job.name}", place):
-                    measured = measure(partial(peer.run, peer.load()), data, place)
+                    measured = measure(partial(peer.run, peer.load()), peer.prepare(*data), place)
                     peers[peer.name] = measured._replace(seconds=measured.seconds / peer.share)
 
         loose = {peer.name: peer.tolerance or 0 for peer in job.peers}
@@ -127,6 +127,9 @@ def main(arguments):
     options = parse_options(arguments)
     run, rows = Run(options.backend, options.scale), []
     peers = ", ".join(f"{name} {version(name)}" for name in ("torchmetrics", "torcheval") if find_spec(name))
+    if find_spec("xgboost"):
+        xgboost = import_module("xgboost")
+        peers += f", xgboost {xgboost.__version__}" + " (built for the CPU)" * (not xgboost.build_info()["USE_CUDA"])
     command = shlex.join(["python", "-m", "benchmarks.gpu", *arguments])
     header, text = f"{setting(run.backends)}\n- Peers: {peers or 'none'}\n- Command: `{command}`", ""
     with warnings.catch_warnings(action="ignore", category=UserWarning), simulated_gpu():  # small samples lack classes
