@@ -4,12 +4,15 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import stats
 
 from xpeval._array import (
     LANES,
     Draws,
     Standing,
+    column_rankings,
     count_below,
+    group_profiles,
     random_groups,
     ranking,
     resampled_distances,
@@ -37,6 +40,34 @@ def test_runs(backend, values):
     assert ranked.all_runs(distinct.size - 1) is None
     edges = ranked.all_runs(distinct.size).value[::2]
     np.testing.assert_array_equal(to_host(ranked.bucketize(edges)), edges.searchsorted(values))
+
+
+@given(VALUES, st.sampled_from(["float32", "float64"]))
+def test_column_rankings(backend, values, dtype):
+    table = np.column_stack([values, values, np.negative(values)])
+    table[-1, 1] = np.nan
+    ranked = column_rankings(backend(table, dtype))
+    assert ranked(1) is None
+    for column in (0, 2):
+        edges = ranked(column).runs_at(np.arange(0, len(values), 4)).value
+        np.testing.assert_array_equal(edges, np.sort(table[:, column])[::4])
+        np.testing.assert_array_equal(to_host(ranked(column).bucketize(edges)), edges.searchsorted(table[:, column]))
+
+
+@pytest.mark.parametrize(("n", "decimals"), [(1, 0), (40, 0), (3000, 1), (3000, 9)])
+def test_group_profiles(backend, rng, n, decimals):
+    y = rng.normal(size=n).round(decimals).astype(np.float32)
+    groups = np.array([rng.choice([0, 1, 3], n), (y + rng.normal(size=n) > 0) * 2])
+    sizes, order = np.array([np.bincount(row, minlength=4) for row in groups]), y.argsort()
+    points = y[order][[0, 0, n // 3, n - 1]]
+    stops = y[order].searchsorted(points, "right")
+    with np.errstate(all="ignore"):
+        ks, counts = group_profiles(backend(groups, "uint8"), sizes, backend(y[order]), backend(order), stops)
+    for row, group in np.ndindex(2, 4):
+        own = y[groups[row] == group]
+        expected = stats.ks_2samp(own, y, method="asymp").statistic if own.size and n > 1 else 0 if own.size else np.nan
+        backend.check(ks[row, group], expected)
+        np.testing.assert_array_equal(to_host(counts)[row, :, group].cumsum(), (own <= points[:, None]).sum(axis=1))
 
 
 @given(VALUES, VALUES)

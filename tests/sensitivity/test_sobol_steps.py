@@ -26,13 +26,11 @@ def same(a, b, tolerance=1e-10):
 
 @pytest.mark.parametrize("block", [4, 32, 64, 128])
 def test_each_scramble_is_an_even_net_in_blocks_of_any_size(block):
-    points, whole = (
-        np.vstack([*scrambled_points(np.arange(6), 4, 32, b, np.random.default_rng(0))]) for b in (block, 128)
-    )
+    points, whole = (np.vstack([*scrambled_points(3, 4, 32, b, np.random.default_rng(0))]) for b in (block, 128))
     np.testing.assert_array_equal(points, whole)
     for net in points.reshape(4, 32, 6):
         assert (np.sort(net * 32 // 1, axis=0) == np.arange(32)[:, None]).all()
-        assert (np.histogram2d(*net[:, :2].T, bins=(4, 8), range=[(0, 1)] * 2)[0] == 1).all()
+        assert (np.histogram2d(*net[:, ::3].T, bins=(4, 8), range=[(0, 1)] * 2)[0] == 1).all()
     assert np.unique(points).size == points.size
 
 

@@ -51,14 +51,21 @@ from .portable.coarse import merge_ties, sort_coarsely
 from .portable.compare import as_mask, at_least, equal, is_value
 from .portable.crossings import crossings
 from .portable.deal import Stream, bags, cut_out, deal, partition, shuffled
-from .portable.distances import Standing, group_distances, random_groups, resampled_distances, sample_distance
+from .portable.distances import (
+    Standing,
+    group_distances,
+    group_profiles,
+    random_groups,
+    resampled_distances,
+    sample_distance,
+)
 from .portable.draws import Draws, random_below
 from .portable.encode import EXACT_FLOATS, encode, survey
 from .portable.extent import extent, has_nan, is_finite, is_within
 from .portable.pairs import TwoOrders, pair_counts, rank_products, two_orders, untied_pairs
 from .portable.placements import placements
 from .portable.ranked_lists import AtRank, RankedSums, Segments, ranked_sums, segment_ranked_sums, segments_of
-from .portable.ranking import Ranking, Runs, compact, comparable, count_below, ranking, sorting_order
+from .portable.ranking import Ranking, Runs, column_rankings, compact, comparable, count_below, ranking, sorting_order
 from .portable.reduce import Reduction, Request, Sums, apply_term, reduce_terms
 from .portable.resample import deletion_counts, draw_counts, draw_tile
 from .portable.rows import RowSummary, log_softmax, pick, row_argmax, row_rank, row_sum, row_summary, softmax_offsets
@@ -121,6 +128,7 @@ __all__ = [
     "buffer_for",
     "call_term",
     "column_names",
+    "column_rankings",
     "compact",
     "comparable",
     "copy",
@@ -150,6 +158,7 @@ __all__ = [
     "gather",
     "gather_objects",
     "group_distances",
+    "group_profiles",
     "has_nan",
     "has_time_index",
     "is_chunked",

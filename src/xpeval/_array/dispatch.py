@@ -96,6 +96,10 @@ def _split_repays(name: str, n: int) -> bool:
     return is_long(n) and is_due((name,), n, SORT)
 
 
+def _profiles_pay(groups: Array, *_: Any, repeats: int = 1) -> bool:
+    return is_long(groups.shape[1]) or is_long(groups.size * repeats // 256)
+
+
 TABLE = {
     # Sums of terms
     "call_term": Forms(numpy="terms"),
@@ -175,11 +179,13 @@ TABLE = {
     "undrawn": Forms(numpy="deal"),
     # Order statistics and distances between distributions
     "ranking": Forms("ranking", "ranking", when=lambda values: is_long(values.size // 4)),
+    "column_rankings": Forms("ranking", when=lambda table: is_long(len(table) // 4)),
     "comparable": Forms(numpy="ranking"),
     "compact": Forms(numpy="ranking", library="libraries"),
     "sorting_order": Forms(numpy="ranking"),
     "count_below": Forms("ranking", "ranking", when=lambda values, _, rising=False: rising and is_tuned(values)),
     "group_distances": Forms("distances", when=lambda groups, *_, tuned=False: tuned or is_tuned(groups)),
+    "group_profiles": Forms("distances", when=_profiles_pay),
     "resampled_distances": Forms("distances", when=lambda *arguments: arguments[-1].is_tile),
     "random_groups": Forms("distances", like=_last, when=lambda *_, tuned: tuned),
     "contenders": Forms(numpy="ranking"),

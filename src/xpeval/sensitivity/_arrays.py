@@ -31,6 +31,9 @@ class ArrayInputs(Inputs):
     def column(self, index: int) -> Column:
         return Column(self.array[:, index])
 
+    def array_of(self, columns: slice) -> Array:
+        return self.array[:, columns]
+
     def table(self) -> Array:
         return self.array
 

@@ -10,6 +10,7 @@ import numpy as np
 from .._array import (
     Array,
     Device,
+    has_nan,
     kind,
     namespace,
     on_host,
@@ -72,6 +73,10 @@ class Inputs(ABC):
         """`values` as the model will see them in a column."""
         return (values.astype(self.dtype_for(index)) if self.is_narrow(index) else values).astype(np.float64)
 
+    def array_of(self, columns: slice) -> Array | None:
+        """Those columns, if they are held as one array of numbers."""
+        return None
+
     def table(self) -> Array:
         """`(rows, inputs)` numbers that are equal where the inputs are."""
         table = np.empty((len(self.names), self.n_rows))
@@ -113,8 +118,7 @@ def common_device(inputs: Device, outputs: Device) -> Device:
 
 def split_missing(values: Array) -> tuple[Array, Array | None]:
     """The values that are present, and a mask of the others if there are any."""
-    if kind(values) != "float":
+    if not has_nan(values):
         return values, None
-    xp = namespace(values)
-    missing = xp.isnan(values)
-    return (values[~missing], missing) if xp.any(missing) else (values, None)
+    missing = namespace(values).isnan(values)
+    return values[~missing], missing

@@ -40,3 +40,11 @@ output : name, optional
 top : int
     How many of the largest inputs to draw.
 """
+
+SLICING = """
+n_slices : int
+    How many slices to cut each input into. One with no more distinct values gets a slice for each, as do text
+    columns and those in `categorical`.
+missing : {"raise", "slice"}
+    What to do about an input's missing values. "slice" makes them one more slice.
+"""

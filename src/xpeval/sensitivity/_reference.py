@@ -1,6 +1,7 @@
 """The unconditional distribution of an output, with which each conditional one is compared."""
 
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,14 +11,11 @@ from .._array import (
     arange,
     comparable,
     count_below,
-    gather,
+    group_profiles,
     namespace,
     place,
-    ratio,
     sample_distance,
     sort_by,
-    spread,
-    tally,
     to_host,
     widen,
 )
@@ -25,39 +23,46 @@ from .._array import (
 N_QUANTILES = 256
 
 
+class Summary(NamedTuple):
+    """What a result keeps of an output."""
+
+    quantiles: Array
+    through: np.ndarray
+    """How many rows lie at or below each quantile."""
+
+
 class Reference:
     def __init__(self, y: Array) -> None:
-        self._y, n = y, y.shape[0]
+        self.y, n = y, y.shape[0]
         self.sorted, self.order = sort_by(comparable(y), arange(n, y))
         count = min(n, N_QUANTILES)
-        self.quantiles = self.sorted[place(np.arange(count) * (n - 1) // max(1, count - 1), y)]
-        self._through = count_below(self.quantiles, self.sorted)[1]
-        self.cdf = widen(self._through) / n
+        quantiles = self.sorted[place(np.arange(count) * (n - 1) // max(1, count - 1), y)]
+        self.summary = Summary(quantiles, self._through(quantiles, self.sorted))
+
+    @staticmethod
+    def _through(quantiles: Array, sample: Array) -> np.ndarray:
+        return to_host(count_below(quantiles, sample)[1]).astype(np.int64, copy=False)
 
     @cached_property
     def standing(self) -> Standing:
         return Standing(*count_below(self.sorted, self.sorted, rising=True), self.sorted.shape[0])
 
-    @cached_property
-    def _band(self) -> Array:
-        """For each sorted row, the first quantile at or above it."""
-        xp = namespace(self.sorted)
-        lengths = np.diff(to_host(self._through), prepend=0)
-        return spread(xp.astype(arange(lengths.size, self.sorted), xp.uint8), lengths)
+    def profile(self, groups: Array, sizes: np.ndarray, repeats: int) -> tuple[np.ndarray, np.ndarray]:
+        """For `(inputs, rows)` slice numbers: `(inputs, slices)` distances, and `(inputs, points, slices)` counts."""
+        through = self.summary.through
+        distances, counts = group_profiles(groups, sizes, self.sorted, self.order, through, repeats=repeats)
+        return to_host(distances), to_host(counts).astype(np.min_scalar_type(_steps(through).max()))
 
-    def arrange(self, groups: Array) -> Array:
-        """`(inputs, rows)` slice numbers, with the rows in rising order of the output."""
-        return gather(groups, self.order)
-
-    def slice_cdfs(self, groups: Array, sizes: np.ndarray) -> Array:
-        """`(slices, quantiles)`, from one input's arranged slice numbers."""
-        counts = tally((groups, self._band), (sizes.size, self.quantiles.shape[0]))
-        return ratio(namespace(groups).cumulative_sum(counts, axis=1), place(sizes[:, None], groups))
-
-    def compare(self, sample: Array) -> tuple[Array, Array]:
-        """The KS distance of other outputs for the same rows, and their CDF at the quantiles."""
+    def compare(self, sample: Array) -> tuple[Array, np.ndarray]:
+        """The KS distance of other outputs for the same rows, and their count up to each quantile from the last."""
         xp = namespace(sample)
-        if xp.all(sample == self._y):  # an input that the model ignores
-            return xp.zeros_like(self.cdf[0]), self.cdf
+        if xp.all(sample == self.y):  # an input that the model ignores
+            return xp.zeros_like(widen(sample[0])), _steps(self.summary.through)
         sample = sort_by(sample, xp.zeros(sample.shape, dtype=xp.uint8, device=sample.device))[0]
-        return sample_distance(sample, self.sorted), widen(count_below(self.quantiles, sample)[1]) / sample.shape[0]
+        return sample_distance(sample, self.sorted), _steps(self._through(self.summary.quantiles, sample))
+
+
+def _steps(through: np.ndarray) -> np.ndarray:
+    steps = through.copy()
+    steps[1:] -= through[:-1]
+    return steps

@@ -8,22 +8,23 @@ _BITS = 30
 
 
 def scrambled_points(
-    dimensions: np.ndarray, n_scrambles: int, length: int, block: int, rng: np.random.Generator
+    n_inputs: int, n_scrambles: int, length: int, block: int, rng: np.random.Generator
 ) -> Iterator[np.ndarray]:
-    """`length` points of each scramble in turn, as `(block, dimensions)` shares. All the counts are powers of 2.
+    """`length` pairs of points from each scramble in turn, as `(block, 2, inputs)` shares. The counts are powers of 2.
 
-    `dimensions` is the order in which the columns hold the sequence's first dimensions. The scramble is Matousek's:
-    a random triangular matrix on the digits, and a random shift. SciPy has it too, but takes longer to set one up
-    than a cheap model takes to run on it.
+    The scramble is Matousek's: a random triangular matrix on the digits, and a random shift. SciPy has it too, but
+    takes longer to set one up than a cheap model takes to run on it.
     """
-    n_dimensions = dimensions.size
-    directions = _directions(n_dimensions, length)[:, dimensions]
+    n_dimensions = 2 * n_inputs
+    # Neighbouring dimensions are the most even together, so an input's two points take a pair of them.
+    dimensions = np.arange(n_dimensions).reshape(n_inputs, 2).T.ravel()
+    directions = _directions(n_dimensions, length)[:, None, dimensions]
     depth = len(directions)
     shifts, *noise = rng.integers(2**_BITS, size=(1 + depth, n_scrambles, n_dimensions), dtype=np.int32)
     scrambled = np.zeros((depth, n_scrambles, n_dimensions), np.int32)
     for digit in range(depth):
         place = _BITS - 1 - digit
-        scrambled ^= (directions[:, None, :] >> place & 1) * (1 << place | noise[digit] >> digit + 1)
+        scrambled ^= (directions >> place & 1) * (1 << place | noise[digit] >> digit + 1)
 
     near = min(block, length).bit_length() - 1
     starts = _span(shifts, scrambled[near:]).reshape(-1, n_dimensions)
@@ -32,7 +33,7 @@ def scrambled_points(
         scramble = (first << near) // length
         points = _span(starts[first : first + together], scrambled[:near, scramble : scramble + together])
         # The middle of each cell, since a quantile at 0 may be infinite.
-        yield (points.reshape(-1, n_dimensions) + 0.5) * 2.0**-_BITS
+        yield (points.reshape(-1, 2, n_inputs) + 0.5) * 2.0**-_BITS
 
 
 def _directions(n_dimensions: int, length: int) -> np.ndarray:

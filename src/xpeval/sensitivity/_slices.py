@@ -1,13 +1,30 @@
-"""Where to cut an input's sorted values into slices."""
+"""Cutting each input's sorted values into slices."""
 
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._array import Ranking, Runs
+from .._array import (
+    Array,
+    Ranking,
+    Runs,
+    block_size,
+    column_rankings,
+    compact,
+    follow,
+    namespace,
+    parallel_map,
+    ranking,
+    spans,
+    thread_count,
+    threads_for,
+)
+from .._intake import first_offender
+from ._inputs import Inputs, split_missing
 
 MAX_SLICES = 10_000
+_LONG, _WIDE_BLOCK = 2**18, 24
 
 
 class Slices(NamedTuple):
@@ -16,6 +33,62 @@ class Slices(NamedTuple):
     bounds: np.ndarray
     low: np.ndarray
     high: np.ndarray
+
+
+class Sliced(NamedTuple):
+    """One input."""
+
+    groups: Array
+    """`(rows,)`: each row's slice."""
+    sizes: np.ndarray
+    conditions: list[Any]
+
+
+def input_blocks(inputs: Inputs, like: Array, at_least: int = 1) -> list[slice]:
+    """The inputs to slice together. A long table is read in few passes, since each fetches it from memory again."""
+    count = _WIDE_BLOCK if inputs.n_rows >= _LONG else max(4, thread_count())
+    return spans(len(inputs.names), max(at_least, count, block_size(like) // (4 * inputs.n_rows)))
+
+
+def slice_inputs(inputs: Inputs, block: slice, n_slices: int, missing: str, like: Array) -> list[Sliced]:
+    """The slices of a block of inputs, on the device of `like`."""
+    table = inputs.array_of(block)
+    ranked = None if table is None else column_rankings(follow(table, like, "X", "y"))
+
+    def of_input(index: int) -> Sliced:
+        known = None if ranked is None else ranked(index - block.start)
+        return _slice(inputs, index, known, n_slices, missing, like)
+
+    return parallel_map(of_input, range(block.start, block.stop), threads_for(like))
+
+
+def _slice(inputs: Inputs, index: int, ranked: Ranking | None, n_slices: int, missing: str, like: Array) -> Sliced:
+    column, absent, xp = inputs.column(index), None, namespace(like)
+    if ranked is None:
+        values = compact(follow(column.values, like, "X", "y"))
+        present, absent = split_missing(values)
+        if absent is not None and missing == "raise":
+            raise ValueError(
+                f"{inputs.describe(index)} holds NaN or a missing value in row {first_offender(values, absent)[1]}. "
+                'Remove or fill such rows, or pass missing="slice" to give them a slice of their own.'
+            )
+        if not present.shape[0]:
+            return Sliced(xp.zeros(values.shape, dtype=xp.uint8, device=like.device), np.array(values.shape), [None])
+        ranked = ranking(present)
+
+    is_categorical = index in inputs.categorical
+    bounds, low, high = (
+        slice_per_value(ranked, inputs.describe(index)) if is_categorical else equal_slices(ranked, n_slices)
+    )
+    sizes = bounds[1:] - bounds[:-1]
+    conditions = [a if a == b else (a, b) for a, b in zip(column.shown(low), column.shown(high), strict=True)]
+    dtype = xp.uint8 if sizes.size < 256 else xp.int32
+    found = xp.astype(ranked.bucketize(high), dtype, copy=False)
+    if absent is None:
+        return Sliced(found, sizes, conditions)
+    groups = xp.full(absent.shape, sizes.size, dtype=dtype, device=like.device)
+    groups[~absent] = found
+    return Sliced(groups, np.append(sizes, inputs.n_rows - bounds[-1]), [*conditions, None])
 
 
 def check_slice_count(name: str, count: int) -> int:

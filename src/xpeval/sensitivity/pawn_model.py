@@ -68,7 +68,8 @@ def pawn_model(
                 references = [Reference(plain[:, output]) for output in range(predict.n_outputs)]
                 profiles = [run.profile(index, *own, references) for index, own in enumerate(grids)]
         width = n_values if any(isinstance(rule, str) for rule in rules) else 1
-        return assemble(inputs.names, predict.output_names, profiles, references, width, statistic, predict.device)
+        summaries = [reference.summary for reference in references]
+        return assemble(inputs.names, predict.output_names, profiles, summaries, width, statistic, predict.device)
 
 
 class _Predictor:
@@ -84,8 +85,8 @@ class _Predictor:
             threads = threads_for(references[0].sorted)
             found += parallel_map(lambda pair: pair[0].compare(pair[1]), pairs, threads)
         ks = to_host(stacked([distance for distance, _ in found])).reshape(-1, n_outputs).T
-        cdfs = stacked([stacked([cdf for _, cdf in found[i::n_outputs]]) for i in range(n_outputs)])
-        return Profile(shown, np.full(len(values), n), ks, cdfs)
+        rises = np.array([rise for _, rise in found], np.min_scalar_type(n)).reshape(len(values), n_outputs, -1)
+        return Profile(shown, np.full(len(values), n), ks, list(rises.transpose(1, 2, 0)))
 
     def predictions(self, columns: list[int], values: np.ndarray, shown: list[Any]) -> list[Array]:
         """`(rows, outputs)` for each row of `values`, which fixes no column or one."""

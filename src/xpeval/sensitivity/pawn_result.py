@@ -8,7 +8,7 @@ import numpy as np
 
 from .._array import Array, Device, widen
 from .._display import Table
-from ._reference import Reference
+from ._reference import Summary
 from .by_input import ByInput, exporter, stacked
 
 if TYPE_CHECKING:
@@ -60,15 +60,17 @@ class PawnResult(ByInput):
     """`([outputs,] points)`: up to 256 rising quantiles of the output."""
     cdf: Array
     """The output's CDF at `quantiles`."""
-    conditional_cdfs: list[Array]
+    conditional_cdfs: Sequence[Array]
     """For each input, `([outputs,] slices in use, points)`: each slice's CDF at `quantiles`."""
     low: Array | None = None
     """`([outputs,] inputs)` with `n_resamples`, and otherwise None; likewise `high`, `pvalue` and `null_threshold`."""
     high: Array | None = None
     pvalue: Array | None = None
     null_threshold: Array | None = None
-    """The index that an input with these slice sizes must exceed to be told from noise."""
+    """An index above this is no noise. One below it may still be none, if a single slice or a tail stands out."""
     confidence_level: float | None = None
+    dependence: str | None = None
+    """What the test and the intervals took as independent, such as `"128 groups"`, or None for the rows."""
 
     def plot(self, ax: "Axes | None" = None, *, output: Any = None, top: int = 30) -> "Axes":
         """Bars for `statistic` and a dot for each slice; with resamples, the intervals and noise thresholds too.
@@ -96,9 +98,13 @@ class PawnResult(ByInput):
             return self._ranked(title, index)
         alpha = 1 - self.confidence_level
         noise = self._rows(self.pvalue) > alpha * (1 + 1e-6)
+        local = ~noise & (self._rows(index) <= self._rows(self.null_threshold))
         notes = [f"low and high: a {100 * self.confidence_level:g}% interval for the {self.statistic}."]
         notes += [f"noise: cannot be told from an inert input at the {100 * alpha:g}% level."] * bool(noise.any())
-        return self._ranked(title, index, notes, lambda output, i: "noise" if noise[output, i] else "")
+        notes += [f"local: no noise, but the {self.statistic} hides it. See ks and plot_cdf."] * bool(local.any())
+        notes += [f"The rows are dependent, and were resampled as {self.dependence}."] * bool(self.dependence)
+        remarks = np.where(noise, "noise", np.where(local, "local", ""))
+        return self._ranked(title, index, notes, lambda output, i: str(remarks[output, i]))
 
 
 class Profile(NamedTuple):
@@ -108,15 +114,33 @@ class Profile(NamedTuple):
     counts: np.ndarray
     ks: np.ndarray
     """`(outputs, slices in use)`."""
-    cdfs: Array
-    """`(outputs, slices in use, points)`."""
+    rises: Sequence[np.ndarray]
+    """For each output, `(points, slices in use)`: the rows up to each quantile from the one before."""
+
+
+class ConditionalCdfs(Sequence[Array]):
+    """Each input's CDFs, made when they are asked for. As counts they take an eighth of the memory."""
+
+    def __init__(self, profiles: Sequence[Profile], output_names: list[Any] | None, device: Device) -> None:
+        self._parts = [(profile.rises, profile.counts) for profile in profiles]
+        self._output_names, self._device = output_names, device.emptied()
+
+    def __len__(self) -> int:
+        return len(self._parts)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return [self[i] for i in range(len(self))[index]]
+        rises, counts = self._parts[index]
+        with self._device.scope():
+            return exporter(self._device, self._output_names)(np.array(rises).mT.cumsum(axis=-1) / counts[:, None])
 
 
 def assemble(
     names: list[Any],
     output_names: list[Any] | None,
     profiles: Sequence[Profile],
-    references: Sequence[Reference],
+    references: Sequence[Summary],
     n_slices: int,
     statistic: Statistic,
     device: Device,
@@ -136,6 +160,6 @@ def assemble(
         counts=device.export(counts),
         conditions=[profile.conditions for profile in profiles],
         quantiles=export(widen(stacked([reference.quantiles for reference in references]))),
-        cdf=export(stacked([reference.cdf for reference in references])),
-        conditional_cdfs=[export(profile.cdfs) for profile in profiles],
+        cdf=export(np.array([reference.through / reference.through[-1] for reference in references])),
+        conditional_cdfs=ConditionalCdfs(profiles, output_names, device),
     )

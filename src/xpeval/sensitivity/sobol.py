@@ -323,10 +323,8 @@ class _Sampler:
         """`(samples, 2, inputs)`: the points A and B of all the samples, `at_most` at a time."""
         count, n_scrambles = len(self.distributions.names), min(N_SCRAMBLES, self.n_samples)
         size = min(self.n_samples, 1 << max(0, at_most.bit_length() - 1))
-        # Neighbouring dimensions of the sequence are the most even together, so an input's A and B take two.
-        dimensions = np.arange(2 * count).reshape(count, 2).T.ravel()
-        for shares in scrambled_points(dimensions, n_scrambles, self.n_samples // n_scrambles, size, rng):
-            yield self.distributions.on_device(self.distributions.quantiles(shares.reshape(size, 2, count)))
+        for shares in scrambled_points(count, n_scrambles, self.n_samples // n_scrambles, size, rng):
+            yield self.distributions.on_device(self.distributions.quantiles(shares))
 
 
 def _result(

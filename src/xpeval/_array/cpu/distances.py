@@ -5,11 +5,15 @@ from numpy import float32 as f32
 from numpy import ndarray
 from numpy import uint64 as u64
 
+from .. import threads
 from ..portable.distances import Standing
 from ..portable.draws import Draws
+from ..threads import parallel_map, spans
 from ..tiles import LANES
-from .jit import kernel, plain
+from .jit import inline, kernel, plain
 from .mixing import GOLDEN, mix
+
+_TABLE_CELLS = 2**16
 
 
 def group_distances(groups: ndarray, sizes: ndarray, standing: Standing, *, tuned: bool = False) -> ndarray:
@@ -31,9 +35,100 @@ def _walk(groups: ndarray, sizes: ndarray, below: ndarray, through: ndarray, tot
             gap[group] = max(gap[group], here)
 
 
+def group_profiles(
+    groups: ndarray, sizes: ndarray, values: ndarray, order: ndarray, stops: ndarray, *, repeats: int = 1
+) -> tuple[ndarray, ndarray]:
+    """Counts in short stretches of ranks bound each gap, so only the few where it could peak are walked."""
+    n, n_groups = values.size, sizes.shape[1]
+    edges = stops
+    if (count := min(int(4 * n**0.5), n // 64, _TABLE_CELLS // n_groups, 60_000)) > 2 * stops.size:
+        edges = np.union1d(stops, values.searchsorted(values[np.arange(1, count) * n // count], "right"))
+    values, order, groups, sizes, edges = map(plain, (values, order, groups, sizes, edges))
+    stretch, ends = _stretches(order, edges), plain(edges.searchsorted(stops))
+    gaps = np.zeros(sizes.shape, np.int64)
+    counts = np.empty((len(groups), stops.size, n_groups), np.int32 if n < 2**31 else np.int64)
+
+    def profile(part: slice) -> None:
+        _profile(groups[part], sizes[part], values, order, edges, stretch, ends, gaps[part], counts[part])
+
+    parallel_map(profile, spans(len(groups), threads.CHUNK // n))
+    return gaps / (sizes * n), counts
+
+
+@kernel
+def _stretches(order: ndarray, edges: ndarray) -> ndarray:
+    """The stretch of ranks that each row lies in."""
+    stretch, start = np.empty(order.size, np.uint16), 0
+    for index in range(edges.size):
+        for rank in range(start, edges[index]):
+            stretch[u64(order[u64(rank)])] = index
+        start = edges[index]
+    return stretch
+
+
+@kernel
+def _profile(
+    groups: ndarray,
+    sizes: ndarray,
+    values: ndarray,
+    order: ndarray,
+    edges: ndarray,
+    stretch: ndarray,
+    ends: ndarray,
+    gaps: ndarray,
+    counts: ndarray,
+) -> None:
+    n, n_groups = values.size, sizes.shape[1]
+    through, seen = np.empty((edges.size + 1, n_groups), counts.dtype), np.empty(n_groups, np.int64)
+    for row in range(len(groups)):
+        own, size, gap = groups[row], sizes[row], gaps[row]
+        through[:] = 0
+        cells = through[1:].ravel()
+        for i in range(n):
+            cells[u64(stretch[i]) * u64(n_groups) + u64(own[i])] += 1
+        for group in range(n_groups):
+            total = peak = 0
+            for index in range(edges.size):
+                total += through[u64(index + 1), group]
+                through[u64(index + 1), group] = total
+                peak = max(peak, abs(total * n - edges[index] * size[group]))
+            gap[group], total = peak, 0
+            for band in range(ends.size):
+                reached = through[u64(ends[band] + 1), group]
+                counts[row, band, group], total = reached - total, reached
+
+        start = 0
+        for index in range(edges.size):
+            stop, before, after, could_peak = edges[index], through[index], through[index + 1], False
+            for group in range(n_groups):
+                bound = max(after[group] * n - start * size[group], stop * size[group] - before[group] * n)
+                could_peak |= bound > gap[group]
+            if could_peak and start < stop and values[u64(start)] != values[u64(stop - 1)]:
+                for group in range(n_groups):
+                    seen[group] = before[group] * n
+                _walk_stretch(own, size, values, order, start, stop, seen, gap)
+            start = stop
+
+
+@inline
+def _walk_stretch(
+    own: ndarray, size: ndarray, values: ndarray, order: ndarray, start: int, stop: int, seen: ndarray, gap: ndarray
+) -> None:
+    n, below, upto = values.size, start, start
+    for rank in range(start, stop):
+        if rank == upto:  # a new run of ties
+            below, upto = rank, rank + 1
+            while upto < stop and values[u64(upto)] == values[u64(rank)]:
+                upto += 1
+        group = u64(own[u64(order[u64(rank)])])
+        before = seen[group]
+        seen[group] = before + n
+        gap[group] = max(gap[group], below * size[group] - before, before + n - upto * size[group])
+
+
 def resampled_distances(groups: ndarray, sizes: ndarray, standing: Standing, draws: Draws) -> ndarray:
-    n_groups, tile = sizes.shape[1], draws.counts.T
     """In single precision, which is far finer than the resampling noise."""
+    n_groups, tile = sizes.shape[1], draws.counts.T
     gaps = np.zeros((len(groups), n_groups, LANES), np.float32)
     sizes = np.zeros(gaps.shape, np.int32)
     through, counts = plain(standing.through), plain(tile.reshape(-1))

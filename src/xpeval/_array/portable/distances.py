@@ -9,12 +9,15 @@ from typing import NamedTuple
 import numpy as np
 
 from ..backend import Array, arange, as_index, namespace, place, widen
+from ..blocks import block_size
 from ..dispatch import primitive
+from ..threads import spans
 from .arithmetic import ratio
 from .draws import Draws, random_below
 from .ranking import count_below
 from .segments import segment_max, spread
 from .sort import gather
+from .tally import tally
 
 
 class Standing(NamedTuple):
@@ -41,6 +44,27 @@ def group_distances(groups: Array, sizes: np.ndarray, standing: Standing, *, tun
     earlier *= standing.total
     gaps = cdf_gaps(earlier, earlier + standing.total, size, standing.below[order], standing.through[order])
     return xp.reshape(ratio(segment_max(gaps, flat), place(flat * standing.total, groups)), sizes.shape)
+
+
+@primitive
+def group_profiles(
+    groups: Array, sizes: np.ndarray, values: Array, order: Array, stops: np.ndarray, *, repeats: int = 1
+) -> tuple[Array, Array]:
+    """`group_distances` from all the rows, and the `(batch, bands, groups)` count of each group's rows in each band.
+
+    `groups` is `(batch, rows)` in the rows' own order, and `values` are the rows' values, sorted by `order`. Band i
+    ends at the rank `stops[i]`. Those rise to the number of rows, and split no tie. The caller will make `repeats`
+    calls of this size.
+    """
+    xp, (n_batch, n_rows), n_groups = namespace(groups), groups.shape, sizes.shape[1]
+    standing = Standing(*count_below(values, values, rising=True), n_rows)
+    band = spread(arange(stops.size, groups) * n_groups, np.diff(stops, prepend=0))
+    distances, counts = [], []
+    for part in spans(n_batch, block_size(groups) // (4 * n_rows)):
+        arranged = gather(groups[part, :], order)
+        distances.append(group_distances(arranged, sizes[part], standing))
+        counts.append(tally(((as_index(arranged) + band).T,), (stops.size * n_groups,)))
+    return xp.concat(distances), xp.reshape(xp.concat(counts), (n_batch, stops.size, n_groups))
 
 
 def sample_distance(values: Array, reference: Array) -> Array:

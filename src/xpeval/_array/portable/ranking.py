@@ -1,11 +1,13 @@
 """Order statistics of a vector, each with the run of ties around it."""
 
+from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from ..backend import Array, arange, bits, kind, namespace, place, to_host
 from ..dispatch import primitive
+from .extent import has_nan
 from .sort import bucketize, sort_by
 
 
@@ -69,6 +71,20 @@ def compact(values: Array) -> Array:
 def ranking(values: Array) -> Ranking:
     """Of a vector without NaN."""
     return Sorted(values)
+
+
+@primitive
+def column_rankings(table: Array) -> Callable[[int], Ranking | None]:
+    """A function that gives the `ranking` of a column of `(rows, columns)`, or None if the column holds NaN.
+
+    Threads may call it at once. A tuned form reads the table once for all its columns.
+    """
+
+    def of_column(index: int) -> Ranking | None:
+        values = compact(table[:, index])
+        return None if has_nan(values) else ranking(values)
+
+    return of_column
 
 
 @primitive
