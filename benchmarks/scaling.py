@@ -15,6 +15,7 @@ from time import perf_counter
 import numpy as np
 
 import xpeval as xe
+from xpeval._array import warmup
 from xpeval._benchmark.report import duration
 
 
@@ -73,7 +74,10 @@ def seconds(call):
 def measure(name, factor):
     size, make = WORK[name]
     call = make(size * factor)
+    warmup.SETTING = "auto"
     first = seconds(call)
+    warmup.SETTING = "always"
+    call()
     warm = min(seconds(call) for _ in range(3 if first < 2 else 1))
     tracemalloc.start()
     call()

@@ -112,5 +112,6 @@ def test_a_loop_ends_up_on_the_kernels_and_a_later_process_starts_on_them(monkey
 
 def test_a_wrong_setting_is_refused(monkeypatch):
     monkeypatch.setattr(warmup, "SETTING", "yes")
+    monkeypatch.setattr(warmup, "_due", set())
     with pytest.raises(ValueError, match="XPEVAL_COMPILE='yes'"):
         xe.mean_squared_error(np.zeros(10_000), np.zeros(10_000))

@@ -125,12 +125,12 @@ TABLE = {
     # Rows of class scores
     "row_summary": Forms(triton="rows"),
     "clamp": Forms(numpy="rows"),
-    "other_squares": Forms("rows", "rows", when=_once_repaid("other_squares")),
+    "other_squares": Forms("rows", when=_once_repaid("other_squares")),
     "row_improbable": Forms(numpy="rows"),
     "pick": Forms(numpy="rows"),
     "row_argmax": Forms("rows", "rows", "rows", when=_once_repaid("row_argmax")),
     "row_rank": Forms("rows", triton="rows", when=_once_repaid("row_rank")),
-    "row_sum": Forms("rows", triton="rows", when=_once_repaid("row_sum")),
+    "row_sum": Forms("rows", "rows", "rows", when=_once_repaid("row_sum")),
     "softmax_offsets": Forms("rows", "rows", "softmax", when=_once_repaid("softmax_offsets")),
     "log_softmax": Forms(numpy="rows"),
     # Checks and comparisons

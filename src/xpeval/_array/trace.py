@@ -5,6 +5,7 @@ import struct
 from collections.abc import Callable, Mapping
 from functools import cache, partial
 from hashlib import sha256
+from itertools import product
 from types import FunctionType
 from typing import Any, NamedTuple
 
@@ -53,23 +54,28 @@ class Expression:
         """Whether the result depends on this input."""
         return Node("input", (number,)) in self.nodes
 
-    def source(self, spellings: Spellings, name: str = "term") -> str | None:
+    def source(self, spellings: Spellings, name: str = "term", copies: int = 1) -> str | None:
         """The code of `name(x0, x1, ..., parameters)`, or None if an operation has no spelling.
 
         A spelling is a format of the operands' names, or a function of them. That of a `"parameter"` gets its number,
-        and that of a `"constant"` its value and its bits as a signed integer.
+        and that of a `"constant"` its value and its bits as a signed integer. With several `copies`, it takes that many
+        sets of inputs, works on them in step, and returns a result for each.
         """
         spellings = {"input": "x{0}", "parameter": "parameters[{0}]", **OPERATORS, **spellings}
         if not self.operations <= spellings.keys():
             return None
-        lines = [f"def {name}({''.join(f'x{i}, ' for i in range(self.n_inputs))}parameters):"]
-        for i, (operation, operands) in enumerate(self.nodes):
-            words: list[Any] = list(operands) if operation in _LEAVES else [f"v{at}" for at in operands]
-            if operation == "constant":
+        lines = [f"def {name}({''.join(f'x{i}, ' for i in range(copies * self.n_inputs))}parameters):"]
+        for (i, (operation, operands)), copy in product(enumerate(self.nodes), range(copies)):
+            words: list[Any] = list(operands) if operation in _LEAVES else [f"v{at * copies + copy}" for at in operands]
+            if operation == "input":
+                words[0] += copy * self.n_inputs
+            elif operation == "constant":
                 words.insert(0, _from_bits(operands[0]))
             spelling = spellings[operation]
-            lines.append(f"    v{i} = {spelling.format(*words) if isinstance(spelling, str) else spelling(*words)}")
-        return "\n".join([*lines, f"    return v{len(self.nodes) - 1}\n"])
+            value = spelling.format(*words) if isinstance(spelling, str) else spelling(*words)
+            lines.append(f"    v{i * copies + copy} = {value}")
+        results = range((len(self.nodes) - 1) * copies, len(self.nodes) * copies)
+        return "\n".join([*lines, f"    return {', '.join(f'v{i}' for i in results)}\n"])
 
     def evaluate(self, xp: Any, inputs: tuple[Any, ...], parameters: tuple[float, ...], number: Any) -> Any:
         """The expression as array code. `number` makes what `xp` takes for a float."""

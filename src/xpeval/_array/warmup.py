@@ -30,21 +30,22 @@ _work: dict[object, int] = {}
 
 def is_due(kind: tuple[object, ...], size: int, repaid_by: int) -> bool:
     """Count `size` elements of a `kind` of work, and say whether its kernels should do it."""
-    if SETTING != "auto":
-        if SETTING not in ("always", "never"):
-            raise ValueError(f"XPEVAL_COMPILE={SETTING!r} is not a setting. Set it to 'auto', 'always' or 'never'.")
-        return SETTING == "always"
+    if SETTING == "never":
+        return False
     if kind in _due:
         return True
-    size = max(size, _LEAST_WORK)
-    _work[kind] = _work.get(kind, 0) + size
-    if _was_compiled(kind):
-        _work[None] = _work.get(None, 0) + size
-        if _work[None] < _LOADING and f"{__package__}.cpu.jit" not in sys.modules:
+    if SETTING == "auto":
+        size = max(size, _LEAST_WORK)
+        _work[kind] = _work.get(kind, 0) + size
+        if _was_compiled(kind):
+            _work[None] = _work.get(None, 0) + size
+            if _work[None] < _LOADING and f"{__package__}.cpu.jit" not in sys.modules:
+                return False
+        elif _work[kind] < repaid_by:
             return False
-    elif _work[kind] < repaid_by:
-        return False
-    elif (folder := writable_folder()) is not None:
+    elif SETTING != "always":
+        raise ValueError(f"XPEVAL_COMPILE={SETTING!r} is not a setting. Set it to 'auto', 'always' or 'never'.")
+    if not _was_compiled(kind) and (folder := writable_folder()) is not None:
         with suppress(OSError):
             (folder / _marker(kind)).touch()
     _due.add(kind)

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from .._array import hardware
+from .._array import hardware, warmup
 from .drawing import save, why_unsaveable
 from .figure import figure
 from .jobs import JOBS
@@ -31,6 +31,7 @@ def main(arguments: Sequence[str]) -> int:
     options = _parse(arguments)
     gpus = list(filter(hardware.is_gpu, hardware.available()))
     print(setting(gpus), end="\n\n", flush=True)
+    warmup.SETTING = "always"  # the times are those of a process that has settled into its work
     races = []
     for job in JOBS:
         sizes = job.sizes(options.quick)

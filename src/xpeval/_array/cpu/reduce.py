@@ -12,11 +12,17 @@ from numpy import uint64 as u64
 from ..portable.draws import Draws
 from ..portable.reduce import Reduction, Request
 from ..portable.terms import Term
-from ..trace import Expression
+from ..trace import Expression, trace
 from .jit import Function, kernel, plain
 from .terms import compiled, maximum
 from .tile_reduce import reduce_tile
 from .uncompiled.reduce import WIDTH, Reducer, apply_in_pieces, centred_sums, sums_in_pieces
+
+_APPLIERS: dict[Expression, Function] = {}
+
+
+def _first(_xp: Any, a: ndarray, _b: ndarray) -> ndarray:
+    return a
 
 
 class _Compiled(Reducer):
@@ -25,11 +31,18 @@ class _Compiled(Reducer):
     def apply(self, a: ndarray, b: ndarray, out: ndarray) -> None:
         if self.expression is None:
             return super().apply(a, b, out)
-        return _applier(self.expression)(a, b, self.parameters, out)
+        if self.expression not in _APPLIERS:
+            exact = trace(self.term, float, float, exact=True)
+            assert exact is not None
+            _APPLIERS[self.expression] = _applier(exact.expression)
+        return _APPLIERS[self.expression](a, b, self.parameters, out)
 
     def reduce(self, how: Reduction, a: ndarray, b: ndarray, weight: ndarray | None, centres: ndarray) -> ndarray:
         if self.expression is None:
             return super().reduce(how, a, b, weight, centres)
+        if self.is_slow:
+            self.apply(a, b, values := np.empty(a.size))
+            return _Compiled(_first, float, float).reduce(how, plain(values), plain(values), weight, centres)
         return _reducer(self.expression, how)(a, b, self.parameters, weight, centres)
 
 
@@ -46,14 +59,17 @@ def reduce_terms(requests: Sequence[Request], weight: ndarray | None, draws: Dra
     return centred_sums(requests, weight, about, draws is not None)
 
 
-@cache
 def _applier(expression: Expression) -> Function:
-    term = compiled(expression)
+    """The steps of a logarithm wait for each other, so two are taken in step: one from each half of the arrays."""
+    both = compiled(expression, 2)
 
     @kernel
     def apply(a: ndarray, b: ndarray, parameters: tuple[float, ...], out: ndarray) -> None:
-        for i in range(a.size):
-            out[i] = term(f64(a[i]), f64(b[i]), parameters)
+        half = a.size >> 1
+        for start, other, count in ((0, half, half), (a.size - 1, a.size - 1, a.size & 1)):
+            for j in range(count):
+                i, k = u64(start + j), u64(other + j)
+                out[i], out[k] = both(f64(a[i]), f64(b[i]), f64(a[k]), f64(b[k]), parameters)
 
     return apply
 

@@ -40,7 +40,7 @@ def softmax_offsets(rows: ndarray, for_ranking: bool = False) -> tuple[ndarray, 
     top, below = _below_top(plain(rows), plain(as_index(portable.row_argmax(rows))))
     if for_ranking:
         return top, _reproducible_log_sums(below)
-    return top, np.log1p(_folded_rows(np.exp(below, below)))
+    return top, np.log1p(row_sum(np.exp(below, below)))
 
 
 def _argmax_by_column(scores: ndarray) -> ndarray:
@@ -76,14 +76,6 @@ def _below_top(rows: ndarray, best: ndarray) -> tuple[ndarray, ndarray]:
         if best[i] >= 0:
             below[i, best[i]] = -np.inf
     return top, below
-
-
-@kernel
-def _folded_rows(terms: ndarray) -> ndarray:
-    sums = np.empty(len(terms))
-    for i in range(len(terms)):
-        sums[i] = folded(terms[i], terms.shape[1])
-    return sums
 
 
 @kernel
@@ -135,12 +127,15 @@ def _rank(rows: ndarray, column: ndarray) -> ndarray:
 
 @kernel
 def _row_sum(rows: ndarray) -> ndarray:
-    out = np.empty(len(rows))
-    for i in range(len(rows)):
-        total = 0.0
-        for j in range(rows.shape[1]):
-            total = add_any_order(total, np.float64(rows[i, j]))
-        out[i] = total
+    (n_rows, n), out = rows.shape, np.empty(len(rows))
+    half = n >> 1 if n > 8 else 0
+    sums = np.empty(n - half)
+    for i in range(n_rows):
+        for j in range(half):  # the first fold
+            sums[j] = np.float64(rows[i, j]) + rows[i, np.uint64(n - half + j)]
+        for j in range(half, n - half):
+            sums[np.uint64(j)] = rows[i, np.uint64(j)]
+        out[i] = folded(sums, n - half)
     return out
 
 

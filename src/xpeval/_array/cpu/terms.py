@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 from numpy import float64 as f64
 from numpy import int64 as i64
+from numpy import uint64 as u64
 
 from ..portable.elementary import FUNCTIONS, ROUNDER
 from ..trace import Expression, trace
 from .jit import Function, callee
 from .uncompiled.terms import SPELLINGS
 
-_ROUNDER_BITS = int(f64(ROUNDER).view(i64))
+_ROUNDER_BITS = f64(ROUNDER).view(u64)
 
 
 @callee
@@ -38,7 +39,7 @@ def power_of_two(k: float) -> f64:
 @callee
 def exponent(x: float) -> f64:
     """AVX2 has no conversion of 64-bit integers to floats."""
-    return i64((f64(x).view(i64) >> 52) & 0x7FF | _ROUNDER_BITS).view(f64) - (ROUNDER + 1023)
+    return u64(f64(x).view(u64) >> u64(52) | _ROUNDER_BITS).view(f64) - (ROUNDER + 1023)
 
 
 _SCOPE: dict[str, Any] = {"__name__": __name__, "np": np, "inf": np.inf, "nan": np.nan}
@@ -46,10 +47,10 @@ _SCOPE |= {function.__name__: function for function in (maximum, minimum, where,
 
 
 @cache
-def compiled(expression: Expression) -> Function:
+def compiled(expression: Expression, copies: int = 1) -> Function:
     """`term(x0, x1, ..., parameters)`, for kernels to call."""
-    name, scope = f"term_{expression.key}", dict(_SCOPE)
-    exec(expression.source(SPELLINGS, name) or "", scope)
+    name, scope = f"term{copies}_{expression.key}", dict(_SCOPE)
+    exec(expression.source(SPELLINGS, name, copies) or "", scope)
     return callee(scope[name])
 
 

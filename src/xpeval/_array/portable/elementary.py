@@ -70,7 +70,7 @@ def log(xp: Namespace, x: Array) -> Array:
     s = f / (2.0 + f)
     square = s * s
     value = k * _LN2_HIGH + (f - (s * (f - square * _polynomial(_ATANH, square)) - k * _LN2_LOW))
-    return xp.where((x > 0.0) & (x < inf), value, xp.where(x == 0.0, -inf, xp.where(x > 0.0, x, nan)))
+    return xp.where(x > 0.0, xp.where(x < inf, value, x), xp.where(x == 0.0, -inf, xp.where(x > 0.0, x, nan)))
 
 
 def log1p(xp: Namespace, x: Array) -> Array:

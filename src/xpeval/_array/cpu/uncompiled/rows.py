@@ -61,12 +61,8 @@ def folded(x: ndarray) -> ndarray:
     return reduce(np.add, x.T[:n], 0.0)  # type: ignore[arg-type, unused-ignore]
 
 
-def other_squares(rows: ndarray, column: ndarray) -> Any:
-    if not is_tuned(rows):
-        return NotImplemented
-    squares = np.square(rows, dtype=np.float64)
-    squares[np.arange(len(rows)), as_index(column)] = 0
-    return folded(squares)
+def row_sum(rows: ndarray) -> Any:
+    return folded(rows.astype(np.float64)) if is_tuned(rows) else NotImplemented
 
 
 def softmax_offsets(rows: ndarray, for_ranking: bool = False) -> Any:
