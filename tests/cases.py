@@ -65,7 +65,7 @@ def _calls(function, metric, kind):
 def scalar_calls():
     """Parameters `(metric, kind)`. A newly declared metric is included without any change here."""
     for function, metric in DECLARED.items():
-        if metric.is_scalar:
+        if metric.is_scalar and metric.arguments[0]:
             for kind in _KINDS[metric.needs]:
                 for options in _calls(function, metric, kind):
                     variant = options.get("average") or options.get("multi_class") or ""

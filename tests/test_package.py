@@ -23,7 +23,6 @@ LAYERS = [
     "_intake",
     "_undefined",
     "_states",
-    "_readers",
     "metrics",
     "uncertainty",
 ]

@@ -1,7 +1,5 @@
 """What happens when a result is undefined, which depends on who is asking."""
 
-import sys
-import warnings
 from collections.abc import Callable
 from contextvars import ContextVar
 from math import nan
@@ -10,12 +8,13 @@ from typing import Any, Literal
 import numpy as np
 
 from ._array import Array, namespace, to_host
-from ._intake import listing
+from ._intake import listing, warn_caller
 
 
 class UndefinedMetricWarning(UserWarning):
     """A metric has no value for this data. The message says why, and what was returned instead.
 
+    >>> import warnings
     >>> from xpeval import roc_auc_score
     >>> with warnings.catch_warnings(record=True, action="always") as caught:
     ...     auc = roc_auc_score([1, 1], [0.2, 0.7])
@@ -27,27 +26,28 @@ class UndefinedMetricWarning(UserWarning):
 Mode = Literal["direct", "quiet", "resample"]
 """A direct call warns and applies fallbacks, a quiet one only applies them, and a resample keeps a whole NaN."""
 
-Parts = np.ndarray | Literal["rows", "outputs"] | None
+Parts = np.ndarray | Literal["rows", "outputs", "images"] | None
 """The labels of the parts of an average, or a word for parts that are only numbered."""
 
 _asking: ContextVar[tuple[str, Mode]] = ContextVar("asking", default=("The metric", "direct"))
 
 
-def evaluate_as(metric: str, mode: Mode, function: Callable[[Any], Any], argument: Any) -> Any:
+def evaluate_as(metric: str, mode: Mode | None, function: Callable[[Any], Any], argument: Any) -> Any:
     """`function(argument)`. A metric that a user's callable calls on a resample is still in a resample."""
-    token = _asking.set((metric, "resample" if _asking.get()[1] == "resample" else mode))
+    outer = _asking.get()[1]
+    token = _asking.set((metric, outer if outer == "resample" or mode is None else mode))
     try:
         return function(argument)
     finally:
         _asking.reset(token)
 
 
+def is_resampling() -> bool:
+    return _asking.get()[1] == "resample"
+
+
 def warn(message: str, category: type[Warning] = UndefinedMetricWarning) -> None:
-    """Warn at the line that called into this package."""
-    frame, level = sys._getframe(), 1
-    while frame.f_back is not None and frame.f_globals.get("__name__", "").partition(".")[0] == "xpeval":
-        frame, level = frame.f_back, level + 1
-    warnings.warn(message, category, stacklevel=level)
+    warn_caller(message, category)
 
 
 def undefined(

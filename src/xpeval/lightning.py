@@ -1,5 +1,6 @@
 """A metric that Lightning's `self.log` accepts. Importing this module needs Torch and torchmetrics."""
 
+from copy import copy
 from typing import Any
 
 import torch
@@ -29,7 +30,7 @@ class Metric(torchmetrics.Metric):  # type: ignore[misc]
         super().__init__(compute_with_cache=False, sync_on_compute=False)
         self.accumulator, self._invalid, self._group = Accumulator({"value": metric}, **options), invalid, group
         declared = resolve(metric).metric
-        if declared is None or declared.higher_is_better is None:
+        if declared is None or not declared.is_scalar:
             raise ValueError(f"metric={metric!r} is not a single number, which self.log needs. Use an Accumulator.")
         object.__setattr__(self, "higher_is_better", declared.higher_is_better)  # torchmetrics refuses assignment
 
@@ -40,7 +41,8 @@ class Metric(torchmetrics.Metric):  # type: ignore[misc]
     def forward(self, y_true: ArrayLike, y_pred: ArrayLike, **batch: ArrayLike) -> torch.Tensor:
         """Update, and return this batch's own value for `on_step=True`: NaN if it has none. This does wait."""
         self.update(y_true, y_pred, **batch)
-        alone = Accumulator._of(self.accumulator._recipe)
+        alone = copy(self.accumulator)
+        alone.reset()
         alone.update(y_true, y_pred, **batch)
         try:
             value = alone._compute(self._invalid, "batch", "quiet")["value"]

@@ -95,7 +95,7 @@ def test_memory_mapped_and_sparse(tmp_path):
 )
 def test_text(make):
     y, p = ["dog", "cat", "dog", "dog"], ["dog", "cat", "cat", "dog"]
-    assert xe.confusion_matrix(make(y), p).tolist() == [[1, 0], [1, 2]]
+    assert xe.confusion_matrix(make(y), p, labels=["cat", "dog"]).tolist() == [[1, 0], [1, 2]]
     assert xe.recall_score(make(y), make(p), pos_label="dog") == 2 / 3
     assert xe.accuracy_score(make(y), make(p), ignore_index="cat") == 2 / 3
 
@@ -134,7 +134,7 @@ def test_column_names():
         (["a", "b", "c"], "strings, but y_pred holds numbers"),
         ([0, 1], "same length"),
         (1, "same length"),
-        (None, "NoneType"),
+        (None, "y_true is None"),
         ({0, 1, 2}, "set"),
         (iter([0, 1, 1]), "iterator"),
     ],

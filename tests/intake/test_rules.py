@@ -70,7 +70,7 @@ def test_macro_averages_cover_the_classes_seen(backend):
     y, s = backend([0, 3, 3]), backend(np.eye(5)[[0, 3, 3]])
     backend.check(macro_f1(y, s), 1)
     backend.check(macro_f1(y, s, labels=range(5), zero_division=0), 2 / 5)
-    backend.check(xe.confusion_matrix(y, s), [[1, 0], [0, 2]])
+    backend.check(xe.confusion_matrix(y, s), np.diag([1, 0, 0, 2, 0]))
 
 
 def test_a_threshold_with_one_class_in_the_truth(backend):
@@ -109,7 +109,7 @@ def test_zero_division(backend):
         (macro_f1, [0, 1], [0, 1], {"labels": ["0"]}, "strings and some are numbers"),
         (macro_f1, [0, 5], np.eye(3)[:2], {}, "out of range"),
         (macro_f1, [0, 1, -100], np.eye(3), {}, "ignore_index"),
-        (macro_f1, [0, 1], np.eye(3)[:2], {"labels": [0, 1]}, "labels has 2 entries"),
+        (macro_f1, [0, 1], np.eye(3)[:2], {"labels": [0, 5]}, "labels has 2 entries"),
         (macro_f1, [0, 4], np.eye(3)[:2], {"labels": [0, 1, 2]}, r"\[4\], which are not in labels"),
         (macro_f1, [0, 1], np.eye(3)[:2], {"threshold": 0.5}, "3 classes"),
         (macro_f1, [9, 9], [0, 1], {"ignore_index": 9}, "nothing to score"),

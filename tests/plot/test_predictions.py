@@ -160,7 +160,7 @@ def test_one_class_warns_and_still_draws(plot):
         (lambda y, s: xe.plot.roc(y, s, ax="left"), "ax is a str"),
         (lambda y, s: xe.plot.roc(y, s, groups=y), "band=True"),
         (lambda y, s: xe.plot.det(y, s, colour="red"), "no option 'colour'"),
-        (lambda y, s: xe.plot.roc(np.c_[y, 1 - y], np.c_[s, s], band=True), "one column"),
+        (lambda y, s: xe.plot.roc(np.c_[y, y], np.c_[s, s], band=True), "one column"),
         (lambda y, s: xe.plot.roc(np.arange(201), np.eye(201)), "limit of 200"),
         (lambda y, s: xe.plot.confusion_matrix(y, s), "threshold"),
         (lambda y, s: xe.plot.confusion_matrix(y, y, display_labels=["a"]), "display_labels has 1"),

@@ -296,7 +296,8 @@ def test_a_refused_batch_changes_nothing(backend, y, p, extra, message):
         ("confusion_matrix", {"num_classes": 20_000}, [0, 1], [0, 1], "over the limit"),
         ("roc_auc_ovo", {"max_bins": 9}, [0, 1], np.eye(3)[:2], "max_bins"),
         ("roc_auc", {"threshold": 0.5}, [0, 1], [0, 1], "No metric here takes"),
-        (lambda y, p: 0, {}, [0, 1], [0, 1], "not one of xpeval's metrics"),
+        ("f1", {"max_bins": 9}, [0, 1], [0, 1], "max_bins has no effect"),
+        ("r2", {"num_classes": 2}, [0, 1], [0, 1], "num_classes has no effect"),
     ],
 )
 def test_impossible_requests_fail_by_the_first_batch(metrics, options, y, p, message):

@@ -93,7 +93,7 @@ def test_a_bad_state_is_refused_and_changes_nothing():
         (state | {"arrays": bytes(flipped)}, "damaged"),
         (state | {"description": state["description"][:-1]}, "damaged"),
         ({key: value for key, value in state.items() if key != "arrays"}, "damaged"),
-        (state | {"version": 2}, "version 2"),
+        (state | {"version": 3}, "version 3"),
         ({}, "not an Accumulator's"),
     ]:
         with pytest.raises(ValueError, match=message):

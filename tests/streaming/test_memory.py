@@ -5,7 +5,7 @@ import pytest
 
 import xpeval as xe
 from tests.cases import data
-from xpeval.streaming import ranks
+from xpeval._states import stored_scores
 
 RANKING = {
     "auc": xe.roc_auc_score,
@@ -59,14 +59,14 @@ def test_equal_scores_are_merged(columns, rng):
 
 @pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
 def test_sixteen_bit_scores_switch_to_an_exact_tally(backend, dtype, rng, monkeypatch):
-    monkeypatch.setattr(ranks, "_ENTRY_BYTES", 0.01)
+    monkeypatch.setattr(stored_scores, "_BIN_BYTES", 0.01)
     monkeypatch.setattr("xpeval._array.buffer.MAX_BATCHES", 2)
     y, s = backend(rng.integers(0, 2, 2000)), backend(rng.normal(size=2000), dtype)
     acc = xe.Accumulator(["roc_auc", "threshold_sweep"])
     for start in range(0, 2000, 100):
         acc.update(y[start : start + 100], s[start : start + 100])
-    (store,) = next(iter(acc._streams.values())).setup.stores.values()
-    assert store.n_records == 0
+    (stored,) = acc._state[0].streams["roc_auc"].stored.values()
+    assert stored.size < 400
     backend.check(acc.compute()["threshold_sweep"], tuple(map(backend.host, xe.threshold_sweep(y, s))))
     backend.check(acc.error_bounds()["roc_auc"], 0)
 

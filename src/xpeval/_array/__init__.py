@@ -21,7 +21,7 @@ from .backend import (
 )
 from .blocks import RowFunction, block_size, map_rows, resamples_at_once
 from .buffer import Buffer, buffer_for
-from .collective import gather_objects
+from .collective import exchange
 from .convert import (
     MISSING_TEXT,
     MissingValueError,
@@ -36,6 +36,7 @@ from .convert import (
 )
 from .cpu.uncompiled.balance import Entries, balance
 from .dispatch import simulated_gpu
+from .eager import is_compiling, untraced
 from .frames import Levels, column_names, declared_levels, frame_values, is_frame, is_series, series_codes, series_items
 from .indexes import axis_indexes, has_time_index, is_data_array, is_labelled, is_reordering, row_index, row_keys
 from .portable.arithmetic import (
@@ -68,7 +69,17 @@ from .portable.ranked_lists import AtRank, RankedSums, Segments, ranked_sums, se
 from .portable.ranking import Ranking, Runs, column_rankings, compact, comparable, count_below, ranking, sorting_order
 from .portable.reduce import Reduction, Request, Sums, apply_term, reduce_terms
 from .portable.resample import deletion_counts, draw_counts, draw_tile
-from .portable.rows import RowSummary, log_softmax, pick, row_argmax, row_rank, row_sum, row_summary, softmax_offsets
+from .portable.rows import (
+    NEEDS_TRUTH,
+    RowSummary,
+    log_softmax,
+    pick,
+    row_argmax,
+    row_rank,
+    row_sum,
+    row_summary,
+    softmax_offsets,
+)
 from .portable.segments import segment_max, spread
 from .portable.sort import bucketize, expand, gather, select, sort_by, take_rows
 from .portable.steps import Step, Steps, StepTable, steps, unsorted_steps
@@ -83,6 +94,7 @@ __all__ = [
     "EXACT_FLOATS",
     "LANES",
     "MISSING_TEXT",
+    "NEEDS_TRUTH",
     "ROUNDING",
     "Array",
     "ArrayLike",
@@ -146,6 +158,7 @@ __all__ = [
     "equal",
     "evaluating",
     "exact_difference",
+    "exchange",
     "expand",
     "export_pairs",
     "extent",
@@ -156,12 +169,12 @@ __all__ = [
     "for_host",
     "frame_values",
     "gather",
-    "gather_objects",
     "group_distances",
     "group_profiles",
     "has_nan",
     "has_time_index",
     "is_chunked",
+    "is_compiling",
     "is_data_array",
     "is_finite",
     "is_frame",
@@ -236,6 +249,7 @@ __all__ = [
     "two_orders",
     "unsorted_steps",
     "untied_pairs",
+    "untraced",
     "weighted_mean",
     "widen",
 ]

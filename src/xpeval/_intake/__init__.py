@@ -1,6 +1,7 @@
-"""The rules that every function applies to its arguments."""
+"""From arguments to one checked batch: the rules that calls, streams and Dask all apply."""
 
 from .alignment import refuse_misaligned
+from .batch import Batch, ClassScores, Origin
 from .checks import (
     as_count,
     as_generator,
@@ -8,63 +9,70 @@ from .checks import (
     check_choice,
     first_offender,
     listing,
-    refuse_flagged,
     refuse_nan,
     refuse_non_finite,
-    refuse_non_probabilities,
+    warn_caller,
 )
 from .classes import (
     Coded,
-    choose_columns,
-    class_array,
     encode_labels,
     fractional_scores,
     indicators,
     name_columns,
-    positions,
     positive_label,
+    refuse_one_based,
     split_binary,
 )
-from .layout import (
-    ClassScores,
-    Elements,
-    Origin,
-    arrange,
-    arrange_outputs,
-    arrange_shapes,
-    as_vector,
-    counted,
-    keep_entries,
-)
+from .codes import Classes, ClassUse, settle_classes
+from .columns import choose_columns, declared_columns, only_chooses
+from .faults import FINITE, HAS_SOFTMAX, LARGEST, NAN, NOT_FLAGGED, NOT_NAN, PROBABILITY, Flags, Range, count_true
+from .identifiers import as_key_array, key_of, label_of, plain_label
+from .labels import class_array, positions, stand_in
+from .layout import arrange, as_vector, repeat_rows
+from .one_hot import doubt_columns, refuse_improper
 from .options import Label, LabelOptions, Options, Positive, ScoreOptions, as_labels, or_greater
+from .padding import counted
+from .prepare import prepare
 from .rows import Rows, as_codes, as_numbers, as_weights, take_in, values_or_codes
 from .scores import (
     apply_threshold,
     binary_scores,
     numeric_prediction,
     predicted_labels,
-    stand_in,
+    soft_truth,
+    sum_tolerance,
+    sums_to_one,
     true_columns,
 )
 
 __all__ = [
+    "FINITE",
+    "HAS_SOFTMAX",
+    "LARGEST",
+    "NAN",
+    "NOT_FLAGGED",
+    "NOT_NAN",
+    "PROBABILITY",
+    "Batch",
     "ClassScores",
+    "ClassUse",
+    "Classes",
     "Coded",
-    "Elements",
+    "Flags",
     "Label",
     "LabelOptions",
     "Options",
     "Origin",
     "Positive",
+    "Range",
     "Rows",
     "ScoreOptions",
     "apply_threshold",
     "arrange",
-    "arrange_outputs",
-    "arrange_shapes",
     "as_codes",
     "as_count",
     "as_generator",
+    "as_key_array",
     "as_labels",
     "as_number",
     "as_numbers",
@@ -74,27 +82,40 @@ __all__ = [
     "check_choice",
     "choose_columns",
     "class_array",
+    "count_true",
     "counted",
+    "declared_columns",
+    "doubt_columns",
     "encode_labels",
     "first_offender",
     "fractional_scores",
     "indicators",
-    "keep_entries",
+    "key_of",
+    "label_of",
     "listing",
     "name_columns",
     "numeric_prediction",
+    "only_chooses",
     "or_greater",
+    "plain_label",
     "positions",
     "positive_label",
     "predicted_labels",
-    "refuse_flagged",
+    "prepare",
+    "refuse_improper",
     "refuse_misaligned",
     "refuse_nan",
     "refuse_non_finite",
-    "refuse_non_probabilities",
+    "refuse_one_based",
+    "repeat_rows",
+    "settle_classes",
+    "soft_truth",
     "split_binary",
     "stand_in",
+    "sum_tolerance",
+    "sums_to_one",
     "take_in",
     "true_columns",
     "values_or_codes",
+    "warn_caller",
 ]

@@ -1,5 +1,7 @@
 """Checks on values and options, with messages that say where the fault is and how to mend it."""
 
+import sys
+import warnings
 from collections.abc import Collection, Iterable
 from itertools import islice
 from math import isfinite, prod
@@ -29,12 +31,6 @@ def refuse_nan(x: Array, name: str) -> None:
         raise nan_error(name)
 
 
-def refuse_flagged(columns: Array, name: str) -> None:
-    """For the primitives that mark a row with NaN by -1."""
-    if extent(columns)[0] < 0:
-        raise nan_error(name)
-
-
 def nan_error(name: str) -> ValueError:
     return ValueError(f"{name} holds NaN or a missing value. Remove or fill those rows.")
 
@@ -46,15 +42,12 @@ def refuse_non_finite(x: Array, name: str) -> None:
         raise ValueError(f"{name} holds {found} in row {row}. Remove or fill such rows.")
 
 
-def refuse_non_probabilities(x: Array, name: str) -> None:
-    low, high = extent(x)
-    if low != low:
-        raise nan_error(name)
-    if low < 0 or high > 1:
-        raise ValueError(
-            f"{name} holds values from {low:.6g} to {high:.6g}, but probabilities lie between 0 and 1. "
-            "Pass from_logits=True if they are logits."
-        )
+def warn_caller(message: str, category: type[Warning]) -> None:
+    """Warn at the line that called into this package."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back is not None and frame.f_globals.get("__name__", "").partition(".")[0] == "xpeval":
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)
 
 
 def check_choice(name: str, value: object, choices: Collection[object]) -> None:

@@ -1,147 +1,106 @@
 """What the shapes mean: which axis holds classes or outputs, and what the elements to be scored are."""
 
-from dataclasses import dataclass, replace
 from math import prod
-from typing import Any, NamedTuple
 
-from .._array import (
-    Array,
-    RowFunction,
-    arange,
-    as_index,
-    expand,
-    is_value,
-    map_rows,
-    namespace,
-    row_argmax,
-    take_rows,
-    widen,
-)
+from .._array import Array, namespace
+from .batch import Batch, ClassScores, Origin
+from .checks import listing
+from .one_hot import may_be_one_hot
 from .options import Options
 from .rows import Rows
 
 
-class Origin(NamedTuple):
-    """How to find the index along axis 0 that a record came from."""
+def arrange(rows: Rows, options: Options | None, class_axis: int | None = None) -> Batch:
+    """The elements of classification data, or without `options` of regression data. This refuses only shapes.
 
-    per_row: int = 1
-    kept: Array | None = None
-    """The elements that were not ignored."""
-    repeats: int = 1
-    """Records for each element."""
+    `class_axis` is that of a stream's earlier batches, which settles a batch in which two axes would fit.
+    """
+    if options is None:
+        return _arrange_outputs(rows)
+    truth, prediction = rows.truth, rows.prediction
+    if options.one_hot:
+        return _arrange_one_hot(rows, options, class_axis)
+    if truth.ndim == 1 and rows.weight is None and rows.extra is None and options.class_axis is None:
+        if prediction.ndim == 1:
+            return Batch(rows, truth, prediction)
+        if prediction.ndim == 2 and prediction.shape[1] > 1 and not options.multilabel and not rows.predicts_text:
+            return Batch(rows, truth, None, ClassScores(prediction))
+    if prediction.ndim <= 2:
+        truth, prediction = as_vector(truth), as_vector(prediction)
+    if truth.ndim > 2 and truth.shape != prediction.shape and truth.ndim >= prediction.ndim:
+        truth, class_axis = _without_channel(rows, options.class_axis)
 
-    def rows(self, records: Array) -> Array | None:
-        """The row of each record, or None if the records are the rows."""
-        if self.per_row == self.repeats == 1 and self.kept is None:
-            return None
-        element = arange(records.shape[0], records) // self.repeats
-        return (element if self.kept is None else self.kept[element]) // self.per_row
-
-
-class ClassScores(NamedTuple):
-    """A view of scores with the class axis last. Ignored elements drop out of whatever is read from it."""
-
-    view: Array
-    kept: Array | None = None
-
-    @property
-    def n_classes(self) -> int:
-        return self.view.shape[-1]
-
-    def _keep(self, x: Array) -> Array:
-        return x if self.kept is None else take_rows(x, self.kept)
-
-    def _spread(self, x: Array) -> Array:
-        """`x`, with a filler at each ignored element."""
-        return x if self.kept is None else expand(x, self.kept, prod(self.view.shape[:-1]))
-
-    def reduce(self, function: Any, *per_element: Array) -> Array:
-        """`function(view, *per_element)`, which gives a value for each element."""
-        return self._keep(function(self.view, *map(self._spread, per_element)))
-
-    def map(self, function: RowFunction, *per_element: Array) -> list[Array]:
-        return [self._keep(x) for x in map_rows(function, self.view, *map(self._spread, per_element))]
-
-    def column(self, index: int) -> Array:
-        return self._keep(namespace(self.view).reshape(self.view[..., index], (-1,)))
-
-    def matrix(self) -> Array:
-        return self._keep(namespace(self.view).reshape(self.view, (-1, self.n_classes)))
+    if prediction.ndim == truth.ndim + 1:
+        if options.multilabel:
+            raise _mismatch(rows, "multilabel=True needs them to have the same shape. Leave it out for class scores.")
+        axis = _class_axis(rows, prediction, truth, options.class_axis, class_axis)
+        view = prediction if axis == truth.ndim else namespace(prediction).moveaxis(prediction, axis, -1)
+        if view.shape[-1] == 1:
+            return _flatten(rows, truth, view[..., 0], None)
+        if rows.predicts_text:
+            raise _mismatch(rows, "Predicted labels need the truth's shape.")
+        batch = _flatten(rows, truth, None, ClassScores(view))
+        batch.class_axis = None if truth.ndim == 1 else 1 if axis == 1 else -1
+        return batch
+    if truth.shape != prediction.shape:
+        raise _mismatch(rows, "They need the same shape, or the scores need one more axis, for the classes.")
+    return _arrange_alike(rows, truth, prediction, options)
 
 
-@dataclass(slots=True)
-class Elements:
-    """The things to be scored, along one axis."""
+def _arrange_alike(rows: Rows, truth: Array, prediction: Array, options: Options) -> Batch:
+    """A truth and predictions of one shape: with a column for each label, or element by element."""
+    named = options.class_axis is not None
+    if named and (options.multilabel is False or rows.prediction.ndim == 1):
+        raise _mismatch(rows, "Scored element by element, they have no class axis. Leave class_axis out.")
+    if truth.ndim > 2 and (options.multilabel or named):
+        axis = _label_axis(rows, prediction, options.class_axis)
+        if truth.shape[axis] > 1 or options.multilabel:
+            return _flatten(rows, truth, prediction, None, columns=True, axis=axis)
+    if truth.ndim == 2 and options.multilabel is None and options.ignore_index is not None:
+        raise _mismatch(
+            rows,
+            "With ignore_index, say what they are: multilabel=False for sequences of labels, "
+            "or multilabel=True for a column per label.",
+        )
+    batch = _flatten(rows, truth, prediction, None, columns=truth.ndim == 2 and options.multilabel is not False)
+    if truth.ndim > 2 and options.is_unstated and not named and rows.text is None and may_be_one_hot(truth):
+        batch.grid = truth
+    return batch
 
-    rows: Rows
-    truth: Array
-    """`(elements,)`, or `(elements, columns)` for several labels or outputs."""
-    prediction: Array | None
-    """Of the truth's shape. None if there are class `scores` instead."""
-    scores: ClassScores | None = None
-    weight: Array | None = None
-    """`(elements,)`, or of the truth's shape."""
-    origin: Origin = Origin()  # noqa: RUF009 (immutable)
-    best: Array | None = None
 
-    def best_columns(self) -> Array:
-        """`row_argmax` of the class scores, worked out once."""
-        if self.best is None and self.scores is not None:
-            self.best = self.scores.reduce(row_argmax)
-        return self.best
-
-
-def arrange_outputs(rows: Rows) -> Elements:
-    """For regression: a second axis holds outputs, and more axes than that hold elements."""
+def _arrange_outputs(rows: Rows) -> Batch:
+    """A second axis holds outputs, and more axes than that hold elements."""
+    if rows.text is not None:
+        raise TypeError(
+            f"{rows.arguments[0] or rows.arguments[1]} holds strings, such as {listing(rows.text, 2)}, but "
+            f"{rows.metric} needs numbers. Convert them, or use a classification metric."
+        )
     truth, prediction = as_vector(rows.truth), as_vector(rows.prediction)
     if truth.shape != prediction.shape:
         raise _mismatch(rows, "They need the same shape.")
-    return _flatten(rows, truth, prediction, None, columns=truth.ndim == 2)
+    if truth.ndim == 1 and rows.weight is None and rows.extra is None:
+        return Batch(rows, truth, prediction)
+    return _flatten(rows, truth, prediction, None, columns=truth.ndim == 2 and rows.has_truth)
 
 
-def arrange(rows: Rows, options: Options) -> Elements:
-    """For classification."""
-    elements = arrange_shapes(rows, options)
-    return elements if options.ignore_index is None else _ignore(elements, options)
-
-
-def arrange_shapes(rows: Rows, options: Options) -> Elements:
-    """The part of `arrange` that reads no values."""
-    truth, prediction = rows.truth, rows.prediction
-    if truth.ndim == 1 and rows.weight is None:
-        if prediction.ndim == 1:
-            return Elements(rows, truth, prediction)
-        plain = options.class_axis is None and not options.multilabel and not rows.predicts_text
-        if plain and prediction.ndim == 2 and prediction.shape[1] > 1:
-            return Elements(rows, truth, None, ClassScores(prediction))
-    if prediction.ndim <= 2:
-        truth, prediction = as_vector(truth), as_vector(prediction)
-
-    if prediction.ndim == truth.ndim + 1:
-        axis = _class_axis(rows, truth, options.class_axis)
-        view = prediction if axis == truth.ndim else namespace(prediction).moveaxis(prediction, axis, -1)
-        if view.shape[-1] == 1:
-            elements = _flatten(rows, truth, view[..., 0], None)
-        elif rows.predicts_text:
-            raise _mismatch(rows, "Predicted labels need the truth's shape.")
-        else:
-            elements = _flatten(rows, truth, None, ClassScores(view))
-    elif truth.shape != prediction.shape:
-        raise _mismatch(rows, "They need the same shape, or the scores need one more axis, for the classes.")
-    elif truth.ndim > 2 and options.multilabel:
-        axis = _label_axis(rows, options.class_axis)
-        return _flatten(rows, truth, prediction, None, columns=True, axis=axis)
+def _arrange_one_hot(rows: Rows, options: Options, earlier: int | None) -> Batch:
+    truth, prediction, xp = rows.truth, rows.prediction, namespace(rows.truth)
+    if truth.ndim < 2 or rows.text is not None:
+        raise _mismatch(rows, "one_hot=True needs a truth of numbers, with an axis for the classes. Leave it out.")
+    if truth.shape == prediction.shape:
+        axis = 1 if truth.ndim == 2 and options.class_axis is None else _label_axis(rows, truth, options.class_axis)
+        scores, prediction = ClassScores(xp.moveaxis(prediction, axis, -1)), None
+    elif truth.ndim == prediction.ndim + 1:
+        axis, scores = _class_axis(rows, truth, prediction, options.class_axis, earlier), None
     else:
-        if truth.ndim == 2 and options.multilabel is None and options.ignore_index is not None:
-            raise _mismatch(
-                rows,
-                "With ignore_index, say what they are: multilabel=False for sequences of labels, "
-                "or multilabel=True for a column per label.",
-            )
-        elements = _flatten(rows, truth, prediction, None, columns=truth.ndim == 2 and options.multilabel is not False)
-    if options.multilabel and elements.scores is not None:
-        raise _mismatch(rows, "multilabel=True needs them to have the same shape. Leave it out for class scores.")
-    return elements
+        raise _mismatch(rows, "With one_hot=True, pass class scores of the truth's shape, or predicted labels.")
+    if truth.shape[axis] < 2:
+        raise _mismatch(rows, "one_hot=True needs at least two classes. Leave it out for one value a row.")
+    by_class = xp.moveaxis(truth, axis, -1)
+    batch = _flatten(rows, by_class[..., 0], prediction, scores)
+    batch.one_hot = xp.reshape(by_class, (-1, by_class.shape[-1]))
+    batch.class_axis = None if truth.ndim == 2 else 1 if axis == 1 else -1
+    return batch
 
 
 def as_vector(x: Array) -> Array:
@@ -156,20 +115,35 @@ def _mismatch(rows: Rows, advice: str) -> ValueError:
     )
 
 
-def _class_axis(rows: Rows, truth: Array, stated: int | None) -> int:
-    shape = tuple(rows.prediction.shape)
-    candidates = {1, len(shape) - 1} if stated is None else {_label_axis(rows, stated)}
-    fitting = [axis for axis in candidates if shape[:axis] + shape[axis + 1 :] == tuple(truth.shape)]
+def _without(shape: tuple[int, ...], axis: int) -> tuple[int, ...]:
+    return (*shape[:axis], *shape[axis + 1 :])
+
+
+def _without_channel(rows: Rows, stated: int | None) -> tuple[Array, int | None]:
+    """A truth such as `(N, 1, H, W)` less its channel axis, and that axis. Any other truth stays as it is."""
+    truth, shape = rows.truth, tuple(rows.prediction.shape)
+    for axis in (1, truth.ndim - 1) if stated is None else (_label_axis(rows, truth, stated),):
+        if truth.shape[axis] == 1 and _without(truth.shape, axis) in (shape, _without(shape, axis)):
+            return namespace(truth).squeeze(truth, axis=axis), axis
+    return truth, None
+
+
+def _class_axis(rows: Rows, by_class: Array, labels: Array, stated: int | None, likely: int | None) -> int:
+    shape = tuple(by_class.shape)
+    candidates = {1, len(shape) - 1} if stated is None else {_label_axis(rows, by_class, stated)}
+    fitting = [axis for axis in candidates if _without(shape, axis) == tuple(labels.shape)]
     if not fitting:
         axis = "axis 1 or the last" if stated is None else f"class_axis={stated}"
-        raise _mismatch(rows, f"Without their class axis ({axis}), the scores must have the truth's shape.")
-    if len(fitting) == 2 and shape[1] > 1:
+        raise _mismatch(rows, f"Without the class axis ({axis}), they must have the same shape.")
+    if len(fitting) == 1 or shape[1] == 1:
+        return fitting[0]
+    if likely is None:
         raise _mismatch(rows, "Either axis 1 or the last could hold the classes. Pass class_axis=1 or class_axis=-1.")
-    return fitting[0]
+    return likely % len(shape)
 
 
-def _label_axis(rows: Rows, stated: int | None) -> int:
-    ndim = rows.prediction.ndim
+def _label_axis(rows: Rows, by_class: Array, stated: int | None) -> int:
+    ndim = by_class.ndim
     if stated is None or not 0 < abs(stated) < ndim:
         raise _mismatch(rows, f"Pass class_axis= as the axis of the classes or labels, from 1 to {ndim - 1} or -1.")
     return stated % ndim
@@ -177,7 +151,7 @@ def _label_axis(rows: Rows, stated: int | None) -> int:
 
 def _flatten(
     rows: Rows, truth: Array, prediction: Array | None, scores: ClassScores | None, columns: bool = False, axis: int = 1
-) -> Elements:
+) -> Batch:
     xp = namespace(truth)
     per_row = prod(truth.shape[1:]) // (truth.shape[axis] if columns else 1)
 
@@ -186,58 +160,25 @@ def _flatten(
             return x
         return xp.reshape(xp.moveaxis(x, axis, -1), (-1, truth.shape[axis])) if columns else xp.reshape(x, (-1,))
 
-    weight = rows.weight
-    if weight is not None:
-        if weight.shape == truth.shape:
-            weight = flat(weight)
-        elif as_vector(weight).shape == truth.shape[:1]:
-            weight = as_vector(weight) if per_row == 1 else xp.repeat(as_vector(weight), per_row)
-        else:
-            raise ValueError(
-                f"sample_weight has shape {tuple(weight.shape)}, but {rows.arguments[0]} has shape "
-                f"{tuple(rows.truth.shape)}. Pass a weight for each row, or for each element."
-            )
-    return Elements(
-        rows, flat(truth), None if prediction is None else flat(prediction), scores, weight, Origin(per_row)
-    )
-
-
-def keep_entries(elements: Elements, keep: Array) -> Elements:
-    """The other labels of a multilabel row still count, so an ignored one just loses its weight."""
-    xp, weight = namespace(keep), elements.weight
-    weight = widen(keep) if weight is None else widen(keep) * (weight if weight.ndim == 2 else weight[:, None])
-    truth, prediction = (xp.where(keep, x, xp.zeros_like(x)) for x in (elements.truth, elements.prediction))
-    return replace(elements, truth=truth, prediction=prediction, weight=weight)
-
-
-def counted(elements: Elements, options: Options) -> Array | None:
-    """Where the truth is not `ignore_index`. None stands for everywhere."""
-    text, label = elements.rows.text, options.ignore_index
-    if text is not None:
-        label = next((code for code, item in enumerate(text) if item == label), None)
-    return None if label is None or isinstance(label, str) else ~is_value(elements.truth, label)
-
-
-def _ignore(elements: Elements, options: Options) -> Elements:
-    rows, truth, weight, keep = elements.rows, elements.truth, elements.weight, counted(elements, options)
-    if keep is None:
-        return elements
-    xp = namespace(truth)
-    prediction: Array = elements.prediction
-    if truth.ndim == 2:
-        elements = keep_entries(elements, keep)
-        weight = elements.weight
-    else:
-        kept = as_index(xp.nonzero(keep)[0])
-        if kept.shape[0] == truth.shape[0]:
-            return elements
-        weight = None if weight is None else weight[kept]
-        scores = elements.scores and elements.scores._replace(kept=kept)
-        prediction = None if prediction is None else prediction[kept]
-        elements = Elements(rows, truth[kept], prediction, scores, weight, elements.origin._replace(kept=kept))
-    if elements.truth.shape[0] == 0 or (weight is not None and not xp.any(weight > 0)):
+    def for_each_element(name: str, x: Array) -> Array:
+        if x.shape == truth.shape:
+            return flat(x)
+        if x.shape == rows.truth.shape and prod(x.shape) == prod(truth.shape):
+            return flat(xp.reshape(x, truth.shape))
+        if as_vector(x).shape == truth.shape[:1]:
+            return repeat_rows(as_vector(x), per_row)
         raise ValueError(
-            f"Every label in {rows.arguments[0]} equals ignore_index={options.ignore_index!r} or has zero weight, "
-            "which leaves nothing to score. Pass at least one labelled element."
+            f"{name} has shape {tuple(x.shape)}, but {rows.arguments[0] or rows.arguments[1]} has shape "
+            f"{tuple(rows.truth.shape)}. Pass one for each row, or for each element."
         )
-    return elements
+
+    weight = None if rows.weight is None else for_each_element("sample_weight", rows.weight)
+    extra = rows.extra and {name: for_each_element(name, x) for name, x in rows.extra.items()}
+    prediction = None if prediction is None else flat(prediction)
+    return Batch(rows, flat(truth), prediction, scores, weight, Origin(per_row), extra)
+
+
+def repeat_rows(x: Array, times: int) -> Array:
+    """Each entry of a vector, so many times."""
+    xp = namespace(x)
+    return x if times == 1 else xp.reshape(xp.broadcast_to(x[:, None], (x.shape[0], times)), (-1,))

@@ -1,6 +1,6 @@
 """The options that say how to read classification inputs."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from enum import Enum
 from numbers import Integral
 from typing import Any, TypeAlias, TypedDict
@@ -26,6 +26,7 @@ class ScoreOptions(TypedDict, total=False):
     ignore_index: Label
     class_axis: int | None
     multilabel: bool | None
+    one_hot: bool | None
 
 
 class LabelOptions(ScoreOptions, total=False):
@@ -41,10 +42,16 @@ class Options:
     ignore_index: Label = None
     class_axis: int | None = None
     multilabel: bool | None = None
+    one_hot: bool | None = None
 
-    def shared(self) -> dict[str, Any]:
-        """These options as keywords, without those that a reader adds."""
-        return {option.name: getattr(self, option.name) for option in fields(Options)}
+    def shared(self, **changes: Any) -> dict[str, Any]:
+        """These options as keywords, without those that a state adds."""
+        return {name: getattr(self, name) for name in Options.__slots__} | changes  # type: ignore[attr-defined]
+
+    @property
+    def is_unstated(self) -> bool:
+        """Whether nothing says what a truth of the predictions' shape is."""
+        return self.multilabel is None and self.one_hot is None
 
     @property
     def names_positive(self) -> bool:
@@ -66,12 +73,21 @@ class Options:
             raise TypeError(f"class_axis={self.class_axis!r} is not an integer. Pass an axis, such as 1 or -1.")
         if self.multilabel is not None:
             check_choice("multilabel", self.multilabel, (True, False, None))
+        if self.one_hot is not None:
+            check_choice("one_hot", self.one_hot, (True, False, None))
+            if self.one_hot and self.multilabel:
+                raise ValueError("one_hot=True gives each row one class, and multilabel=True several. Pass only one.")
         if self.from_logits is not None:
             check_choice("from_logits", self.from_logits, (True, False, None))
             if self.from_logits and self.threshold is not None and not 0 <= self.threshold <= 1:
                 raise ValueError(
                     f"threshold={self.threshold:g} is not a probability, as it must be with from_logits=True. "
                     "Leave from_logits out to compare the logits themselves."
+                )
+            if self.from_logits and self.threshold == 0:
+                raise ValueError(
+                    "With from_logits=True the threshold is a probability, and every score is at least 0. "
+                    "Pass threshold=0.5, which is a logit of 0."
                 )
 
 

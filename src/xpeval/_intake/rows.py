@@ -1,7 +1,7 @@
 """The arguments of a call, as numeric arrays in one place."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from math import inf, prod
 from typing import Any
 
@@ -30,12 +30,15 @@ from .._array import (
     is_text,
     kind,
     namespace,
+    on_host,
     sort_factors,
-    tally_small_integers,
     widen,
 )
 from .alignment import refuse_misaligned, shared_levels
-from .checks import listing, refuse_non_finite, refuse_non_probabilities
+from .checks import listing, refuse_non_finite
+from .identifiers import as_key_array
+
+_LABEL_ARGUMENTS = ("query",)
 
 
 @dataclass(slots=True)
@@ -52,47 +55,27 @@ class Rows:
     predicts_text: bool = False
     columns: list[Any] | None = None
     whole_weights: bool = True
+    weighted: bool = False
+    """Whether the caller gave weights."""
     direct: bool = False
     """Whether this is a direct call. That needs only one summary, so one weighted row may stand for equal ones."""
-
-    screened: bool = False
-    """Whether bad values are already dealt with. Readers then check none, and so never wait for the device."""
-    n_codes: int = 2
-    """If screened, the labels are integers under this."""
-    span: tuple[float, float] | None = None
-    """The least and the greatest prediction, if a wait for the device has already told them."""
+    extra: dict[str, Array] | None = None
+    """Further arguments with an entry for each row or element. Labels, such as queries, are int64 keys."""
+    has_truth: bool = True
+    """If not, `truth` is the predictions again."""
+    zero_based: bool = False
+    """Whether class 0 is known to own the first column, as it does for tensors."""
     levels: Levels | None = None
     """What a categorical truth, or else prediction, declares. The other argument may hold labels beyond these."""
 
-    def refuse(self, check: Callable[[Array, str], None], predicted: Array) -> None:
-        """Run a check on values read from the predictions."""
-        if self.span is not None:
-            low, high = self.span
-            if (0 <= low <= high <= 1) if check is refuse_non_probabilities else (-inf < low <= high < inf):
-                return
-        if not self.screened:
-            check(predicted, self.arguments[1])
-
-    def grouped(self) -> "Rows":
-        """A row for each pair of labels that occurs, if that is allowed and saves a pass over the data."""
-        if not self.direct or self.weight is not None:
-            return self
-        table = tally_small_integers(self.truth, self.prediction)
-        if table is None:
-            return self
-        truth, prediction = pairs = table.nonzero()
-        return Rows(
-            truth,
-            prediction,
-            widen(table[pairs]),
-            self.device,
-            self.arguments,
-            self.metric,
-            self.text,
-            self.predicts_text,
-            direct=True,
-            levels=self.levels,
-        )
+    def with_extra(self, given: Mapping[str, ArrayLike]) -> "Rows":
+        """With these further arguments, by name. Any may be None."""
+        extra = dict(self.extra or {})
+        for name, data in given.items():
+            if data is not None:
+                x = as_key_array(data, name)[0] if name in _LABEL_ARGUMENTS else _as_real(data, name)
+                extra[name] = follow(x, self.prediction, name, self.arguments[1])
+        return replace(self, extra=extra) if extra else self
 
 
 def take_in(
@@ -102,13 +85,15 @@ def take_in(
     arguments: tuple[str, str],
     metric: str,
     check: bool = True,
+    extra: Mapping[str, ArrayLike] | None = None,
 ) -> Rows:
-    """Without `check`, no value on a device is read, and there may be no rows."""
+    """Without `check`, no value on a device is read, and there may be no rows. `y_true` may be None."""
     true_name, name = arguments
-    (truth, true_text), (prediction, text) = (
-        values_or_codes(y_true, true_name, check),
-        values_or_codes(y_pred, name, check),
-    )
+    truth, true_text = (None, None) if y_true is None else values_or_codes(y_true, true_name, check)
+    prediction, text = values_or_codes(y_pred, name, check)
+    if y_true is None:
+        truth = prediction = prediction if prediction.shape else namespace(prediction).reshape(prediction, (1,))
+        true_text, true_name = text, name
     if not truth.shape or not prediction.shape or truth.shape[0] != prediction.shape[0]:
         raise ValueError(
             f"{true_name} has shape {tuple(truth.shape)} and {name} has shape {tuple(prediction.shape)}. "
@@ -118,8 +103,9 @@ def take_in(
         raise ValueError(f"{true_name if 0 in truth.shape else name} is empty. Pass at least one row.")
 
     rows = Rows(truth, prediction, None, device_of(y_pred, prediction), arguments, metric)
+    rows.has_truth, rows.zero_based = y_true is not None, rows.device.is_converted or not on_host(prediction)
     if is_labelled(y_true) or is_labelled(y_pred):
-        refuse_misaligned({true_name: y_true, name: y_pred, "sample_weight": sample_weight})
+        refuse_misaligned({true_name: y_true, name: y_pred, "sample_weight": sample_weight, **(extra or {})})
         rows.levels = shared_levels(y_true, y_pred, arguments)
     if text is not None:
         if true_text is None:
@@ -130,19 +116,22 @@ def take_in(
         rows.text, (truth,) = sort_factors([true_text])
     rows.truth = follow(truth, rows.prediction, true_name, name)
 
-    if prediction.ndim == 2:
+    if prediction.ndim == 2 or truth.ndim == 2:
         rows.columns = _shared_columns(column_names(y_true), column_names(y_pred), arguments)
     if sample_weight is not None:
+        if y_true is None and truth.shape == (1,):  # one value, such as a batch's loss, may come with one weight
+            sample_weight = _as_real(sample_weight, "sample_weight")
+            sample_weight = namespace(sample_weight).reshape(sample_weight, (-1,))
         weight = (
             as_weights(sample_weight, "sample_weight")
             if check
             else _as_real(_with_missing(sample_weight, "sample_weight"), "sample_weight")
         )
-        rows.whole_weights = kind(weight) != "float"
+        rows.weighted, rows.whole_weights = True, kind(weight) != "float"
         if rows.whole_weights and check:  # past this total, sums of weights are no longer exact integers
             rows.whole_weights = extent(weight)[1] * prod(truth.shape) <= EXACT_FLOATS
         rows.weight = widen(follow(weight, rows.prediction, "sample_weight", name))
-    return rows
+    return rows.with_extra(extra) if extra else rows
 
 
 def _as_real(data: ArrayLike, name: str) -> Array:
@@ -209,7 +198,7 @@ def values_or_codes(data: ArrayLike, name: str, check: bool = True) -> tuple[Arr
 def _shared_columns(
     of_truth: list[Any] | None, of_prediction: list[Any] | None, arguments: tuple[str, str]
 ) -> list[Any] | None:
-    if of_truth is None or (of_prediction is not None and len(of_truth) != len(of_prediction)):
+    if of_truth is None or len(of_truth) != len(of_prediction or of_truth) or len(of_truth) == 1:
         return of_prediction
     if of_prediction is not None and of_truth != of_prediction and set(of_truth) == set(of_prediction):
         raise ValueError(

@@ -1,41 +1,82 @@
-"""The few summaries that every metric is a formula over, and the records that they are built from.
+"""What metrics keep of the rows.
 
-A summary may carry leading batch axes, which formulas ignore. Those that a stream keeps can `merge`.
+A state turns a batch into records. Records give a summary, of the rows as they are or of a batch of resamples, and
+every metric is a formula over one of the few kinds of summary. A stream stores records, and merges what it stores.
 """
 
-from .bins import BinRecords, Bins
+from .base import ClassState, State, read_batch, read_shared
+from .bins import BinRecords, Bins, BinState
 from .count_records import HitRecords, IndicatorRecords, LabelRecords, PairRecords
 from .counts import Confusion, Counts, Hits, RowCounts
-from .moments import Moments, Reduced, TermRecords, difference, first_argument
+from .images import ImageMeanState
+from .labels import ConfusionState, CountState, HitState
+from .losses import Loss, LossState
+from .moments import Moments
 from .order import Order, ValueRecords
-from .records import Records, Resampler
+from .ranks import CurveState, RankState
+from .records import RECORD_TYPES, Arrays, Records, Resampler
+from .row_means import RowMeanState
 from .score_records import ColumnRecords, ScoreRecords
+from .stored import Stored, entries, joined, numbered
+from .stored_scores import StoredScores, store
 from .sweep import Sweep, Sweeps, as_floats, signed
+from .term_records import MomentRecords, Reduced, TermRecords, difference, first_argument, moment_records
+from .terms import MeanState, OrderState, TermState
+from .whole_rows import WholeRecords, WholeState
 
 __all__ = [
+    "RECORD_TYPES",
+    "Arrays",
     "BinRecords",
+    "BinState",
     "Bins",
+    "ClassState",
     "ColumnRecords",
     "Confusion",
+    "ConfusionState",
+    "CountState",
     "Counts",
+    "CurveState",
     "HitRecords",
+    "HitState",
     "Hits",
+    "ImageMeanState",
     "IndicatorRecords",
     "LabelRecords",
+    "Loss",
+    "LossState",
+    "MeanState",
+    "MomentRecords",
     "Moments",
     "Order",
+    "OrderState",
     "PairRecords",
+    "RankState",
     "Records",
     "Reduced",
     "Resampler",
     "RowCounts",
+    "RowMeanState",
     "ScoreRecords",
+    "State",
+    "Stored",
+    "StoredScores",
     "Sweep",
     "Sweeps",
     "TermRecords",
+    "TermState",
     "ValueRecords",
+    "WholeRecords",
+    "WholeState",
     "as_floats",
     "difference",
+    "entries",
     "first_argument",
+    "joined",
+    "moment_records",
+    "numbered",
+    "read_batch",
+    "read_shared",
     "signed",
+    "store",
 ]

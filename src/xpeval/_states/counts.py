@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
-from .._array import Array, add, arange, gather, kind, namespace, place, widen
+from .._array import Array, arange, gather, kind, namespace, place, widen
 from .._intake import Label, class_array, positions
 
 
@@ -29,9 +29,11 @@ class Counts:
     classes: np.ndarray | None = None
     multilabel: bool = False
     rows: "RowCounts | None" = None
-    """On request, for multilabel data. It is not merged or resampled."""
+    """On request, for multilabel data. It is not resampled."""
     weighted: bool = False
     """Whether the caller gave weights."""
+    declared: np.ndarray | None = None
+    """The classes that a result for each class lists, if the user has declared them."""
 
     @property
     def cells(self) -> tuple[Array, Array, Array, Array]:
@@ -54,10 +56,10 @@ class Counts:
         xp = namespace(self.tp)
         return Counts(*(xp.sum(x if counted is None else xp.where(counted, x, 0), axis=-1) for x in self.cells))
 
-    def select(self, labels: Sequence[Label]) -> "Counts":
+    def select(self, labels: Sequence[Label] | np.ndarray) -> "Counts":
         """These classes in this order, whether they occur or not."""
         assert self.classes is not None
-        if self.multilabel:
+        if self.multilabel or labels is self.classes:
             return self
         xp = namespace(self.tp)
         index = place(positions(labels, self.classes, len(self.classes)), self.tp)
@@ -65,11 +67,6 @@ class Counts:
         absent = [xp.zeros_like(total)] * 3 + [total]
         tp, fp, fn, tn = (gather(xp.concat(pair, axis=-1), index) for pair in zip(self.cells, absent, strict=True))
         return Counts(tp, fp, fn, tn, class_array(labels))
-
-    def merge(self, other: Self) -> "Counts":
-        """Both must have the same classes."""
-        tp, fp, fn, tn = map(add, self.cells, other.cells)
-        return Counts(tp, fp, fn, tn, self.classes, self.multilabel)
 
 
 class RowCounts(NamedTuple):

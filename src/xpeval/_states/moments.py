@@ -1,29 +1,9 @@
 """Moments: weighted, centred sums of per-row terms."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
-from .._array import (
-    Array,
-    Draws,
-    Namespace,
-    Reduction,
-    Request,
-    Term,
-    apply_term,
-    namespace,
-    reduce_terms,
-)
-from .._intake import Origin
-from .records import AdditiveRecords, Resampler
-
-
-class Reduced(NamedTuple):
-    """A term of the truth and the prediction, and how to reduce it."""
-
-    term: Term
-    how: Reduction = "sum"
+from .._array import Array, namespace
 
 
 @dataclass(slots=True)
@@ -34,9 +14,6 @@ class Total:
     @property
     def mean(self) -> Array:
         return self.total / self.weight
-
-    def merge(self, other: Self) -> "Total":
-        return Total(self.weight + other.weight, self.total + other.total)
 
 
 @dataclass(slots=True)
@@ -49,32 +26,54 @@ class Spread:
     second: Array
 
     @property
+    def mean(self) -> Array:
+        return self.centre + self.first / self.weight
+
+    @property
+    def rounding(self) -> Array:
+        """The variance of values of this size that differ only in their last digit."""
+        last_digit = self.mean * float(namespace(self.centre).finfo(self.centre.dtype).eps)
+        return last_digit * last_digit
+
+    @property
     def variance(self) -> Array:
+        """0 for values that are constant but for rounding."""
+        variance = self._squares() / self.weight
+        return namespace(variance).where(variance <= self.rounding, 0.0, variance)
+
+    def _squares(self) -> Array:
         squares = self.second - self.first * (self.first / self.weight)
         # If the centre's rounding error explains all of the spread, the values are constant.
-        return namespace(squares).where(squares <= 1e-6 * self.second, 0.0, squares) / self.weight
+        return namespace(squares).where(squares <= 1e-6 * self.second, 0.0, squares)
 
-    def _about(self, centre: Array) -> tuple[Array, Array]:
-        xp, constant = namespace(centre), self.variance == 0
-        # A constant's sums are only rounding error, which would pass for spread once shifted.
-        shift = xp.where(constant, self.centre + self.first / self.weight, self.centre) - centre
-        first, second = xp.where(constant, 0.0, self.first), xp.where(constant, 0.0, self.second)
-        return first + shift * self.weight, second + shift * (2 * first + shift * self.weight)
+    def about(self, centre: Array) -> tuple[Array, Array]:
+        """How far the mean is from another centre, and the sum of squares about the mean. Both are 0 without weight."""
+        xp, has_weight = namespace(centre), self.weight > 0
+        shift = self.centre - centre + self.first / self.weight
+        return xp.where(has_weight, shift, 0.0), xp.where(has_weight, self._squares(), 0.0)
 
     def merge(self, other: Self) -> "Spread":
         weight = self.weight + other.weight
         share = namespace(weight).where(weight > 0, other.weight / weight, 0.0)
         centre = self.centre * (1 - share) + other.centre * share
-        (first, second), (other_first, other_second) = self._about(centre), other._about(centre)
-        return Spread(weight, centre, first + other_first, second + other_second)
+        (shift, squares), (other_shift, other_squares) = self.about(centre), other.about(centre)
+        first, other_first = shift * self.weight, other_shift * other.weight
+        second = squares + other_squares + shift * first + other_shift * other_first
+        return Spread(weight, centre, first + other_first, second)
+
+    def stacked(self) -> Array:
+        """As one array, whose last axis holds the four fields."""
+        xp = namespace(self.first)
+        return xp.stack(xp.broadcast_arrays(self.weight, self.centre, self.first, self.second), axis=-1)
+
+    @classmethod
+    def unstacked(cls, x: Array) -> "Spread":
+        return cls(*(x[..., i] for i in range(4)))
 
 
 @dataclass(slots=True)
 class Peak:
     largest: Array
-
-    def merge(self, other: Self) -> "Peak":
-        return Peak(namespace(self.largest).maximum(self.largest, other.largest))
 
 
 @dataclass(slots=True)
@@ -84,52 +83,3 @@ class Moments:
     n_records: int
     n_columns: int | None
     """The length of the last axis, if the records have columns."""
-
-    def merge(self, other: Self) -> "Moments":
-        parts = tuple(a.merge(b) for a, b in zip(self.parts, other.parts, strict=True))
-        return Moments(parts, self.n_records + other.n_records, self.n_columns)
-
-
-def first_argument(_xp: Namespace, value: Array, _other: Array) -> Array:
-    return value
-
-
-def difference(_xp: Namespace, a: Array, b: Array) -> Array:
-    return a - b
-
-
-@dataclass(slots=True)
-class TermRecords(AdditiveRecords):
-    """Two arrays for each term: its arguments."""
-
-    terms: tuple[Reduced, ...]
-    diagnose: Callable[[], None] | None = None
-    """Raises if the inputs are bad. Bad inputs spoil the sums, so it runs only if those are not finite."""
-
-    @classmethod
-    def of_values(cls, values: Array, weight: Array | None, origin: Origin) -> "TermRecords":
-        return cls((values, values), weight, origin, (Reduced(first_argument),))
-
-    def resampler(self, unit: Array | None) -> Resampler:
-        arrays: tuple[Array, ...] = ()
-        for (term, _), a, b in zip(self.terms, self.arrays[::2], self.arrays[1::2], strict=True):
-            values = apply_term(term, a, b) if a.ndim == 1 else apply_term(term, a.T, b.T).T  # each column is whole
-            arrays += (values, values)
-        once = TermRecords(
-            arrays, self.weight, self.origin, tuple(Reduced(first_argument, how) for _, how in self.terms)
-        )
-        return lambda counts: once.summary(Draws(counts, unit))
-
-    def summary(self, draws: Draws | None = None) -> Moments:
-        requests = [Request(term, *self.arrays[2 * i : 2 * i + 2], how) for i, (term, how) in enumerate(self.terms)]
-        results = reduce_terms(requests, self.weight, draws)
-        if draws is None and self.diagnose is not None and not namespace(results[0].sound).all(results[0].sound):
-            self.diagnose()
-        parts: list[Any] = []
-        for (_, how), sums in zip(self.terms, results, strict=True):
-            if how == "spread":
-                parts.append(Spread(sums.weight, sums.centre, sums.first, sums.second))
-            else:
-                parts.append(Peak(sums.first) if how == "max" else Total(sums.weight, sums.first))
-        shape = self.arrays[0].shape
-        return Moments(tuple(parts), shape[0], shape[1] if len(shape) == 2 else None)

@@ -53,7 +53,7 @@ class Order:
             ranks = np.minimum(np.concatenate([below, below + 1]), n - 1)
             neighbours = select(self.values, ranks.astype(np.int64).tolist())
         else:
-            table, weight = self.sweep.table(), self.sweep.mass
+            table, weight = self.sweep.table(), self.sweep.signed_weight
             xp = namespace(weight)
             least = float(xp.min(xp.where(weight > 0, weight, xp.inf)))
             n = round(float(table.positives) / least, 6)
@@ -81,6 +81,6 @@ class ValueRecords(Records):
     def resampler(self, unit: Array | None) -> Resampler:
         values, weight = self._along_last_axis()
         xp = namespace(values)
-        mass = xp.ones_like(values, dtype=xp.bool) if weight is None else xp.broadcast_to(weight, values.shape)
-        sweep = sorted_once(values, mass, unit)
+        signed_weight = xp.ones_like(values, dtype=xp.bool) if weight is None else xp.broadcast_to(weight, values.shape)
+        sweep = sorted_once(values, signed_weight, unit)
         return lambda counts: Order(values, sweep(counts))

@@ -1,7 +1,7 @@
 """Records of scores, and how they are swept."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import combinations
 
@@ -15,6 +15,7 @@ from .._array import (
     log_softmax,
     merge_ties,
     namespace,
+    place,
     spans,
     tally,
     to_host,
@@ -45,7 +46,7 @@ class ScoreRecords(Records):
 
 
 Part = Callable[[], tuple[Array, Array, Array | None]]
-"""Makes scores and masses `(sweeps, records)`, and says which records those are, or None for all."""
+"""Makes scores and signed weights `(sweeps, records)`, and says which records those are, or None for all."""
 
 
 @dataclass(slots=True)
@@ -57,16 +58,19 @@ class ColumnRecords(Records):
 
     classes: np.ndarray
     pairs: bool = False
+    coarse: bool = True
 
     def summary(self) -> Sweeps:
-        return self._sweeps([lambda part=part: Sweep.of(*part()[:2], coarse=True) for part in self._parts()])
+        return self._sweeps([lambda part=part: Sweep.of(*part()[:2], coarse=self.coarse) for part in self._parts()])
 
     def resampler(self, unit: Array | None) -> Resampler:
         prepared = []
         for part in self._parts():
-            scores, mass, records = part()
+            scores, signed_weight, records = part()
             prepared.append(
-                sorted_once(scores, mass, unit if records is None else records if unit is None else unit[records])
+                sorted_once(
+                    scores, signed_weight, unit if records is None else records if unit is None else unit[records]
+                )
             )
         return lambda counts: self._sweeps([partial(sweep, counts) for sweep in prepared])
 
@@ -82,6 +86,12 @@ class ColumnRecords(Records):
         """An unweighted sweep for each record, over its labels."""
         weight = self.weight if self.weight is not None and self.weight.ndim == 2 else None
         return Sweep.of(self._scores(), signed(self._indicators(), weight))
+
+    def of_columns(self, chosen: np.ndarray) -> "ColumnRecords":
+        """Only these classes, each against all the others."""
+        (truth, scores, *offsets), index = self.arrays, place(chosen, self.arrays[1])
+        arrays = as_index(truth)[:, None] == index, namespace(scores).take(scores, index, axis=1), *offsets
+        return replace(self, arrays=arrays, classes=self.classes[chosen])
 
     def pooled(self) -> ScoreRecords:
         """All the columns as one binary problem."""

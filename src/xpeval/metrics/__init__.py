@@ -5,6 +5,7 @@ from .agreement import balanced_accuracy_score, cohen_kappa_score, matthews_corr
 from .calibration import calibration_curve, expected_calibration_error
 from .costs import cost_curve, cost_sensitive_error, expected_cost
 from .curves import auc, det_curve, precision_recall_curve, roc_curve
+from .custom import count_metric, mean_metric, sweep_metric
 from .errors import (
     max_error,
     mean_absolute_error,
@@ -14,10 +15,12 @@ from .errors import (
     root_mean_squared_error,
 )
 from .explained import explained_variance_score, r2_score
+from .means import mean_score
 from .operating_points import precision_at_recall, sensitivity_at_specificity
-from .probability import brier_score_loss, log_loss
+from .probability import brier_score_loss, log_loss, perplexity
 from .ranking import average_precision_score, break_even_point, ks_statistic, roc_auc_score
 from .rates import (
+    dice_score,
     f1_score,
     false_positive_rate,
     fbeta_score,
@@ -53,7 +56,9 @@ __all__ = [
     "confusion_matrix",
     "cost_curve",
     "cost_sensitive_error",
+    "count_metric",
     "det_curve",
+    "dice_score",
     "error_rate",
     "expected_calibration_error",
     "expected_cost",
@@ -68,10 +73,13 @@ __all__ = [
     "max_error",
     "mean_absolute_error",
     "mean_absolute_percentage_error",
+    "mean_metric",
+    "mean_score",
     "mean_squared_error",
     "median_absolute_error",
     "multilabel_confusion_matrix",
     "negative_predictive_value",
+    "perplexity",
     "pool_confusion_matrices",
     "precision_at_recall",
     "precision_recall_curve",
@@ -84,6 +92,7 @@ __all__ = [
     "root_mean_squared_error",
     "sensitivity_at_specificity",
     "specificity_score",
+    "sweep_metric",
     "threshold_sweep",
     "top_k_accuracy_score",
 ]

@@ -7,8 +7,17 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 from .._array import Array, on_host, weighted_mean, widen
 from .._intake import Label, check_choice
-from .._readers import CountReader, RankReader, RowMeanReader
-from .._states import Counts, IndicatorRecords, LabelRecords, Moments, Sweep, Sweeps
+from .._states import (
+    Counts,
+    CountState,
+    IndicatorRecords,
+    LabelRecords,
+    Moments,
+    RankState,
+    RowMeanState,
+    Sweep,
+    Sweeps,
+)
 from .._undefined import Parts, fill, undefined
 from ._declare import Definition
 
@@ -28,6 +37,8 @@ class Rate(NamedTuple):
     error_weights: tuple[float, float] | None = None
     """What a false positive and a false negative add to the denominator, unless the ratio is a plain proportion."""
     uses_tn: bool = True
+    is_proportion: bool = True
+    """Whether it is one, or an F-score, for which an interval on few events is known."""
 
 
 @dataclass(slots=True)
@@ -43,7 +54,7 @@ class Averaged:
         if self.average == "samples" and counts.rows is not None:
             weight = None if counts.rows.weight is None else widen(counts.rows.weight)
             return weighted_mean(self.of_rows(counts.rows.counts, None if weight is None else weight > 0), weight)
-        counts, counted = chosen_classes(counts, self.labels)
+        counts, counted = chosen_classes(counts, self.labels, each=self.average is None)
         if self.average in ("binary", "micro"):
             return self.defined(counts if counts.classes is None else counts.pooled(counted))
         values = self.defined(counts, counted, counts.classes)
@@ -72,12 +83,14 @@ class Averaged:
         return values == values
 
 
-def chosen_classes(counts: Counts, labels: tuple[Label, ...] | None) -> tuple[Counts, Array | None]:
-    """The counts to average over, and which of their classes count, or None for all."""
+def chosen_classes(counts: Counts, labels: tuple[Label, ...] | None, each: bool = False) -> tuple[Counts, Array | None]:
+    """The counts to average over, or to list with `each`, and which of their classes count, or None for all."""
     if counts.classes is None or counts.multilabel:
         return counts, None
     if labels is not None:
         return counts.select(labels), None
+    if each and counts.declared is not None:
+        return counts.select(counts.declared), None
     return counts, counts.tp + counts.fp + counts.fn > 0
 
 
@@ -97,17 +110,17 @@ def define_rate(
     options: Any,
 ) -> Definition:
     check_rate_options(average, zero_division)
-    reader = CountReader(pos_label, binary=average == "binary", **options)
-    reader.hits_suffice = average == "micro" and reader.labels is None and not rate.uses_tn
-    averaged = Averaged(rate, average, reader.labels, zero_division)
+    state = CountState(pos_label, binary=average == "binary", averages_seen=average == "macro", **options)
+    state.hits_suffice = average == "micro" and state.labels is None and not rate.uses_tn
+    averaged = Averaged(rate, average, state.labels, zero_division)
     if average == "samples":
-        return Definition(RowMeanReader(reader, averaged.of_rows), mean_of_rows)
-    is_one_ratio = average == "binary" or (average == "micro" and reader.labels is None)
-    return Definition(reader, averaged, averaged.trials if is_one_ratio else None)
+        return Definition(RowMeanState(state, averaged.of_rows), mean_of_rows)
+    is_one_ratio = rate.is_proportion and (average == "binary" or (average == "micro" and state.labels is None))
+    return Definition(state, averaged, averaged.trials if is_one_ratio else None)
 
 
 def mean_of_rows(moments: Moments) -> Array:
-    return moments.parts[0].mean
+    return undefined(moments.parts[0].mean, "no row has a value")
 
 
 class Ranking(NamedTuple):
@@ -155,8 +168,8 @@ def define_ranking(
     options: Any,
 ) -> Definition:
     check_choice("average", average, _RANK_AVERAGES)
-    reader = RankReader(pos_label, pooled=average == "micro", **options)
+    state = RankState(pos_label, pooled=average == "micro", **options)
     ranked = Ranked(ranking, average)
     if average == "samples":
-        return Definition(RowMeanReader(reader, ranked.of_rows), mean_of_rows)
-    return Definition(reader, ranked)
+        return Definition(RowMeanState(state, ranked.of_rows), mean_of_rows)
+    return Definition(state, ranked)

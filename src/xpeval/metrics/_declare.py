@@ -3,15 +3,15 @@
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import wraps
+from functools import partial
 from math import inf
 from typing import Any, Literal, NamedTuple, ParamSpec, Protocol, TypeVar, get_args, overload
 
-from .._array import Array, ArrayLike, Device, is_chunked
+from .._array import Array, ArrayLike, Device, is_chunked, is_compiling, untraced
 from .._docstrings import completed
 from .._intake import Positive, Rows, take_in
-from .._readers import Reader as State
-from .._undefined import evaluate_as
+from .._states import State, WholeRecords, WholeState
+from .._undefined import evaluate_as, is_resampling
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -66,8 +66,12 @@ class Metric:
             options["pos_label"] = Positive.CONVENTIONAL
         return self.declaration(**options)
 
-    def take_in(self, y_true: ArrayLike, y_pred: ArrayLike, sample_weight: ArrayLike | None = None) -> Rows:
-        return take_in(y_true, y_pred, sample_weight, self.arguments, self.name)
+    def take_in(
+        self, y_true: ArrayLike, y_pred: ArrayLike, sample_weight: ArrayLike | None = None, **options: Any
+    ) -> Rows:
+        """Of `options`, only the arguments for each row are used."""
+        extra = {name: options.get(name) for name in self.per_row}
+        return take_in(y_true, y_pred, sample_weight, self.arguments, self.name, True, extra)
 
     def check_keywords(self, options: dict[str, Any]) -> None:
         if not self.keywords.issuperset(options):
@@ -79,15 +83,18 @@ class Metric:
         """The direct call: the formula of the state of one batch."""
         if options:
             self.check_keywords(options)
-        y_true, y_pred = data if len(data) == 2 and self.alias not in options else self._by_keyword(data, options)
+        is_usual = len(data) == 2 and self.arguments[0] and self.alias not in options
+        y_true, y_pred = data if is_usual else self._by_keyword(data, options)
         sample_weight = options.pop("sample_weight", None)
-        definition = self.declaration(**options)
+        extra = {name: options.pop(name, None) for name in self.per_row} if self.per_row else None
         if is_chunked(y_true, y_pred):
             from ..streaming.chunks import call_by_chunks
 
-            return call_by_chunks(self, y_true, y_pred, sample_weight, options)
-        rows = take_in(y_true, y_pred, sample_weight, self.arguments, self.name)
+            return call_by_chunks(self, options, y_true, y_pred, {"sample_weight": sample_weight} | (extra or {}))
+        definition = self.declaration(**options)
+        rows = take_in(y_true, y_pred, sample_weight, self.arguments, self.name, True, extra)
         rows.direct = True
+        rows.zero_based |= is_resampling()  # a resample may lack class 0 by chance
         with rows.device.scope():
             return export(evaluate_as(self.name, "direct", _run, (definition, rows)), rows.device)
 
@@ -124,7 +131,13 @@ class MetricFunction(Protocol[P, R_co]):
 
 
 DECLARED: dict[Callable[..., Any], Metric] = {}
-"""Every metric, by its public function."""
+"""xpeval's own metrics, by their public functions. Only these can be given by name."""
+
+
+def declaration_of(function: object) -> Metric | None:
+    """Of one of xpeval's metrics or a decorated one, but not of a function that wraps one."""
+    declared = getattr(function, "__xpeval__", None)
+    return None if hasattr(function, "__wrapped__") or not isinstance(declared, Metric) else declared
 
 
 def metric(
@@ -137,6 +150,7 @@ def metric(
     is_scalar: bool = True,
     alias: str | None = None,
     shared: str = "",
+    is_ours: bool = True,
 ) -> Callable[[Callable[P, Definition]], MetricFunction[P, Any]]:
     """Turn a function from options to a `Definition` into the public function, which takes the data as well.
 
@@ -149,14 +163,17 @@ def metric(
         keywords, name = frozenset(signature.parameters), declaration.__name__
         declared = Metric(name, needs, higher_is_better, range, names, keywords, declaration, per_row, is_scalar, alias)
 
-        @wraps(declaration, ("__module__", "__name__", "__qualname__"))
         def function(*data: ArrayLike, **options: Any) -> Any:
-            return declared.call(data, options)
+            return (untraced(Metric.call) if is_compiling() else Metric.call)(declared, data, options)
 
+        for attribute in ("__module__", "__name__", "__qualname__"):
+            setattr(function, attribute, getattr(declaration, attribute))
         returns = _SCALAR + "".join(text for option, text in _OR_EACH.items() if option in keywords)
         function.__doc__ = completed(declaration.__doc__, signature, shared, returns=returns if is_scalar else "")
         function.__signature__ = signature  # type: ignore[attr-defined]
-        DECLARED[function] = declared
+        function.__xpeval__ = declared  # type: ignore[attr-defined]
+        if is_ours:
+            DECLARED[function] = declared
         return function
 
     return declare
@@ -169,6 +186,15 @@ def table(needs: Needs, result: type[R], **facts: Any) -> Callable[[Callable[P, 
 def table(needs: Needs, result: object = None, **facts: Any) -> Any:
     """As `metric`, for a table or a curve. `result` tells editors its type."""
     return metric(needs, higher_is_better=None, is_scalar=False, **facts)
+
+
+def keeping_rows(function: Callable[..., Any], name: str, options: dict[str, Any]) -> Metric:
+    """For a stream: a callable that was not declared, whose state is therefore all the rows."""
+
+    def declaration(**options: Any) -> Definition:
+        return Definition(WholeState(), partial(WholeRecords.call, function=partial(function, **options)))
+
+    return Metric(name, "values", None, (-inf, inf), ("y_true", "y_pred"), frozenset(options), declaration)
 
 
 def _run(job: tuple[Definition, Rows]) -> Any:

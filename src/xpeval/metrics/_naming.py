@@ -5,10 +5,9 @@ import re
 from collections.abc import Callable, Container, Iterable, Mapping
 from difflib import get_close_matches
 from functools import partial
-from types import FunctionType
 from typing import Any, NamedTuple, TypeAlias
 
-from ._declare import DECLARED, Metric
+from ._declare import DECLARED, Metric, declaration_of
 
 MetricLike: TypeAlias = str | Callable[..., Any]
 MetricsLike: TypeAlias = MetricLike | Iterable[MetricLike] | Mapping[str, MetricLike]
@@ -83,6 +82,11 @@ def short_name(metric: Metric) -> str:
     return metric.name.removesuffix("_score")
 
 
+def public_form(named: Named) -> MetricLike:
+    """For a pickle: the name of one of xpeval's own metrics, or else the function."""
+    return named.function.__name__ if named.metric is not None and named.function in DECLARED else named.function
+
+
 def resolve(metric: MetricLike, argument: str = "metric") -> Named:
     if isinstance(metric, str):
         return _by_name(metric, argument)
@@ -91,7 +95,7 @@ def resolve(metric: MetricLike, argument: str = "metric") -> Named:
     function, options = metric, {}
     if isinstance(metric, partial) and not metric.args:
         function, options = metric.func, dict(metric.keywords)
-    declared = DECLARED.get(function) if isinstance(function, FunctionType) else None
+    declared = declaration_of(function)
     name = getattr(function, "__name__", type(function).__name__) if declared is None else short_name(declared)
     return Named(name, declared, options, function)
 

@@ -1,11 +1,14 @@
 """From a formula for one regression output to its average over several."""
 
-from typing import Literal, TypeAlias
+from collections.abc import Callable
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
 from .._array import Array, ArrayLike, namespace, place, to_host
 from .._intake import as_weights, check_choice
+from .._states import Moments
+from .._undefined import undefined
 
 Multioutput: TypeAlias = Literal["raw_values", "uniform_average", "variance_weighted"] | ArrayLike
 
@@ -15,6 +18,18 @@ def as_multioutput(multioutput: Multioutput, *extra: str) -> str | np.ndarray:
         check_choice("multioutput", multioutput, ("raw_values", "uniform_average", *extra))
         return multioutput
     return to_host(as_weights(multioutput, "multioutput")).astype(np.float64)
+
+
+def mean_of_term(moments: Moments) -> Array:
+    return moments.parts[0].mean
+
+
+def averaged(
+    formula: Callable[[Any], Array], multioutput: Multioutput, why: str = "an output has no weight"
+) -> Callable[[Any], Array]:
+    """From a formula for each output to the metric's own. `why` is what a NaN means."""
+    how = as_multioutput(multioutput)
+    return lambda summary: over_outputs(undefined(formula(summary), why), summary.n_columns, how)
 
 
 def over_outputs(values: Array, n_outputs: int | None, multioutput: str | np.ndarray, weights: Array = None) -> Array:

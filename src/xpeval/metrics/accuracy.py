@@ -4,8 +4,7 @@ from typing import Unpack
 
 from .._array import Array, ratio, widen
 from .._intake import Label, LabelOptions, as_count, or_greater
-from .._readers import HitReader
-from .._states import HitRecords, Hits
+from .._states import HitRecords, Hits, HitState
 from ._declare import Definition, metric
 
 
@@ -45,7 +44,7 @@ def accuracy_score(
     np.float64(0.75)
     """
     formulas = (_accuracy, _every_record) if normalize else (_number_right, None)
-    return Definition(HitReader(pos_label, **options), *formulas)
+    return Definition(HitState(pos_label, **options), *formulas)
 
 
 @metric("labels", higher_is_better=False, range=(0, 1))
@@ -61,7 +60,7 @@ def error_rate(
     np.float64(0.25)
     """
     formulas = (_error_rate, _every_record) if normalize else (_number_wrong, None)
-    return Definition(HitReader(pos_label, **options), *formulas)
+    return Definition(HitState(pos_label, **options), *formulas)
 
 
 @metric("scores", higher_is_better=True, range=(0, 1))
@@ -79,6 +78,6 @@ def top_k_accuracy_score(
     >>> top_k_accuracy_score([0, 2], [[0.3, 0.5, 0.2], [0.3, 0.5, 0.2]], k=2)
     np.float64(0.5)
     """
-    reader = HitReader(or_greater(pos_label), top_k=as_count("k", k), **options)
+    state = HitState(or_greater(pos_label), top_k=as_count("k", k), **options)
     formulas = (_accuracy, _every_record) if normalize else (_number_right, None)
-    return Definition(reader, *formulas)
+    return Definition(state, *formulas)

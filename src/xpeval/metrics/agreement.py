@@ -4,10 +4,11 @@ from functools import partial
 from math import nan
 from typing import Literal, Unpack
 
-from .._array import Array, arange, namespace, ratio, weighted_mean, widen
+import numpy as np
+
+from .._array import Array, namespace, place, ratio, weighted_mean, widen
 from .._intake import Label, LabelOptions, as_number, check_choice
-from .._readers import CountReader, PairReader
-from .._states import Confusion, Counts
+from .._states import Confusion, ConfusionState, Counts, CountState
 from .._undefined import silent_fallback, undefined
 from ._declare import Definition, metric
 from .rates import RECALL
@@ -15,7 +16,7 @@ from .rates import RECALL
 
 def _balanced_accuracy(adjusted: bool, counts: Counts) -> Array:
     xp = namespace(counts.tp)
-    recalls = RECALL.formula(counts)
+    recalls = RECALL.formula(counts.wide())
     outcome = "Averaging the recalls of the others."
     why = "they are predicted, but never true"
     mean = weighted_mean(undefined(recalls, why, among=counts.classes, counted=counts.fp > 0, outcome=outcome))
@@ -39,8 +40,8 @@ def balanced_accuracy_score(
     >>> balanced_accuracy_score([0, 0, 0, 1], [0, 0, 0, 0])
     np.float64(0.5)
     """
-    reader = CountReader(pos_label, single_label=True, **options)
-    return Definition(reader, partial(_balanced_accuracy, adjusted))
+    state = CountState(pos_label, single_label=True, **options)
+    return Definition(state, partial(_balanced_accuracy, adjusted))
 
 
 def _shares(counts: Counts) -> Counts:
@@ -70,7 +71,7 @@ def matthews_corrcoef(
     >>> matthews_corrcoef([0, 0, 1, 1], [1, 1, 0, 0])
     np.float64(-1.0)
     """
-    return Definition(CountReader(pos_label, single_label=True, **options), _matthews)
+    return Definition(CountState(pos_label, single_label=True, **options), _matthews)
 
 
 def _plain_kappa(counts: Counts) -> Array:
@@ -79,18 +80,24 @@ def _plain_kappa(counts: Counts) -> Array:
     return 1 - ratio(xp.sum(fn, axis=-1), xp.sum((tp + fn) * (tn + fn), axis=-1))
 
 
-def _weighted_kappa(power: int, confusion: Confusion) -> Array:
-    xp = namespace(confusion.matrix)
-    index = arange(len(confusion.classes), confusion.matrix)
-    penalty = widen(xp.abs(index[:, None] - index)) ** power
+def _grades(classes: np.ndarray, are_listed: bool) -> np.ndarray:
+    """Numbers keep their distances, unless another order was declared for them."""
+    if not are_listed and classes.dtype.kind in "iuf" and np.all(np.diff(classes) > 0):
+        return (classes - classes[0]).astype(np.float64)
+    return np.arange(len(classes), dtype=np.float64)
+
+
+def _weighted_kappa(power: int, are_listed: bool, confusion: Confusion) -> Array:
+    xp, grades = namespace(confusion.matrix), place(_grades(confusion.classes, are_listed), confusion.matrix)
+    penalty = xp.abs(grades[:, None] - grades) ** power
     observed = ratio(confusion.matrix, xp.sum(confusion.matrix, axis=(-2, -1), keepdims=True))
     expected = xp.sum(observed, axis=-1, keepdims=True) * xp.sum(observed, axis=-2, keepdims=True)
     return 1 - ratio(xp.sum(penalty * observed, axis=(-2, -1)), xp.sum(penalty * expected, axis=(-2, -1)))
 
 
-def _kappa(power: int, fallback: float, summary: Counts | Confusion) -> Array:
+def _kappa(power: int, are_listed: bool, fallback: float, summary: Counts | Confusion) -> Array:
     if isinstance(summary, Confusion):
-        value = _weighted_kappa(power, summary) if power else _plain_kappa(summary.counts())
+        value = _weighted_kappa(power, are_listed, summary) if power else _plain_kappa(summary.counts())
     else:
         value = _plain_kappa(summary)
     return undefined(value, "both sets of labels are one and the same class, or lie outside labels=", fallback)
@@ -115,7 +122,7 @@ def cohen_kappa_score(
     check_choice("weights", weights, powers)
     if replace_undefined_by == replace_undefined_by:
         replace_undefined_by = as_number("replace_undefined_by", replace_undefined_by, -1, 1)
-    formula = partial(_kappa, powers[weights], replace_undefined_by)
+    formula = partial(_kappa, powers[weights], options.get("labels") is not None, replace_undefined_by)
     if weights is None and options.get("labels") is None:
-        return Definition(CountReader(pos_label, single_label=True, **options), formula)
-    return Definition(PairReader(pos_label, **options), formula)
+        return Definition(CountState(pos_label, single_label=True, **options), formula)
+    return Definition(ConfusionState(pos_label, graded=weights is not None, **options), formula)

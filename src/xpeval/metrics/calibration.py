@@ -5,8 +5,7 @@ from typing import Literal, Unpack
 
 from .._array import Array, namespace, weighted_mean
 from .._intake import Label, ScoreOptions, check_choice
-from .._readers import BinReader
-from .._states import Bins
+from .._states import Bins, BinState
 from ._declare import Definition, metric, table
 
 Strategy = Literal["uniform", "quantile"]
@@ -34,8 +33,8 @@ def calibration_curve(
     >>> calibration_curve([0, 1, 1, 1], [0.25, 0.25, 0.75, 1.0], n_bins=2)
     (array([0.5, 1. ]), array([0.25 , 0.875]))
     """
-    reader = BinReader(pos_label, n_bins=n_bins, strategy=strategy, single_label=True, **options)
-    return Definition(reader, _reliability)
+    state = BinState(pos_label, n_bins=n_bins, strategy=strategy, single_label=True, **options)
+    return Definition(state, _reliability)
 
 
 def _calibration_error(norm: str, bins: Bins) -> Array:
@@ -67,5 +66,5 @@ def expected_calibration_error(
     np.float64(0.1875)
     """
     check_choice("norm", norm, ("l1", "l2", "max"))
-    reader = BinReader(pos_label, n_bins=n_bins, strategy=strategy, **options)
-    return Definition(reader, partial(_calibration_error, norm))
+    state = BinState(pos_label, n_bins=n_bins, strategy=strategy, **options)
+    return Definition(state, partial(_calibration_error, norm))

@@ -7,8 +7,7 @@ import numpy as np
 
 from .._array import Array, ArrayLike, namespace, place, ratio, to_host, widen
 from .._intake import Label, LabelOptions, ScoreOptions, as_numbers, refuse_non_finite
-from .._readers import CurveReader, PairReader
-from .._states import Confusion, Sweep
+from .._states import Confusion, ConfusionState, CurveState, Sweep
 from .._undefined import undefined
 from ._averages import RankAverage, Ranking, define_ranking
 from ._declare import Definition, metric, table
@@ -40,8 +39,8 @@ def cost_sensitive_error(
     if costs.ndim != 2 or costs.shape[0] != costs.shape[1]:
         raise ValueError(f"cost has shape {costs.shape}. Pass a square matrix, with a row for each true class.")
     refuse_non_finite(costs, "cost")
-    reader = PairReader(pos_label, n_costs=len(costs), **options)
-    return Definition(reader, partial(_mean_cost, costs))
+    state = ConfusionState(pos_label, n_costs=len(costs), **options)
+    return Definition(state, partial(_mean_cost, costs))
 
 
 def _envelope(sweep: Sweep) -> tuple[Array, Array]:
@@ -76,7 +75,7 @@ def cost_curve(
     >>> cost_curve([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
     (array([0. , 0.5, 1. ]), array([0.  , 0.25, 0.  ]))
     """
-    return Definition(CurveReader(pos_label, **options), _cost_curve)
+    return Definition(CurveState(pos_label, **options), _cost_curve)
 
 
 def _expected_cost(sweep: Sweep) -> Array:

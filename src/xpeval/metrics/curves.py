@@ -12,15 +12,13 @@ from .._array import (
     device_of,
     extent,
     follow,
-    is_finite,
     namespace,
     ratio,
     reduce_terms,
     widen,
 )
 from .._intake import Label, ScoreOptions, as_numbers, as_vector, refuse_non_finite
-from .._readers import CurveReader
-from .._states import Sweep
+from .._states import CurveState, Sweep
 from .._undefined import undefined
 from ._declare import Definition, table
 
@@ -77,7 +75,7 @@ def roc_curve(
     >>> roc_curve([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])[1]
     array([0. , 0.5, 0.5, 1. , 1. ])
     """
-    return Definition(CurveReader(pos_label, **options), partial(_roc, drop_intermediate))
+    return Definition(CurveState(pos_label, **options), partial(_roc, drop_intermediate))
 
 
 def _precision_recall(drop_intermediate: bool, sweep: Sweep) -> tuple[Array, Array, Array]:
@@ -106,7 +104,7 @@ def precision_recall_curve(
     (array([1. , 0.5, 0.5, 0. ]), array([0.2, 0.5, 0.8]))
     """
     formula = partial(_precision_recall, drop_intermediate)
-    return Definition(CurveReader(pos_label, **options), formula)
+    return Definition(CurveState(pos_label, **options), formula)
 
 
 def _det(drop_intermediate: bool, sweep: Sweep) -> tuple[Array, Array, Array]:
@@ -136,7 +134,7 @@ def det_curve(
     >>> det_curve([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])[:2]
     (array([0.5, 0.5, 0. ]), array([0. , 0.5, 0.5]))
     """
-    return Definition(CurveReader(pos_label, **options), partial(_det, drop_intermediate))
+    return Definition(CurveState(pos_label, **options), partial(_det, drop_intermediate))
 
 
 def auc(x: ArrayLike, y: ArrayLike) -> Array:
@@ -156,14 +154,14 @@ def auc(x: ArrayLike, y: ArrayLike) -> Array:
         )
     with device.scope():
         widths = widen(positions[1:]) - widen(positions[:-1])
-        area = reduce_terms([Request(_mean_height, heights[1:], heights[:-1])], widths)[0].first
-        if not is_finite(area):
+        (sums,) = reduce_terms([Request(_mean_height, heights[1:], heights[:-1])], abs(widths))
+        least, most = extent(widths)
+        if not (sums.sound and least <= most):
             refuse_non_finite(positions, "x")
             refuse_non_finite(heights, "y")
-        least, most = extent(widths)
         if least < 0 < most:
             raise ValueError("x is neither increasing nor decreasing. Sort the points by x first.")
-        return device.export(area if least >= 0 else -area)
+        return device.export(sums.first)
 
 
 def _mean_height(_xp: Namespace, right: Array, left: Array) -> Array:

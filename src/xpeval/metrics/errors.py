@@ -1,15 +1,11 @@
 """Sizes of regression errors."""
 
-from collections.abc import Callable
 from math import inf
-from typing import Any
 
 from .._array import Array, Namespace, namespace
-from .._readers import OrderReader, TermReader
-from .._states import Moments, Order, Reduced
-from .._undefined import undefined
+from .._states import Moments, Order, OrderState, Reduced, TermState
 from ._declare import Definition, metric
-from ._outputs import Multioutput, as_multioutput, over_outputs
+from ._outputs import Multioutput, averaged, mean_of_term
 
 _EPSILON = 2.0**-52
 
@@ -27,12 +23,8 @@ def _relative_error(xp: Namespace, truth: Array, prediction: Array) -> Array:
     return xp.abs(truth - prediction) / xp.maximum(xp.abs(truth), _EPSILON)
 
 
-def _mean(moments: Moments) -> Array:
-    return moments.parts[0].mean
-
-
 def _root_mean(moments: Moments) -> Array:
-    mean = _mean(moments)
+    mean = mean_of_term(moments)
     return namespace(mean).sqrt(mean)
 
 
@@ -40,11 +32,6 @@ def _largest(moments: Moments) -> Array:
     largest = moments.parts[0].largest
     xp = namespace(largest)
     return xp.where(largest < 0, xp.nan, largest)  # -inf: no row had any weight
-
-
-def _averaged(formula: Callable[[Any], Array], multioutput: Multioutput) -> Callable[[Moments | Order], Array]:
-    how = as_multioutput(multioutput)
-    return lambda summary: over_outputs(undefined(formula(summary), "an output has no weight"), summary.n_columns, how)
 
 
 @metric("values", higher_is_better=False, range=(0, inf))
@@ -60,8 +47,8 @@ def mean_squared_error(
     >>> mean_squared_error([1, 2], [2, 5])
     np.float64(5.0)
     """
-    reader = TermReader((Reduced(squared_error),))
-    return Definition(reader, _averaged(_mean, multioutput))
+    state = TermState((Reduced(squared_error),))
+    return Definition(state, averaged(mean_of_term, multioutput))
 
 
 @metric("values", higher_is_better=False, range=(0, inf))
@@ -74,8 +61,8 @@ def root_mean_squared_error(
     >>> root_mean_squared_error([1, 2], [4, 5])
     np.float64(3.0)
     """
-    reader = TermReader((Reduced(squared_error),))
-    return Definition(reader, _averaged(_root_mean, multioutput))
+    state = TermState((Reduced(squared_error),))
+    return Definition(state, averaged(_root_mean, multioutput))
 
 
 @metric("values", higher_is_better=False, range=(0, inf))
@@ -88,8 +75,8 @@ def mean_absolute_error(
     >>> mean_absolute_error([1, 2], [2, 5])
     np.float64(2.0)
     """
-    reader = TermReader((Reduced(_absolute_error),))
-    return Definition(reader, _averaged(_mean, multioutput))
+    state = TermState((Reduced(_absolute_error),))
+    return Definition(state, averaged(mean_of_term, multioutput))
 
 
 @metric("values", higher_is_better=False, range=(0, inf))
@@ -104,8 +91,8 @@ def mean_absolute_percentage_error(
     >>> mean_absolute_percentage_error([2, 4], [1, 4])
     np.float64(0.25)
     """
-    reader = TermReader((Reduced(_relative_error),), shift_invariant=False)
-    return Definition(reader, _averaged(_mean, multioutput))
+    state = TermState((Reduced(_relative_error),), shift_invariant=False)
+    return Definition(state, averaged(mean_of_term, multioutput))
 
 
 @metric("values", higher_is_better=False, range=(0, inf))
@@ -118,8 +105,8 @@ def median_absolute_error(
     >>> median_absolute_error([0, 0, 0], [1, 2, 90])
     np.float64(2.0)
     """
-    reader = OrderReader(_absolute_error)
-    return Definition(reader, _averaged(Order.median, multioutput))
+    state = OrderState(_absolute_error)
+    return Definition(state, averaged(Order.median, multioutput))
 
 
 @metric("values", higher_is_better=False, range=(0, inf))
@@ -132,5 +119,5 @@ def max_error(
     >>> max_error([0, 0, 0], [1, 2, 90])
     np.float64(90.0)
     """
-    reader = TermReader((Reduced(_absolute_error, "max"),))
-    return Definition(reader, _averaged(_largest, multioutput))
+    state = TermState((Reduced(_absolute_error, "max"),))
+    return Definition(state, averaged(_largest, multioutput))

@@ -6,8 +6,7 @@ from math import inf
 import numpy as np
 
 from .._array import Array, namespace
-from .._readers import TermReader
-from .._states import Moments, Reduced, difference, first_argument
+from .._states import Moments, Reduced, TermState, difference, first_argument
 from .._undefined import fill, silent_fallback, undefined
 from ._declare import Definition, metric
 from ._outputs import Multioutput, as_multioutput, over_outputs
@@ -19,7 +18,8 @@ _TRUTH = Reduced(first_argument, "spread")
 def _explained(unexplained: Array, moments: Moments, multioutput: str | np.ndarray, force_finite: bool) -> Array:
     xp, variance = namespace(unexplained), moments.parts[1].variance
     raw = 1 - unexplained / variance
-    fallback = xp.where(unexplained == 0, 1.0, 0 * unexplained) if force_finite else raw
+    is_exact = unexplained <= 4 * moments.parts[1].rounding
+    fallback = xp.where(is_exact, 1.0 if force_finite else xp.nan, 0 * unexplained if force_finite else raw)
     score = xp.where(variance == 0, xp.nan, raw)
     if moments.n_columns is None:
         return over_outputs(silent_fallback(score, fallback), None, multioutput)
@@ -53,8 +53,8 @@ def r2_score(
     np.float64(0.5)
     """
     how = as_multioutput("uniform_average" if multioutput is None else multioutput, "variance_weighted")
-    reader = TermReader((Reduced(squared_error), _TRUTH))
-    return Definition(reader, partial(_r2, how, force_finite))
+    state = TermState((Reduced(squared_error), _TRUTH))
+    return Definition(state, partial(_r2, how, force_finite))
 
 
 @metric("values", higher_is_better=True, range=(-inf, 1))
@@ -69,4 +69,4 @@ def explained_variance_score(
     np.float64(1.0)
     """
     formula = partial(_explained_variance, as_multioutput(multioutput, "variance_weighted"), force_finite)
-    return Definition(TermReader((Reduced(difference, "spread"), _TRUTH)), formula)
+    return Definition(TermState((Reduced(difference, "spread"), _TRUTH)), formula)

@@ -2,10 +2,9 @@
 
 from typing import Any, NamedTuple, Unpack
 
-from .._array import ROUNDING, Array, Namespace, Step, Term, namespace
+from .._array import ROUNDING, Array, Namespace, Step, Term, as_index, namespace
 from .._intake import Label, ScoreOptions, as_number
-from .._readers import CurveReader
-from .._states import Sweep
+from .._states import CurveState, Sweep
 from .._undefined import undefined
 from ._averages import RankAverage, Ranking, define_ranking
 from ._declare import Definition, metric
@@ -36,8 +35,11 @@ class _Constrained(NamedTuple):
         xp = namespace(table.tp)
         values = table.apply(self.term, self.floor)
         best = undefined(xp.max(values), self.why)
-        threshold = xp.max(xp.where(values >= best - ROUNDING, table.thresholds, -xp.inf))
-        return best, xp.where(best > 0, threshold, best + xp.inf)
+        if not best > 0:
+            return best, best + xp.inf
+        at = int(xp.argmax(as_index(values >= best - ROUNDING)))
+        sweep.refuse_blurred(table.thresholds, at)
+        return best, 1 * table.thresholds[at]
 
     def define(
         self,
@@ -47,8 +49,8 @@ class _Constrained(NamedTuple):
         options: Any,
     ) -> Definition:
         if return_threshold:
-            reader = CurveReader(pos_label, **options)
-            return Definition(reader, self.best_and_threshold, value_at=0)
+            state = CurveState(pos_label, **options)
+            return Definition(state, self.best_and_threshold, value_at=0)
         return define_ranking(Ranking(self.best, self.why), pos_label, average, options)
 
 

@@ -7,16 +7,11 @@ from typing import Literal, Unpack
 from .._array import (
     Array,
     Namespace,
-    apply_term,
-    arange,
-    as_index,
     namespace,
-    row_sum,
     weighted_mean,
 )
 from .._intake import Label, Positive, ScoreOptions, check_choice, or_greater
-from .._readers import Block, Loss, LossReader
-from .._states import Moments
+from .._states import Loss, LossState, Moments
 from ._declare import Definition, metric
 
 _EPSILON = 2.0**-52
@@ -43,15 +38,46 @@ def _logit_surprise(xp: Namespace, truth: Array, logit: Array) -> Array:
     return xp.maximum(against, 0.0) + xp.log1p(xp.exp(-xp.abs(against)))
 
 
-def _class_surprise(truth: Array, block: Block) -> Array:
-    if block.offsets:
-        return -block.at(truth)
-    xp, given = namespace(truth), block.scores if truth.ndim == 2 else block.at(truth)
-    surprise = apply_term(_surprise, xp.ones_like(given), given)
-    return row_sum(xp.where(truth, surprise, 0.0)) if truth.ndim == 2 else surprise
+def _soft_surprise(xp: Namespace, share: Array, probability: Array) -> Array:
+    return share * _surprise(xp, 1 + 0 * share, probability) + (1 - share) * _surprise(xp, 0 * share, probability)
 
 
-_LOG_LOSS = Loss(_surprise, _logit_surprise, _class_surprise)
+def _soft_logit_surprise(xp: Namespace, share: Array, logit: Array) -> Array:
+    for_it, against = _logit_surprise(xp, 1 + 0 * share, logit), _logit_surprise(xp, 0 * share, logit)
+    return xp.where(share == 0, 0.0, share * for_it) + xp.where(share == 1, 0.0, (1 - share) * against)
+
+
+def _own_surprise(xp: Namespace, own: Array, _own: Array) -> Array:
+    return -xp.log(xp.minimum(xp.maximum(own, _EPSILON), 1 - _EPSILON))
+
+
+def _own_log_surprise(_xp: Namespace, log_own: Array, _log_own: Array) -> Array:
+    return 0.0 - log_own
+
+
+def _share_of_surprise(xp: Namespace, share: Array, probability: Array) -> Array:
+    return share * _own_surprise(xp, probability, probability)
+
+
+def _share_of_log_surprise(xp: Namespace, share: Array, log_probability: Array) -> Array:
+    return xp.where(share > 0, -share * log_probability, 0.0)
+
+
+def _unscaled(_n_classes: int) -> float:
+    return 1.0
+
+
+_LOG_LOSS = Loss(
+    binary=(_surprise, _logit_surprise),
+    soft=(_soft_surprise, _soft_logit_surprise),
+    of_row=((_own_surprise, "own", "own"), (_own_log_surprise, "log_own", "log_own")),
+    of_share=(_share_of_surprise, _share_of_log_surprise),
+    scale=_unscaled,
+)
+
+
+def _log_loss_state(pos_label: Label, options: ScoreOptions) -> LossState:
+    return LossState(Positive.GREATER_OF_TWO if pos_label is None else pos_label, loss=_LOG_LOSS, **options)
 
 
 @metric("probabilities", higher_is_better=False, range=(0, inf), alias="y_pred")
@@ -70,9 +96,26 @@ def log_loss(
     >>> log_loss([0, 1], [0.0, 0.0], from_logits=True).round(4)
     np.float64(0.6931)
     """
-    reader = LossReader(Positive.GREATER_OF_TWO if pos_label is None else pos_label, loss=_LOG_LOSS, **options)
+    state = _log_loss_state(pos_label, options)
     formula = partial(_mean_loss, 1.0) if normalize else _total_loss
-    return Definition(reader, formula)
+    return Definition(state, formula)
+
+
+def _perplexity(moments: Moments) -> Array:
+    loss = _mean_loss(1.0, moments)
+    return namespace(loss).exp(loss)
+
+
+@metric("probabilities", higher_is_better=False, range=(1, inf))
+def perplexity(*, pos_label: Label = None, **options: Unpack[ScoreOptions]) -> Definition:
+    """exp(`log_loss`), over all tokens together. Pass `from_logits=True` for a language model's outputs.
+
+    Each position's scores must be for the label at that position, so shift a causal model's labels first.
+
+    >>> perplexity([[2, 0, -100]], [[[0.0] * 4] * 3], from_logits=True, ignore_index=-100).round(9)
+    np.float64(4.0)
+    """
+    return Definition(_log_loss_state(pos_label, options), _perplexity)
 
 
 def _squared_miss(xp: Namespace, truth: Array, probability: Array) -> Array:
@@ -84,16 +127,37 @@ def _logit_squared_miss(xp: Namespace, truth: Array, logit: Array) -> Array:
     return miss * miss
 
 
-def _class_squared_miss(halve: bool | str, truth: Array, block: Block) -> Array:
-    n_classes = block.scores.shape[1]
-    one_hot = truth if truth.ndim == 2 else as_index(truth)[:, None] == arange(n_classes, truth)
-    total = row_sum(apply_term(_squared_miss, one_hot, block.probabilities()))
-    # A binary loss counts one of its two equal misses, and the formula doubles that unless it is to be halved.
-    return total if halve == "auto" and n_classes > 2 else total / 2
+def _soft_logit_squared_miss(xp: Namespace, share: Array, logit: Array) -> Array:
+    miss = share - 1 / (1 + xp.exp(-logit))
+    return miss * miss
+
+
+def _row_squared_miss(_xp: Namespace, own: Array, other_squares: Array) -> Array:
+    return (1 - own) * (1 - own) + other_squares
+
+
+def _row_log_squared_miss(xp: Namespace, log_own: Array, other_squares: Array) -> Array:
+    return _row_squared_miss(xp, xp.exp(log_own), other_squares)
+
+
+def _log_squared_miss(xp: Namespace, share: Array, log_probability: Array) -> Array:
+    miss = share - xp.exp(log_probability)
+    return miss * miss
+
+
+def _brier_scale(halve: bool | str, n_classes: int) -> float:
+    """A binary loss counts one of its two equal misses, and the formula doubles that unless it is to be halved."""
+    return 1.0 if halve == "auto" and n_classes > 2 else 0.5
 
 
 _BRIER = {
-    halve: Loss(_squared_miss, _logit_squared_miss, partial(_class_squared_miss, halve))
+    halve: Loss(
+        binary=(_squared_miss, _logit_squared_miss),
+        soft=(_squared_miss, _soft_logit_squared_miss),
+        of_row=((_row_squared_miss, "own", "squares"), (_row_log_squared_miss, "log_own", "softmax_squares")),
+        of_share=(_squared_miss, _log_squared_miss),
+        scale=partial(_brier_scale, halve),
+    )
     for halve in ("auto", True, False)
 }
 
@@ -113,5 +177,5 @@ def brier_score_loss(
     np.float64(0.125)
     """
     check_choice("scale_by_half", scale_by_half, _BRIER)
-    reader = LossReader(or_greater(pos_label), loss=_BRIER[scale_by_half], **options)
-    return Definition(reader, partial(_mean_loss, 1.0 if scale_by_half else 2.0))
+    state = LossState(or_greater(pos_label), loss=_BRIER[scale_by_half], **options)
+    return Definition(state, partial(_mean_loss, 1.0 if scale_by_half else 2.0))

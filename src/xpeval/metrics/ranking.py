@@ -68,7 +68,7 @@ def roc_auc_score(
         ranking = Ranking(partial(_partial_auc, float(max_fpr)), ONE_CLASS)
     if multi_class != "ovr":
         check_choice("multi_class", multi_class, ("ovr", "ovo", "raise"))
-    reading = {**options, "multi_class": multi_class, "sum_to_one": True}
+    reading = {**options, "multi_class": multi_class, "sum_to_one": True, "either_class": ranking is _ROC_AUC}
     if multi_class == "ovo" and average not in ("macro", "weighted"):
         raise ValueError(f"average={average!r} does not apply to multi_class='ovo'. Pass 'macro' or 'weighted'.")
     return define_ranking(ranking, or_greater(pos_label), average, reading)
@@ -156,4 +156,4 @@ def ks_statistic(
     >>> ks_statistic([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
     np.float64(0.5)
     """
-    return define_ranking(Ranking(_ks, ONE_CLASS), pos_label, average, options)
+    return define_ranking(Ranking(_ks, ONE_CLASS), pos_label, average, {**options, "either_class": True})

@@ -1,48 +1,50 @@
 """Ratios of true and false positives and negatives."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Unpack
 
-from .._array import Array, ratio
+from .._array import Array, Namespace
 from .._intake import Label, LabelOptions, as_number
 from .._states import Counts
 from ._averages import Average, Rate, ZeroDivision, define_rate
 from ._declare import Definition, metric
+from ._images import PER_IMAGE, define_overlap
+from .custom import CountFunction, Formula, declare_rate
 
-
-def _precision(counts: Counts) -> Array:
-    return ratio(counts.tp, counts.tp + counts.fp)
-
-
-def _recall(counts: Counts) -> Array:
-    return ratio(counts.tp, counts.tp + counts.fn)
-
-
-def _specificity(counts: Counts) -> Array:
-    return ratio(counts.tn, counts.tn + counts.fp)
-
-
-def _negative_predictive_value(counts: Counts) -> Array:
-    return ratio(counts.tn, counts.tn + counts.fn)
-
-
-def _false_positive_rate(counts: Counts) -> Array:
-    return ratio(counts.fp, counts.fp + counts.tn)
-
-
-def _jaccard(counts: Counts) -> Array:
-    return ratio(counts.tp, counts.tp + counts.fp + counts.fn)
-
-
-def _fbeta(share: float, counts: Counts) -> Array:
-    return ratio(counts.tp, counts.tp + share * counts.fp + (1 - share) * counts.fn)
-
+AVERAGE = """
+average : {"binary", "macro", "weighted", "micro", "samples"} or None
+    "binary" scores the class `pos_label` alone. "macro" is the mean over the classes that occur, or over `labels`,
+    and "weighted" is that mean by support. "micro" is the ratio of the summed counts, and "samples" the mean over
+    multilabel rows. None gives a value for each class.
+beta : float
+    How many times as much recall counts as precision.
+"""
 
 _NO_NEGATIVES = "the truth has no negatives"
 _NO_POSITIVES = "there are no true and no predicted positives"
+_SHARE = {"range": (0, 1), "shared": AVERAGE}
+
+
+def _precision(counts: Counts) -> Array:
+    return counts.tp / (counts.tp + counts.fp)
+
+
+def _recall(counts: Counts) -> Array:
+    return counts.tp / (counts.tp + counts.fn)
+
+
+def _jaccard(counts: Counts) -> Array:
+    return counts.tp / (counts.tp + counts.fp + counts.fn)
+
+
+def _fbeta(share: float, counts: Counts) -> Array:
+    return counts.tp / (counts.tp + share * counts.fp + (1 - share) * counts.fn)
+
 
 PRECISION = Rate(_precision, "nothing is predicted positive", uses_tn=False)
 RECALL = Rate(_recall, "the truth has no positives", uses_tn=False)
+_JACCARD = Rate(_jaccard, _NO_POSITIVES, uses_tn=False)
 
 
 def fbeta(beta: float) -> Rate:
@@ -55,143 +57,74 @@ def fbeta(beta: float) -> Rate:
 F1 = fbeta(1)
 
 
-@metric("labels", higher_is_better=True, range=(0, 1))
-def precision_score(
-    *,
-    pos_label: Label = 1,
-    average: Average = "binary",
-    zero_division: ZeroDivision = "warn",
-    **options: Unpack[LabelOptions],
-) -> Definition:
+def _as(rate: Rate) -> Callable[[Formula], CountFunction]:
+    """For the rates that tables use too. As in scikit-learn, their positive class is 1 whatever the other is."""
+    return declare_rate(lambda formula: rate._replace(formula=formula), 1, higher_is_better=True, **_SHARE)
+
+
+@_as(PRECISION)
+def precision_score(xp: Namespace, counts: Counts) -> Array:
     """TP / (TP + FP): the share of predicted positives that are positive.
 
-    `y_true` is `(n, ...)` labels, or `(n, labels)` indicators. `y_pred` is the same, or class scores with one more
-    axis, or scores with `threshold=`. The result is a scalar, or `(classes,)` with `average=None`.
-
-    `average` is `"binary"` for the class `pos_label` alone; `"macro"` for the mean over the classes that occur, or
-    over `labels`; `"weighted"` for that mean by support; `"micro"` for the ratio of the summed counts; and
-    `"samples"` for the mean over multilabel rows. `zero_division` is the value of 0/0: 0, 1, NaN (left out of
-    averages), or `"warn"` for 0 with a warning.
+    `y_true` is labels, or `(n, labels)` indicators. `y_pred` is the same, or class scores, or scores with `threshold=`.
 
     >>> precision_score([0, 1, 2, 2], [0, 2, 2, 1], average=None)
     array([1. , 0. , 0.5])
     """
-    return define_rate(PRECISION, pos_label, average, zero_division, options)
+    return _precision(counts)
 
 
-@metric("labels", higher_is_better=True, range=(0, 1))
-def recall_score(
-    *,
-    pos_label: Label = 1,
-    average: Average = "binary",
-    zero_division: ZeroDivision = "warn",
-    **options: Unpack[LabelOptions],
-) -> Definition:
+@_as(RECALL)
+def recall_score(xp: Namespace, counts: Counts) -> Array:
     """TP / (TP + FN): the share of positives that are found. Also called sensitivity.
-
-    Shapes and options are as in `precision_score`.
 
     >>> recall_score([0, 0, 0, 0, 1, 1], [0, 0, 0, 1, 1, 0])
     np.float64(0.5)
     """
-    return define_rate(RECALL, pos_label, average, zero_division, options)
+    return _recall(counts)
 
 
-@metric("labels", higher_is_better=True, range=(0, 1))
-def specificity_score(
-    *,
-    pos_label: Label = None,
-    average: Average = "binary",
-    zero_division: ZeroDivision = "warn",
-    **options: Unpack[LabelOptions],
-) -> Definition:
-    """TN / (TN + FP): the share of negatives that are predicted negative.
-
-    Shapes and options are as in `precision_score`.
-
-    >>> specificity_score([0, 0, 0, 0, 1, 1], [0, 0, 0, 1, 1, 0])
-    np.float64(0.75)
-    """
-    rate = Rate(_specificity, _NO_NEGATIVES)
-    return define_rate(rate, pos_label, average, zero_division, options)
-
-
-@metric("labels", higher_is_better=True, range=(0, 1))
-def negative_predictive_value(
-    *,
-    pos_label: Label = None,
-    average: Average = "binary",
-    zero_division: ZeroDivision = "warn",
-    **options: Unpack[LabelOptions],
-) -> Definition:
-    """TN / (TN + FN): the share of predicted negatives that are negative.
-
-    Shapes and options are as in `precision_score`.
-
-    >>> negative_predictive_value([0, 0, 0, 0, 1, 1], [0, 0, 0, 1, 1, 0])
-    np.float64(0.75)
-    """
-    rate = Rate(_negative_predictive_value, "nothing is predicted negative")
-    return define_rate(rate, pos_label, average, zero_division, options)
-
-
-@metric("labels", higher_is_better=False, range=(0, 1))
-def false_positive_rate(
-    *,
-    pos_label: Label = None,
-    average: Average = "binary",
-    zero_division: ZeroDivision = "warn",
-    **options: Unpack[LabelOptions],
-) -> Definition:
-    """FP / (FP + TN): the share of negatives that are predicted positive.
-
-    Shapes and options are as in `precision_score`.
-
-    >>> false_positive_rate([0, 0, 0, 0, 1, 1], [0, 0, 0, 1, 1, 0])
-    np.float64(0.25)
-    """
-    rate = Rate(_false_positive_rate, _NO_NEGATIVES)
-    return define_rate(rate, pos_label, average, zero_division, options)
-
-
-@metric("labels", higher_is_better=True, range=(0, 1))
-def jaccard_score(
-    *,
-    pos_label: Label = 1,
-    average: Average = "binary",
-    zero_division: ZeroDivision = "warn",
-    **options: Unpack[LabelOptions],
-) -> Definition:
-    """TP / (TP + FP + FN): intersection over union.
-
-    Shapes and options are as in `precision_score`.
-
-    >>> jaccard_score([0, 1, 1], [0, 1, 0])
-    np.float64(0.5)
-    """
-    rate = Rate(_jaccard, _NO_POSITIVES, uses_tn=False)
-    return define_rate(rate, pos_label, average, zero_division, options)
-
-
-@metric("labels", higher_is_better=True, range=(0, 1))
-def f1_score(
-    *,
-    pos_label: Label = 1,
-    average: Average = "binary",
-    zero_division: ZeroDivision = "warn",
-    **options: Unpack[LabelOptions],
-) -> Definition:
-    """2 TP / (2 TP + FP + FN): the harmonic mean of precision and recall, and the Dice coefficient.
-
-    Shapes and options are as in `precision_score`.
+@_as(F1)
+def f1_score(xp: Namespace, counts: Counts) -> Array:
+    """2 TP / (2 TP + FP + FN): the harmonic mean of precision and recall.
 
     >>> f1_score(["ham", "spam", "spam"], [0.7, 0.9, 0.2], pos_label="spam", threshold=0.5)
     np.float64(0.5)
     """
-    return define_rate(F1, pos_label, average, zero_division, options)
+    return _fbeta(0.5, counts)
 
 
-@metric("labels", higher_is_better=True, range=(0, 1))
+@declare_rate(partial(Rate, why=_NO_NEGATIVES), higher_is_better=True, **_SHARE)
+def specificity_score(xp: Namespace, counts: Counts) -> Array:
+    """TN / (TN + FP): the share of negatives that are predicted negative.
+
+    >>> specificity_score([0, 0, 0, 0, 1, 1], [0, 0, 0, 1, 1, 0])
+    np.float64(0.75)
+    """
+    return counts.tn / (counts.tn + counts.fp)
+
+
+@declare_rate(partial(Rate, why="nothing is predicted negative"), higher_is_better=True, **_SHARE)
+def negative_predictive_value(xp: Namespace, counts: Counts) -> Array:
+    """TN / (TN + FN): the share of predicted negatives that are negative.
+
+    >>> negative_predictive_value([0, 0, 0, 0, 1, 1], [0, 0, 0, 1, 1, 0])
+    np.float64(0.75)
+    """
+    return counts.tn / (counts.tn + counts.fn)
+
+
+@declare_rate(partial(Rate, why=_NO_NEGATIVES), higher_is_better=False, **_SHARE)
+def false_positive_rate(xp: Namespace, counts: Counts) -> Array:
+    """FP / (FP + TN): the share of negatives that are predicted positive.
+
+    >>> false_positive_rate([0, 0, 0, 0, 1, 1], [0, 0, 0, 1, 1, 0])
+    np.float64(0.25)
+    """
+    return counts.fp / (counts.fp + counts.tn)
+
+
+@metric("labels", higher_is_better=True, range=(0, 1), shared=AVERAGE)
 def fbeta_score(
     *,
     beta: float,
@@ -202,9 +135,41 @@ def fbeta_score(
 ) -> Definition:
     """The weighted harmonic mean of precision and recall. A `beta` above 1 favours recall.
 
-    Shapes and options are as in `precision_score`.
-
     >>> fbeta_score([0, 1, 1], [0, 1, 0], beta=0)
     np.float64(1.0)
     """
     return define_rate(fbeta(beta), pos_label, average, zero_division, options)
+
+
+@metric("labels", higher_is_better=True, range=(0, 1), shared=AVERAGE + PER_IMAGE)
+def jaccard_score(
+    *,
+    pos_label: Label = 1,
+    average: Average = "binary",
+    per_image: bool = False,
+    zero_division: ZeroDivision = "warn",
+    **options: Unpack[LabelOptions],
+) -> Definition:
+    """TP / (TP + FP + FN): intersection over union.
+
+    >>> jaccard_score([0, 1, 1], [0, 1, 0])
+    np.float64(0.5)
+    """
+    return define_overlap(_JACCARD, per_image, pos_label, average, zero_division, options)
+
+
+@metric("labels", higher_is_better=True, range=(0, 1), shared=AVERAGE + PER_IMAGE)
+def dice_score(
+    *,
+    pos_label: Label = None,
+    average: Average = "binary",
+    per_image: bool = False,
+    zero_division: ZeroDivision = "warn",
+    **options: Unpack[LabelOptions],
+) -> Definition:
+    """2 TP / (2 TP + FP + FN), which over all pixels together is `f1_score`.
+
+    >>> dice_score([[[1, 1], [0, 0]], [[0, 0], [0, 1]]], [[[1, 1], [0, 0]], [[0, 0], [1, 0]]], per_image=True)
+    np.float64(0.5)
+    """
+    return define_overlap(F1, per_image, pos_label, average, zero_division, options)

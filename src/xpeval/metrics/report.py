@@ -6,8 +6,7 @@ from typing import Any, Unpack
 
 from .._array import to_host
 from .._intake import Label, LabelOptions, as_count
-from .._readers import CountReader
-from .._states import Counts
+from .._states import Counts, CountState
 from .._undefined import warn
 from ._averages import Average, Averaged, ZeroDivision, check_rate_options, chosen_classes
 from ._declare import Definition, table
@@ -30,7 +29,7 @@ def _lines(
         )
         return [to_host(x).tolist() for x in results if x is not None]
 
-    chosen, counted = chosen_classes(counts, labels)
+    chosen, counted = chosen_classes(counts, labels, each=True)
     assert chosen.classes is not None
     classes = chosen.classes if counted is None else chosen.classes[to_host(counted)]
     if names is not None and len(names) != len(classes):
@@ -101,11 +100,11 @@ def classification_report(
     """
     check_rate_options(None, zero_division)
     digits = as_count("digits", digits, 0)
-    reader = CountReader(pos_label, samplewise=None, **options)
+    state = CountState(pos_label, samplewise=None, **options)
 
     def report(counts: Counts) -> str | dict[str, Any]:
-        counts = replace(counts.wide(), rows=counts.rows) if counts.weighted else counts
-        lines = _lines(counts, reader.labels, target_names, zero_division)
+        counts = replace(counts.wide(), rows=counts.rows, declared=counts.declared) if counts.weighted else counts
+        lines = _lines(counts, state.labels, target_names, zero_division)
         return _as_dict(*lines) if output_dict else _as_text(*lines, digits)
 
-    return Definition(reader, report)
+    return Definition(state, report)

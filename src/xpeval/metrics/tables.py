@@ -9,8 +9,7 @@ import numpy as np
 from .._array import Array, ArrayLike, copy, device_of, namespace, ratio, widen
 from .._display import Table, number
 from .._intake import Label, LabelOptions, as_weights, check_choice
-from .._readers import CountReader, PairReader
-from .._states import Confusion, Counts
+from .._states import Confusion, ConfusionState, Counts, CountState
 from .._undefined import evaluate_as, fill
 from ._averages import Average, Averaged, ZeroDivision, check_rate_options, chosen_classes
 from ._declare import Definition, export, table
@@ -39,7 +38,8 @@ def confusion_matrix(
 ) -> Definition:
     """`(classes, classes)`: entry `[i, j]` counts true class i predicted as class j.
 
-    The classes are `labels`, or those that occur, sorted; more than 16,384 are refused. `normalize` divides by the
+    The classes are `labels`, or those that score columns, `num_classes` or a categorical declare, or else those that
+    occur, sorted. More than 16,384 are refused. `normalize` divides by the
     sum of each row (`"true"`), of each column (`"pred"`) or of everything. Inputs are as in `accuracy_score`.
 
     >>> confusion_matrix([0, 0, 1, 1], [0, 1, 1, 1])
@@ -47,7 +47,7 @@ def confusion_matrix(
            [0, 2]])
     """
     check_choice("normalize", normalize, (*_AXES, None))
-    return Definition(PairReader(pos_label, **options), partial(_confusion, normalize))
+    return Definition(ConfusionState(pos_label, **options), partial(_confusion, normalize))
 
 
 def _two_by_two(labels: tuple[Label, ...] | None, counts: Counts) -> Array:
@@ -56,7 +56,7 @@ def _two_by_two(labels: tuple[Label, ...] | None, counts: Counts) -> Array:
         if weight is not None:
             cells = tuple(namespace(x).astype(x, weight.dtype) * weight for x in cells)
         counts = Counts(*cells)
-    counts, counted = chosen_classes(counts, labels)
+    counts, counted = chosen_classes(counts, labels, each=True)
     xp = namespace(counts.tp)
     table = xp.reshape(xp.stack([counts.tn, counts.fp, counts.fn, counts.tp], axis=-1), (-1, 2, 2))
     return table if counted is None else table[counted]
@@ -77,15 +77,15 @@ def multilabel_confusion_matrix(
     array([[0, 0],
            [1, 1]])
     """
-    reader = CountReader(pos_label, samplewise=samplewise, **options)
-    return Definition(reader, partial(_two_by_two, reader.labels))
+    state = CountState(pos_label, samplewise=samplewise, **options)
+    return Definition(state, partial(_two_by_two, state.labels))
 
 
 def rates_and_support(averaged: list[Averaged], counts: Counts) -> tuple[Array, Array, Array, Array | None]:
     precision, recall, f_score = (formula(counts) for formula in averaged)
     if averaged[0].average is not None:
         return precision, recall, f_score, None
-    counts, counted = chosen_classes(counts, averaged[0].labels)
+    counts, counted = chosen_classes(counts, averaged[0].labels, each=True)
     return precision, recall, f_score, counts.support if counted is None else counts.support[counted]
 
 
@@ -107,14 +107,15 @@ def precision_recall_fscore_support(
     (array([1. , 0.5]), array([2, 2]))
     """
     check_rate_options(average, zero_division)
-    reader = CountReader(pos_label, binary=average == "binary", samplewise=average == "samples", **options)
+    state = CountState(pos_label, binary=average == "binary", samplewise=average == "samples", **options)
+    state.averages_seen = average == "macro"
     rates = {"precision": PRECISION, "recall": RECALL, "f-score": fbeta(beta)}
     silent = 0.0 if zero_division == "warn" else zero_division
     averaged = [
-        Averaged(rate, average, reader.labels, zero_division if name in warn_for else silent)
+        Averaged(rate, average, state.labels, zero_division if name in warn_for else silent)
         for name, rate in rates.items()
     ]
-    return Definition(reader, partial(rates_and_support, averaged))
+    return Definition(state, partial(rates_and_support, averaged))
 
 
 class PooledScores(NamedTuple):

@@ -22,8 +22,7 @@ from .._array import (
     widen,
 )
 from .._intake import Label, ScoreOptions, as_number, as_numbers, refuse_nan
-from .._readers import CurveReader
-from .._states import Sweep
+from .._states import CurveState, Sweep
 from .._undefined import evaluate_as, fill, undefined
 from ._declare import Definition, table
 from ._naming import MetricLike, MetricsLike, resolve
@@ -130,7 +129,7 @@ def threshold_sweep(
     >>> threshold_sweep([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8]).tp
     array([1, 1, 2, 2])
     """
-    return Definition(CurveReader(pos_label, **options), partial(_counts, thresholds))
+    return Definition(CurveState(pos_label, **options), partial(_counts, thresholds))
 
 
 def _best(goal: _AtThresholds, limits: list[tuple[_AtThresholds, float]], sweep: Sweep) -> tuple[Array, Array]:
@@ -153,6 +152,7 @@ def _best(goal: _AtThresholds, limits: list[tuple[_AtThresholds, float]], sweep:
     if ties.shape[0] == 0:
         return merit[0] + inf, sign * merit[0]
     at = int(ties[0])
+    sweep.refuse_blurred(table.thresholds, at)
     return 1 * table.thresholds[at], sign * merit[at + 1]
 
 
@@ -179,4 +179,4 @@ def best_threshold(
         for limited, bound in (subject_to or {}).items()
     ]
     formula = partial(_best, _AtThresholds(metric, {}), limits)
-    return Definition(CurveReader(pos_label, **options), formula, value_at=1)
+    return Definition(CurveState(pos_label, **options), formula, value_at=1)

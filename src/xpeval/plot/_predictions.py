@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 
 from .._array import ArrayLike
 from .._intake import Label, Rows, ScoreOptions, take_in
-from .._readers import CurveReader, RankReader
-from .._states import ColumnRecords, Sweep
+from .._states import ColumnRecords, CurveState, RankState, Sweep
 from .._undefined import Mode, evaluate_as
 from ..metrics._declare import DECLARED
 from ..uncertainty.engine import RandomState
@@ -72,7 +71,7 @@ def problems(model: Model, n_models: int) -> Iterator[Problem]:
     """The binary problem, or one for each class or label, sorted only when its turn comes."""
     options = {name: x for name, x in model.options.items() if name not in ("sample_weight", "pos_label")}
     pos_label = model.options.get("pos_label")
-    records = (RankReader if pos_label is None else CurveReader)(pos_label, **options).read(model.rows)
+    records = (RankState if pos_label is None else CurveState)(pos_label, **options).read(model.rows)
     if not isinstance(records, ColumnRecords):
         yield Problem(model.name, replace(records, coarse=False).summary(), pos_label)
         return
@@ -82,6 +81,6 @@ def problems(model: Model, n_models: int) -> Iterator[Problem]:
             "Pass pos_label= to draw one class against the rest, or fewer columns of multilabel data."
         )
     for j, label in enumerate(records.classes.tolist()):
-        scores, mass, _ = records.columns(slice(j, j + 1))
+        scores, signed_weight, _ = records.columns(slice(j, j + 1))
         name = str(label) if model.name is None else f"{model.name}: {label}"
-        yield Problem(name, Sweep.of(scores[0, :], mass[0, :]), label, records.arrays[0].ndim == 2)
+        yield Problem(name, Sweep.of(scores[0, :], signed_weight[0, :]), label, records.arrays[0].ndim == 2)

@@ -5,8 +5,7 @@ from typing import Any
 
 from .._array import Array, ArrayLike, follow
 from .._intake import Rows, take_in
-from .._readers import Reader
-from .._states import Records
+from .._states import Records, State
 
 
 def check_options(test: str, options: Mapping[str, Any], known: type) -> None:
@@ -19,7 +18,7 @@ def check_options(test: str, options: Mapping[str, Any], known: type) -> None:
 
 
 def read_models(
-    test: str, reader: Reader, y_true: ArrayLike, **predictions: ArrayLike
+    test: str, reader: State, y_true: ArrayLike, **predictions: ArrayLike
 ) -> tuple[Rows, Records, list[Array]]:
     """The first model's rows and records, and the last array of every model's records, on the first one's device."""
     read = []

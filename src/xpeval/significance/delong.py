@@ -20,8 +20,7 @@ from .._array import (
 )
 from .._display import Table, Tabular, number
 from .._intake import Label, Rows, ScoreOptions, check_choice
-from .._readers import CurveReader
-from .._states import Records
+from .._states import CurveState, Records
 from .._undefined import warn
 from ..uncertainty.result import ZERO_WIDTH, ZeroWidthIntervalWarning, one_row
 from ..uncertainty.units import Coding, row_labels
@@ -151,7 +150,7 @@ def _area(
 ) -> _Area:
     """One model's area, or the difference of two."""
     check_options(test, options, ScoreOptions)
-    rows, records, arrays = read_models(test, CurveReader(pos_label, **options), y_true, **scores)
+    rows, records, arrays = read_models(test, CurveState(pos_label, either_class=True, **options), y_true, **scores)
     positive = records.arrays[0]
     xp = namespace(positive)
     with rows.device.scope():

@@ -7,7 +7,7 @@ from typing import Literal, Unpack
 
 from .._array import Array, ArrayLike, tally, to_host
 from .._intake import Label, LabelOptions, as_number, check_choice
-from .._readers import HitReader
+from .._states import HitState
 from ._inference import Alternative, Question
 from ._predictions import check_options, read_models
 from .result import SignificanceResult
@@ -51,7 +51,7 @@ def binomial_test(
 
     check_options("binomial_test", options, LabelOptions)
     question, rate = Question.of(confidence_level, alternative), as_number("error_rate", error_rate, 0, 1)
-    rows, _, (right,) = read_models("binomial_test", HitReader(pos_label, **options), y_true, y_pred=y_pred)
+    rows, _, (right,) = read_models("binomial_test", HitState(pos_label, **options), y_true, y_pred=y_pred)
     with rows.device.scope():
         wrong, n = int(tally((right,), (2,))[0]), right.shape[0]
 
@@ -94,7 +94,7 @@ def mcnemar_test(
 
     check_options("mcnemar_test", options, LabelOptions)
     check_choice("method", method, ("exact", "mid-p", "chi2"))
-    question, reader = Question.of(confidence_level, "two-sided"), HitReader(pos_label, **options)
+    question, reader = Question.of(confidence_level, "two-sided"), HitState(pos_label, **options)
     rows, _, right = read_models("mcnemar_test", reader, y_true, pred_a=pred_a, pred_b=pred_b)
     with rows.device.scope():
         table = to_host(tally(tuple(right), (2, 2)))[::-1, ::-1].copy()

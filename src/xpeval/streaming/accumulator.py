@@ -1,37 +1,54 @@
 """Metrics over batches."""
 
+import json
 from collections.abc import Mapping
+from threading import RLock
 from typing import Any, Literal, Self
 
 import numpy as np
 
-from .._array import ArrayLike, Device, follow, gather_objects, is_chunked
-from .._intake import Rows, check_choice, take_in
+from .._array import ArrayLike, Device, as_array, device_of, exchange, is_chunked, is_compiling, untraced
+from .._docstrings import documented
+from .._intake import check_choice
 from .._undefined import Mode, warn
 from ..metrics._declare import export
-from ..metrics._naming import MetricsLike
+from ..metrics._naming import MetricsLike, public_form, resolve
 from ..uncertainty import Interval
 from ..uncertainty.bootstrap import interval_of_records
-from .checkpoint import Snapshot, from_state, to_state
-from .recipe import Member, Recipe
-from .results import Results, has_one_value
-from .shortcut import Shortcut
-from .stream import Stream
+from .checkpoint import exported, from_state_dict, imported, to_state_dict
+from .faults import RANK
+from .members import Member, MetricSet
+from .pending import Pending, flattened, signature
+from .results import Results
+from .streams import Streams
 
 Invalid = Literal["raise", "omit"]
 
-_ARGUMENTS = ("y_true", "y_pred")
+INVALID = """
+invalid : {"raise", "omit"}
+    What to do if a row held a bad value: raise and name the first such batch, or score the other rows.
+"""
 
 
 class Accumulator:
-    """Any of xpeval's metrics, tables and curves over batches, equal to one call on all the rows.
+    """Metrics, tables and curves over batches, equal to one call on all the rows.
 
-    `metrics` is one metric, a list, or a dict by display name. Other keywords, such as `threshold`, `from_logits`,
-    `ignore_index`, `class_axis`, `pos_label` and `labels`, go to the metrics that take them.
+    Each step is made whole or not at all, and several threads may share one accumulator.
 
-    `num_classes` (at most 2^27) is needed only where shapes do not show it, as with predicted labels. `max_bins` caps
-    the state of ranking metrics, which otherwise grows with the distinct scores; `error_bounds` says what that costs.
+    Parameters
+    ----------
+    metrics : metric, list, or dict by display name
+        xpeval's metrics and those of its decorators keep only what they need. Any other callable
+        `(y_true, y_pred)` is called on all the rows, so those are all kept.
+    num_classes : int, optional
+        For labels 0, 1, 2 and so on, where shapes do not show their number. At most 2^27.
+    max_bins : int, optional
+        Caps the state of ranking metrics, which otherwise grows with the distinct scores. See `error_bounds`.
+    **options
+        Such as `threshold`, `from_logits`, `ignore_index` and `labels`. Each goes to the metrics that take it.
 
+    Examples
+    --------
     >>> acc = Accumulator(["accuracy", "roc_auc"], threshold=0.5)
     >>> acc.update([0, 1], [0.1, 0.4])
     >>> acc.update([0, 1], [0.45, 0.8])
@@ -42,221 +59,261 @@ class Accumulator:
     def __init__(
         self, metrics: MetricsLike, *, num_classes: int | None = None, max_bins: int | None = None, **options: Any
     ) -> None:
-        self._start(Recipe.of(metrics, num_classes, max_bins, options))
+        self._start(MetricSet.of(metrics, num_classes, max_bins, **options), Streams({}))
 
-    def _start(self, recipe: Recipe, device: Device | None = None) -> Self:
-        self._recipe, self._device, self._n_batches = recipe, device, 0
-        self._shortcut: Shortcut | None = None
-        streams = [Stream(options, members, recipe) for options, members in recipe.groups().items()]
-        self._streams = {min(member.name for member in stream.members): stream for stream in streams}
+    def _start(self, metrics: MetricSet, state: Streams) -> Self:
+        self._metrics, self._lock = metrics, RLock()
+        # Every step ends by assigning this once, or by one `Pending.add`.
+        self._state: tuple[Streams, Pending | None] = state, None
         return self
 
-    @classmethod
-    def _of(cls, recipe: Recipe, device: Device | None = None) -> Self:
-        return cls.__new__(cls)._start(recipe, device)
+    def _with(self, state: Streams) -> Self:
+        return object.__new__(type(self))._start(self._metrics, state)
+
+    def _flushed(self, compact: bool = False) -> Streams:
+        with self._lock:
+            state, pending = self._state
+            if pending is not None:
+                state, pending = pending.flushed(state, self._metrics), pending.emptied()
+            self._state = (state := state.compacted() if compact else state), pending
+            return state
+
+    def _on(self, state: Streams, device: Device | None) -> Streams:
+        """`state` on that device."""
+        like, own = np.zeros(1) if device is None else device.like, state.where.like
+        if not state.streams or (type(own) is type(like) and own.device == like.device):
+            return state
+        return imported(*exported(state, self._metrics), device and device.emptied())
 
     def reset(self) -> None:
         """Forget every row."""
-        self._start(self._recipe, self._device)
+        with self._lock:
+            self._state = Streams({}, device=self._state[0].device), None
 
+    @documented()
     def update(
         self,
-        y_true: ArrayLike,
+        y_true: ArrayLike | None,
         y_pred: ArrayLike,
         *,
         sample_weight: ArrayLike | None = None,
-        ids: ArrayLike | None = None,
+        by: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        **per_row: ArrayLike | None,
     ) -> None:
         """Add a batch, in any shape that the metrics take. This copies what it needs, and never waits for a GPU.
 
         A batch with a wrong shape or dtype is refused at once, and changes nothing. Bad values surface in `compute`.
-        Rows with the same one of `ids`, integers or strings, count once.
+
+        Parameters
+        ----------
+        y_true : array of shape (n, ...), or None
+            The true labels or values. None for metrics that take no truth.
+        by : array of shape (n,) or of the truth's, optional
+            Each row's subgroup, for `compute(by=True)`: whole numbers on a device, or any labels on the host.
+        groups : array of shape (n,) or of the truth's, optional
+            Likewise each row's sentence, image or patient. `bootstrap` and `compare` draw whole groups.
+        **per_row
+            `ids`, integers or strings: rows that share one are repeats, and count once. And any further argument
+            that the metrics take for each row, such as `query`.
         """
-        shortcut = self._shortcut
-        if shortcut is not None and ids is None and (type(y_true), type(y_pred), type(sample_weight)) == shortcut.kinds:
-            arrays = shortcut.arrays(y_true, y_pred, sample_weight)
-            if arrays is not None:
-                for stream in self._streams.values():
-                    stream.append(arrays, self._n_batches)
-                self._n_batches += 1
-                return
-        if is_chunked(y_true, y_pred):
+        if is_compiling():
+            return untraced(Accumulator.update)(
+                self, y_true, y_pred, sample_weight=sample_weight, by=by, groups=groups, **per_row
+            )
+        given = y_true, y_pred, sample_weight, by, groups
+        with self._lock:
+            pending = self._state[1]
+            if per_row or pending is None or not pending.add_like(given):
+                named = {"sample_weight": sample_weight, "by": by, "groups": groups} | per_row
+                self._add(given, {name: x for name, x in named.items() if x is not None})
+
+    def _add(self, given: tuple[ArrayLike, ...], per_row: dict[str, ArrayLike]) -> None:
+        (state, pending), metrics = self._state, self._metrics
+        if is_chunked(*given[:2]):
             from .chunks import accumulate
 
-            self.merge(accumulate(self._recipe, y_true, y_pred, sample_weight, ids))
-            return
-        rows = take_in(y_true, y_pred, sample_weight, _ARGUMENTS, "Accumulator", check=False)
-        if 0 not in rows.truth.shape:
-            batches = [stream.check(rows, ids) for stream in self._streams.values()]
-            self._move_to(rows.device)
-            for stream, batch in zip(self._streams.values(), batches, strict=True):
-                stream.take(batch, self._n_batches)
-            self._shortcut, codes = None, None
-            if rows.text is not None and len(batches) == 1:
-                codes = stream.known_codes()
-            if ids is None and (codes or rows.text is None) and all(batch.is_as_it_came for batch in batches):
-                self._shortcut = Shortcut((y_true, y_pred, sample_weight), rows, codes)
-        self._n_batches += 1
+            return self._merge(accumulate(metrics, *given[:2], per_row))
+        new = state.arrive(metrics, *given[:2], per_row)
+        arrays = flattened(new, metrics) if new.batches else None
+        if arrays is not None and pending is not None and signature(new, arrays) == pending.signature:
+            self._state = state.named(new.names, new.levels), pending
+            if pending.add(new, arrays):
+                return
+        state = self._flushed()
+        state = (self._on(state, new.rows.device) if new.batches else state).plus(metrics, new)
+        pending = None
+        if arrays is not None:
+            pending = Pending(new, arrays, self._state[1])
+            pending.remember(given, new, arrays)
+        self._state = state, pending
 
-    def _move_to(self, device: Device) -> None:
-        """The state lives where the latest batch did."""
-        own = self._device
-        if own is not None and type(own.like) is type(device.like) and own.like.device == device.like.device:
-            self._device = device._replace(like=own.like)
-            return
-        device = device.emptied()
-        if self._n_batches:
-            moved = self._of(self._recipe, device)
-            moved._absorb(self._snapshot(compact=False))
-            for name, stream in self._streams.items():
-                vars(stream).update(vars(moved._streams[name]))
-        self._device = device
-
-    def _results(self, invalid: Invalid, unit: str = "batch") -> list[tuple[Member, Results]]:
+    def _results(self, invalid: Invalid, unit: str = "batch") -> tuple[Streams, list[tuple[Member, Results]]]:
         check_choice("invalid", invalid, ("raise", "omit"))
-        pairs: dict[str, tuple[Member, Results]] = {}
-        for stream in self._streams.values():
-            results = Results(stream, self._where, invalid == "omit", unit)
-            pairs |= {member.name: (member, results) for member in stream.members}
-        return [pairs[name] for name in self._recipe.metrics]
+        state, of_member = self._flushed(compact=True), {}
+        if not state.streams:
+            raise ValueError("The accumulator is empty. Call update with at least one row first.")
+        with state.where.scope():
+            for stream in state.streams.values():
+                of_member |= dict.fromkeys(stream.slots, Results.of(stream, state.where, invalid == "omit", unit))
+        return state, [(member, of_member[name]) for name, member in self._metrics.members.items()]
 
-    @property
-    def _where(self) -> Device:
-        return self._device or Device(np.zeros(1))
+    @documented(INVALID)
+    def compute(self, *, by: bool = False, invalid: Invalid = "raise") -> dict[Any, Any]:
+        """Each metric over all the rows so far, on the device of the batches. More batches may follow.
 
-    def compute(self, *, invalid: Invalid = "raise") -> dict[str, Any]:
-        """Each metric by name, over all the rows so far, on the device of the batches. More batches may follow.
+        Parameters
+        ----------
+        by : bool
+            Whether to score each subgroup of `update`'s `by` by itself.
 
-        If a row held a bad value, this raises and names the first such batch. `invalid="omit"` scores the others.
+        Returns
+        -------
+        results : dict
+            `{metric: value}`, or with `by=True` `{subgroup: {metric: value}}`.
         """
-        return self._compute(invalid, "batch")
+        check_choice("by", by, (True, False))
+        return self._compute(invalid, by=by)
 
-    def _compute(self, invalid: Invalid, unit: str, mode: Mode = "direct") -> dict[str, Any]:
-        with self._where.scope():
+    def _compute(
+        self, invalid: Invalid, unit: str = "batch", mode: Mode = "direct", by: bool = False
+    ) -> dict[Any, Any]:
+        state, pairs = self._results(invalid, unit)
+        with state.where.scope():
+            if not by:
+                return {member.name: export(results.value(member, mode), state.where) for member, results in pairs}
+            parts = {results: results.by_subgroup() for _, results in pairs}
+            labels = state.in_order([*set.intersection(*map(set, parts.values()))])
             return {
-                member.name: export(results.value(member, mode), self._where)
-                for member, results in self._results(invalid, unit)
+                label: {m.name: export(parts[results][key].value(m, mode), state.where) for m, results in pairs}
+                for key, label in labels.items()
             }
 
+    @documented(INVALID)
     def error_bounds(self, *, invalid: Invalid = "raise") -> dict[str, Any]:
-        """For each metric that is not a table or a curve, how far `compute` is at most from the exact value.
+        """How far `compute` is at most from the exact value. That is 0 unless `max_bins` has merged distinct scores.
 
-        That is 0 unless `max_bins` has merged distinct scores.
+        Returns
+        -------
+        bounds : dict
+            For each metric that is not a table or a curve, a bound of its value's shape.
 
         >>> acc = Accumulator("roc_auc", max_bins=2)
         >>> acc.update([0, 1, 0, 1], [0.1, 0.2, 0.8, 0.9])
         >>> acc.compute(), acc.error_bounds()
         ({'roc_auc': np.float64(0.5)}, {'roc_auc': np.float64(0.25)})
         """
-        with self._where.scope():
-            scalar = [pair for pair in self._results(invalid) if has_one_value(pair[0])]
-            return {member.name: export(results.error_bound(member), self._where) for member, results in scalar}
+        state, pairs = self._results(invalid)
+        with state.where.scope():
+            scalar = [(m, results) for m, results in pairs if m.metric.is_scalar or m.definition.value_at is not None]
+            return {member.name: export(results.error_bound(member), state.where) for member, results in scalar}
 
+    @documented(INVALID)
     def bootstrap(self, *, invalid: Invalid = "raise", **options: Any) -> dict[str, Interval]:
-        """An interval for each metric, by name, with `bootstrap`'s `n_resamples`, `confidence_level`, `method`,
-        `random_state` and `progress`.
+        """Intervals from the kept state. With `groups`, whole groups are drawn.
 
         A metric whose state cannot give a right interval is left out and named in a warning, or in an error if that
-        is all of them. With `ids`, every scalar metric has one.
+        is all of them. With `groups` or `ids`, every scalar metric has one.
+
+        Parameters
+        ----------
+        **options
+            `n_resamples`, `confidence_level`, `method`, `random_state` and `progress`, as in `xpeval.bootstrap`.
+
+        Returns
+        -------
+        intervals : dict
+            An `Interval` for each metric, by name.
         """
-        intervals, refused = {}, []
-        with self._where.scope():
-            for member, results in self._results(invalid):
-                kept = results.resampled(member)
-                if isinstance(kept, str):
-                    refused.append(f"{member.name} ({kept})")
+        (state, pairs), intervals, refused = self._results(invalid), {}, []
+        with state.where.scope():
+            for (name, metric, definition), results in pairs:
+                if isinstance(kept := results.resampled(self._metrics.members[name]), str):
+                    refused.append(f"{name} ({kept})")
                 else:
-                    arguments = member.metric, member.plan, kept[0], self._where, kept[1]
-                    intervals[member.name] = interval_of_records(*arguments, name=member.name, **options)
+                    arguments = metric, definition, kept[0], state.where, kept[1]
+                    intervals[name] = interval_of_records(*arguments, name=name, **options)
         if refused:
-            message = f"The state cannot give a right interval for {'; '.join(refused)}. Pass ids= to keep the rows."
+            message = (
+                f"The state cannot give a right interval for {'; '.join(refused)}. "
+                "Pass groups= to update, with a number for each row, sentence or image."
+            )
             if not intervals:
                 raise ValueError(message)
             warn(message, UserWarning)
         return intervals
 
-    def _snapshot(self, compact: bool = True) -> Snapshot:
-        with self._where.scope():
-            streams = {name: stream.export(compact) for name, stream in self._streams.items()}
-        return Snapshot(self._recipe.describe(), self._n_batches, streams)
-
-    def _absorb(self, other: Snapshot, rank: int | None = None) -> None:
-        ours = self._recipe.describe()
-        if other.recipe != ours:
-            key = next(key for key in ours if other.recipe.get(key) != ours[key])
-            raise ValueError(
-                f"The other state has {key}={other.recipe.get(key)}, but this accumulator has {key}={ours[key]}. "
-                "Make both with the same arguments."
-            )
-        device = self._where
-        rows = Rows(None, None, None, device, _ARGUMENTS, "Accumulator")
-        with device.scope():
-            steps = []
-            for name, (facts, arrays) in other.streams.items():
-                if facts is not None:
-                    arrays = {key: follow(x, device.like, "The other state", "this one") for key, x in arrays.items()}
-                    steps.append(
-                        (self._streams[name], self._streams[name].accepting(facts, arrays, rows), facts, arrays)
-                    )
-            for stream, setup, facts, arrays in steps:
-                stream.absorb(setup, facts, arrays, self._n_batches if rank is None else 0, rank)
-        self._n_batches += other.n_batches
-
     def merge(self, other: "Accumulator") -> Self:
-        """Add the rows of another accumulator that was made with the same arguments, and return this one."""
+        """Add the rows of `other`, an accumulator that was made with the same arguments, and return this one."""
         if not isinstance(other, Accumulator):
-            raise TypeError(
-                f"other is a {type(other).__name__}. Pass an Accumulator, or use load_state_dict for a state."
-            )
-        snapshot, device = other._snapshot(), self._device
-        try:
-            if device is None and self._n_batches == 0:
-                self._device = other._device
-            self._absorb(snapshot)
-        except ValueError:
-            self._device = device
-            raise
-        with self._where.scope():
-            for stream in self._streams.values():
-                stream.export(compact=True)
+            raise TypeError(f"other is a {type(other).__name__}. Pass an Accumulator, or use load_state_dict.")
+        self._metrics.check_same(other._metrics.describe())
+        self._merge(other._flushed())
         return self
+
+    def _merge(self, theirs: Streams) -> None:
+        with self._lock:
+            ours = self._flushed()
+            theirs = self._on(theirs, ours.device) if ours.streams or ours.device else theirs
+            self._state = ours.merge(theirs), None
 
     def state_dict(self) -> dict[str, Any]:
         """The state as strings, integers and bytes, with a format version. It is tied to no device or library."""
-        return to_state(self._snapshot())
+        return to_state_dict(self._flushed(compact=True), self._metrics)
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        """Replace the state. One that is damaged, or from other arguments, is refused and changes nothing."""
-        loaded = self._of(self._recipe, self._device)
-        loaded._absorb(from_state(state))
-        vars(self).update(vars(loaded))
+        """Take `state`, from `state_dict`. One that is damaged, or from other arguments, changes nothing."""
+        with self._lock:
+            self._state = from_state_dict(state, self._metrics, self._state[0].device), None
 
     def all_reduce(self, group: Any = None) -> Self:
-        """A new accumulator with the rows of every rank in a `torch.distributed` group, the same on each of them.
+        """A new accumulator with the rows of every rank in a `torch.distributed` `group`, the same on each of them.
 
         Every rank must call this, with or without rows. Outside a distributed run, it is a copy.
         """
-        states = gather_objects(self.state_dict, group, self._where.like)
-        if states is None:
-            return self.__copy__()
-        reduced = self._of(self._recipe, self._device or Device(np.zeros(1), tensors=True))
-        for rank, state in enumerate(states):
-            reduced._absorb(from_state(state), rank)
-        return reduced
+        state = self._flushed(compact=True)
+        facts, arrays = exported(state, self._metrics)
+        marks = {name: name.rpartition("/")[2].partition(".")[0] for name in arrays}
+        if (parts := exchange(json.dumps(facts), arrays, marks, group)) is None:
+            return self._with(state)
+        reduced = Streams({})
+        for rank, (description, arrays) in enumerate(parts):
+            self._metrics.check_same((facts := json.loads(description))["recipe"])
+            if reduced.device is None:
+                like = next((x for _, own in parts for x in own.values()), None)
+                own = None if like is None else device_of(like, as_array(like, "state")).emptied()
+                reduced = reduced._replace(device=state.device if state.streams else own)
+            reduced = reduced.merge(imported(facts, arrays, reduced.device), (rank + 1) * RANK)
+        return self._with(reduced)
 
     def __copy__(self) -> Self:
-        twin = self._of(self._recipe, self._device)
-        twin._absorb(self._snapshot(compact=False))
-        return twin
+        return self._with(self._flushed())
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         return self.__copy__()  # the arrays are never changed in place
 
-    def __getstate__(self) -> tuple[Recipe, Device | None, dict[str, Any]]:
-        return self._recipe, self._device, self.state_dict()
+    def __getstate__(self) -> dict[str, Any]:
+        metrics, state, device = self._metrics, self.state_dict(), self._state[0].device
+        return {
+            "metrics": {name: (public_form(named), named.options) for name, named in metrics.named.items()},
+            "num_classes": metrics.num_classes,
+            "max_bins": metrics.max_bins,
+            "like": device and device.export(device.like),
+            "state_dict": state,
+        }
 
-    def __setstate__(self, state: tuple[Recipe, Device | None, dict[str, Any]]) -> None:
-        self._start(*state[:2])._absorb(from_state(state[2]))
+    def __setstate__(self, state: Any) -> None:
+        if isinstance(state, tuple):  # format version 1
+            own, device, saved = vars(state[0]), state[1], state[2]
+            named = {name: resolve(call)._replace(name=name) for name, call in own["metrics"].items()}
+        else:
+            own, like, saved = state, state["like"], state["state_dict"]
+            device = None if like is None else device_of(like, as_array(like, "state"))
+            named = {name: resolve(f)._replace(name=name, options=x) for name, (f, x) in own["metrics"].items()}
+        metrics = MetricSet(named, own["num_classes"], own["max_bins"])
+        self._start(metrics, from_state_dict(saved, metrics, device))
 
     def __repr__(self) -> str:
-        return f"Accumulator({list(self._recipe.metrics)}, {self._n_batches} batches)"
+        state, pending = self._state
+        n_batches = state.n_batches + (0 if pending is None else len(pending.buffer.stops))
+        return f"Accumulator({list(self._metrics.named)}, {n_batches} batches)"

@@ -1,49 +1,42 @@
 """Counting a row once, however often a sampler repeats it."""
 
-from hashlib import blake2b
-
 import numpy as np
 
-from .._array import (
-    Array,
-    ArrayLike,
-    arange,
-    as_array,
-    as_identifiers,
-    as_index,
-    encode_text,
-    follow,
-    is_text,
-    kind,
-    namespace,
-)
-from .._intake import Elements
+from .._array import Array, arange, as_index, namespace, place, row_sum, widen
+from .._intake import Batch, key_of
+from .._states import Arrays, entries, joined
 
 
-def element_ids(ids: ArrayLike, elements: Elements) -> tuple[Array, Array]:
-    """An int64 id for each element, and whether it is the first of its row."""
-    rows, x = elements.rows, as_array(as_identifiers(ids), "ids")
-    if is_text(x):
-        text, (codes,) = encode_text([x])
-        digests = b"".join(blake2b(item.encode(errors="surrogatepass"), digest_size=8).digest() for item in text)
-        x = np.frombuffer(digests, "<i8")[codes]
-    elif kind(x) != "int":
-        raise TypeError(f"ids has dtype {x.dtype}. Pass integers or strings, such as each row's index in the data set.")
-    x, n, length = as_index(follow(x, elements.truth, "ids", "y_pred")), rows.truth.shape[0], elements.truth.shape[0]
-    xp, per_row = namespace(x), elements.origin.per_row
-    if x.shape not in ((n,), (n, 1)) and (x.shape != rows.truth.shape or elements.truth.ndim == 2):
-        each = "" if elements.truth.ndim == 2 else ", or for each element"
-        raise ValueError(f"ids has shape {tuple(x.shape)}, but there are {n} rows. Pass one id for each row{each}.")
-    return xp.reshape(xp.broadcast_to(xp.reshape(x, (n, -1)), (n, per_row)), (-1,)), arange(length, x) % per_row == 0
+def id_columns(batch: Batch, keys: Arrays, keep: Array | None) -> Arrays:
+    """Each element's `keys`, whether it is counted, and one number that stands for its truth."""
+    truth, text, xp = batch.truth, batch.rows.text, namespace(batch.truth)
+    flat = xp.reshape(truth, (-1,))
+    flat = widen(flat) if text is None else place([float(key_of(item)) for item in text], truth)[as_index(flat)]
+    columns = xp.reshape(flat, (truth.shape[0], -1))
+    found = {"truth": row_sum(columns / place(np.arange(columns.shape[1]) * np.pi + 1, truth))}
+    return keys | found | ({} if keep is None else {"weight": keep})
 
 
-def first_occurrences(ids: Array, starts_row: Array, counted: Array | None) -> tuple[Array, Array]:
-    """The `counted` elements that lie in the first row to hold their id, in order, and their rows."""
-    xp = namespace(ids)
-    row = xp.cumulative_sum(as_index(starts_row)) - 1
-    element = arange(ids.shape[0], ids) if counted is None else xp.nonzero(counted)[0]
+def first_occurrences(chunks: tuple[Arrays, ...], has_truth: bool) -> tuple[Array, Arrays]:
+    """The counted elements that lie in the first row to hold their id, in order, and their `by` and `groups`."""
+    table = joined(chunks)
+    ids, xp = table["ids"], namespace(table["ids"])
+    row = xp.cumulative_sum(as_index(table["starts"])) - 1
+    element = xp.nonzero(table["weight"])[0] if "weight" in table else arange(ids.shape[0], ids)
     element = element[xp.argsort(ids[element], stable=True)]
-    rising = ids[element]
-    first = element[xp.searchsorted(rising, rising)]
-    element = xp.sort(element[row[element] == row[first]])
-    return element, row[element]
+    first, rows = xp.searchsorted(ids[element], ids[element]), row[element]
+    is_first = rows == rows[first]
+
+    # Each element of a repeat must equal the one in its place in the first row. Scores alone differ by rounding.
+    position = arange(element.shape[0], ids)
+    run = xp.cumulative_sum(as_index((first[1:] != first[:-1]) | (rows[1:] != rows[:-1])), include_initial=True)
+    twin, truth = first + position - xp.searchsorted(run, run), table["truth"][element]
+    differs = is_first[twin] & (xp.abs(truth - truth[twin]) > (1e-12 if has_truth else 1e-2) * xp.abs(truth))
+    if xp.any(differs):
+        raise ValueError(
+            "Rows that share an id differ in their truth, so they are not repeats of one row. ids= only removes "
+            "repeats. For the numbers of sentences, images or patients pass groups=, and for queries query=."
+        )
+    element = xp.sort(element[is_first])
+    keys = {"groups": ids[table["starts"]][row]} | {name: table[name] for name in ("by", "groups") if name in table}
+    return element, entries(keys, element)

@@ -7,41 +7,40 @@ from typing import Any
 
 from .._array import ArrayLike
 from .._intake import Rows, refuse_nan, take_in
-from .._readers import Reader, lenient
-from .._undefined import evaluate_as
+from .._states import State, read_shared
 from ..metrics._naming import Named
 from .statistics import BuiltIn, Cell, Custom, Statistic
 
 
 def read(rows: Rows, metrics: Iterable[Named], model: Any = None) -> list[Statistic]:
-    """One model's statistics, whose cells have the keys `(model, metric's name)`. Equal readers share records."""
+    """One model's statistics, whose cells have the keys `(model, metric's name)`. Equal states share records."""
     statistics: list[Statistic] = []
-    readers: set[Reader] = set()
-    shared: dict[Reader, BuiltIn] = {}
+    cells: list[Cell] = []
+    states: list[tuple[str, State]] = []
     for named in metrics:
         name, metric, options, function = named
-        if "sample_weight" in options:  # a partial's own weights win
-            options = dict(options)
-            own = rows_for(named, rows.truth, rows.prediction, options.pop("sample_weight"))
-            weighed = replace(rows, weight=own.weight, whole_weights=own.whole_weights)
-            statistics += read(weighed, [named._replace(options=options)], model)
-            continue
-        if metric is None:
+        if own := options.keys() & {"sample_weight"}:  # a partial's own weights win
+            others = {key: x for key, x in options.items() if key not in own}
+            given = rows_for(named, rows.truth, rows.prediction, options["sample_weight"])
+            weighed = replace(rows, weight=given.weight, whole_weights=given.whole_weights, weighted=given.weighted)
+            statistics += read(weighed, [named._replace(options=others)], model)
+        elif metric is None:
             _check_for_callable(rows)
             statistics.append(Custom([Cell((model, name), name)], partial(function, **options), rows))
-            continue
-        if not metric.is_scalar:
+        elif not metric.is_scalar:
             raise ValueError(
                 f"{metric.name} gives a table or a curve, but an interval needs one number. Pass a scalar metric."
             )
-        definition = metric.define(**options)
-        key = lenient(definition.state)
-        if definition.state not in readers:
-            readers.add(definition.state)
-            records = evaluate_as(metric.name, "direct", definition.state.read, replace(rows, metric=metric.name))
-            if key not in shared:
-                shared[key] = BuiltIn.of([], records)
-        shared[key].cells.append(Cell((model, name), name, metric, definition))
+        else:
+            rows = rows.with_extra({key: options.get(key) for key in metric.per_row if key not in (rows.extra or ())})
+            definition = metric.define(**options)
+            cells.append(Cell((model, name), name, metric, definition))
+            states.append((metric.name, definition.state))
+    shared: dict[int, BuiltIn] = {}
+    for cell, records in zip(cells, read_shared(rows, states), strict=True):
+        if id(records) not in shared:
+            shared[id(records)] = BuiltIn.of([], records)
+        shared[id(records)].cells.append(cell)
     return [*shared.values(), *statistics]
 
 

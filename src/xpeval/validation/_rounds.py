@@ -6,7 +6,6 @@ from .._intake import (
     Options,
     Rows,
     arrange,
-    arrange_outputs,
     as_numbers,
     class_array,
     predicted_labels,
@@ -46,7 +45,7 @@ class Moments:
 
     def record(self, _number: int, _split: Split, fit: Fit) -> None:
         rows = _beside(self.truth, fit)
-        predicted = widen(arrange_outputs(rows).prediction)
+        predicted = widen(arrange(rows, None).prediction)
         refuse_non_finite(predicted, rows.arguments[1])
         self.device, self.count, step = rows.device, self.count + 1, predicted - self.mean
         self.mean = self.mean + step / self.count

@@ -4,16 +4,17 @@ import inspect
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from math import inf, nan
 from typing import Any
 
 import numpy as np
 
 from .._array import Array, ArrayLike, as_array, device_of, follow, is_text, kind, namespace, subset
-from .._intake import as_labels, as_weights, refuse_non_finite
-from .._readers import lenient
+from .._intake import Rows, as_labels, as_weights, refuse_non_finite
+from .._states import read_shared
 from .._undefined import Mode, evaluate_as, warn
-from ..metrics._declare import Needs
+from ..metrics._declare import Definition, Needs
 from ..metrics._naming import MetricsLike, Named, resolve_many
 from ..uncertainty.statistics import one_number
 from ._labels import is_vector, read_labels
@@ -160,10 +161,14 @@ class Scorer:
 
     def of_fold(self, targets: Targets, responses: Responses, *, note: bool = True) -> dict[str, float]:
         """With `note`, a metric that is undefined here is counted, for `warn_of_undefined`."""
-        values, summaries = {}, list[tuple[Any, Any]]()
+        scored = {
+            name: responses[method]
+            for name, method in self.method.items()
+            if not _is_empty(targets.truth, targets.weight, self.metrics[name].options.get("ignore_index"))
+        }
+        values, summaries = {}, self._summaries(targets, scored, "resample")
         for name, method in self.method.items():
-            named = self.metrics[name]
-            empty = _is_empty(targets.truth, targets.weight, named.options.get("ignore_index"))
+            named, empty = self.metrics[name], name not in scored
             values[name] = nan if empty else self.value(name, targets, responses[method], "resample", summaries)
             if values[name] != values[name]:
                 if named.metric is not None and not empty:
@@ -175,7 +180,7 @@ class Scorer:
         return values
 
     def of_all(self, targets: Targets, responses: Responses, mode: Mode) -> dict[str, float]:
-        summaries: list[tuple[Any, Any]] = []
+        summaries = self._summaries(targets, {name: responses[m] for name, m in self.method.items()}, mode)
         return {name: self.value(name, targets, responses[m], mode, summaries) for name, m in self.method.items()}
 
     def warn_of_undefined(self, total: int, splits: str, advice: str = "") -> None:
@@ -183,41 +188,58 @@ class Scorer:
         for (name, outcome), count in self._undefined.items():
             warn(f"{name} is undefined on {count} of {total} {splits}, which {outcome}.{advice}")
 
+    def _arguments(self, name: str, targets: Targets, predicted: Array) -> tuple[Array, Array, dict[str, Any], Any]:
+        """The metric's truth, predictions and options, and a key that is equal for metrics with the same data."""
+        named, source = self.metrics[name], id(predicted)
+        truth, weight = targets.truth if _takes_truth(named) else None, targets.weight
+        options = named.options if weight is None else {"sample_weight": weight, **named.options}
+        options = options | {option: targets.cut(x) for option, x in per_row_options(named).items()}
+        if self._is_symmetric(named, predicted):
+            options["pos_label"] = (self.classes or ())[1]
+        if (column := self._positive_column(named, options, predicted)) is not None:
+            predicted = predicted[:, column]
+        if named.metric is None:
+            return truth, predicted, options, None
+        own, options = self._with_classes(named, self.method[name], predicted, options)
+        data = [id(options.get(option)) for option in ("sample_weight", *named.metric.per_row)]
+        return truth, own, options, (source if own is predicted else name, column, truth is None, *data)
+
+    def _summaries(self, targets: Targets, predictions: Mapping[str, Array], mode: Mode) -> dict[str, Any]:
+        """For those of these metrics that are declared: the formula, its summary and its device, by name."""
+        alike: dict[Any, tuple[Rows, dict[str, tuple[str, Definition]]]] = {}
+        for name, predicted in predictions.items():
+            if (metric := self.metrics[name].metric) is not None:
+                truth, predicted, options, key = self._arguments(name, targets, predicted)
+                if key not in alike:
+                    alike[key] = metric.take_in(truth, predicted, **options), {}
+                alike[key][1][name] = metric.name, metric.define(**options)
+        found = {}
+        for rows, own in alike.values():
+            states, summaries = [(name, definition.state) for name, definition in own.values()], {}
+            with rows.device.scope():
+                shared = evaluate_as(rows.metric, mode, partial(read_shared, rows), states)
+                for (name, (_, definition)), records in zip(own.items(), shared, strict=True):
+                    if id(records) not in summaries:
+                        summaries[id(records)] = records.summary()
+                    found[name] = definition.formula, summaries[id(records)], rows.device
+        return found
+
     def value(
         self,
         name: str,
         targets: Targets,
         predicted: Array,
         mode: Mode = "quiet",
-        summaries: list[tuple[Any, Any]] | None = None,
+        summaries: dict[str, Any] | None = None,
     ) -> float:
-        """Metrics that read the same predictions in the same way share a summary, through `summaries`."""
-        named, method = self.metrics[name], self.method[name]
-        truth, weight = targets.truth if _takes_truth(named) else None, targets.weight
-        options = named.options if weight is None else {"sample_weight": weight, **named.options}
-        options = options | {option: targets.cut(x) for option, x in per_row_options(named).items()}
-        if self._is_symmetric(named, predicted):
-            options["pos_label"] = (self.classes or ())[1]
-        metric, source = named.metric, id(predicted)
-        if (column := self._positive_column(named, options, predicted)) is not None:
-            predicted = predicted[:, column]
-        if metric is None:
-            arguments = _as_one_kind(truth, predicted, options)
+        named = self.metrics[name]
+        if named.metric is None:
+            arguments = _as_one_kind(*self._arguments(name, targets, predicted)[:3])
             value = evaluate_as(name, mode, lambda given: named.function(*given[:2], **given[2]), arguments)
         else:
-            predicted, options = self._with_classes(named, method, predicted, options)
-            options = dict(options)
-            weight = options.pop("sample_weight", None)
-            definition = metric.define(**options)
-            rows, summaries = metric.take_in(truth, predicted, weight), [] if summaries is None else summaries
-            reader = lenient(definition.state) if predicted.ndim == 1 else definition.state
-            key = source, column, id(weight), reader
-            with rows.device.scope():
-                summary = next((known for other, known in summaries if other == key), None)
-                if summary is None:
-                    summary = evaluate_as(metric.name, mode, lambda rows: reader.read(rows).summary(), rows)
-                    summaries.append((key, summary))
-                value = evaluate_as(metric.name, mode, definition.formula, summary)
+            formula, summary, device = (summaries or self._summaries(targets, {name: predicted}, mode))[name]
+            with device.scope():
+                value = evaluate_as(named.metric.name, mode, formula, summary)
         if (number := one_number(value)) is None:
             raise ValueError(
                 f"{name} does not give one number here, which a fold's score must be. Pass a scalar metric, with an "

@@ -18,7 +18,7 @@ Encoded = tuple[np.ndarray, list[Array]]
 
 def survey(labels: Sequence[Array], *others: Array) -> list[tuple[float, float]]:
     """The `extent` of each array on one device, for a single wait. That of `labels` is NaN unless they are whole."""
-    xp = namespace(labels[0])
+    xp = namespace([*labels, *others][0])
     arrays = [*(xp.where(x == xp.floor(x), x, xp.nan) if kind(x) == "float" else x for x in labels), *others]
     arrays = [xp.astype(x, xp.int8) if kind(x) == "bool" else x for x in arrays]
     ends = to_host(xp.stack([widen(end(x)) for x in arrays for end in (xp.min, xp.max)])).reshape(-1, 2).tolist()

@@ -1,0 +1,242 @@
+"""Labels as codes, where the classes are known beforehand. No value on a device is read."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from .._array import (
+    EXACT_FLOATS,
+    MISSING_TEXT,
+    Array,
+    as_index,
+    encode,
+    kind,
+    namespace,
+    on_host,
+    place,
+    to_host,
+    widen,
+)
+from .batch import Batch
+from .checks import listing
+from .columns import declared_columns
+from .faults import FINITE, NOT_NAN, count_true
+from .labels import class_array, stand_in
+from .options import Label, Options, Positive
+
+ClassUse = Literal["none", "listed", "all", "binary", "one"]
+"""What a metric must know of the classes: nothing, those in `labels=`, all, the two, or one against the rest."""
+
+
+@dataclass(frozen=True)
+class Classes:
+    """The labels that codes 0, 1, ... stand for."""
+
+    labels: np.ndarray | None
+    """None if any label will do, as its own code."""
+    declared: bool = False
+    """Whether the user said so, and results therefore list each."""
+    n_listed: int | None = None
+    """If any label is valid: how many are listed. Two more codes stand for the rest, so that they can differ."""
+    rivals: Literal["any", "usual"] | None = None
+    """For binary data, whose code 1 is the positive class. Code 0 is the first other label, or the first 0 or -1."""
+    negative: Array | None = None
+    """Whether that label is known yet, and its value, on the device. Text is 0 here, and is put in `labels`."""
+    votes: Array | None = None
+    """How many true labels have been that negative one, and how many another that could have been."""
+
+    def known(self) -> np.ndarray:
+        """`labels`, with the negative one as it has turned out. This waits for the device."""
+        assert self.labels is not None
+        if self.negative is None or self.labels.dtype.kind == "O":
+            return self.labels
+        seen, negative = to_host(self.negative).tolist()
+        return class_array([negative, self.labels.tolist()[1]]) if seen else self.labels
+
+    def merge(self, other: "Classes") -> "Classes":
+        learnt = [part for part in (self, other) if part.negative is not None and part.negative[0]]
+        if len(learnt) == 2 and self.known()[0] != other.known()[0]:
+            raise ValueError(
+                f"The parts hold different labels, {listing(self.known())} and {listing(other.known())}, "
+                "but the metrics are binary. Accumulate the same two classes in each."
+            )
+        return replace([*learnt, self][0], votes=self.votes)._vote(other.votes)
+
+    def _vote(self, votes: Array | None) -> "Classes":
+        return self if votes is None else replace(self, votes=votes if self.votes is None else self.votes + votes)
+
+    def is_outvoted(self) -> bool:
+        """Whether the label that was taken as the negative one may have been a stray."""
+        if self.votes is None or self.labels is None:
+            return False
+        negatives, rivals = to_host(self.votes).tolist()
+        is_usual = self.labels.dtype.kind != "O" and self.known()[0] == self.labels[0]
+        return rivals > negatives or (rivals == negatives > 0 and not is_usual)
+
+
+def settle_classes(batch: Batch, options: Options, uses: Collection[ClassUse], n: int | None) -> Classes:
+    """The classes of a stream, from the shapes and the options of its first batch. `n` is `num_classes`."""
+    rows, labels, by_class = batch.rows, options.labels, batch.scores and batch.scores.view
+    by_class = batch.one_hot if by_class is None else by_class
+    if by_class is not None or batch.truth.ndim == 2:
+        width = batch.truth.shape[1] if by_class is None else by_class.shape[-1]
+        if n not in (None, width, 2 if by_class is None else None):
+            raise ValueError(f"num_classes={n}, but the batch has {width} columns. Pass that, or leave it out.")
+        if by_class is None:
+            return Classes(np.arange(2))
+        if (columns := declared_columns(batch, width, options)) is not None or rows.text is None:
+            return Classes(np.arange(width) if columns is None else columns, declared=True)
+    else:
+        is_text, has_two = rows.text is not None, "binary" in uses
+        binary = n <= 2 if n is not None else has_two or "one" in uses
+        numbered = n is not None and not is_text and all(label in range(n) for label in labels or ())
+        if labels is not None and not numbered and len(labels) > binary:
+            if not {*uses} <= {"none", "listed"}:
+                return Classes(class_array(labels))
+            unused = ["\0a", "\0b"] if isinstance(labels[0], str) else [max(labels) + 1, max(labels) + 2]
+            return Classes(class_array([*labels, *unused]), n_listed=len(labels))
+        if n is not None and not binary and has_two:
+            raise ValueError(
+                f"num_classes={n}, but a metric is binary here. Leave it out, or pass an average or class scores."
+            )
+        if binary and (not is_text or isinstance(options.pos_label, str) or has_two):
+            return _binary(batch, options, declared=n == 2)
+        if numbered:
+            return Classes(np.arange(n or 0), declared=True)
+        if {*uses} == {"none"}:
+            return Classes(None)
+        if rows.levels is not None and all(isinstance(level, str | int) for level in rows.levels.values):
+            return Classes(class_array(rows.levels.values))
+    mend = "labels= with every class, in the order of any score columns"
+    raise ValueError(
+        "The shapes of this batch do not show what the classes are, and update does not read values. Give the "
+        f"Accumulator {mend if rows.text is not None else 'num_classes= for labels 0, 1, 2 and so on, or ' + mend}."
+    )
+
+
+def _binary(batch: Batch, options: Options, declared: bool) -> Classes:
+    is_text, conventional = batch.rows.text is not None, isinstance(options.pos_label, Positive)
+    positive = 1 if conventional else options.pos_label
+    if is_text != isinstance(positive, str):
+        raise ValueError(
+            f"{batch.rows.arguments[0]} holds {'strings' if is_text else 'numbers'}, so the Accumulator needs "
+            "pos_label= as the one that is the positive class."
+        )
+    return Classes(class_array([stand_in(positive), positive]), declared, rivals="usual" if conventional else "any")
+
+
+def known_codes(batch: Batch, x: Array, is_truth: bool) -> Array:
+    """The code of each label in `x`. One without is a fault, and gets any. `batch.classes` learns from them."""
+    if (key := ("codes", id(x))) not in batch.known:
+        codes = _as_they_stand(batch, x, is_truth)
+        batch.known[key] = x, _checked_codes(batch, x, is_truth) if codes is None else codes
+    return batch.known[key][1]
+
+
+def _is_numbered(labels: np.ndarray) -> bool:
+    return labels.dtype.kind != "O" and labels[0] == 0 and bool(np.all(labels[1:] - labels[:-1] == 1))
+
+
+def _as_they_stand(batch: Batch, x: Array, is_truth: bool) -> Array | None:
+    """`x` as codes, if that is what it holds. On the host, that takes one quick pass to see."""
+    classes = batch.classes
+    assert classes is not None
+    if classes.labels is None or batch.rows.text is not None:
+        return x if batch.rows.text is None and kind(x) != "float" else None
+    if not on_host(x) or (batch.flags and batch.flags.counted is not None) or not _is_numbered(classes.known()):
+        return None
+    encoded = encode([x])
+    if encoded is None or encoded[0][0] < 0 or encoded[0][-1] >= len(classes.labels):
+        return None
+    codes = encoded[1][0] if encoded[0][-1] == len(encoded[0]) - 1 else as_index(x)
+    if classes.rivals and (zeros := codes.size - np.count_nonzero(codes)):
+        batch.classes = replace(classes, negative=np.array([1, 0]))._vote(np.array([zeros, 0]) if is_truth else None)
+    return codes
+
+
+def _checked_codes(batch: Batch, x: Array, is_truth: bool) -> Array:
+    assert batch.classes is not None
+    xp, name, is_text = namespace(x), batch.rows.arguments[not is_truth], batch.rows.text is not None
+    batch.require(x, FINITE if is_truth else NOT_NAN, name)
+    numbers, valid = _numbers(batch, x)
+    classes, codes, labels = batch.classes, numbers, batch.classes.labels
+    if labels is not None:
+        if classes.rivals:
+            codes, found = _binary_codes(batch, numbers, valid, is_truth)
+        else:
+            codes, found = _look_up(numbers, np.arange(len(labels)) if is_text else labels, classes.n_listed)
+        if classes.n_listed is None:
+            valid = found if valid is None else found & valid
+        else:
+            truth = numbers if is_truth else _numbers(batch, batch.truth)[0]
+            codes = xp.where(found, codes, classes.n_listed + as_index(numbers != truth))
+    if valid is not None:
+        fault = "a label out of range, or a missing one" if is_truth else "a score, or a missing or unknown label"
+        advice = "" if is_truth else " Pass threshold= for scores."
+        batch.refuse(~valid, f"{name} holds {fault}.{advice}{_described(classes, batch)}")
+    return codes
+
+
+def _described(classes: Classes, batch: Batch) -> str:
+    if classes.labels is None:
+        return ""
+    if batch.truth.ndim == 2:
+        return " Each label is 0 or 1. Pass multilabel=False to score the columns element by element."
+    if classes.rivals:
+        return f" There are two classes, and {classes.labels.tolist()[1]!r} is positive; pos_label= sets that."
+    known = listing(classes.labels[: classes.n_listed])
+    return f" The classes are {known}; num_classes=, labels= and ignore_index= set them."
+
+
+def _numbers(batch: Batch, x: Array) -> tuple[Array, Array | None]:
+    """Labels as int64, and where those are valid, or None for everywhere. Known text gets its code."""
+    classes, text, xp = batch.classes, batch.rows.text, namespace(x)
+    assert classes is not None
+    if text is None:
+        if kind(x) != "float":
+            return as_index(x), None
+        x = widen(x)
+        is_whole = (x == xp.floor(x)) & (xp.abs(x) <= float(EXACT_FLOATS))
+        return as_index(xp.where(is_whole, x, 0.0)), is_whole
+    labels: Sequence[Label] = [] if classes.labels is None else classes.labels.tolist()
+    if classes.rivals and classes.negative is None:
+        others = [item for item in text if item not in (labels[1], MISSING_TEXT, batch.known.get("ignore_index"))]
+        labels = [*others[:1], labels[1]] if others else [None, labels[1]]
+        if others:
+            batch.classes = replace(classes, labels=class_array(labels), negative=place([1, 0], x))
+    index = {MISSING_TEXT: -1} | {label: code for code, label in enumerate(labels)}
+    numbers = place([index.get(item, len(labels) + i) for i, item in enumerate(text)], x)[as_index(x)]
+    return numbers, numbers >= 0
+
+
+def _look_up(numbers: Array, labels: np.ndarray, n_listed: int | None) -> tuple[Array, Array]:
+    """The code of each whole number, and whether it has one."""
+    if _is_numbered(labels := labels[:n_listed]):
+        return numbers, (numbers >= 0) & (numbers < len(labels))
+    order = np.argsort(labels)
+    rising = place(labels[order].astype(np.int64), numbers)
+    at = namespace(numbers).searchsorted(rising[:-1], numbers)
+    return place(order, numbers)[at], rising[at] == numbers
+
+
+def _binary_codes(batch: Batch, numbers: Array, valid: Array | None, is_truth: bool) -> tuple[Array, Array]:
+    """The negative label is the usual one if that occurs, and otherwise the first other one."""
+    classes, xp = batch.classes, namespace(numbers)
+    assert classes is not None
+    assert classes.labels is not None
+    usual, positive = (0, 1) if batch.rows.text is not None else map(int, classes.labels)
+    is_positive, negative = numbers == positive, classes.negative
+    possible = ~is_positive if classes.rivals == "any" else (numbers == 0) | (numbers == -1)
+    for mask in (valid, batch.flags and batch.flags.counted):
+        possible = possible if mask is None else possible & mask
+    if batch.rows.text is None and not (negative is not None and on_host(negative) and negative[0]):
+        merit = xp.astype(possible, xp.int8) + xp.astype(possible & (numbers == usual), xp.int8)
+        at = xp.reshape(xp.argmax(merit), (1,))
+        first = xp.concat([as_index(possible[at]), numbers[at]])
+        negative = first if negative is None else xp.where(negative[0] > 0, negative, first)
+    is_negative = possible if negative is None else possible & (numbers == negative[1])
+    votes = xp.concat([count_true(is_negative), count_true(possible & ~is_negative)]) if is_truth else None
+    batch.classes = replace(classes, negative=negative)._vote(votes)
+    return xp.astype(is_positive, xp.int8), is_positive | is_negative

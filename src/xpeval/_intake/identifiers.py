@@ -1,0 +1,67 @@
+"""Labels such as ids, groups and queries as int64 keys, which agree between batches and between machines."""
+
+import json
+from datetime import date, datetime
+from functools import lru_cache
+from hashlib import blake2b
+from typing import Any
+
+import numpy as np
+
+from .._array import Array, ArrayLike, as_array, as_identifiers, as_index, encode_text, is_text, kind, on_host
+from .checks import refuse_non_finite
+from .keys import as_keys
+
+
+def plain_label(label: Any) -> Any:
+    """As JSON can hold it. A label of a type other than those below is known by its text."""
+    if isinstance(label, np.datetime64):
+        label = label.astype("datetime64[us]")
+    if isinstance(label, np.generic):
+        label = label.item()
+    if isinstance(label, tuple):
+        return [plain_label(part) for part in label]
+    if isinstance(label, date):
+        return {"datetime" if isinstance(label, datetime) else "date": label.isoformat()}
+    return label if isinstance(label, str | int | float | None) else str(label)
+
+
+def label_of(plain: Any) -> Any:
+    """The reverse of `plain_label`."""
+    if isinstance(plain, dict):
+        return datetime.fromisoformat(plain["datetime"]) if "datetime" in plain else date.fromisoformat(plain["date"])
+    return tuple(map(label_of, plain)) if isinstance(plain, list) else plain
+
+
+@lru_cache(2**12)
+def _hashed(text: str) -> int:
+    return int.from_bytes(blake2b(text.encode(errors="surrogatepass"), digest_size=8).digest(), "little", signed=True)
+
+
+def key_of(label: Any) -> int:
+    """A whole number is its own key, and any other label's is a 64-bit hash."""
+    plain = label if type(label) is str else plain_label(label)
+    if isinstance(plain, int) or (isinstance(plain, float) and plain.is_integer() and abs(plain) < 2**63):
+        return int(plain)
+    return _hashed(plain if isinstance(plain, str) else json.dumps(plain))
+
+
+def as_key_array(data: ArrayLike, name: str) -> tuple[Array, dict[int, Any]]:
+    """A key for each entry, and the labels of those keys that are not plain integers. No device is waited for."""
+    data, labels = (as_identifiers(data), None) if hasattr(type(data), "is_cuda") else as_keys(data, name)
+    x = as_array(data, name)
+    if labels is None:
+        if kind(x) == "int":
+            return as_index(x), {}
+        if kind(x) == "bool":
+            return as_index(x), {0: False, 1: True}
+        if not on_host(x):
+            raise TypeError(f"{name} has dtype {x.dtype}. On a device, pass integers.")
+        if is_text(x):
+            distinct, (x,) = encode_text([x])
+        else:
+            refuse_non_finite(np.atleast_1d(x), name)
+            distinct, x = np.unique(x, return_inverse=True)
+        labels = [int(v) if isinstance(v, float) and v.is_integer() else v for v in distinct.tolist()]
+    keys = [key_of(label) for label in labels]
+    return np.array(keys, np.int64)[x], dict(zip(keys, labels, strict=True))

@@ -1,0 +1,32 @@
+"""Lists of class labels, on the host."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from .checks import listing
+from .options import Label
+
+
+def class_array(labels: Sequence[Label] | np.ndarray) -> np.ndarray:
+    return np.asarray(labels, dtype=object if isinstance(labels[0], str) else None)
+
+
+def positions(labels: Sequence[Label] | np.ndarray, classes: np.ndarray, absent: int) -> np.ndarray:
+    """Where each label is in `classes`."""
+    if isinstance(labels[0], str) != isinstance(classes[0], str):
+        raise TypeError(
+            f"The labels {listing(labels)} and {listing(classes)} cannot match: some are strings and some are "
+            "numbers. Pass labels= in the same form as the data."
+        )
+    if classes.dtype.kind == "O" or len(labels) + len(classes) < 256:
+        index = {label: i for i, label in enumerate(classes.tolist())}
+        return np.array([index.get(label, absent) for label in labels], np.int64)
+    order = classes.argsort(stable=True)
+    found = order[classes.searchsorted(labels, sorter=order).clip(max=len(classes) - 1)]
+    return np.where(classes[found] == labels, found, absent)
+
+
+def stand_in(positive: Label) -> Label:
+    """A label for the negative class, where the truth has no example of it."""
+    return f"not {positive}" if isinstance(positive, str) else 1 if positive == 0 else 0

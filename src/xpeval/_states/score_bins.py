@@ -1,0 +1,86 @@
+"""Bins of scores: a tally of the distinct ones, or of neighbours merged until `max_bins` are left."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._array import EXACT_FLOATS, Array, arange, as_index, gather, kind, namespace, place, sort_by, steps, tally, widen
+
+_KEY_BITS = 52
+
+
+class ScoreBins(NamedTuple):
+    """Bins of scores that do not overlap, `(sweeps, bins)`. Bins without weight are padding."""
+
+    score: Array
+    """The least in the bin."""
+    positive: Array
+    negative: Array
+    mixed: Array
+    """Whether the bin holds more than one distinct score."""
+    shift: Array
+    """`(sweeps, 1)`: 0 if each score has its own bin, and otherwise 1 more than the bits dropped from `_key`."""
+
+    @classmethod
+    def of(cls, score: Array, positive: Array, negative: Array) -> "ScoreBins":
+        xp = namespace(score)
+        wide = widen(score)
+        mixed = xp.abs(wide) >= float(EXACT_FLOATS) if kind(score) == "int" else xp.zeros_like(wide, dtype=xp.bool)
+        return cls(wide, widen(positive), widen(negative), mixed, 0 * as_index(mixed[:, :1]))
+
+    @classmethod
+    def of_sorted(cls, scores: Array, signed_weight: Array) -> "ScoreBins":
+        table = steps(scores, signed_weight).table()
+        return cls.of(table.thresholds, table.tp[:, 1:] - table.tp[:, :-1], table.fp[:, 1:] - table.fp[:, :-1])
+
+
+def _key(score: Array) -> Array:
+    """Rising integers on a scale that is like the logit between 0 and 1, and logarithmic outside."""
+    xp = namespace(score)
+    warped = xp.asinh(score * 2.0**14) + xp.asinh((score - 1) * 2.0**14)
+    return as_index(xp.floor(xp.clip(warped, -1500.0, 1500.0) * 2.0**40)) + 2 ** (_KEY_BITS - 1)
+
+
+def condense(parts: list[ScoreBins], max_bins: int) -> ScoreBins:
+    """Join bins, dropping as few bits of the key as leaves `max_bins` bins. No shape depends on a value.
+
+    The bins depend only on the set of all the scores, and not on how those were batched or merged.
+    """
+    xp = namespace(parts[0].score)
+    score, positive, negative, mixed, shifts = (xp.concat(arrays, axis=1) for arrays in zip(*parts, strict=True))
+    live = positive + negative > 0
+    score = xp.where(live, score, xp.max(xp.where(live, score, -xp.inf), axis=1, keepdims=True))
+    n = score.shape[1]
+    score, order = sort_by(score, xp.broadcast_to(arange(n, score), score.shape))
+
+    # Neighbours stay apart until the shift passes the level at which they differ.
+    key, powers = _key(score), place(2 ** np.arange(_KEY_BITS + 1), score)
+    level = xp.searchsorted(powers, xp.reshape(key[:, 1:] ^ key[:, :-1], (-1,)), side="right")
+    level = xp.where(score[:, 1:] != score[:, :-1], xp.reshape(level, (score.shape[0], n - 1)) + 1, 0)
+    shift = xp.max(shifts, axis=1, keepdims=True)
+    if n > max_bins:
+        apart = n - 1 - xp.cumulative_sum(tally((level.T,), (_KEY_BITS + 3,)), axis=1)
+        shift = xp.maximum(shift, xp.sum(as_index(apart >= max_bins), axis=1, keepdims=True))
+    index = xp.cumulative_sum(as_index(level > shift), axis=1, include_initial=True).T
+
+    def by_bin(x: Array | None) -> Array:
+        return tally((index,), (min(n, max_bins),), None if x is None else widen(gather(x, order)).T)
+
+    sizes = by_bin(None)
+    last = xp.cumulative_sum(sizes, axis=1) - 1
+    least = gather(score, xp.minimum(last - sizes + 1, last))
+    return ScoreBins(
+        least, by_bin(positive), by_bin(negative), (by_bin(mixed) > 0) | (least != gather(score, last)), shift
+    )
+
+
+def stack(parts: list[ScoreBins]) -> ScoreBins:
+    """Bins of different sweeps as one, padded to the longest."""
+    xp, length = namespace(parts[0].score), max(part.score.shape[1] for part in parts)
+
+    def padded(x: Array) -> Array:
+        return xp.concat([x, xp.zeros((x.shape[0], length - x.shape[1]), dtype=x.dtype, device=x.device)], axis=1)
+
+    *bins, shifts = zip(*parts, strict=True)
+    score, positive, negative, mixed = (xp.concat([padded(x) for x in arrays]) for arrays in bins)
+    return ScoreBins(score, positive, negative, mixed, xp.concat(shifts))

@@ -1,0 +1,143 @@
+"""Small batches that are like the last one wait in a buffer, and are then read as one."""
+
+from dataclasses import replace
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from .._array import (
+    Array,
+    ArrayLike,
+    MissingValueError,
+    as_array,
+    as_index,
+    block_size,
+    buffer_for,
+    on_host,
+    place,
+    widen,
+)
+from .._intake import Batch, ClassScores
+from .._states import Arrays
+from .members import MetricSet
+from .stream import extended
+from .streams import Arrived, Streams
+
+
+def flattened(new: Arrived, metrics: MetricSet) -> Arrays | None:
+    """A batch as arrays with an entry for each element. None if it must be read at once."""
+    first, *others = new.batches.values()
+    nested, view = first.origin.per_row > 1, first.prediction if first.scores is None else first.scores.view
+    if (
+        first.grid is not None
+        or metrics.needs_whole_rows
+        or (nested and (others or (new.keys.keys() - {"ids"} and not on_host(view))))
+    ):
+        return None
+    if others and any(
+        x.origin.per_row > 1 or x.truth.shape != first.truth.shape or x.one_hot is not first.one_hot for x in others
+    ):
+        return None
+    if nested and first.scores is not None:
+        if prod(view.shape) > block_size(view) // 8:
+            return None
+        view = first.scores.matrix()
+    arrays = {"truth": first.truth, "prediction": view, "sample_weight": first.weight, "one_hot": first.one_hot}
+    arrays |= (first.extra or {}) | (new.keys_for(first, by_element=True) if new.keys else {})
+    return {name: x for name, x in arrays.items() if x is not None}
+
+
+def signature(new: Arrived, arrays: Arrays) -> Any:
+    """Batches for which this is equal pass the same checks of shapes and types."""
+    rows, batch = new.rows, next(iter(new.batches.values()))
+    shapes = [(name, type(x), x.device, x.dtype, x.shape[1:]) for name, x in arrays.items()]
+    text = rows.text is None, rows.predicts_text, rows.columns, rows.levels
+    return shapes, text, rows.whole_weights, rows.has_truth, rows.device.tensors, batch.origin.per_row > 1
+
+
+class Pending:
+    """Adding a batch is one step, which a failure cannot leave half done."""
+
+    __slots__ = ("_extra", "_kinds", "_names", "_outline", "_rows", "_text", "buffer", "signature")
+
+    def __init__(self, new: Arrived, arrays: Arrays, last: "Pending | None") -> None:
+        """`last` has been flushed."""
+        self.signature, self._names = signature(new, arrays), [*arrays]
+        self.buffer = last.buffer if last and last.signature == self.signature else buffer_for([*arrays.values()])
+        self._rows = replace(new.rows, truth=None, prediction=None, weight=None, extra=None, text=None)
+        self._rows.device, self._extra = new.rows.device.emptied(), [*(new.rows.extra or ())]
+        self._text: dict[str, int] = {}
+        self._kinds: Any = None
+        self._outline: Any = None
+
+    def emptied(self) -> "Pending":
+        twin = Pending.__new__(Pending)
+        for name in self.__slots__:
+            setattr(twin, name, getattr(self, name))
+        twin.buffer, twin._text = self.buffer.emptied(), {}
+        return twin
+
+    def remember(self, given: tuple[ArrayLike, ...], new: Arrived, arrays: Arrays) -> None:
+        """Let arguments like `given` skip the intake, if all that did was to convert them."""
+        self._kinds = None
+        if new.rows.text is not None or not all(
+            x is None or type(x) is list or hasattr(x, "__dlpack__") for x in given
+        ):
+            return
+        raw = _raw(given)
+        outline = [(x.shape, x.device, x.dtype) for x in raw]
+        if given[2] is not None:
+            raw[2] = widen(raw[2])
+        if [(x.shape, x.device, x.dtype) for x in raw] == [(x.shape, x.device, x.dtype) for x in arrays.values()]:
+            self._outline, self._kinds = outline, tuple(map(type, given))
+
+    def add_like(self, given: tuple[ArrayLike, ...]) -> bool:
+        """Add `(y_true, y_pred, sample_weight, by, groups)` if they are like those remembered, and there is room."""
+        if tuple(map(type, given)) != self._kinds:
+            return False
+        try:
+            arrays = _raw(given)
+        except (MissingValueError, TypeError):
+            return False
+        if [(x.shape, x.device, x.dtype) for x in arrays] != self._outline:
+            return False
+        if given[2] is not None:
+            arrays[2] = widen(arrays[2])
+        return self.buffer.add(arrays)
+
+    def add(self, new: Arrived, arrays: Arrays) -> bool:
+        """False if there is no room."""
+        if new.rows.text is not None:
+            codes = np.array([self._text.setdefault(item, len(self._text)) for item in new.rows.text])
+            coded = ("truth", "prediction")[: 1 + new.rows.predicts_text]
+            arrays = arrays | {name: _looked_up(codes, arrays[name]) for name in coded}
+        return self.buffer.add([*arrays.values()])
+
+    def flushed(self, state: Streams, metrics: MetricSet) -> Streams:
+        """`state`, with these batches."""
+        stops = self.buffer.stops
+        if not stops:
+            return state
+        keys, streams = dict(zip(self._names, self.buffer.joined(), strict=True)), {}
+        truth, prediction, weight, one_hot = (
+            keys.pop(name, None) for name in ("truth", "prediction", "sample_weight", "one_hot")
+        )
+        extra = {name: keys.pop(name) for name in self._extra} or None
+        text = np.array([*self._text], object) if self._text else None
+        rows = replace(self._rows, truth=truth, prediction=prediction, weight=weight, text=text)
+        with rows.device.scope():
+            for name, stream in state.streams.items():
+                held = (None, ClassScores(prediction)) if stream.layout.has_scores else (prediction, None)
+                batch = Batch(rows, truth, *held, weight, extra=extra, one_hot=one_hot)
+                arguments = metrics.by_stream[name], metrics, batch, keys, stops, state.n_batches, self.buffer.is_reused
+                streams[name] = extended(stream, *arguments)
+        return state._replace(streams=streams, n_batches=state.n_batches + len(stops))
+
+
+def _raw(given: tuple[ArrayLike, ...]) -> list[Array]:
+    return [as_array(x, "y") for x in given if x is not None]
+
+
+def _looked_up(table: np.ndarray, codes: Array) -> Array:
+    return table[codes] if on_host(codes) else place(table, codes)[as_index(codes)]

@@ -1,0 +1,116 @@
+"""All that an accumulator has read. Nothing in it is changed in place, so each step is made whole or not at all."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._array import Array, ArrayLike, Device, arange, declared_levels, follow, namespace
+from .._intake import Batch, Rows, as_key_array, key_of, refuse_misaligned, take_in
+from .._states import Arrays
+from .members import MetricSet
+from .stream import Stream, extended
+
+KEYS = ("ids", "by", "groups")
+
+
+class Arrived(NamedTuple):
+    """One batch, as each stream reads it."""
+
+    rows: Rows
+    batches: dict[str, Batch]
+    keys: Arrays
+    """Those of `KEYS` that came, in the shape that they came in."""
+    names: dict[int, Any]
+    levels: tuple[Any, ...]
+
+    def keys_for(self, batch: Batch, by_element: bool = False) -> Arrays:
+        """With an entry for each row if they all have, and otherwise for each element."""
+        n, length, xp = self.rows.truth.shape[0], batch.truth.shape[0], namespace(batch.truth)
+        for name, x in self.keys.items():
+            if x.shape not in ((n,), (n, 1)) and (x.shape != self.rows.truth.shape or batch.truth.ndim > 1):
+                each = "" if batch.truth.ndim > 1 else ", or for each element"
+                raise ValueError(f"{name} has shape {tuple(x.shape)}, but there are {n} rows. Pass one a row{each}.")
+        columns = {name: xp.reshape(x, (n, -1)) for name, x in self.keys.items()}
+        width = (
+            length // n if by_element or "ids" in columns else max((x.shape[1] for x in columns.values()), default=1)
+        )
+        keys = {name: xp.reshape(xp.broadcast_to(x, (n, width)), (-1,)) for name, x in columns.items()}
+        return keys | {"starts": arange(length, batch.truth) % width == 0} if "ids" in keys else keys
+
+
+class Streams(NamedTuple):
+    streams: dict[str, Stream]
+    n_batches: int = 0
+    device: Device | None = None
+    names: dict[int, Any] = {}  # noqa: RUF012 (never changed)
+    """The label of each subgroup whose key is not that label itself."""
+    levels: tuple[Any, ...] = ()
+    """The order of the subgroups, if that was declared."""
+
+    @property
+    def where(self) -> Device:
+        return self.device or Device(np.zeros(1))
+
+    def arrive(self, metrics: MetricSet, y_true: ArrayLike, y_pred: ArrayLike, per_row: Mapping[str, Array]) -> Arrived:
+        """Convert and arrange a batch. `per_row` holds the other arguments of `update` that came."""
+        extra = {name: x for name, x in per_row.items() if name not in (*KEYS, "sample_weight")}
+        if unknown := extra.keys() - {name for member in metrics.members.values() for name in member.metric.per_row}:
+            raise TypeError(f"No metric here takes {min(unknown)}= in update. Check its spelling, or leave it out.")
+        rows = take_in(y_true, y_pred, per_row.get("sample_weight"), ("y_true", "y_pred"), "Accumulator", False, extra)
+        rows.zero_based, keys, names, levels, batches = True, {}, {}, None, {}
+        if 0 in rows.truth.shape:
+            return Arrived(rows, {}, {}, {}, ())
+        if given := {name: per_row[name] for name in KEYS if name in per_row}:
+            refuse_misaligned({"y_true": y_true, "y_pred": y_pred} | given)
+            for name, data in given.items():
+                x, labels = as_key_array(data, name)
+                keys[name] = follow(x, rows.prediction, name, "y_pred")
+                if name == "by":
+                    names, levels = labels, declared_levels(data)
+        for name, members in metrics.by_stream.items():
+            earlier = self.streams[name].layout.class_axis if name in self.streams else None
+            batches[name] = members[0].definition.state.arrange(rows, earlier)
+        return Arrived(rows, batches, keys, names, levels.values if levels else ())
+
+    def named(self, names: dict[int, Any], levels: tuple[Any, ...]) -> "Streams":
+        if names.keys() <= self.names.keys() and (self.levels or not levels):
+            return self
+        return self._replace(names=names | self.names, levels=self.levels or levels)
+
+    def plus(self, metrics: MetricSet, new: Arrived) -> "Streams":
+        """With one more batch, which is on this device."""
+        streams = dict(self.streams)
+        with new.rows.device.scope():
+            for name, batch in new.batches.items():
+                members, keys, stops = metrics.by_stream[name], new.keys_for(batch), [batch.truth.shape[0]]
+                streams[name] = extended(streams.get(name), members, metrics, batch, keys, stops, self.n_batches)
+        device = new.rows.device.emptied() if new.batches else self.device
+        return self._replace(streams=streams, n_batches=self.n_batches + 1, device=device).named(*new[3:])
+
+    def merge(self, other: "Streams", offset: int | None = None) -> "Streams":
+        """`other` is on this device. Its batches are numbered from `offset`, or else after these."""
+        streams, offset = dict(self.streams), self.n_batches if offset is None else offset
+        with other.where.scope():
+            for name, theirs in other.streams.items():
+                if (ours := streams.get(name)) is None:
+                    streams[name] = theirs._replace(faults=theirs.faults.later_by(offset))
+                    continue
+                ours.layout.merge(theirs.layout, "The other state")
+                classes = ours.classes and theirs.classes and ours.classes.merge(theirs.classes)
+                streams[name] = ours.merge(theirs, offset, classes, "The other state", may_wait=True)
+        both = self._replace(streams=streams, n_batches=self.n_batches + other.n_batches)
+        return both._replace(device=self.device or other.device).named(other.names, other.levels)
+
+    def compacted(self) -> "Streams":
+        with self.where.scope():
+            return self._replace(streams={name: stream.compacted() for name, stream in self.streams.items()})
+
+    def in_order(self, keys: list[int]) -> dict[int, Any]:
+        """The labels of these subgroups, in their declared order, or else sorted."""
+        rank, labels = (
+            {key_of(level): i for i, level in enumerate(self.levels)},
+            {k: self.names.get(k, k) for k in keys},
+        )
+        is_mixed = len({type(label) for label in labels.values()} - {int, float, bool}) > 1
+        return dict(sorted(labels.items(), key=lambda x: (rank.get(x[0], len(rank)), str(x[1]) if is_mixed else x[1])))
