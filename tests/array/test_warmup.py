@@ -115,3 +115,20 @@ def test_a_wrong_setting_is_refused(monkeypatch):
     monkeypatch.setattr(warmup, "_due", set())
     with pytest.raises(ValueError, match="XPEVAL_COMPILE='yes'"):
         xe.mean_squared_error(np.zeros(10_000), np.zeros(10_000))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int32", "uint32", "float16"])
+@pytest.mark.parametrize("n_threads", [1, 3, 8])
+def test_flags_stay_with_their_values(dtype, n_threads, same_bits, rng, monkeypatch):
+    monkeypatch.setattr("xpeval._array.cpu.sort.IN_CACHE", 100)
+    monkeypatch.setattr("xpeval._array.cpu.flagged.thread_count", lambda: n_threads)
+    words = rng.integers(0, 2**32, 5 * N, np.uint32).view(dtype)
+    x = np.concatenate([words[words == words], np.array([0.0, -0.0, 1] * 9).astype(dtype)])
+    flags = rng.random(x.size) < 0.4
+
+    def sides():
+        ordered, carried = ax.sort_by(x, flags, descending=True)
+        return ordered, ordered[carried]
+
+    for ours, theirs in zip(same_bits(sides), (x, x[flags]), strict=True):
+        np.testing.assert_array_equal(ours, np.sort(theirs)[::-1])

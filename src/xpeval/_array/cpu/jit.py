@@ -35,20 +35,6 @@ def add_any_order(_context: Any, left: Any, right: Any) -> Any:
     return numba.float64(numba.float64, numba.float64), generate
 
 
-@callee
-def folded(x: np.ndarray, n: int) -> float:
-    """The sum of `x[:n]`, which it uses up, in the order of `uncompiled.rows.folded`."""
-    while n > 8:
-        half = n >> 1
-        n -= half
-        for j in range(half):
-            x[j] += x[np.uint64(n + j)]
-    total = 0.0
-    for j in range(n):
-        total += x[j]
-    return total
-
-
 @intrinsic
 def prefetch(_context: Any, array: Any, index: Any) -> Any:
     """Hint that the entry at flat `index` will be needed. An index past the end is harmless."""
@@ -65,16 +51,31 @@ def prefetch(_context: Any, array: Any, index: Any) -> Any:
     return numba.void(array, numba.uint64), generate
 
 
+@intrinsic
+def _extended(_context: Any, word: Any) -> Any:
+    """A float16's bits as a float32, by the processor's own instruction."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.fpext(builder.bitcast(arguments[0], ir.HalfType()), ir.FloatType())
+
+    return numba.float32(numba.uint16), generate
+
+
 @kernel
 def _from_float16(words: np.ndarray) -> np.ndarray:
-    """Several times faster than NumPy's conversion, and right on any processor, whatever it does with subnormals."""
-    out = np.empty(words.size, np.uint32)
+    out = np.empty(words.size, np.float32)
     for i in range(words.size):
-        magnitude = np.uint32(words[i] & 0x7FFF)
-        rebased = np.uint32((magnitude << 13) + (224 << 23 if magnitude >= 0x7C00 else 112 << 23))
-        small = np.float32(np.float32(np.int32(magnitude)) * np.float32(2.0**-24)).view(np.uint32)
-        out[i] = (small if magnitude < 0x400 else rebased) | np.uint32((words[i] & 0x8000) << 16)
+        out[i] = _extended(words[i])
     return out
+
+
+def _has_float16() -> bool:
+    """Without the instruction, LLVM would call a function that is not there."""
+    triple, _, features = numba.core.registry.cpu_target.target_context.codegen().magic_tuple()
+    return "+f16c" in features.split(",") or triple.startswith(("aarch64", "arm64"))
+
+
+_HAS_FLOAT16 = _has_float16()
 
 
 @kernel
@@ -92,7 +93,9 @@ def plain(x: np.ndarray) -> np.ndarray:
     """
     x = np.ascontiguousarray(x)
     code = x.dtype.kind
-    if x.itemsize == 2 and code not in "iu":
+    if x.itemsize == 2 and code == "f" and not _HAS_FLOAT16:
+        x = x.astype(np.float32)
+    elif x.itemsize == 2 and code not in "iu":
         convert = _from_float16 if code == "f" else _from_bfloat16
         x = convert(plain(x.view(np.uint16)).ravel()).view(np.float32).reshape(x.shape)
     x = x.view(np.uint8) if code == "b" else x.view()

@@ -46,6 +46,11 @@ def key_of(word: np.uint64, how: Coding) -> np.uint64:
 
 
 @inline
+def word_of(key: np.uint64, how: Coding) -> np.uint64:
+    return _twos_complement(u64(key) ^ how[2], how)
+
+
+@inline
 def _bit_length(x: np.uint64) -> int:
     length = 0
     while x:
@@ -298,4 +303,4 @@ def sort_segments(words: ndarray, carried: ndarray, how: Coding, starts: ndarray
                     stack[depth, 0], stack[depth, 1] = start + first, start + i
                     depth += 1
         for i in range(segment.size):
-            segment[i] = _twos_complement(u64(segment[i]) ^ how[2], how)
+            segment[i] = word_of(segment[i], how)

@@ -6,12 +6,13 @@ import numpy as np
 from numpy import ndarray
 
 from .. import threads
-from ..backend import as_index
+from ..backend import as_index, kind, widen
 from ..blocks import map_rows
 from ..portable import rows as portable
 from ..threads import parallel_map, pieces
-from .jit import add_any_order, folded, kernel, plain
+from .jit import add_any_order, kernel, plain
 from .terms import exp, log1p, maximum
+from .vectors import ordered_sum
 
 _BLOCK = 2048
 
@@ -29,7 +30,7 @@ def row_rank(scores: ndarray, column: ndarray) -> ndarray:
 
 
 def row_sum(rows: ndarray) -> ndarray:
-    return _row_sum(plain(rows))
+    return _row_sum(plain(rows if kind(rows) == "float" else widen(rows)))
 
 
 def other_squares(rows: ndarray, column: ndarray) -> ndarray:
@@ -127,15 +128,9 @@ def _rank(rows: ndarray, column: ndarray) -> ndarray:
 
 @kernel
 def _row_sum(rows: ndarray) -> ndarray:
-    (n_rows, n), out = rows.shape, np.empty(len(rows))
-    half = n >> 1 if n > 8 else 0
-    sums = np.empty(n - half)
-    for i in range(n_rows):
-        for j in range(half):  # the first fold
-            sums[j] = np.float64(rows[i, j]) + rows[i, np.uint64(n - half + j)]
-        for j in range(half, n - half):
-            sums[np.uint64(j)] = rows[i, np.uint64(j)]
-        out[i] = folded(sums, n - half)
+    flat, n, out = rows.reshape(-1), rows.shape[1], np.empty(len(rows))
+    for i in range(len(rows)):
+        out[i] = ordered_sum(flat, i * n, n)
     return out
 
 
@@ -147,5 +142,5 @@ def _other_squares(rows: ndarray, column: ndarray) -> ndarray:
         for j in range(squares.size):
             value = np.float64(rows[i, j])
             squares[j] = 0.0 if j == own else value * value
-        out[i] = folded(squares, squares.size)
+        out[i] = ordered_sum(squares, 0, squares.size)
     return out

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..threads import parallel_map, spans, thread_count, threads_for
-from . import radix
+from ..threads import parallel_map, shares, spans, thread_count, threads_for
+from . import flagged, radix
 from .jit import plain
 from .layout import as_words, copy_into
 from .uncompiled.sort import word_type
@@ -33,7 +33,9 @@ def sort_by(values: np.ndarray, carried: np.ndarray, *, descending: bool = False
 
     def sort_long_row(row: int) -> None:
         source = as_words(plain(plain(value_rows[row]).astype(dtype, copy=False)))
-        _sort_long(source, as_words(plain(carried_rows[row])), how, words[row], items[row], carried.dtype != np.bool)
+        arguments = source, as_words(plain(carried_rows[row])), how, words[row], items[row]
+        if not _copy_if_monotonic(*arguments, carried.dtype != np.bool):
+            (flagged.sort_flagged if flagged.serves(source, carried) else _sort_long)(*arguments)
 
     if values.size <= IN_CACHE:
         sort_rows(slice(0, len(words)))
@@ -45,51 +47,47 @@ def sort_by(values: np.ndarray, carried: np.ndarray, *, descending: bool = False
     return out_values, out_carried
 
 
-def _sort_long(
+def _copy_if_monotonic(
     words: np.ndarray,
     carried: np.ndarray,
     how: radix.Coding,
     out_words: np.ndarray,
     out_carried: np.ndarray,
     keeps_ties: bool,
+) -> bool:
+    rises, falls = radix.direction(words[:_GLANCE], how)
+    if not (rises and falls):
+        parts = shares(words.size)
+        ways = parallel_map(lambda p: radix.direction(words[p.start : p.stop + 1], how), parts, threads_for(words.size))
+        rises, falls = map(any, zip(*ways, strict=True))
+    if rises and falls:
+        return False
+    pairs = [(out_words, words), (out_carried, carried)]
+    parallel_map(lambda pair: np.copyto(pair[0], pair[1][:: -1 if falls else 1]), pairs, threads_for(words.size))
+    if falls and keeps_ties:
+        radix.reverse_ties(out_words, out_carried, how)
+    return True
+
+
+def _sort_long(
+    words: np.ndarray, carried: np.ndarray, how: radix.Coding, out_words: np.ndarray, out_carried: np.ndarray
 ) -> None:
-    crowded = _deal_and_sort(words, carried, how, out_words, out_carried, keeps_ties)
+    crowded = _deal_and_sort(words, carried, how, out_words, out_carried)
     while crowded:  # nearly equal values, which the next round spreads over all its buckets
         part = crowded.pop()
-        inner = _deal_and_sort(
-            plain(out_words[part].copy()),
-            plain(out_carried[part].copy()),
-            how,
-            out_words[part],
-            out_carried[part],
-            keeps_ties,
-        )
-        crowded += [slice(part.start + s.start, part.start + s.stop) for s in inner]
+        _, falls = radix.direction(plain(out_words[part]), how)
+        if falls:
+            outputs = out_words[part], out_carried[part]
+            inner = _deal_and_sort(plain(outputs[0].copy()), plain(outputs[1].copy()), how, *outputs)
+            crowded += [slice(part.start + s.start, part.start + s.stop) for s in inner]
 
 
 def _deal_and_sort(
-    words: np.ndarray,
-    carried: np.ndarray,
-    how: radix.Coding,
-    out_words: np.ndarray,
-    out_carried: np.ndarray,
-    keeps_ties: bool,
+    words: np.ndarray, carried: np.ndarray, how: radix.Coding, out_words: np.ndarray, out_carried: np.ndarray
 ) -> list[slice]:
     """Sort into the outputs, except for the buckets that came out too large: return those."""
     n = words.size
     parts = spans(n, min(2**31, -(-n // thread_count())))
-    rises, falls = radix.direction(words[:_GLANCE], how)
-    if not (rises and falls):
-        ways = parallel_map(lambda p: radix.direction(words[p.start : p.stop + 1], how), parts, threads_for(n))
-        rises, falls = map(any, zip(*ways, strict=True))
-    if not (rises and falls):
-        step = -1 if falls else 1
-        pairs = [(out_words, words), (out_carried, carried)]
-        parallel_map(lambda pair: np.copyto(pair[0], pair[1][::step]), pairs, threads_for(n))
-        if falls and keeps_ties:
-            radix.reverse_ties(out_words, out_carried, how)
-        return []
-
     low, high = radix.usual_range(words, how)
     shift = max(0, (high - low).bit_length() - min(18, max(1, n.bit_length() - 4)))
     bins = np.uint64(low), np.uint64(shift), np.uint64(((high - low) >> shift) + 2)

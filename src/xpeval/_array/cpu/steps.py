@@ -12,10 +12,11 @@ from ..portable.steps import Step, StepTable
 from ..portable.terms import Term
 from ..threads import parallel_map, spans
 from ..trace import Expression
-from .jit import Function, folded, kernel, plain
+from .jit import Function, kernel, plain
 from .terms import compiled, maximum
 from .uncompiled.terms import ArrayTerm
 from .uncompiled.walk import BLOCK, ArrayWalk
+from .vectors import ordered_sum
 
 
 @kernel
@@ -223,7 +224,7 @@ def _walker(expression: Expression, largest: bool) -> Function:
     ) -> ndarray:
         results = np.empty(len(before))
         zero = 0 * _as_counts(signed_weight, before[0])[0]
-        thresholds, tp, fp = np.empty(BLOCK + 1), np.full(BLOCK + 1, zero), np.full(BLOCK + 1, zero)
+        thresholds, tp, fp = np.empty(BLOCK + 1), np.empty(BLOCK + 1), np.empty(BLOCK + 1)
         partial = np.empty(BLOCK)
         for piece in range(len(before)):
             v, m = values[bounds[piece] : bounds[piece + 1]], signed_weight[bounds[piece] : bounds[piece + 1]]
@@ -240,15 +241,14 @@ def _walker(expression: Expression, largest: bool) -> Function:
                 else:
                     count, own = _emit(v, m, start, stop, base, own, None, tp, fp)
                 for k in range(count):
-                    x, y, x_before, y_before = f64(tp[k + 1]), f64(fp[k + 1]), f64(tp[k]), f64(fp[k])
-                    threshold = thresholds[k + 1]
-                    value = term(threshold, x, y, x_before, y_before, positives, negatives, parameter, parameters)
+                    at = thresholds[k + 1]
+                    value = term(at, tp[k + 1], fp[k + 1], tp[k], fp[k], positives, negatives, parameter, parameters)
                     partial[k] = maximum(partial[k], value) if largest else partial[k] + value
                 tp[0], fp[0] = tp[count], fp[count]
             result = -np.inf
             for k in range(used if largest else 0):
                 result = maximum(result, partial[k])
-            results[piece] = result if largest else folded(partial, used)
+            results[piece] = result if largest else ordered_sum(partial, 0, used)
         return results
 
     return walk

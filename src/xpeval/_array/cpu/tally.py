@@ -8,7 +8,7 @@ from numpy import uint64 as u64
 
 from ..portable.draws import Draws
 from ..tiles import LANES
-from .jit import kernel, plain, plain_or_none, strided
+from .jit import callee, kernel, plain, plain_or_none, strided
 from .uncompiled.tally import in_parts, tally_by_bits
 
 _BLOCK = 1024
@@ -73,6 +73,14 @@ def _occurrences(cells: ndarray, cell: int) -> int:
     return np.int64(count)  # type: ignore[return-value]
 
 
+@callee
+def _is_varied(first: ndarray, second: ndarray) -> bool:
+    repeats = 0
+    for i in range(min(16, first.size - 1)):
+        repeats += (first[i] == first[i + 1]) & (second[i] == second[i + 1])
+    return repeats < 4
+
+
 @kernel
 def _tally_bits(a: ndarray, b: ndarray, bits: int) -> ndarray:
     """The flat table, or an empty one if some value needs more bits."""
@@ -89,6 +97,11 @@ def _tally_bits(a: ndarray, b: ndarray, bits: int) -> ndarray:
             table[1] += in_second - in_both
             table[2] += in_first - in_both
             table[3] += in_both
+        elif table.size > _FEW_CELLS and _is_varied(first, second):  # in one loop, counting overlaps reading
+            for i in range(first.size):
+                x, y = np.int64(first[i]), np.int64(second[i])
+                seen |= x | y  # type: ignore[assignment]
+                table[u64((x << bits | y) & (table.size - 1))] += 1
         else:
             for i in range(first.size):
                 x, y = np.int64(first[i]), np.int64(second[i])

@@ -10,6 +10,8 @@ from ...backend import as_index, is_tuned, kind, widen
 from ...blocks import map_rows
 from .extent import extent, is_finite
 
+SUM_LANES = 16
+
 
 def pick(rows: ndarray, column: ndarray) -> ndarray:
     if rows.flags.c_contiguous:
@@ -52,17 +54,18 @@ def transposed(x: ndarray) -> ndarray:
     return np.ascontiguousarray(x.T) if x.shape[1] < 32 else x.T
 
 
-def folded(x: ndarray) -> ndarray:
-    """The sums of the rows of floats, which it uses up. The kernels add in this order too, since it vectorises."""
-    n = x.shape[1]
-    while n > 8:
-        n -= (half := n // 2)
-        x[:, :half] += x[:, n : n + half]
-    return reduce(np.add, x.T[:n], 0.0)  # type: ignore[arg-type, unused-ignore]
+def ordered_sums(x: ndarray) -> ndarray:
+    """Each row's sum, in an order that the kernels keep too: in vector lanes, then across them, then the rest."""
+    count = x.shape[1] // SUM_LANES
+    vectors = np.ascontiguousarray(x[:, : count * SUM_LANES], np.float64).reshape(len(x), count, SUM_LANES)
+    lanes = np.add.reduce(vectors, 1) if count else np.zeros((len(x), 1))
+    while half := lanes.shape[1] // 2:
+        lanes = lanes[:, :half] + lanes[:, half:]
+    return reduce(np.add, x.T[count * SUM_LANES :], lanes[:, 0])
 
 
 def row_sum(rows: ndarray) -> Any:
-    return folded(rows.astype(np.float64)) if is_tuned(rows) else NotImplemented
+    return ordered_sums(rows) if is_tuned(rows) else NotImplemented
 
 
 def softmax_offsets(rows: ndarray, for_ranking: bool = False) -> Any:
@@ -72,4 +75,4 @@ def softmax_offsets(rows: ndarray, for_ranking: bool = False) -> Any:
     top = widen(pick(rows, best))
     below = rows - top[:, None]
     below[np.arange(len(rows)), best] = np.where(top == top, -np.inf, np.nan)
-    return top, np.log1p(folded(np.exp(below, below)))
+    return top, np.log1p(ordered_sums(np.exp(below, below)))

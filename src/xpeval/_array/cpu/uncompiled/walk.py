@@ -12,7 +12,7 @@ from ...backend import is_tuned, unpacked, widen
 from ...portable.steps import Step, StepTable
 from ...portable.terms import Term
 from ...threads import parallel_map, spans
-from .rows import folded
+from .rows import ordered_sums
 from .sort import gather
 from .steps import run_ends
 from .terms import ArrayTerm
@@ -65,7 +65,8 @@ class ArrayWalk:
                 return
             counts = np.add.reduceat(is_end, np.arange(0, stop - start, BLOCK), 1, np.int64).ravel()
             lane, used = np.arange(row.size) - (counts.cumsum() - counts).repeat(counts), min(BLOCK, stop - start)
-            results[rows, piece] = folded(np.bincount(row * used + lane, terms, len(values) * used).reshape(-1, used))
+            partial = np.bincount(row * used + lane, terms, len(values) * used)
+            results[rows, piece] = ordered_sums(partial.reshape(-1, used))
 
         parallel_map(reduce, self._parts)
         return (np.maximum if largest else np.add).reduce(results.reshape(*self._shape, -1), -1)
