@@ -69,6 +69,10 @@ RESULTS = {
         model, [(0, 1)] * 3, names=NAMES, n_samples=8, second_order=True, like=on([0.0])
     ).pairs(),
     xe.MorrisResult: lambda on: xe.morris(model, [(0, 1)] * 3, names=NAMES, like=on([0.0]), **SEED),
+    xe.FirstOrderResult: lambda on: xe.sobol_from_data(on(X), on(model(X)), names=NAMES),
+    xe.PermutationImportance: lambda on: xe.permutation_importance(
+        model, on(X), on(model(X)), metric="r2", names=NAMES, n_repeats=3, **SEED
+    ),
     xe.GradientResult: lambda on: xe.gradient_sensitivity(model, on(X[0]), names=NAMES),
     xe.ResponseCurves: lambda on: xe.one_at_a_time(model, on(X[0]), names=NAMES),
 }

@@ -42,7 +42,7 @@ class Dependence:
     def __init__(self, inputs: Inputs, groups: ArrayLike | None) -> None:
         self._may_be_serial = False
         if groups is not None:
-            self.clusters: Clusters | None = _given(groups, inputs.n_rows)
+            self.clusters = given_clusters(groups, inputs.n_rows)
         else:
             self.clusters, is_grid = _found(inputs)
             self._may_be_serial = not is_grid and not (self.clusters and self.clusters.is_design)
@@ -85,7 +85,8 @@ def _persistence(x: np.ndarray) -> float:
     return min(correlation, 0.999) if correlation * x.size**0.5 > _SIGNIFICANT else 0.0
 
 
-def _given(groups: ArrayLike, n_rows: int) -> Clusters | None:
+def given_clusters(groups: ArrayLike, n_rows: int) -> Clusters | None:
+    """None if each row is a group of its own."""
     keys = to_host(as_array(as_keys(groups, "groups").data, "groups"))
     if keys.shape not in ((n_rows,), (n_rows, 1)):
         raise ValueError(f"groups has shape {keys.shape}, but X has {n_rows} rows. Pass a label for each row.")

@@ -9,7 +9,7 @@ import numpy as np
 
 from .._array import as_array
 from ._arrays import holds_text, object_column
-from ._inputs import Column, Inputs, fits
+from ._inputs import Column, Copies, Inputs, Shuffle, fits
 
 _NUMPY_NAMES = {"Boolean": "bool", "Int128": "int64", "UInt128": "uint64"}
 _PLAIN: dict[type, np.dtype[Any]] = {
@@ -105,6 +105,19 @@ class FrameInputs(Inputs):
         if tables and self.frame.implementation.is_pandas_like():
             varied.columns.name = self.frame.to_native().columns.name
         return varied
+
+    def shuffled(self, copies: int) -> Copies:
+        own = np.arange(self.n_rows)
+
+        def make(shuffles: Sequence[Shuffle]) -> Any:
+            changed = [
+                self._series(i)[np.concatenate([donors if i in columns else own for columns, donors in shuffles])]
+                for i in {column for columns, _ in shuffles for column in columns}
+            ]
+            rows = self.frame[np.tile(own, len(shuffles))]
+            return nw.maybe_reset_index(rows.with_columns(changed) if changed else rows).to_native()
+
+        return make
 
     def _as_series(self, index: int, values: np.ndarray, floats: bool) -> Any:
         series, levels, dtype = self._series(index), self._levels.get(index), self.dtype_for(index)

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from numbers import Integral
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
@@ -35,6 +35,15 @@ class Column(NamedTuple):
         return [None if code != code else self.levels[int(code)] for code in values.tolist()]
 
 
+Shuffle: TypeAlias = tuple[list[int], Array]
+"""Columns, and for each row the one from which it takes them."""
+
+
+class Copies(Protocol):
+    def __call__(self, shuffles: Sequence[Shuffle]) -> Any:
+        """New data for the model: a copy of the rows for each shuffle. It holds until the next call."""
+
+
 class Inputs(ABC):
     argument: str
     """What messages call the table."""
@@ -57,6 +66,10 @@ class Inputs(ABC):
         Whole-number columns become floats if they cannot hold the values, or if `floats` is set. With that, the data
         may share the memory of `values`.
         """
+
+    @abstractmethod
+    def shuffled(self, copies: int) -> Copies:
+        """Room for up to so many copies of the rows, one after the other."""
 
     def numbers(self, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Those of `columns` that hold numbers, and their values in the first row, on the host."""

@@ -37,6 +37,18 @@ def batch_rows(batch_size: int | None, n_inputs: int, like: Array, host_cells: i
     return max(1, (host_cells if on_host(like) else DEVICE_CELLS) // n_inputs)
 
 
+def response_method(model: Any, response: str | None) -> Callable[[Any], Any]:
+    """The method that `response` names, or without one the model itself."""
+    if response is not None and (not isinstance(response, str) or not hasattr(model, response)):
+        raise ValueError(
+            f"response={response!r} is no method of {type(model).__name__}. Pass a name such as 'predict'."
+        )
+    function = model if response is None else getattr(model, response)
+    if not callable(function):
+        raise TypeError(f"model is a {type(model).__name__}. Pass a function, or an object with a predict method.")
+    return function
+
+
 class Model:
     device: Device
     """Where results belong. Known after the first call, as are the other two."""
@@ -50,13 +62,7 @@ class Model:
         self.model, self.device = model, device
         if response is None:
             response = next((name for name in ("predict_proba", "predict") if hasattr(model, name)), None)
-        elif not isinstance(response, str) or not hasattr(model, response):
-            raise ValueError(
-                f"response={response!r} is no method of {type(model).__name__}. Pass a name such as 'predict'."
-            )
-        self._function = model if response is None else getattr(model, response)
-        if not callable(self._function):
-            raise TypeError(f"model is a {type(model).__name__}. Pass a function, or an object with a predict method.")
+        self._function = response_method(model, response)
         self._classes: list[Any] | None = None
         self._positive = None
         if response in ("predict_proba", "predict_log_proba"):
