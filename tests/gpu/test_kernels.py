@@ -10,7 +10,7 @@ from tests.backends import on_devices
 from tests.gpu.harness import assert_compiles, guarded
 from xpeval import _array as ax
 from xpeval._array.dispatch import without_triton
-from xpeval._array.gpu import check, extent
+from xpeval._array.gpu import check
 from xpeval._array.portable.fields import combine_fields
 from xpeval._array.portable.screened import (
     Rule,
@@ -251,7 +251,7 @@ def test_survey_and_extent(backend, guard, rng):
     table = backend(rng.normal(size=(40, 50, 3)), "bfloat16")
     labels = [backend([3, -7, 2**62 + 1]), backend([True, True]), backend([1.0, 4.0]), backend([0.0, 0.5, 1.0])]
     others = [table, table[:, :7, 1], table[::2, ::2], backend([1.0, np.nan]), backend([-np.inf, 2.0])]
-    np.testing.assert_equal(extent.survey(labels, *others), ax.survey(labels, *others))
+    np.testing.assert_equal(*both(ax.survey, labels, *others))
     for x in labels + others:
         np.testing.assert_equal(*both(ax.extent, x))
 

@@ -134,6 +134,7 @@ TABLE = {
     "softmax_offsets": Forms("rows", "rows", "softmax", when=_once_repaid("softmax_offsets")),
     "log_softmax": Forms(numpy="rows"),
     # Checks and comparisons
+    "survey": Forms(triton="extent", like=lambda labels, *others: [*labels, *others][0]),
     "extent": Forms(numpy="extent", triton="extent"),
     "has_nan": Forms(numpy="extent"),
     "is_finite": Forms(numpy="extent"),

@@ -19,7 +19,10 @@ def at_least(x: Array, threshold: float) -> Array:
 @primitive
 def equal(a: Array, b: Array) -> Array:
     """`a == b` for booleans or integers of any two types."""
-    return a == b if a.dtype == b.dtype else as_index(a) == as_index(b)
+    xp = namespace(a)
+    if a.dtype == b.dtype or all(xp.isdtype(x.dtype, "signed integer") for x in (a, b)):
+        return a == b
+    return as_index(a) == as_index(b)
 
 
 @primitive

@@ -16,6 +16,7 @@ EXACT_FLOATS = 2**53
 Encoded = tuple[np.ndarray, list[Array]]
 
 
+@primitive
 def survey(labels: Sequence[Array], *others: Array) -> list[tuple[float, float]]:
     """The `extent` of each array on one device, for a single wait. That of `labels` is NaN unless they are whole."""
     xp = namespace([*labels, *others][0])
