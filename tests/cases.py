@@ -16,12 +16,17 @@ def data(kind, n=120, seed=0):
     if task == "regression":
         y = rng.normal(3, 2, (n, 3) if form == "outputs" else n)
         return np.round(y * 64) / 64, np.round((y + rng.standard_t(3, y.shape)) * 64) / 64
+    if task == "queries":
+        y = rng.choice([0, 0, 0, 1, 3 if form == "grades" else 1], (n, 6))
+        return y, np.round(rng.normal(y / 2) * 2) / 2
     if task == "multiclass":
         y = rng.permutation(np.arange(n) % 4) if n < 50 else rng.choice(4, n, p=[0.4, 0.3, 0.2, 0.1])
         scores = rng.multinomial(64, softmax(rng.normal(size=(n, 4)) + np.eye(4)[y], axis=1)) / 64
         return y, scores.argmax(1) if form == "labels" else scores
     y = (rng.random((n, 3) if task == "multilabel" else n) < 0.4).astype(np.int64)
     scores = np.round(rng.beta(2 + y, 3 - y) * 64) / 64
+    if form == "risks":
+        return y, scores.clip(1 / 64, 63 / 64)
     return y, (scores >= 0.5).astype(np.int64) if form == "labels" else scores
 
 
@@ -36,7 +41,17 @@ _KINDS = {
     "probabilities": ["binary-scores", "multiclass-scores", "multilabel-scores"],
     "values": ["regression", "regression-outputs"],
 }
+RANK_CORRELATIONS = ("spearman_corrcoef", "kendall_tau", "concordance_index")
+_RISKS = ("calibration_slope", "calibration_intercept", "net_benefit")
 _ONE_LABEL = ("balanced", "matthews", "cohen", "top_k", "cost_sensitive")
+
+
+def _kinds(metric):
+    if "query" in metric.per_row and "average" not in metric.keywords:
+        return ["queries-grades" if "k" in metric.keywords else "queries-labels"]
+    if metric.name in _RISKS:
+        return ["binary-risks"]
+    return ["regression"] if "event" in metric.per_row else _KINDS[metric.needs]
 
 
 def _calls(function, metric, kind):
@@ -45,6 +60,10 @@ def _calls(function, metric, kind):
         return
     if metric.name == "top_k_accuracy_score" and kind.startswith("binary"):
         options |= {"k": 1, "threshold": 0.5}
+    if kind == "queries-grades":
+        options["k"] = 3
+    if metric.name == "net_benefit":
+        options["threshold"] = 0.25
     if "cost" in metric.keywords:
         options["cost"] = [[0, 1], [4, 0]] if kind.startswith("binary") else np.arange(16).reshape(4, 4) % 5
     if metric.needs == "probabilities" and kind.startswith("multilabel"):
@@ -66,7 +85,7 @@ def scalar_calls():
     """Parameters `(metric, kind)`. A newly declared metric is included without any change here."""
     for function, metric in DECLARED.items():
         if metric.is_scalar and metric.arguments[0]:
-            for kind in _KINDS[metric.needs]:
+            for kind in _kinds(metric):
                 for options in _calls(function, metric, kind):
                     variant = options.get("average") or options.get("multi_class") or ""
                     yield pytest.param(partial(function, **options), kind, id=f"{metric.name}-{kind}-{variant}")

@@ -8,7 +8,7 @@ import pytest
 
 import xpeval as xe
 from tests.backends import on_devices
-from tests.cases import data, every_metric, weights
+from tests.cases import RANK_CORRELATIONS, data, every_metric, weights
 from tests.gpu.calls import CALLS, inputs, n_rows
 from tests.gpu.traffic import cuda_sync_mode, watching
 from xpeval._array import namespace, to_host
@@ -72,6 +72,10 @@ def test_a_scalar_metric_waits_at_most_twice(backend, metric, kind):
     most = 2
     if metric.func is xe.expected_cost:
         most = 20  # twice for each round of the convex hull
+    elif metric.func in (xe.calibration_slope, xe.calibration_intercept):
+        most = 8  # once for each step of Newton's method
+    elif metric.func.__name__ in RANK_CORRELATIONS:
+        most = 2 + (y.shape[1] if y.ndim == 2 else 1)
     elif metric.func is xe.roc_auc_score and kind == "multiclass-scores":
         pairs = metric.keywords.get("multi_class") == "ovo"
         assert count_waits(backend, metric, y, p, from_logits=True) <= 2 + pairs

@@ -36,7 +36,7 @@ def test_laws(backend, metric, kind, rng):
 @every_metric
 @pytest.mark.parametrize("names", [[-5, 7, 300, 10**12], ["ant", "bee", "cat", "dog"]])
 def test_renaming_labels_changes_nothing(backend, metric, kind, names):
-    if kind.startswith(("regression", "multilabel")):
+    if kind.startswith(("regression", "multilabel", "queries")):
         return
     y, p = data(kind)
     expected, names = metric(y, p), np.array(names)
@@ -51,7 +51,7 @@ def test_renaming_labels_changes_nothing(backend, metric, kind, names):
 
 @every_metric
 def test_ignored_elements_and_extra_axes(backend, metric, kind, rng):
-    if kind.startswith(("regression", "multilabel")):
+    if kind.startswith(("regression", "multilabel", "queries")):
         return
     y, p = data(kind)
     w, ignored = weights(10), rng.random(len(y)) < 0.3

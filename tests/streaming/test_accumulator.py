@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import xpeval as xe
-from tests.cases import data, every_metric, weights
+from tests.cases import RANK_CORRELATIONS, data, every_metric, weights
 
 CUTS = [0, 1, 1, 9, 30, 31, 80, 120]
 
@@ -57,7 +57,8 @@ def test_bad_values_surface_in_compute(backend, metric, kind):
     w, valid = weights(120), np.ones(120, bool)
     valid[[12, 40, 100]] = False
     expected = metric(y[valid], p[valid], sample_weight=w[valid])
-    p.reshape(120, -1)[12, -1], y.reshape(120, -1)[40, 0], w[100] = np.nan, np.inf, -1
+    bad = np.nan if metric.func.__name__ in RANK_CORRELATIONS else np.inf  # an infinite value has a rank
+    p.reshape(120, -1)[12, -1], y.reshape(120, -1)[40, 0], w[100] = np.nan, bad, -1
     acc = feed(xe.Accumulator({"m": metric}, **classes(kind)), backend, y, p, sample_weight=w)
     with pytest.raises(ValueError, match=r"3 invalid rows, the first in batch 3 .*y_pred holds NaN"):
         acc.compute()
@@ -70,6 +71,8 @@ def test_update_reads_no_value(metric, kind):
     ignore = (
         {} if kind.startswith("regression") else {"ignore_index": -100, "multilabel": kind.startswith("multilabel")}
     )
+    if kind.startswith("queries"):
+        del ignore["multilabel"]
     for options, extra in (({}, ()), (ignore, ("sample_weight",)), (ignore, ("ids",))):
         acc = xe.Accumulator({"m": metric}, **classes(kind), **options)
         for _ in range(7):

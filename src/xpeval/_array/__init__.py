@@ -49,6 +49,7 @@ from .portable.arithmetic import (
     weighted_mean,
 )
 from .portable.coarse import merge_ties, sort_coarsely
+from .portable.comoments import comoments
 from .portable.compare import as_mask, at_least, equal, is_value
 from .portable.crossings import crossings
 from .portable.deal import Stream, bags, cut_out, deal, partition, shuffled
@@ -141,6 +142,7 @@ __all__ = [
     "call_term",
     "column_names",
     "column_rankings",
+    "comoments",
     "compact",
     "comparable",
     "copy",

@@ -53,10 +53,6 @@ def _codes(orders: Any, *_: Any) -> Array:
     return orders.codes
 
 
-def _work(orders: Any, weight: Any) -> int:
-    return (orders.codes if weight is None else weight).size
-
-
 def _repays(name: str, price: int, x: Array, *others: Any, **_: Any) -> bool:
     """Whether `x` is large, and enough work like this has been done to repay its kernels. See `warmup`.
 
@@ -90,6 +86,16 @@ def _tally_repays(codes: Any, shape: tuple[int, ...], weight: Array = None, draw
     if draws is not None:
         return draws.is_tile
     return is_long_tally(codes, shape, weight) and _repays("tally", PASS, *codes, weight)
+
+
+def _ranking_repays(name: str, scores: Array, *_: Any) -> bool:
+    return is_long(16 * scores.size) and is_due((name,), scores.size, SORT)
+
+
+def _pairs_repay(name: str, cost: int, orders: Any, weight: Array, *_: Any) -> bool:
+    """An entry `cost`s the portable form about as much as so many entries of a sort."""
+    work = cost * (orders.codes if weight is None else weight).size
+    return is_long(16 * work) and is_due((name, weight is None), work, SORT)
 
 
 def _split_repays(name: str, n: int) -> bool:
@@ -162,11 +168,12 @@ TABLE = {
     "upper_hull": Forms("hull"),
     "crossings": Forms("crossings", when=lambda _, __, draws, *___, **____: draws.is_tile),
     # Ranked lists, and pairs of orders
-    "ranked_sums": Forms("ranked_lists", triton="ranked_lists", when=lambda scores, *_: is_long(scores.size)),
-    "segment_ranked_sums": Forms("ranked_lists"),
-    "distinct_below": Forms("pairs"),
-    "rank_products": Forms("pairs", like=_codes, when=lambda orders, weight: is_long(_work(orders, weight))),
-    "pair_counts": Forms("pairs", like=_codes, when=lambda orders, weight, _: is_long(16 * _work(orders, weight))),
+    "ranked_sums": Forms("ranked_lists", triton="ranked_lists", when=partial(_ranking_repays, "rows")),
+    "segment_ranked_sums": Forms("ranked_lists", when=partial(_ranking_repays, "segments")),
+    "distinct_below": Forms("pairs", when=_once_repaid("distinct_below", SORT)),
+    "rank_products": Forms("pairs", like=_codes, when=partial(_pairs_repay, "rank_products", 1)),
+    "pair_counts": Forms("pairs", like=_codes, when=partial(_pairs_repay, "pair_counts", 16)),
+    "comoments": Forms("comoments", when=_once_repaid("comoments")),
     # Resamples
     "draw_counts": Forms(like=_last),
     "draw_units": Forms(numpy="draws", like=_last),

@@ -28,7 +28,7 @@ from .columns import choose_columns, declared_columns, only_chooses
 from .faults import FINITE, HAS_SOFTMAX, LARGEST, NAN, NOT_FLAGGED, NOT_NAN, PROBABILITY, Flags, Range, count_true
 from .identifiers import as_key_array, key_of, label_of, plain_label
 from .labels import class_array, positions, stand_in
-from .layout import arrange, as_vector, repeat_rows
+from .layout import arrange, arrange_numbers, as_vector, repeat_rows
 from .one_hot import doubt_columns, refuse_improper
 from .options import Label, LabelOptions, Options, Positive, ScoreOptions, as_labels, or_greater
 from .padding import counted
@@ -69,6 +69,7 @@ __all__ = [
     "ScoreOptions",
     "apply_threshold",
     "arrange",
+    "arrange_numbers",
     "as_codes",
     "as_count",
     "as_generator",

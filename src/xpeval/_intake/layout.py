@@ -16,7 +16,7 @@ def arrange(rows: Rows, options: Options | None, class_axis: int | None = None) 
     `class_axis` is that of a stream's earlier batches, which settles a batch in which two axes would fit.
     """
     if options is None:
-        return _arrange_outputs(rows)
+        return arrange_numbers(rows, columns=rows.has_truth)
     truth, prediction = rows.truth, rows.prediction
     if options.one_hot:
         return _arrange_one_hot(rows, options, class_axis)
@@ -68,8 +68,8 @@ def _arrange_alike(rows: Rows, truth: Array, prediction: Array, options: Options
     return batch
 
 
-def _arrange_outputs(rows: Rows) -> Batch:
-    """A second axis holds outputs, and more axes than that hold elements."""
+def arrange_numbers(rows: Rows, columns: bool) -> Batch:
+    """With `columns`, the second of two axes holds outputs. Any other axes hold elements."""
     if rows.text is not None:
         raise TypeError(
             f"{rows.arguments[0] or rows.arguments[1]} holds strings, such as {listing(rows.text, 2)}, but "
@@ -80,7 +80,7 @@ def _arrange_outputs(rows: Rows) -> Batch:
         raise _mismatch(rows, "They need the same shape.")
     if truth.ndim == 1 and rows.weight is None and rows.extra is None:
         return Batch(rows, truth, prediction)
-    return _flatten(rows, truth, prediction, None, columns=truth.ndim == 2 and rows.has_truth)
+    return _flatten(rows, truth, prediction, None, columns=columns and truth.ndim == 2)
 
 
 def _arrange_one_hot(rows: Rows, options: Options, earlier: int | None) -> Batch:

@@ -6,6 +6,7 @@ every metric is a formula over one of the few kinds of summary. A stream stores 
 
 from .base import ClassState, State, read_batch, read_shared
 from .bins import BinRecords, Bins, BinState
+from .cospread import CoSpreadState
 from .count_records import HitRecords, IndicatorRecords, LabelRecords, PairRecords
 from .counts import Confusion, Counts, Hits, RowCounts
 from .images import ImageMeanState
@@ -13,8 +14,12 @@ from .labels import ConfusionState, CountState, HitState
 from .losses import Loss, LossState
 from .moments import Moments
 from .order import Order, ValueRecords
+from .pairs import Ordered, Pairs, PairState
+from .queries import QueryState
+from .query_records import Lists, Measure, Queries
 from .ranks import CurveState, RankState
 from .records import RECORD_TYPES, Arrays, Records, Resampler
+from .risks import Decisions, DecisionState, LogOdds, LogOddsState
 from .row_means import RowMeanState
 from .score_records import ColumnRecords, ScoreRecords
 from .stored import Stored, entries, joined, numbered
@@ -31,26 +36,38 @@ __all__ = [
     "BinState",
     "Bins",
     "ClassState",
+    "CoSpreadState",
     "ColumnRecords",
     "Confusion",
     "ConfusionState",
     "CountState",
     "Counts",
     "CurveState",
+    "DecisionState",
+    "Decisions",
     "HitRecords",
     "HitState",
     "Hits",
     "ImageMeanState",
     "IndicatorRecords",
     "LabelRecords",
+    "Lists",
+    "LogOdds",
+    "LogOddsState",
     "Loss",
     "LossState",
     "MeanState",
+    "Measure",
     "MomentRecords",
     "Moments",
     "Order",
     "OrderState",
+    "Ordered",
     "PairRecords",
+    "PairState",
+    "Pairs",
+    "Queries",
+    "QueryState",
     "RankState",
     "Records",
     "Reduced",

@@ -18,6 +18,8 @@ class State:
     needs_truth = True
     needs_whole_rows = False
     """Whether it must know which elements belong to one row, so that a stream may not join its batches."""
+    columns_may_vary = False
+    """Whether columns have no meaning from one row to the next, so that each batch may have its own number."""
 
     @property
     def options(self) -> Options | None:

@@ -72,6 +72,40 @@ class Spread:
 
 
 @dataclass(slots=True)
+class CoSpread:
+    """The spreads of two terms, and the weighted sum of their product about the same centres."""
+
+    a: Spread
+    b: Spread
+    cross: Array
+
+    @property
+    def covariance(self) -> Array:
+        return self._products() / self.a.weight
+
+    def _products(self) -> Array:
+        """About the means. It is 0 without weight."""
+        products = self.cross - self.a.first * (self.b.first / self.b.weight)
+        return namespace(products).where(self.a.weight > 0, products, 0.0)
+
+    def merge(self, other: Self) -> "CoSpread":
+        a, b = self.a.merge(other.a), self.b.merge(other.b)
+        own, others = (
+            part._products() + part.a.about(a.centre)[0] * part.a.weight * part.b.about(b.centre)[0]
+            for part in (self, other)
+        )
+        return CoSpread(a, b, own + others)
+
+    def stacked(self) -> Array:
+        xp = namespace(self.cross)
+        return xp.concat([self.a.stacked(), self.b.stacked(), self.cross[..., None]], axis=-1)
+
+    @classmethod
+    def unstacked(cls, x: Array) -> "CoSpread":
+        return cls(Spread.unstacked(x[..., :4]), Spread.unstacked(x[..., 4:8]), x[..., 8])
+
+
+@dataclass(slots=True)
 class Peak:
     largest: Array
 
@@ -79,7 +113,7 @@ class Peak:
 @dataclass(slots=True)
 class Moments:
     parts: tuple[Any, ...]
-    """A `Total`, `Spread` or `Peak` for each term."""
+    """A `Total`, `Spread`, `CoSpread` or `Peak` for each term."""
     n_records: int
     n_columns: int | None
     """The length of the last axis, if the records have columns."""

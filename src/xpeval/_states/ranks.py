@@ -25,6 +25,7 @@ from .._intake import (
 )
 from .base import ClassState, State
 from .labels import refuse_multilabel
+from .query_records import QueryRecords
 from .score_records import ColumnRecords, ScoreRecords
 
 MAX_PAIRED_CLASSES = 2048
@@ -40,6 +41,18 @@ class ScoreState(ClassState):
         truth, scores = binary_scores(batch, self, self.advice)
         batch.require(scores, NOT_NAN)
         return ScoreRecords((truth.masks[0], scores), batch.weight, batch.origin, bool(self.from_logits), coarse=True)
+
+
+@dataclass(slots=True, unsafe_hash=True)
+class ScoresByQueryState(ScoreState):
+    """The positive class is the relevant one."""
+
+    advice: str | None = "By query, pass one score for each row, and a truth of two labels, such as y_true > 0."
+
+    def records(self, batch: Batch) -> QueryRecords:  # type: ignore[override]
+        assert batch.extra is not None
+        arrays = ScoreState.records(self, batch).arrays
+        return QueryRecords((*arrays, batch.extra["query"]), batch.weight, batch.origin)
 
 
 def _binary_source(state: ClassState, batch: Batch, either_class: bool, **advice: None) -> ScoreState:
@@ -112,6 +125,8 @@ class RankState(ClassState):
     """Whether the result is the same whichever of two classes is the positive one."""
     every_step: bool = False
     """Whether it needs the steps between negatives too."""
+    by_query: bool | str = False
+    """Whether any `query` argument is its own. Text names an option with which it refuses one."""
 
     def finish(self, records: ScoreRecords | ColumnRecords, rows: Rows) -> ScoreRecords | ColumnRecords:
         return replace(records, coarse=False) if self.every_step else records
@@ -123,6 +138,15 @@ class RankState(ClassState):
 
     def source(self, batch: Batch) -> State:
         rows, scores = batch.rows, batch.scores
+        if self.by_query and "query" in (batch.extra or ()):
+            if isinstance(self.by_query, str):
+                raise ValueError(f"{self.by_query} does not apply to the mean over queries. Leave it or query= out.")
+            if batch.truth.ndim == 2:
+                raise ValueError(
+                    f"{rows.arguments[0]} has columns, which {rows.metric} reads as labels. Pass multilabel=False if "
+                    "they are items of each row's query, or leave query= out."
+                )
+            return ScoresByQueryState(**self.shared())
         if batch.truth.ndim == 2:
             is_pair = batch.truth.shape[1] == 2 and (self.pooled or not self.either_class)
             if self.is_unstated and (self.from_logits or self.multi_class == "ovo" or is_pair):

@@ -38,6 +38,10 @@ class Records:
         """Prepare for many batches of weights, in which record i counts as often as `unit[i]` was drawn."""
         raise NotImplementedError
 
+    def units(self) -> Array | None:
+        """A label for each record, if resamples must keep those with one label together."""
+        return None
+
     def take(self, index: Array) -> Self:
         """These records, which may repeat, in this order. The caller must keep track of their rows."""
         weight = None if self.weight is None else take_rows(self.weight, index)

@@ -29,7 +29,7 @@ from .._array import (
     widen,
 )
 from .._intake import repeat_rows
-from .moments import Spread
+from .moments import CoSpread, Spread
 from .records import Arrays, Records
 
 KEYS = ("by", "groups")
@@ -40,6 +40,7 @@ _MERGE: dict[str, Callable[[Array, Array], Array]] = {
     "sum": add,
     "max": lambda a, b: namespace(a).maximum(a, b),
     "spread": lambda a, b: Spread.unstacked(a).merge(Spread.unstacked(b)).stacked(),
+    "cospread": lambda a, b: CoSpread.unstacked(a).merge(CoSpread.unstacked(b)).stacked(),
 }
 
 

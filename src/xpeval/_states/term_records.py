@@ -100,24 +100,20 @@ class MomentRecords(AdditiveRecords):
 
     def _parts_by(self, key: Array, n_keys: int) -> list[Any]:
         xp, like = namespace(key), self.arrays[0]
-        weight = widen(xp.ones_like(key)) if self.weight is None else self.weight
-        weight = weight if weight.ndim == like.ndim else xp.broadcast_to(weight[:, None], like.shape)
-        codes = (key if like.ndim == 1 else xp.broadcast_to(key[:, None], like.shape),)
-
-        def sums(x: Array) -> Array:
-            return by_key(codes, (n_keys,), x, None, 1)[0, ...]
-
-        total, parts = sums(weight), list[Any]()
+        sums, weight = key_sums(key, n_keys, self.weight, like), self.weight
+        total, parts = sums(1.0), list[Any]()
         for i, (values, how) in enumerate(zip(map(widen, self.arrays), self.reductions, strict=True)):
             if how == "max":
-                parts.append(Peak(_largest_by(key, n_keys, xp.where(weight > 0, values, -xp.inf))))
+                if weight is not None:
+                    values = xp.where(as_mask(weight if weight.ndim == like.ndim else weight[:, None]), values, -xp.inf)
+                parts.append(Peak(_largest_by(key, n_keys, values)))
             elif how == "sum":
-                parts.append(Total(total, sums(weight * values)))
+                parts.append(Total(total, sums(values)))
             else:
                 offset = 0.0 if self.centres is None else self.centres[i]
-                centre = xp.where(total > 0, sums(weight * values) / total, 0.0) + offset
+                centre = xp.where(total > 0, sums(values) / total, 0.0) + offset
                 apart = values - xp.take(centre - offset, key, axis=0)
-                parts.append(Spread(total, centre, sums(weight * apart), sums(weight * apart * apart)))
+                parts.append(Spread(total, centre, sums(apart), sums(apart * apart)))
         return parts
 
     def from_totals(self, totals: Arrays, keyed: bool) -> tuple[Records, Array]:
@@ -131,7 +127,7 @@ class MomentRecords(AdditiveRecords):
         weight = widen(x > -xp.inf) if weight is None else weight
         if not keyed:
             parts = [_first(spreads.get(i, part)) for i, part in enumerate(parts)]
-            return _Summed((), None, Origin(), Moments(tuple(parts), n_rows, (None, *weight.shape[1:])[-1])), None
+            return SummedRecords((), None, Origin(), Moments(tuple(parts), n_rows, (None, *weight.shape[1:])[-1])), None
         # A spread is two records, a standard deviation to either side of its mean.
         halves, centres, has_weight = [], [], weight > 0
         for i, part in enumerate(parts):
@@ -148,6 +144,15 @@ class MomentRecords(AdditiveRecords):
         arrays, weight = tuple(map(xp.concat, halves)), xp.concat([weight / copies] * copies)
         records = replace(self, arrays=arrays, weight=weight, centres=tuple(centres), n_rows=n_rows)
         return records, arange(copies * n, weight) % n
+
+
+def key_sums(key: Array, n_keys: int, weight: Array | None, like: Array) -> Callable[[Array], Array]:
+    """From values of the shape of `like` to their weighted sum for each key."""
+    xp = namespace(key)
+    weight = widen(xp.ones_like(key) if weight is None else weight)
+    weight = weight if weight.ndim == like.ndim else xp.broadcast_to(weight[:, None], like.shape)
+    codes = (key if like.ndim == 1 else xp.broadcast_to(key[:, None], like.shape),)
+    return lambda values: by_key(codes, (n_keys,), weight * values, None, 1)[0, ...]
 
 
 def _first(part: Any) -> Any:
@@ -167,7 +172,7 @@ def _largest_by(key: Array, n_keys: int, values: Array) -> Array:
 
 
 @dataclass(slots=True)
-class _Summed(Records):
+class SummedRecords(Records):
     """All that is left of records once they are summed."""
 
     moments: Moments

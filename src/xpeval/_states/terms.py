@@ -34,16 +34,23 @@ def _may_be_wide(batch: Batch, x: Array) -> bool:
     return (batch.flags is not None and not on_host(x)) or max(map(abs, batch.extent(x))) > EXACT_FLOATS
 
 
+def exactly_spread(batch: Batch, x: Array, name: str) -> Array:
+    """`x`, less an offset if floats would otherwise round its integers."""
+    if not _may_be_wide(batch, x):
+        return x
+    if batch.flags is None:
+        return exact_difference(x, x[:1, ...])
+    # Batches have no first value in common.
+    message = f"{name} holds an integer past 2^53, whose variance would be inexact. Subtract an offset."
+    batch.refuse(namespace(x).abs(widen(x)) >= float(EXACT_FLOATS), message)
+    return x
+
+
 def _arguments(batch: Batch, reduced: Reduced) -> tuple[Array, Array]:
     """For a term of the error alone or of the truth's spread. Integers that floats would round are subtracted first."""
     truth, prediction = batch.truth, batch.prediction
     if reduced.term is first_argument:
-        if reduced.how == "spread" and _may_be_wide(batch, truth):
-            if batch.flags is None:
-                truth = exact_difference(truth, truth[:1, ...])
-            else:  # batches have no first value in common
-                message = "y_true holds an integer past 2^53, whose variance would be inexact. Subtract an offset."
-                batch.refuse(namespace(truth).abs(widen(truth)) >= float(EXACT_FLOATS), message)
+        truth = exactly_spread(batch, truth, "y_true") if reduced.how == "spread" else truth
         return truth, truth
     if kind(truth) == kind(prediction) == "int" and (_may_be_wide(batch, truth) or _may_be_wide(batch, prediction)):
         error = exact_difference(truth, prediction)

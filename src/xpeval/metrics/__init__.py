@@ -2,6 +2,7 @@
 
 from .accuracy import accuracy_score, error_rate, top_k_accuracy_score
 from .agreement import balanced_accuracy_score, cohen_kappa_score, matthews_corrcoef
+from .association import concordance_index, kendall_tau, pearson_corrcoef, spearman_corrcoef
 from .calibration import calibration_curve, expected_calibration_error
 from .costs import cost_curve, cost_sensitive_error, expected_cost
 from .curves import auc, det_curve, precision_recall_curve, roc_curve
@@ -15,6 +16,7 @@ from .errors import (
     root_mean_squared_error,
 )
 from .explained import explained_variance_score, r2_score
+from .label_ranking import coverage_error, label_ranking_average_precision_score, label_ranking_loss
 from .means import mean_score
 from .operating_points import precision_at_recall, sensitivity_at_specificity
 from .probability import brier_score_loss, log_loss, perplexity
@@ -31,6 +33,8 @@ from .rates import (
     specificity_score,
 )
 from .report import classification_report
+from .retrieval import dcg_score, hit_rate, mean_reciprocal_rank, ndcg_score, pass_at_k, precision_at_k, recall_at_k
+from .risk import DecisionCurve, calibration_intercept, calibration_slope, decision_curve, net_benefit
 from .tables import (
     PooledScores,
     confusion_matrix,
@@ -41,6 +45,7 @@ from .tables import (
 from .thresholds import ThresholdSweep, best_threshold, threshold_sweep
 
 __all__ = [
+    "DecisionCurve",
     "PooledScores",
     "ThresholdSweep",
     "accuracy_score",
@@ -51,12 +56,18 @@ __all__ = [
     "break_even_point",
     "brier_score_loss",
     "calibration_curve",
+    "calibration_intercept",
+    "calibration_slope",
     "classification_report",
     "cohen_kappa_score",
+    "concordance_index",
     "confusion_matrix",
     "cost_curve",
     "cost_sensitive_error",
     "count_metric",
+    "coverage_error",
+    "dcg_score",
+    "decision_curve",
     "det_curve",
     "dice_score",
     "error_rate",
@@ -66,31 +77,43 @@ __all__ = [
     "f1_score",
     "false_positive_rate",
     "fbeta_score",
+    "hit_rate",
     "jaccard_score",
+    "kendall_tau",
     "ks_statistic",
+    "label_ranking_average_precision_score",
+    "label_ranking_loss",
     "log_loss",
     "matthews_corrcoef",
     "max_error",
     "mean_absolute_error",
     "mean_absolute_percentage_error",
     "mean_metric",
+    "mean_reciprocal_rank",
     "mean_score",
     "mean_squared_error",
     "median_absolute_error",
     "multilabel_confusion_matrix",
+    "ndcg_score",
     "negative_predictive_value",
+    "net_benefit",
+    "pass_at_k",
+    "pearson_corrcoef",
     "perplexity",
     "pool_confusion_matrices",
+    "precision_at_k",
     "precision_at_recall",
     "precision_recall_curve",
     "precision_recall_fscore_support",
     "precision_score",
     "r2_score",
+    "recall_at_k",
     "recall_score",
     "roc_auc_score",
     "roc_curve",
     "root_mean_squared_error",
     "sensitivity_at_specificity",
+    "spearman_corrcoef",
     "specificity_score",
     "sweep_metric",
     "threshold_sweep",

@@ -13,6 +13,7 @@ from .._states import (
     IndicatorRecords,
     LabelRecords,
     Moments,
+    Queries,
     RankState,
     RowMeanState,
     Sweep,
@@ -133,6 +134,7 @@ class Ranking(NamedTuple):
     """A floor under it however ties are broken, if putting their negatives first gives none."""
     near_the_ends: Literal["binormal", "binomial"] | None = None
     """The model that gives its interval when too few rows are misranked for resampling."""
+    by_query: Callable[[Queries], Array] | None = None
 
 
 @dataclass(slots=True)
@@ -145,8 +147,11 @@ class Ranked:
     def at_its_least(self) -> "Ranked":
         return Ranked(self.ranking._replace(formula=self.ranking.least or self.ranking.formula), self.average)
 
-    def __call__(self, summary: Sweep | Sweeps) -> Array:
+    def __call__(self, summary: Sweep | Sweeps | Queries) -> Array:
         formula, why = self.ranking.formula, self.ranking.why
+        if isinstance(summary, Queries):
+            assert self.ranking.by_query is not None
+            return self.ranking.by_query(summary)
         if isinstance(summary, Sweep):
             return undefined(formula(summary), why)
         values, weights = summary.each(formula)

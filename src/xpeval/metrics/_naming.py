@@ -19,7 +19,7 @@ _SUFFIXES = {
 
 _SHORT_NAMES = {
     "accuracy": "acc",
-    "average_precision": "ap auprc pr_auc",
+    "average_precision": "ap auprc map pr_auc",
     "brier_score_loss": "brier brier_score",
     "cohen_kappa": "kappa",
     "concordance_index": "c_index",
@@ -114,10 +114,14 @@ def resolve_many(metrics: MetricsLike, shared_options: Mapping[str, Any]) -> dic
         raise ValueError("metrics is empty. Pass at least one, such as ['accuracy'].")
 
     by_name: dict[str, Named] = {}
+    # A `k` that counts classes must not turn average precision into a metric by query.
+    ranks_classes = any(named.takes("k") and not named.takes("query") for named in resolved)
     for named in resolved:
         if named.name in by_name:
             raise ValueError(f"metrics names {named.name!r} twice. Pass a dict that gives each metric its own name.")
         taken = {option: value for option, value in shared_options.items() if named.takes(option)}
+        if ranks_classes and named.takes("average") and named.takes("query"):
+            taken.pop("k", None)
         by_name[named.name] = named._replace(options=taken | named.options)
     for option in shared_options:
         if not any(named.takes(option) for named in resolved):

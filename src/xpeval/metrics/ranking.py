@@ -4,13 +4,24 @@ from functools import partial
 from typing import Literal, Unpack
 
 from .._array import Array, Namespace, Step, namespace
-from .._intake import Label, ScoreOptions, as_number, check_choice, or_greater
-from .._states import Sweep
+from .._intake import Label, Options, ScoreOptions, as_number, check_choice, or_greater
+from .._states import Measure, Sweep
 from ._averages import RankAverage, Ranking, define_ranking
 from ._declare import Definition, metric
+from ._queries import EmptyQueries, MeanOverQueries, at_k, average_precision, define_by_query, roc_auc
 
 ONE_CLASS = "the truth has no positives or no negatives"
 NO_POSITIVES = "the truth has no positives"
+
+_QUERY = """
+query : array of shape (n,), optional
+    Each row's query, as any labels. The result is then the mean over the queries, `sample_weight` weighs whole queries,
+    and tied scores count as the mean over their orders.
+"""
+
+
+def _by_query(average: RankAverage) -> bool | str:
+    return average == "macro" or f"average={average!r}"
 
 
 def _at_most_one(value: Array, sweep: Sweep) -> Array:
@@ -26,7 +37,8 @@ def _roc_auc(sweep: Sweep) -> Array:
     return _at_most_one(sweep.sum(_trapezoid) / sweep.negatives, sweep)
 
 
-_ROC_AUC = Ranking(_roc_auc, ONE_CLASS, near_the_ends="binormal")
+_AUC_BY_QUERY = MeanOverQueries(Measure(roc_auc), "no query has both a positive and a negative")
+_ROC_AUC = Ranking(_roc_auc, ONE_CLASS, near_the_ends="binormal", by_query=_AUC_BY_QUERY)
 
 
 def _cut_trapezoid(xp: Namespace, at: Step, max_fpr: float) -> Array:
@@ -41,7 +53,7 @@ def _partial_auc(max_fpr: float, sweep: Sweep) -> Array:
     return namespace(area).minimum((1 + (area - chance) / (max_fpr - chance)) / 2, 1.0)
 
 
-@metric("scores", higher_is_better=True, range=(0, 1))
+@metric("scores", higher_is_better=True, range=(0, 1), per_row=("query",), shared=_QUERY)
 def roc_auc_score(
     *,
     average: RankAverage = "macro",
@@ -56,7 +68,8 @@ def roc_auc_score(
     classes. The result is a scalar, or `(classes,)` with `average=None`. An average covers the classes for which
     the area is defined. `multi_class` ranks each class against the rest, or against each other class.
 
-    `max_fpr` cuts the curve off there, and rescales the area so that chance still scores 0.5 (McClish).
+    `max_fpr` cuts the curve off there, and rescales the area so that chance still scores 0.5 (McClish). With `query`,
+    those that have only one class are left out.
 
     >>> roc_auc_score([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
     np.float64(0.75)
@@ -69,6 +82,7 @@ def roc_auc_score(
     if multi_class != "ovr":
         check_choice("multi_class", multi_class, ("ovr", "ovo", "raise"))
     reading = {**options, "multi_class": multi_class, "sum_to_one": True, "either_class": ranking is _ROC_AUC}
+    reading["by_query"] = _by_query(average) if ranking is _ROC_AUC else "max_fpr"
     if multi_class == "ovo" and average not in ("macro", "weighted"):
         raise ValueError(f"average={average!r} does not apply to multi_class='ovo'. Pass 'macro' or 'weighted'.")
     return define_ranking(ranking, or_greater(pos_label), average, reading)
@@ -94,19 +108,41 @@ def _least_average_precision(sweep: Sweep) -> Array:
 _AVERAGE_PRECISION = Ranking(_average_precision, NO_POSITIVES, _least_average_precision, "binomial")
 
 
-@metric("scores", higher_is_better=True, range=(0, 1))
+@metric("scores", higher_is_better=True, range=(0, 1), per_row=("query",), shared=_QUERY)
 def average_precision_score(
     *,
     average: RankAverage = "macro",
     pos_label: Label = 1,
+    k: int | None = None,
+    empty_queries: EmptyQueries | None = None,
     **options: Unpack[ScoreOptions],
 ) -> Definition:
     """The mean, over the positives, of the precision at their score. Shapes are as in `roc_auc_score`.
 
+    With `k` or `empty_queries` it is taken by query: of `(queries, items)` matrices of 0 and 1, or of flat rows.
+
+    Parameters
+    ----------
+    k : int, optional
+        Positives past the first `k` ranks of their query have a precision of 0.
+    empty_queries : {"zero", "skip"}, optional
+        Whether a query with no positive scores 0, as it does by default, or is left out of the mean.
+
     >>> average_precision_score([0, 1, 0, 1], [0.1, 0.4, 0.5, 0.8]).round(3)
     np.float64(0.833)
     """
-    return define_ranking(_AVERAGE_PRECISION, pos_label, average, options)
+    measure = at_k(average_precision, k, empty_queries or "zero")
+    if k is None and empty_queries is None:
+        ranking = _AVERAGE_PRECISION._replace(by_query=MeanOverQueries(measure))
+        return define_ranking(ranking, pos_label, average, {**options, "by_query": _by_query(average)})
+    # Logits rank as their probabilities do.
+    unused = [name for name, x in options.items() if x is not None and name not in ("ignore_index", "from_logits")]
+    if unused := unused + ["pos_label"] * Options(pos_label).names_positive + ["average"] * (average != "macro"):
+        raise ValueError(
+            f"{unused[0]} does not apply with k or empty_queries. Leave it out, and pass a truth of 0 and 1, with one "
+            "score for each item."
+        )
+    return define_by_query(measure, options.get("ignore_index"), gains=None)
 
 
 def _found_by_break_even(xp: Namespace, at: Step, _: float) -> Array:

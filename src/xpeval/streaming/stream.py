@@ -28,10 +28,12 @@ class BatchLayout(NamedTuple):
     """Whether a row has held several elements."""
 
     @classmethod
-    def of(cls, batch: Batch, keys: Arrays) -> "BatchLayout":
+    def of(cls, batch: Batch, keys: Arrays, columns_may_vary: bool) -> "BatchLayout":
         rows, scores, shape = batch.rows, batch.scores, tuple(batch.truth.shape[1:])
         if scores is not None:
             element, shape = f"scores for {scores.n_classes} classes", (scores.n_classes,)
+        elif columns_may_vary:
+            element, shape = "one value", ()
         elif shape != tuple(batch.prediction.shape[1:]) or len(shape) > 1:
             element = f"a truth of shape {shape} and predictions of shape {tuple(batch.prediction.shape[1:])}"
         else:
@@ -108,7 +110,8 @@ def extended(
 
     `keys` have an entry for each row or for each element. `borrowed` arrays may change once this returns.
     """
-    layout, options = BatchLayout.of(batch, keys), members[0].definition.state.options
+    state = members[0].definition.state
+    layout, options = BatchLayout.of(batch, keys, state.columns_may_vary), state.options
     if stream is not None:
         stream.layout.merge(layout, "This batch")
     elif keys and metrics.max_bins is not None:

@@ -278,7 +278,7 @@ class Scorer:
         classes = self.classes or ()
         if self.method[named.name] == "predict" or len(classes) != 2 or tuple(predicted.shape[1:]) != (2,):
             return None
-        if named.metric is not None and named.takes("k"):
+        if named.metric is not None and named.takes("k") and not named.takes("query"):
             return None
         if (positive := options.get("pos_label")) is not None:
             return classes.index(positive) if positive in classes else None
@@ -326,6 +326,6 @@ def direction(named: Named, higher_is_better: bool | None) -> bool:
     """Whether higher is better: as the caller says, or else as the metric declares."""
     if higher_is_better is not None:
         return as_flag("higher_is_better", higher_is_better)
-    if named.metric is None:
+    if named.metric is None or named.metric.higher_is_better is None:
         raise ValueError(f"{named.name} does not say which way is better. Pass higher_is_better=True or False.")
     return bool(named.metric.higher_is_better)
