@@ -228,3 +228,12 @@ def test_rows_of_large_score_matrices(shape, order, rng):
 def test_tallies_of_long_runs(size, share, rng):
     codes = np.where(rng.random(200_000) < share, np.arange(200_000) // 5000 % size, rng.integers(size, size=200_000))
     assert np.array_equal(ax.tally((size - 1 - codes,), (size,))[::-1], np.bincount(codes, minlength=size))
+
+
+@pytest.mark.parametrize("size", [15, 2**14])
+def test_a_long_float32_scatter_keeps_its_digits(size, monkeypatch):
+    torch = pytest.importorskip("torch")
+    monkeypatch.setitem(ax.backend._WIDE_FLOATS, (ax.namespace(torch.ones(1)), "cpu"), torch.float32)  # as on MPS
+    n = 2**18 + 1
+    table = ax.tally((torch.arange(n) % 2,), (size,), torch.full((n,), 0.7))
+    np.testing.assert_allclose(table[:3], [0.7 * (n // 2 + 1), 0.7 * (n // 2), 0], rtol=1e-5)

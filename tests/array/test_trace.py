@@ -109,3 +109,32 @@ def test_elementary_functions_are_accurate_and_the_same_on_every_backend(name, b
     on_numpy, array = getattr(reproducible(HOST), name)(x), ax.as_array(backend(x), "x")
     np.testing.assert_allclose(on_numpy, getattr(np, name)(x), rtol=4.5e-16, atol=5e-324)
     np.testing.assert_array_equal(ax.to_host(getattr(reproducible(ax.namespace(array)), name)(array)), on_numpy)
+
+
+def test_a_softmax_for_ranking_has_the_same_bits_on_every_backend_and_in_any_order(backend, rng):
+    if not backend.wide:
+        pytest.skip("it needs float64")
+    logits = rng.normal(size=(200, 19)).astype(np.float32) * np.float32(10.0) ** rng.integers(-1, 3, (200, 1), np.int8)
+    expected = [ax.softmax_offsets(row[None], for_ranking=True)[1][0] for row in logits[:20]]
+    array = ax.as_array(backend(rng.permuted(logits, axis=1)), "logits")
+    log_sums = ax.to_host(ax.softmax_offsets(array, for_ranking=True)[1])
+    np.testing.assert_array_equal(log_sums[:20], expected)
+    # These bits are the same on any processor.
+    row = ax.as_array(backend([[0.25, -1.5, 3.0]]), "logits")
+    assert float(ax.softmax_offsets(row, for_ranking=True)[1][0]).hex() == "0x1.285da943658dfp-4"
+
+
+def test_a_logit_reaches_its_own_sigmoid_and_no_higher_threshold(backend, rng):
+    if not backend.wide:
+        pytest.skip("it needs float64")
+    logits = np.concatenate([[0, -1e-17, 36.7, 37, 800, -709, -800], rng.normal(size=12) * 5])
+    array, probabilities = ax.as_array(backend(logits), "logits"), ax.sigmoid(logits)
+    np.testing.assert_array_equal(ax.to_host(ax.sigmoid(array)), probabilities)
+    for threshold in [*probabilities, *np.nextafter(probabilities, 2), 5e-324]:
+        np.testing.assert_array_equal(ax.to_host(ax.sigmoid_at_least(array, threshold)), probabilities >= threshold)
+
+
+def test_the_sigmoid_never_falls(rng):
+    centres = np.concatenate([rng.normal(size=200) * 3, (np.arange(-60, 60) + 0.5) * np.log(2)])
+    logits = centres[:, None] + np.abs(np.spacing(centres))[:, None] * np.arange(-100, 100)
+    assert (np.diff(ax.sigmoid(logits)) >= 0).all()

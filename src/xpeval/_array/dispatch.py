@@ -134,10 +134,11 @@ TABLE = {
     "other_squares": Forms("rows", when=_once_repaid("other_squares")),
     "row_improbable": Forms(numpy="rows"),
     "pick": Forms(numpy="rows"),
-    "row_argmax": Forms("rows", "rows", "rows", when=_once_repaid("row_argmax")),
+    "row_argmax": Forms("rows", "rows", "rows", "libraries", when=_once_repaid("row_argmax")),
     "row_rank": Forms("rows", triton="rows", when=_once_repaid("row_rank")),
     "row_sum": Forms("rows", "rows", "rows", when=_once_repaid("row_sum")),
-    "softmax_offsets": Forms("rows", "rows", "softmax", when=_once_repaid("softmax_offsets")),
+    "cleared": Forms(numpy="rows", library="libraries"),
+    "softmax_offsets": Forms("rows", triton="softmax", when=_once_repaid("softmax_offsets")),
     "log_softmax": Forms(numpy="rows"),
     # Checks and comparisons
     "survey": Forms(triton="extent", like=lambda labels, *others: [*labels, *others][0]),

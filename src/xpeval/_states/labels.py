@@ -1,6 +1,7 @@
 """The states of metrics of predicted labels."""
 
 from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -34,6 +35,7 @@ from .._intake import (
 from .._undefined import warn
 from .base import ClassState, State
 from .count_records import FEW_CLASSES, HitRecords, IndicatorRecords, LabelRecords, PairRecords
+from .counts import Confusion
 from .records import Records
 
 MAX_CONFUSION_CLASSES = 16_384
@@ -274,6 +276,13 @@ def _refuse_large_table(n_classes: int, rows: Rows) -> None:
         )
 
 
+class _Counted(NamedTuple):
+    confusion: Confusion
+
+    def summary(self) -> Confusion:
+        return self.confusion
+
+
 @dataclass(slots=True, unsafe_hash=True)
 class ConfusionState(_OfLabels):
     """The confusion matrix: of `labels`, of the classes declared or seen, or of the `n_costs` classes of a cost."""
@@ -285,7 +294,13 @@ class ConfusionState(_OfLabels):
     def class_use(self) -> ClassUse:
         return "binary" if self.threshold is not None else "listed" if self.n_costs is None else "all"
 
-    def read(self, rows: Rows) -> Records:
+    def read(self, rows: Rows) -> Any:
+        is_bare = rows.weight is None and rows.text is None and rows.levels is None and rows.extra is None
+        if rows.direct and is_bare and self in _WITHOUT_OPTIONS:  # the table is then the result
+            table = tally_small_integers(rows.truth, rows.prediction, is_result=True)
+            if table is not None:
+                (classes,) = (table.sum(0) + table.sum(1)).nonzero()
+                return _Counted(Confusion(table.take(classes, 0).take(classes, 1), classes))
         return self._read_as_pairs(rows)
 
     def source(self, batch: Batch) -> State:
@@ -339,3 +354,6 @@ def _refuse_alphabetical(classes: np.ndarray, rows: Rows) -> None:
             f"{rows.metric} weighs a disagreement by its distance, but nothing says that the order of "
             f"{listing(classes)} is the alphabet's. Pass labels= with the grades in order, or ordered categoricals."
         )
+
+
+_WITHOUT_OPTIONS = (ConfusionState(), ConfusionState(graded=True))

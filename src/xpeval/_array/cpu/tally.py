@@ -40,8 +40,8 @@ def tally(
     return in_parts(tally_part, first, shape)
 
 
-def tally_small_integers(a: ndarray, b: ndarray) -> ndarray | None:
-    return tally_by_bits(a, b, lambda x, y, bits: _tally_bits(strided(x), strided(y), bits))
+def tally_small_integers(a: ndarray, b: ndarray, *, is_result: bool = False) -> ndarray | None:
+    return tally_by_bits(a, b, is_result, lambda x, y, bits: _tally_bits(strided(x), strided(y), bits))
 
 
 @kernel

@@ -48,14 +48,15 @@ def reduce_terms(requests: Sequence[Request], weight: Array | None, draws: Draws
     `weight` is `(records,)` or has their shape, and is of any type: booleans are a mask. A term of weight 0 adds
     nothing, even if it is NaN. The sums are `([resamples,] [columns])`.
     """
-    return [_reduce_term(request, weight, draws) for request in requests]
+    wide = {id(x): x for request in requests for x in (request.a, request.b)}
+    wide = {key: widen(x) for key, x in wide.items()}
+    return [_reduce_term(Request(term, wide[id(a)], wide[id(b)], how), weight, draws) for term, a, b, how in requests]
 
 
 def _reduce_term(request: Request, weight: Array | None, draws: Draws | None) -> Sums:
     term, a, b, how = request
     xp = namespace(a)
-    wide = widen(a)
-    values = call_term(wide, term, wide, wide if b is a else widen(b))
+    values = call_term(a, term, a, b)
     if values.ndim == 2:
         values = transposed(values)
         weight = weight.T if weight is not None and weight.ndim == 2 else weight

@@ -108,8 +108,8 @@ def clamp(labels: Array, most: int) -> Array:
 @primitive
 def other_squares(rows: Array, column: Array) -> Array:
     """Each row's sum of squares, but for its entry in `column`."""
-    others = namespace(rows).where(arange(rows.shape[1], rows) == as_index(column)[:, None], 0.0, widen(rows))
-    return row_sum(others * others)
+    wide = widen(rows)
+    return row_sum(cleared(wide * wide, column))
 
 
 @primitive
@@ -149,7 +149,7 @@ def row_rank(scores: Array, column: Array) -> Array:
         rows = xp.astype(rows, xp.int8) if kind(rows) == "bool" else rows
         own, earlier = pick(rows, column)[:, None], arange(rows.shape[1], rows) < as_index(column)[:, None]
         ahead = xp.count_nonzero((rows > own) | ((rows == own) & earlier), axis=1)
-        return (xp.where(xp.any(rows != rows, axis=1), -1, ahead),)
+        return (xp.where(xp.isnan(xp.max(rows, axis=1)), -1, ahead) if kind(rows) == "float" else ahead,)
 
     return map_rows(rank, scores, column)[0]
 
@@ -170,14 +170,22 @@ def softmax_offsets(rows: Array, for_ranking: bool = False) -> tuple[Array, Arra
     """
     xp = namespace(rows)
     best = as_index(row_argmax(rows))
-    top = widen(pick(rows, xp.where(best < 0, 0, best)))
+    column = xp.maximum(best, 0)
+    top = xp.where(best < 0, xp.nan, widen(pick(rows, column)))
     exact = for_ranking and bits(top) == 64
     functions = reproducible(xp) if exact else xp
-    terms = xp.where(arange(rows.shape[1], rows) == best[:, None], 0.0, functions.exp(widen(rows) - top[:, None]))
+    # Floats widen as they are subtracted, which saves a pass.
+    terms = cleared(functions.exp((rows if kind(rows) == "float" else widen(rows)) - top[:, None]), column)
     if exact:
-        large = pick(terms, xp.maximum(as_index(row_argmax(terms)), 0))[:, None] * rows.shape[1]
+        large = xp.max(terms, axis=1, keepdims=True) * rows.shape[1]
         terms = (terms + large) - large
-    return top, functions.log1p(row_sum(terms))
+    return top, xp.where(best < 0, xp.nan, functions.log1p(row_sum(terms)))
+
+
+@primitive
+def cleared(rows: Array, column: Array) -> Array:
+    """`rows`, which it may overwrite, with a 0 in each row's `column`."""
+    return namespace(rows).where(arange(rows.shape[1], rows) == as_index(column)[:, None], 0.0, rows)
 
 
 @primitive

@@ -100,7 +100,8 @@ def run_ends(changes: Array) -> tuple[Array | None, bool]:
     if not batch and n - 1 > _LONGEST_PADDED:
         return xp.nonzero(is_end)[0], False
     run = xp.cumulative_sum(as_index(is_end), include_initial=True)
-    return xp.reshape(xp.searchsorted(run[1:], run[:-1], side="right") % (n + 1), (*batch, n + 1)), not batch
+    ends = xp.searchsorted(run[1:], run[:-1], side="right")
+    return (xp.reshape(ends % (n + 1), (*batch, n + 1)), False) if batch else (ends, True)
 
 
 def end_flags(changes: Array) -> Array:

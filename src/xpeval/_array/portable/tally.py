@@ -72,9 +72,9 @@ def flag_cells(n: int, a: Array, b: Array = None, both: Array = None) -> list[Ar
 
 
 @primitive
-def tally_small_integers(a: Array, b: Array) -> np.ndarray | None:
+def tally_small_integers(a: Array, b: Array, *, is_result: bool = False) -> np.ndarray | None:
     """The table of counts of two vectors, if one pass over unchecked values can make it: that is, if they are large
-    host arrays of integers from 0 to 255."""
+    host arrays of integers from 0 to 255. If the table `is_result`, and not a step towards one, short ones do too."""
     return None
 
 

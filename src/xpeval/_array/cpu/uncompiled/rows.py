@@ -68,11 +68,6 @@ def row_sum(rows: ndarray) -> Any:
     return ordered_sums(rows) if is_tuned(rows) else NotImplemented
 
 
-def softmax_offsets(rows: ndarray, for_ranking: bool = False) -> Any:
-    if for_ranking or not is_tuned(rows):
-        return NotImplemented
-    best = rows.argmax(1)
-    top = widen(pick(rows, best))
-    below = rows - top[:, None]
-    below[np.arange(len(rows)), best] = np.where(top == top, -np.inf, np.nan)
-    return top, np.log1p(ordered_sums(np.exp(below, below)))
+def cleared(rows: ndarray, column: ndarray) -> ndarray:
+    rows[np.arange(len(rows)), as_index(column)] = 0
+    return rows

@@ -33,19 +33,22 @@ def in_parts(tally_part: Callable[[slice], ndarray], first: ndarray, shape: tupl
     return sum(tables[1:], tables[0]).reshape(*first.shape[1:], *shape)
 
 
-def tally_small_integers(a: ndarray, b: ndarray) -> ndarray | None:
-    return tally_by_bits(a, b, _tally_bits) if is_tuned(a) else None
+def tally_small_integers(a: ndarray, b: ndarray, *, is_result: bool = False) -> ndarray | None:
+    return tally_by_bits(a, b, is_result, _tally_bits) if is_result or is_tuned(a) else None
 
 
-def tally_by_bits(a: ndarray, b: ndarray, count: Callable[[ndarray, ndarray, int], ndarray]) -> ndarray | None:
+def tally_by_bits(a: ndarray, b: ndarray, is_result: bool, count: Callable[..., ndarray]) -> ndarray | None:
     """A sample tells how many bits a value takes. `count` gives a flat table, or an empty one if a value takes more."""
     if not (a.ndim == b.ndim == 1 and a.dtype.kind in "iu" and b.dtype.kind in "iu"):
         return None
     step = a.size // 128 | 1
     seen = int(np.bitwise_or.reduce(a[::step] | b[::step]))
     bits = max(1, seen.bit_length())
-    if not 0 <= seen < 256 or 4**bits > max(64, a.size // 8):
+    if not 0 <= seen < 256 or 4**bits > (max(256, 2 * a.size) if is_result else max(64, a.size // 8)):
         return None
+    if a.size <= threads.CHUNK:
+        table = count(a, b, bits)
+        return table.reshape(2**bits, -1) if table.size else None
     parts = shares(a.size) if bits > 2 else pieces(a.size, 2 * threads.CHUNK)
     tables = parallel_map(lambda part: count(a[part], b[part], bits), parts)
     return sum(tables[1:], tables[0]).reshape(2**bits, -1) if all(table.size for table in tables) else None
