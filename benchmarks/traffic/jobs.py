@@ -32,7 +32,7 @@ class Job(NamedTuple):
         return tuple(torch.as_tensor(x) for x in self.data())
 
 
-def scores(dtype=torch.float32, n=ROWS, **options):
+def scores(dtype=torch.float32, n=ROWS // 4, **options):
     y, score = data.scores(n, **options)
     return y, torch.from_numpy(score).to(dtype)
 
@@ -47,7 +47,7 @@ def logits(n, n_classes):
     return rng.integers(0, n_classes, n), torch.from_numpy(rng.standard_normal((n, n_classes), "float32")).bfloat16()
 
 
-def table(n=2**15, columns=16):
+def table(n=2**14, columns=10):
     x = np.random.default_rng(0).random((n, columns), "float32")
     return x, x[:, 0] + x[:, 1] ** 2
 
@@ -153,14 +153,14 @@ macro_f1 = partial(xe.f1_score, average="macro")
 log_loss = partial(xe.log_loss, from_logits=True)
 values = partial(data.values, ROWS, "float32")
 tokens = partial(logits, 16, 32_000)
-few_scores, few_values = partial(scores, n=2**13), partial(data.values, 2**13, "float32")
+few_scores, few_values = partial(scores, n=2**11), partial(data.values, 2**11, "float32")
 auc = both("binary_auroc")
 
 JOBS = [
     Job("ROC AUC", scores, xe.roc_auc_score, auc, 98),
     Job("ROC AUC of scores of both signs", partial(scores, logits=True), xe.roc_auc_score, auc, 98),
     Job("ROC AUC, bfloat16", partial(scores, torch.bfloat16), xe.roc_auc_score, auc),
-    Job("ROC AUC, float64", partial(data.scores, ROWS, "float64"), xe.roc_auc_score, auc),
+    Job("ROC AUC, float64", partial(data.scores, ROWS // 4, "float64"), xe.roc_auc_score, auc),
     Job(
         "ROC AUC, weights",
         partial(with_weights, scores),
@@ -176,10 +176,9 @@ JOBS = [
     Job("Average precision", scores, xe.average_precision_score, both("binary_auprc", "binary_average_precision"), 110),
     Job("ROC curve", scores, partial(xe.roc_curve, drop_intermediate=False), (torchmetrics("binary_roc"),)),
     Job("Precision-recall curve", scores, xe.precision_recall_curve, both("binary_precision_recall_curve")),
-    one_vs_rest(ROWS, 3),
-    one_vs_rest(ROWS // 4, 16),
-    one_vs_rest(4000, 400, 59),
-    one_vs_rest(64, 50_000),
+    one_vs_rest(2 * ROWS, 3),
+    one_vs_rest(ROWS // 16, 16),
+    one_vs_rest(1000, 400, 59),
     f1(3, 24),
     f1(16, 24),
     f1(100, 24),

@@ -162,8 +162,8 @@ TABLE = {
     "bucketize": Forms("select", when=_once_repaid("bucketize", SORT)),
     "placements": Forms("placements", when=_once_repaid("placements", SORT)),
     # Sweeps
-    "steps": Forms("walks", "walk", when=_walk_repays),
-    "unsorted_steps": Forms(),
+    "steps": Forms("walks", "walk", "steps", when=_walk_repays),
+    "unsorted_steps": Forms(triton="steps"),
     "run_ends": Forms(numpy="steps"),
     "running_sum": Forms(numpy="steps"),
     "upper_hull": Forms("hull"),
@@ -176,10 +176,10 @@ TABLE = {
     "pair_counts": Forms("pairs", like=_codes, when=partial(_pairs_repay, "pair_counts", 16)),
     "comoments": Forms("comoments", when=_once_repaid("comoments")),
     # Resamples
-    "draw_counts": Forms(like=_last),
+    "draw_counts": Forms(triton="resample", like=_last),
     "draw_units": Forms(numpy="draws", like=_last),
     "draw_tile": Forms("draws", like=_last, when=lambda *_: True),
-    "deletion_counts": Forms("draws", when=lambda *_, tile: tile),
+    "deletion_counts": Forms("draws", triton="resample", when=lambda *_, tile: tile),
     # Splits
     "stream_below": Forms("deal", like=_last, when=lambda _, __, n, ___: _split_repays("stream_below", n)),
     "shuffled": Forms("deal", like=_last, when=lambda _, n, __: _split_repays("shuffled", n)),

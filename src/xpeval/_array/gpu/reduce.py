@@ -15,7 +15,9 @@ from ..portable.screened import Rule
 from .check import RAGGED, checked, noise
 from .launch import blocks, empty, jit, launch, power_of_two
 from .loads import MOST_RULES, Inputs, keep_left_out, load, load_all, screen, table
+from .resampled import reduce_resampled
 from .terms import device_term
+from .tiling import largest
 
 _TILE = 1024
 _LEAST_STEPS = 16
@@ -59,7 +61,7 @@ def _digest(results: list[Sums], *_: Any) -> list[Any]:
 )
 def reduce_terms(requests: Sequence[Request], weight: Array | None, draws: Draws | None = None) -> Any:
     if draws is not None:
-        return NotImplemented
+        return reduce_resampled(requests, weight, draws)
     if len(requests) > _MOST_TERMS:
         return reduce_terms(requests[:_MOST_TERMS], weight) + reduce_terms(requests[_MOST_TERMS:], weight)
     return _reduced(requests, weight, ())[0]
@@ -183,14 +185,6 @@ def _with_tile(sums: tl.tuple, before: tl.tensor, w: tl.tensor, values: tl.tenso
 
 
 @jit
-def _largest(values: tl.tensor) -> tl.tensor:
-    """Along axis 0, and NaN if there is one."""
-    is_nan = values != values
-    largest = tl.max(tl.where(is_nan, float("-inf"), values), 0)
-    return tl.where(tl.max(is_nan.to(tl.int32), 0) > 0, float("nan"), largest)
-
-
-@jit
 def _reduce(
     sums: tl.tensor,
     sound: tl.tensor,
@@ -252,7 +246,7 @@ def _reduce(
         if PLAN[i][3] == "spread":
             fields = total, states[i][0], states[i][1], states[i][2]
         else:
-            fields = total, _largest(states[i][0]) if PLAN[i][3] == "max" else tl.sum(states[i][0], 0)
+            fields = total, largest(states[i][0]) if PLAN[i][3] == "max" else tl.sum(states[i][0], 0)
         is_sound = tl.max((faults >> i) & 1, 0) == 0
         _keep(sums, sound, block * len(PLAN) + i, column, n_columns, fields, is_sound)
     keep_left_out(left_out, block, own_left_out, RULES)
@@ -299,8 +293,6 @@ def _finish(
             first, second = _shifted(w, first, tl.load(at + 2 * n_columns, inside, 0), centres - centre)
             _keep(sums, sound, i, column, n_columns, (total, tl.sum(first, 0), tl.sum(second, 0), centre), is_sound)
         elif HOW[i] == "max":
-            _keep(
-                sums, sound, i, column, n_columns, (total, _largest(tl.where(inside, first, float("-inf")))), is_sound
-            )
+            _keep(sums, sound, i, column, n_columns, (total, largest(tl.where(inside, first, float("-inf")))), is_sound)
         else:
             _keep(sums, sound, i, column, n_columns, (total, tl.sum(first, 0)), is_sound)
