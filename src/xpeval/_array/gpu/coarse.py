@@ -10,14 +10,14 @@ from ..portable import coarse as portable
 from ..portable.sort import sort_by
 from ..portable.steps import Step, steps
 from .check import checked, like, noise
-from .keys import bisect, dense, order_keys, ordered
-from .launch import blocks, jit, launch, power_of_two, strides
-from .tiling import WARPS, piece_length, take, tile_for_lanes
+from .keys import column_keys, dense, ordered
+from .launch import blocks, jit, launch, strides
+from .search import chunk_length, hold, search
+from .tiling import WARPS, piece_length, tile_for_lanes
 
 FEWEST_ROWS, FEWEST_THRESHOLDS = 32, 2**11
 """With fewer, atomic additions would queue for the same cells."""
 _ENTRIES_PER_POSITIVE = 8
-_HELD = tl.constexpr(32)
 
 
 @jit
@@ -36,28 +36,21 @@ def _rank(
 ) -> None:
     """For each of a row's rising `keys`, `table` counts the negatives just before it, and those equal to it.
 
-    The last key of every `chunk` is held by the program, which saves the first five loads of each search. Negatives
-    past all the keys are the commonest, and are left to a subtraction.
+    Negatives past all the keys are the commonest, and are left to a subtraction.
     """
     n_rows, n, most = shape
     groups = tl.cdiv(n_rows, LANES)
     piece, row = tl.program_id(0) // groups, tl.program_id(0) % groups * LANES + tl.arange(0, LANES)[None, :]
     size, own = tl.load(sizes + row, row < n_rows, 0), keys + row * most
     last = tl.load(own + most - 1, size > 0, 0)
-    held_at = (tl.arange(0, _HELD)[:, None] + 1) * chunk - 1
-    held = tl.where(held_at < most, tl.load(own + held_at, (size > 0) & (held_at < most), 0), last)
+    held = hold(own, most, chunk, size > 0)
     for start in range(piece * span, tl.minimum(piece * span + span, n), BLOCK):
         at = start + tl.arange(0, BLOCK)[:, None]
         inside = (at < n) & (size > 0)
         key = ~ordered(tl.load(values + row * steps[0] + at * steps[1], inside, 0))
         active = inside & (key <= last) & (tl.load(sides + row * steps[2] + at * steps[3], inside, 0) == 0)
-        below, equal = tl.zeros((BLOCK, LANES), tl.int32), tl.zeros((BLOCK, LANES), tl.int1)
-        for level in tl.static_range(1, 6):
-            entry = take(held, below + ((_HELD >> level) - 1))
-            below += tl.where(entry < key, _HELD >> level, 0)
-            equal |= entry == key
-        below, found = bisect(own, most, key, (below * chunk).to(tl.int32), chunk // 2, active)
-        cell = 2 * (row * most + tl.minimum(below, most - 1)) + (equal | found).to(tl.int32)
+        below, equal = search(own, most, chunk, held, key, active)
+        cell = 2 * (row * most + tl.minimum(below, most - 1)) + equal.to(tl.int32)
         tl.atomic_add(table + cell, 1, active, sem="relaxed")
 
 
@@ -101,11 +94,11 @@ def _against_positives(values: Array, sides: Array, sizes: np.ndarray) -> tuple[
     size, rank = place(sizes, values), arange(most, values)
     # A row with fewer repeats its last positive, without weight. One with none borrows another row's.
     chosen = xp.maximum(xp.minimum(rank - size[:, None], -1) + place(sizes.cumsum()[:, None], values), 0)
-    keys, is_own = sort_by(~order_keys(values[row, column])[chosen], rank < size[:, None])
+    keys, is_own = sort_by(~column_keys(values[row, column][:, None])[0, :][chosen], rank < size[:, None])
 
     table, tile = xp.zeros((rows, most, 2), dtype=xp.int32, device=values.device), tile_for_lanes(rows)
     groups = blocks(rows, tile.lanes)
-    span, chunk = piece_length(n, groups, tile), max(1, power_of_two(most + 1) // _HELD.value)
+    span, chunk = piece_length(n, groups, tile), chunk_length(most)
     arguments = values, sides, dense(keys), size, table, (rows, n, most), (*strides(values), *strides(sides))
     launch(_rank, blocks(n, span) * groups, *arguments, span, chunk, *tile, num_warps=WARPS)
 

@@ -3,7 +3,9 @@
 import triton.language as tl
 
 from ..backend import Array, bits, copy, is_tensor, kind, namespace
+from .check import RAGGED, checked, noise
 from .launch import blocks, empty, jit, launch, strides
+from .loads import table
 
 BLOCK = 1024
 
@@ -18,8 +20,7 @@ def ordered(x: tl.tensor) -> tl.tensor:
             word = x.to(tl.int16, bitcast=True).to(tl.int32) << 16
         else:
             word = x.to(tl.float32).to(tl.int32, bitcast=True)
-        size = word & ((1 << (word.dtype.primitive_bitwidth - 1)) - 1)
-        result = tl.where(word < 0, -size, size)
+        result = tl.where(word < 0, -(1 << (word.dtype.primitive_bitwidth - 1)) - word, word)
     elif x.dtype == tl.uint64:
         result = x.to(tl.int64, bitcast=True) ^ -(1 << 63)
     elif x.dtype == tl.int64 or x.dtype == tl.uint32:
@@ -40,24 +41,6 @@ def _as_float(order: tl.tensor) -> tl.tensor:
 @jit
 def wide(x: tl.tensor) -> tl.tensor:
     return _as_float(ordered(x)) if x.dtype == tl.bfloat16 else x.to(tl.float64)
-
-
-@jit
-def bisect(
-    table: tl.tensor, length: tl.tensor, value: tl.tensor, place: tl.tensor, step: tl.tensor, active: tl.tensor
-) -> tuple[tl.tensor, tl.tensor]:
-    """How many entries of a rising table lie below each value, and whether one that was looked at equals it.
-
-    The count is known to be at least `place`, and under `place + 2 * step`.
-    """
-    equal = place < 0
-    while step > 0:
-        probed = active & (place + step <= length)
-        entry = tl.load(table + (place + step - 1), probed, 0)
-        place = tl.where(probed & (entry < value), place + step, place).to(place.dtype)
-        equal |= probed & (entry == value)
-        step //= 2
-    return place, equal
 
 
 # A value and its side share one key, so the value has one bit fewer than its type. A float32 keeps every size up to
@@ -114,29 +97,60 @@ def sort_with_sides(values: Array, sides: Array) -> tuple[Array, Array | None] |
     return None if int(keys[0]) == -(2 ** (width - 1)) else (keys, counts)
 
 
-def sort_alone(keys: Array) -> tuple[Array, Array | None]:
-    """A vector, which is used up, in rising order. Torch's `sort` carries indices and its `unique` does not, so there
-    each key comes once, with its count."""
+def sort_alone(keys: Array, keep: bool = False) -> tuple[Array, Array | None]:
+    """A vector in rising order. It is used up, unless the caller would `keep` it.
+
+    Torch's `sort` carries indices and its `unique` does not, so there each key comes once, with its count.
+    """
     if is_tensor(keys):
         return keys.unique(return_counts=True)
+    keys = copy(keys) if keep else keys
     keys.sort()
     return keys, None
 
 
 @jit
-def _order(values: tl.tensor, keys: tl.tensor, n: tl.tensor, step: tl.tensor, BLOCK: tl.constexpr) -> None:
-    at = tl.program_id(0).to(tl.int64) * BLOCK + tl.arange(0, BLOCK)
-    tl.store(keys + at, ordered(tl.load(values + at * step, at < n)), at < n)
+def _order(values: tl.tuple, keys: tl.tensor, shape: tl.tuple, BLOCK: tl.constexpr, LANES: tl.constexpr) -> None:
+    groups = tl.cdiv(shape[1], LANES)
+    row = tl.program_id(0) // groups * BLOCK + tl.arange(0, BLOCK)[:, None]
+    column = tl.program_id(0) % groups * LANES + tl.arange(0, LANES)[None, :]
+    inside = (row < shape[0]) & (column < shape[1])
+    value = tl.load(values[0] + (row * values[1] + column * values[2]), inside)
+    tl.store(keys + column * shape[0] + row, ordered(value), inside)
 
 
-def order_keys(values: Array) -> Array:
-    """`ordered` of an array."""
-    xp = namespace(values)
-    flat = xp.reshape(values, (-1,))
-    is_wide = bits(values) == 64 or str(values.dtype).endswith("uint32")
-    keys = empty(n := flat.shape[0], "int64" if is_wide else "int32", values)
-    launch(_order, blocks(n, BLOCK), flat, keys, n, *strides(flat), BLOCK)
-    return xp.reshape(keys, values.shape)
+def mirrored(words: Array) -> Array:
+    """From the bits of floats, as signed integers, to their `ordered` form. It also goes back."""
+    return namespace(words).where(words < 0, -(2 ** (bits(words) - 1)) - words, words)
+
+
+def ordered_by_arrays(x: Array) -> Array:
+    """`ordered` as array code, for any type but uint64."""
+    xp = namespace(x)
+    words = xp.int64 if _is_wide(x) else xp.int32
+    if kind(x) != "float":
+        return xp.astype(x, words)
+    return mirrored(xp.astype(x, xp.float64 if bits(x) == 64 else xp.float32).view(words))
+
+
+def _is_wide(x: Array) -> bool:
+    return bits(x) == 64 or str(x.dtype).endswith("uint32")
+
+
+def _signed_sample(x: Array) -> tuple[Array]:
+    sample = noise(x, (RAGGED, 1) if x.shape[1] == 1 else (301, 11))
+    return (sample - 0.5 if kind(x) == "float" else sample,)
+
+
+@checked(lambda x: namespace(x).reshape(dense(ordered_by_arrays(x).T), x.shape[::-1]), _signed_sample)
+def column_keys(x: Array) -> Array:
+    """`(columns, rows)`: the `ordered` form of each column of a table, with its entries side by side."""
+    (n, columns), keys = x.shape, empty(x.shape[::-1], "int64" if _is_wide(x) else "int32", x)
+    lanes = 1 if columns == 1 else 8
+    launch(
+        _order, blocks(n, BLOCK // lanes) * blocks(columns, lanes), table(x), keys, (n, columns), BLOCK // lanes, lanes
+    )
+    return keys
 
 
 def dense(x: Array) -> Array:

@@ -13,8 +13,8 @@ import triton.language as tl
 from ..backend import Array, arange, namespace, place, to_host
 from ..portable import resample as portable
 from .check import RAGGED, checked
-from .keys import bisect
 from .launch import blocks, empty, jit, launch, power_of_two
+from .search import bisect
 from .tiling import WARPS, Tile, tile_for_lanes
 
 MARGIN = 9
