@@ -53,15 +53,10 @@ HOST = Amended(
     min=_reduction(np.minimum),
     sum=_reduction(np.add),
     cumulative_sum=_cumulative_sum,
-    argmax=lambda x, axis=None: x.argmax(axis),
     argsort=lambda x, axis=-1, stable=True: x.argsort(axis, "stable" if stable else None),
-    astype=lambda x, dtype, copy=True: x.astype(dtype, copy=copy),
-    flip=lambda x, axis=None: x[::-1] if x.ndim == 1 else np.flip(x, axis),
     full_like=lambda x, value, **options: (
         type(x)(value) if isinstance(x, np.generic) else np.full_like(x, value, **options)
     ),
-    nonzero=np.ndarray.nonzero,
     reshape=lambda x, shape: x.reshape(shape),
     where=_where,
-    take=lambda x, indices, axis=None: x.take(indices, axis),
 )

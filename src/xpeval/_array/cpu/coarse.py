@@ -7,9 +7,9 @@ from numpy import ndarray
 from numpy import uint64 as u64
 
 from . import radix
-from .jit import inline, kernel, plain
+from .jit import kernel, plain
 from .layout import in_rows
-from .radix import bin_of, key_of
+from .radix import fill_bins, key_of
 from .uncompiled.coarse import rank_against_positives
 
 _BLOCK = 1024
@@ -51,16 +51,6 @@ def _bins_for(keys: ndarray, n_bins: int) -> tuple[radix.Bins, tuple[np.uint64, 
     return (keys[0], shift, (span >> shift) + u64(2)), (start + margin, length)
 
 
-@inline
-def _fill_bins(
-    words: ndarray, how: radix.Coding, bins: radix.Bins, skipped: tuple[np.uint64, np.uint64], out: ndarray
-) -> None:
-    start, length = skipped
-    for i in range(words.size):
-        key = key_of(words[i], how)
-        out[i] = bin_of(key - min(max(key, start) - start, length), bins)
-
-
 @kernel
 def _rank(
     words: ndarray, signed_weight: ndarray, thresholds: ndarray, how: radix.Coding, n_bins: int, table: ndarray
@@ -78,7 +68,7 @@ def _rank(
                 kept[distinct], keys[distinct] = word, key_of(word, how)
                 distinct += 1
         bins, skipped = _bins_for(keys[:distinct], n_bins)
-        _fill_bins(kept[:distinct], how, bins, skipped, block)
+        fill_bins(kept[:distinct], how, bins, skipped, block)
         for j in range(distinct + 1):
             first[np.int64(block[j - 1]) + 1 if j else 0 : np.int64(block[j]) + 1 if j < distinct else first.size] = j
         for b in range(cell_of.size):
@@ -91,7 +81,7 @@ def _rank(
                 signed_weight[row, start : start + _BLOCK],
                 u64(0),
             )
-            _fill_bins(own, how, bins, skipped, block)
+            fill_bins(own, how, bins, skipped, block)
             for i in range(own.size):  # most entries share their bin with no threshold, and the others wait
                 cell = cell_of[block[i]]
                 if in_order:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy import ndarray
 from numpy import uint64 as u64
 
-from .jit import inline, kernel, prefetch
+from .jit import callee, inline, kernel, prefetch
 from .mixing import GOLDEN
 
 Coding = tuple[np.uint64, np.uint64, np.uint64, np.uint64]
@@ -92,16 +92,15 @@ def usual_range(words: ndarray, how: Coding) -> tuple[np.uint64, np.uint64]:
     return low, high
 
 
-@inline
-def bin_of(key: np.uint64, bins: Bins) -> np.uint64:
+@callee
+def fill_bins(words: ndarray, how: Coding, bins: Bins, skipped: tuple[u64, u64] | None, out: ndarray) -> None:
+    """`skipped` is the start and length of a range of keys that gets no bins. By itself, this loop vectorises."""
     low, shift, last = bins
-    return u64(key >= low) + min((max(key, low) - low) >> shift, last - _ONE)
-
-
-@inline
-def _fill_bins(words: ndarray, how: Coding, bins: Bins, out: ndarray) -> None:
-    for i in range(words.size):  # by itself, this loop vectorises
-        out[i] = bin_of(key_of(words[i], how), bins)
+    for i in range(words.size):
+        key = key_of(words[i], how)
+        if skipped is not None:
+            key -= min(max(key, skipped[0]) - skipped[0], skipped[1])
+        out[i] = u64(key >= low) + min((max(key, low) - low) >> shift, last - _ONE)
 
 
 @kernel
@@ -109,7 +108,7 @@ def histogram(words: ndarray, how: Coding, bins: Bins) -> ndarray:
     counts, block = np.zeros(np.int64(bins[2]) + 1, np.uint32), np.empty(_BLOCK, np.uint32)
     for start in range(0, words.size, _BLOCK):
         own = words[start : start + _BLOCK]
-        _fill_bins(own, how, bins, block)
+        fill_bins(own, how, bins, None, block)
         for i in range(own.size):
             counts[block[i]] += 1
     return counts
@@ -150,7 +149,7 @@ def scatter(
     block = np.empty(_BLOCK, np.uint32)
     for start in range(0, words.size, _BLOCK):
         own, items = words[start : start + _BLOCK], carried[start : start + _BLOCK]
-        _fill_bins(own, how, bins, block)
+        fill_bins(own, how, bins, None, block)
         for i in range(own.size):
             bucket = bucket_of[block[i]]
             at = cursors[bucket]

@@ -43,7 +43,7 @@ class _Compiled(Reducer):
         if self.is_slow:
             self.apply(a, b, values := np.empty(a.size))
             return _Compiled(_first, float, float).reduce(how, plain(values), plain(values), weight, centres)
-        return _reducer(self.expression, how)(a, b, self.parameters, weight, centres)
+        return _reducer(self.expression, how, centres.shape[1] == 1)(a, b, self.parameters, weight, centres)
 
 
 def apply_term(term: Term, a: ndarray, b: ndarray) -> ndarray:
@@ -75,7 +75,7 @@ def _applier(expression: Expression) -> Function:
 
 
 @cache
-def _reducer(expression: Expression, how: Reduction) -> Function:
+def _reducer(expression: Expression, how: Reduction, is_vector: bool) -> Function:
     term, largest, spread = compiled(expression), how == "max", how == "spread"
 
     @kernel
@@ -88,25 +88,23 @@ def _reducer(expression: Expression, how: Reduction) -> Function:
         for table in range(tables):
             for j in range(width):
                 total[j], first[j], second[j] = 0.0, nothing, 0.0
-            if spread:
+            own_centre = centres[table, 0]
+            if spread and not is_vector:
                 for r in range(abreast):
                     for j in range(columns):
                         centre[r * columns + j] = centres[table, j]
             for done in range(0, size, width):
                 count, start = min(width, size - done), u64(table * size + done)
-                if weight is not None:
-                    if weight.size == a.size or columns == 1:
-                        own = start if weight.size == a.size else u64(done)
-                        for j in range(count):
-                            w[j] = weight[own + u64(j)]
-                    else:
-                        for r in range(count // columns):
-                            for j in range(columns):
-                                w[u64(r * columns + j)] = weight[u64(done // columns + r)]
+                own = start if weight is not None and weight.size == a.size else u64(done // columns)
+                if weight is not None and not is_vector:
+                    for r in range(count // columns):
+                        for j in range(columns):
+                            at = u64(r * columns + j)
+                            w[at] = weight[own + (at if weight.size == a.size else u64(r))]
                 for j in range(count):
                     value = term(f64(a[start + u64(j)]), f64(b[start + u64(j)]), parameters)
-                    value = value - centre[j] if spread else value
-                    scale = 1.0 if weight is None else w[j]
+                    value = value - (own_centre if is_vector else centre[j]) if spread else value
+                    scale = 1.0 if weight is None else weight[own + u64(j)] if is_vector else w[j]
                     if weight is not None:
                         total[j] += scale if scale >= 0 else np.nan
                     if largest:
