@@ -93,7 +93,9 @@ def _reducer(expression: Expression, how: Reduction, is_vector: bool) -> Functio
                 for r in range(abreast):
                     for j in range(columns):
                         centre[r * columns + j] = centres[table, j]
-            for done in range(0, size, width):
+            half = size // width // 2
+            for i in range(-(-size // width)):  # from each half in turn, since memory serves two streams faster
+                done = ((i >> 1) + (i & 1) * half if i < 2 * half else i) * width
                 count, start = min(width, size - done), u64(table * size + done)
                 own = start if weight is not None and weight.size == a.size else u64(done // columns)
                 if weight is not None and not is_vector:

@@ -56,8 +56,10 @@ class Reducer(ArrayTerm):
 def _in_lanes(x: ndarray) -> ndarray:
     tables, rows, columns = x.shape
     abreast = max(1, WIDTH // columns)
-    whole = rows - rows % abreast
-    lanes = np.add.reduce(np.ascontiguousarray(x[:, :whole]).reshape(tables, whole // abreast, abreast, columns), 1)
+    strips = np.arange(rows // abreast)
+    half, whole = strips.size // 2, strips.size * abreast
+    strips[: 2 * half] = strips[: 2 * half].reshape(2, half).T.ravel()  # from each half in turn
+    lanes = np.add.reduce(x[:, :whole].reshape(tables, strips.size, abreast, columns).take(strips, 1), 1)
     lanes[:, : rows - whole] += x[:, whole:]
     return np.add.accumulate(lanes, 1)[:, -1]
 
