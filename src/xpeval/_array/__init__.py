@@ -64,9 +64,18 @@ from .portable.distances import (
 from .portable.draws import Draws, random_below
 from .portable.encode import EXACT_FLOATS, encode, survey
 from .portable.extent import extent, has_nan, is_finite, is_within
+from .portable.logistic import logistic_sums
 from .portable.pairs import TwoOrders, pair_counts, rank_products, two_orders, untied_pairs
 from .portable.placements import placements
-from .portable.ranked_lists import AtRank, RankedSums, Segments, ranked_sums, segment_ranked_sums, segments_of
+from .portable.ranked_lists import (
+    AtRank,
+    RankedSums,
+    Segments,
+    list_counts,
+    ranked_sums,
+    segment_ranked_sums,
+    segments_of,
+)
 from .portable.ranking import Ranking, Runs, column_rankings, compact, comparable, count_below, ranking, sorting_order
 from .portable.reduce import Reduction, Request, Sums, apply_term, reduce_terms
 from .portable.resample import deletion_counts, draw_counts, draw_tile
@@ -191,8 +200,10 @@ __all__ = [
     "is_within",
     "jacobian",
     "kind",
+    "list_counts",
     "locate",
     "log_softmax",
+    "logistic_sums",
     "map_rows",
     "merge_ties",
     "module_input",

@@ -98,6 +98,11 @@ def _pairs_repay(name: str, cost: int, orders: Any, weight: Array, *_: Any) -> b
     return is_long(16 * work) and is_due((name, weight is None), work, SORT)
 
 
+def _fit_repays(x: Array, _: Array, weight: Array, *__: Any) -> bool:
+    work = (x if weight is None else weight).size
+    return is_long(work) and is_due(("logistic_sums", weight is None), work, PASS)
+
+
 def _split_repays(name: str, n: int) -> bool:
     return is_long(n) and is_due((name,), n, SORT)
 
@@ -174,6 +179,7 @@ TABLE = {
     "distinct_below": Forms("pairs", when=_once_repaid("distinct_below", SORT)),
     "rank_products": Forms("pairs", like=_codes, when=partial(_pairs_repay, "rank_products", 1)),
     "pair_counts": Forms("pairs", like=_codes, when=partial(_pairs_repay, "pair_counts", 16)),
+    "logistic_sums": Forms("logistic", when=_fit_repays),
     "comoments": Forms("comoments", when=_once_repaid("comoments")),
     # Resamples
     "draw_counts": Forms(triton="resample", like=_last),

@@ -39,7 +39,7 @@ class QueryState(State):
     gains: Range | None = RELEVANCE
     """None if they must be 0 or 1."""
     needs_truth: bool = True
-    """If not, the predictions are the gains, and the items come in a random order."""
+    """If not, the predictions are the gains, and there are no scores."""
     columns_may_vary = True
 
     def __post_init__(self) -> None:
@@ -104,6 +104,6 @@ class QueryState(State):
             batch.refuse((gains > 0) & (gains < 1), message)
         gains = as_mask(gains) if self.gains is None else gains
         if not self.needs_truth:
-            return gains, xp.zeros_like(gains), kept
+            return gains, gains, kept
         batch.require(scores, NOT_NAN)
         return gains, scores, kept

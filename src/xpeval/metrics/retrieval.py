@@ -1,8 +1,8 @@
 """How well each query's items are ranked, on average over the queries."""
 
-from math import inf, log
+from math import inf, log, prod
 
-from .._array import Array, AtRank, Namespace, RankedSums, namespace
+from .._array import Array, AtRank, Namespace, RankedSums, arange, list_counts, namespace, widen
 from .._intake import FINITE, as_count, as_number, check_choice
 from .._states import Lists, Measure
 from ._declare import Definition, metric
@@ -159,6 +159,12 @@ def hit_rate(
     return define_by_query(at_k(_hit, k, empty_queries), ignore_index)
 
 
+def _passes(lists: Lists, k: int) -> Array:
+    xp, (samples, correct) = namespace(lists.gains), list_counts(lists.gains, lists.parts)
+    drawn = widen(arange(min(k, prod(lists.gains.shape) // samples.shape[0]), samples))[:, None]
+    return 1 - xp.prod(xp.maximum(samples - correct - drawn, 0.0) / xp.maximum(samples - drawn, 1.0), axis=0)
+
+
 @metric("values", higher_is_better=True, range=(0, 1), arguments=("", "correct"), per_row=("query",), shared=BY_QUERY)
 def pass_at_k(*, k: int = 1, ignore_index: int | None = None) -> Definition:
     """The chance that at least one of `k` samples solves a problem, estimated without bias from `k` or more of each.
@@ -180,5 +186,4 @@ def pass_at_k(*, k: int = 1, ignore_index: int | None = None) -> Definition:
     np.float64(0.25)
     """
     k = as_count("k", k)
-    # That is the hit rate of samples that all tie.
-    return define_by_query(Measure(_hit, (k,), 0.0, k), ignore_index, gains=None, needs_truth=False)
+    return define_by_query(Measure(_passes, (k,), 0.0, k), ignore_index, gains=None, needs_truth=False)

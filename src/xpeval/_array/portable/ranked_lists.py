@@ -80,6 +80,17 @@ def _is_rising(keys: Array) -> bool:
     return bool(namespace(keys).all(keys[1:] >= keys[:-1]))
 
 
+def list_counts(flags: Array, parts: Segments | Array | None) -> tuple[Array, Array]:
+    """The items of each list, and the flagged ones. Lists are segments, or rows of which a mask keeps some."""
+    xp = namespace(flags)
+    if isinstance(parts, Segments):
+        bounds = place(parts.bounds, flags)
+        flagged = xp.cumulative_sum(as_index(parts.arranged(flags)), include_initial=True)[bounds]
+        return widen(bounds[1:] - bounds[:-1]), widen(flagged[1:] - flagged[:-1])
+    flagged = widen(xp.count_nonzero(flags if parts is None else flags & parts, axis=1))
+    return xp.full_like(flagged, flags.shape[1]) if parts is None else widen(xp.count_nonzero(parts, axis=1)), flagged
+
+
 @primitive
 def ranked_sums(scores: Array, gains: Array, kept: Array | None, term: Term, discounts: Array) -> RankedSums:
     """For each row of a matrix, the sum over its leading ranks of `term(xp, at) * discounts[rank - 1]`.
