@@ -26,7 +26,17 @@ LAYERS = [
     "metrics",
     "uncertainty",
 ]
-LAYERS += ["significance", "streaming", "lightning", "validation", "sensitivity", "plot", "_benchmark", "__main__"]
+LAYERS += [
+    "significance",
+    "streaming",
+    "lightning",
+    "torch",
+    "validation",
+    "sensitivity",
+    "plot",
+    "_benchmark",
+    "__main__",
+]
 HEAVY = {"torch", "numba", "scipy", "matplotlib", "pandas", "narwhals", "joblib", "tqdm", "dask", "sklearn"}
 
 
@@ -96,5 +106,5 @@ def test_imports_run_from_later_layers_to_earlier_ones():
 
 def test_only_the_array_layer_names_a_backend():
     for path in MODULES:
-        if layer(path) not in ("_array", "lightning"):
+        if layer(path) not in ("_array", "lightning", "torch"):
             assert not {module[0] for module, _ in imports(path)} & {"torch", "cupy", "numba", "array_api_compat"}, path

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import xpeval as xe
@@ -38,14 +39,40 @@ def test_three_ranks(tmp_path):
         assert result["uneven"] == results[0]["uneven"] == pytest.approx(result["whole"], rel=1e-12)
         assert "batch 1 (counting from 0) on rank 1" in result["invalid"]
         assert result["omitted"] == pytest.approx(result["whole"], rel=1e-12)
+        assert result["keyed"] == pytest.approx(result["keyed whole"], rel=1e-12)
+        assert result["sent"][1] < result["sent"][0] + 32 < 4000  # only the numbers in its description are longer
+        assert "3 classes" in result["mismatched"]
     assert "empty" in results[1]["own"]
     assert results[0]["padding"] == results[1]["padding"] == {"accuracy": 2 / 3}
 
 
-@pytest.mark.parametrize("world", [1, 2])
-def test_lightning(world, tmp_path):
-    for result in run("lightning", world, tmp_path):
-        assert result["epochs"] == [pytest.approx(result["exact"], rel=1e-12)] * 2
+def test_lightning(tmp_path):
+    for result in run("lightning", 2, tmp_path):
+        np.testing.assert_allclose(result["found"], result["exact"], rtol=1e-12)
+        assert result["resumed"] == pytest.approx(result["exact"][0][:2], rel=1e-12)
+        assert "UnpaddedSampler" in result["refused"]
+
+
+@pytest.mark.parametrize(("n", "world"), [(21, 2), (2, 5), (12, 3)])
+def test_the_unpadded_sampler_deals_each_row_once(n, world):
+    from xpeval.torch import UnpaddedSampler
+
+    samplers = [UnpaddedSampler(range(n), world, rank, seed=3) for rank in range(world)]
+    assert sorted(row for sampler in samplers for row in sampler) == [*range(n)]
+    assert [len([*sampler]) for sampler in samplers] == [*map(len, samplers)]
+
+
+def test_a_step_has_no_value_only_if_it_has_nothing_to_score():
+    import torch
+
+    from xpeval.lightning import Metric
+
+    f1, y = Metric("f1", ignore_index=-100), torch.tensor([0, 1, 1])
+    assert f1(y, torch.tensor([0, 1, 0])) == pytest.approx(2 / 3)
+    assert f1(y * 0 - 100, y).isnan()
+    with pytest.raises(ValueError, match="threshold="):
+        f1(y, torch.tensor([0.2, 0.7, 0.9]))
+    assert f1.compute() == pytest.approx(2 / 3)
 
 
 def test_casting_the_module_leaves_the_state_alone():

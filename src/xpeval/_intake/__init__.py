@@ -26,8 +26,8 @@ from .classes import (
 from .codes import Classes, ClassUse, settle_classes
 from .columns import choose_columns, declared_columns, only_chooses
 from .faults import FINITE, HAS_SOFTMAX, LARGEST, NAN, NOT_FLAGGED, NOT_NAN, PROBABILITY, Flags, Range, count_true
-from .identifiers import as_key_array, key_of, label_of, plain_label
-from .labels import class_array, positions, stand_in
+from .identifiers import MISSING_LABEL, as_key_array, as_subgroup_keys, key_of, label_of, plain_label
+from .labels import class_array, is_numbered, positions, stand_in
 from .layout import arrange, arrange_numbers, as_vector, repeat_rows
 from .one_hot import doubt_columns, refuse_improper
 from .options import Label, LabelOptions, Options, Positive, ScoreOptions, as_labels, or_greater
@@ -49,6 +49,7 @@ __all__ = [
     "FINITE",
     "HAS_SOFTMAX",
     "LARGEST",
+    "MISSING_LABEL",
     "NAN",
     "NOT_FLAGGED",
     "NOT_NAN",
@@ -77,6 +78,7 @@ __all__ = [
     "as_labels",
     "as_number",
     "as_numbers",
+    "as_subgroup_keys",
     "as_vector",
     "as_weights",
     "binary_scores",
@@ -91,6 +93,7 @@ __all__ = [
     "first_offender",
     "fractional_scores",
     "indicators",
+    "is_numbered",
     "key_of",
     "label_of",
     "listing",

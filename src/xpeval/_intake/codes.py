@@ -23,7 +23,7 @@ from .batch import Batch
 from .checks import listing
 from .columns import declared_columns
 from .faults import FINITE, NOT_NAN, count_true
-from .labels import class_array, stand_in
+from .labels import class_array, is_numbered, stand_in
 from .options import Label, Options, Positive
 
 ClassUse = Literal["none", "listed", "all", "binary", "one"]
@@ -135,17 +135,13 @@ def known_codes(batch: Batch, x: Array, is_truth: bool) -> Array:
     return batch.known[key][1]
 
 
-def _is_numbered(labels: np.ndarray) -> bool:
-    return labels.dtype.kind != "O" and labels[0] == 0 and bool(np.all(labels[1:] - labels[:-1] == 1))
-
-
 def _as_they_stand(batch: Batch, x: Array, is_truth: bool) -> Array | None:
     """`x` as codes, if that is what it holds. On the host, that takes one quick pass to see."""
     classes = batch.classes
     assert classes is not None
     if classes.labels is None or batch.rows.text is not None:
         return x if batch.rows.text is None and kind(x) != "float" else None
-    if not on_host(x) or (batch.flags and batch.flags.counted is not None) or not _is_numbered(classes.known()):
+    if not on_host(x) or (batch.flags and batch.flags.counted is not None) or not is_numbered(classes.known()):
         return None
     encoded = encode([x])
     if encoded is None or encoded[0][0] < 0 or encoded[0][-1] >= len(classes.labels):
@@ -213,7 +209,7 @@ def _numbers(batch: Batch, x: Array) -> tuple[Array, Array | None]:
 
 def _look_up(numbers: Array, labels: np.ndarray, n_listed: int | None) -> tuple[Array, Array]:
     """The code of each whole number, and whether it has one."""
-    if _is_numbered(labels := labels[:n_listed]):
+    if is_numbered(labels := labels[:n_listed]):
         return numbers, (numbers >= 0) & (numbers < len(labels))
     order = np.argsort(labels)
     rising = place(labels[order].astype(np.int64), numbers)

@@ -8,9 +8,22 @@ from typing import Any
 
 import numpy as np
 
-from .._array import Array, ArrayLike, as_array, as_identifiers, as_index, encode_text, is_text, kind, on_host
-from .checks import refuse_non_finite
+from .._array import (
+    Array,
+    ArrayLike,
+    MissingValueError,
+    as_array,
+    as_identifiers,
+    as_index,
+    encode_text,
+    is_missing,
+    is_text,
+    kind,
+    on_host,
+)
 from .keys import as_keys
+
+MISSING_LABEL = "missing"
 
 
 def plain_label(label: Any) -> Any:
@@ -46,6 +59,18 @@ def key_of(label: Any) -> int:
     return _hashed(plain if isinstance(plain, str) else json.dumps(plain))
 
 
+def as_subgroup_keys(by: ArrayLike) -> tuple[Array, dict[int, Any]]:
+    """As `as_key_array`. Rows without a label are the subgroup "missing"."""
+    try:
+        return as_key_array(by, "by")
+    except MissingValueError:
+        items = np.array(by, dtype=object)
+        labels = [MISSING_LABEL if is_missing(x) or x != x else x for x in items.flat]
+        labels = [int(x) if isinstance(x, float) and x.is_integer() else x for x in labels]
+        keys = [*map(key_of, labels)]
+        return np.array(keys, np.int64).reshape(items.shape), dict(zip(keys, labels, strict=True))
+
+
 def as_key_array(data: ArrayLike, name: str) -> tuple[Array, dict[int, Any]]:
     """A key for each entry, and the labels of those keys that are not plain integers. No device is waited for."""
     data, labels = (as_identifiers(data), None) if hasattr(type(data), "is_cuda") else as_keys(data, name)
@@ -60,7 +85,8 @@ def as_key_array(data: ArrayLike, name: str) -> tuple[Array, dict[int, Any]]:
         if is_text(x):
             distinct, (x,) = encode_text([x])
         else:
-            refuse_non_finite(np.atleast_1d(x), name)
+            if np.isnan(x).any():
+                raise MissingValueError(f"{name} holds NaN or a missing value. Remove or fill such rows.")
             distinct, x = np.unique(x, return_inverse=True)
         labels = [int(v) if isinstance(v, float) and v.is_integer() else v for v in distinct.tolist()]
     keys = [key_of(label) for label in labels]

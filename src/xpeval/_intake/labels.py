@@ -12,6 +12,15 @@ def class_array(labels: Sequence[Label] | np.ndarray) -> np.ndarray:
     return np.asarray(labels, dtype=object if isinstance(labels[0], str) else None)
 
 
+def is_numbered(labels: np.ndarray) -> bool:
+    """Whether they are 0, 1, 2 and so on."""
+    return (
+        labels.dtype.kind != "O"
+        and (labels[0], labels[-1]) == (0, len(labels) - 1)
+        and bool((labels[1:] > labels[:-1]).all())
+    )
+
+
 def positions(labels: Sequence[Label] | np.ndarray, classes: np.ndarray, absent: int) -> np.ndarray:
     """Where each label is in `classes`."""
     if isinstance(labels[0], str) != isinstance(classes[0], str):

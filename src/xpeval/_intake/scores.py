@@ -175,4 +175,4 @@ def soft_truth(batch: Batch, options: Options) -> Batch | None:
     is_share = (truth > 0) & (truth < 1)
     if on_host(truth) and not is_share.any():
         return None
-    return replace(batch, truth=xp.where(is_share, 1.0, truth))
+    return replace(batch, rows=replace(batch.rows, zero_based=True), truth=xp.where(is_share, 1.0, truth))

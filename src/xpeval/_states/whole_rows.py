@@ -46,7 +46,8 @@ class WholeRecords(Records):
             for x, is_text in zip(self.arrays, (True, self.predicts_text), strict=True)
         )
         weights = {"sample_weight": export(copy(self.weight))} if self.weighted else {}
-        return function(truth if self.rows.has_truth else None, prediction, **weights)
+        value = function(truth if self.rows.has_truth else None, prediction, **weights)
+        return place(value, like) if isinstance(value, int | float) else value
 
     def _spelled(self, keys: Array) -> np.ndarray:
         known = np.array([key_of(item) for item in self.text])

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from threading import RLock
 from typing import Any, Literal, Self
 
@@ -16,10 +17,10 @@ from ..metrics._naming import MetricsLike, public_form, resolve
 from ..uncertainty import Interval
 from ..uncertainty.bootstrap import interval_of_records
 from .checkpoint import exported, from_state_dict, imported, to_state_dict
-from .faults import RANK
-from .members import Member, MetricSet
+from .faults import RANK, NothingToScoreError
+from .members import MetricSet
 from .pending import Pending, flattened, signature
-from .results import Results
+from .results import Pairs, Results, by_subgroup
 from .streams import Streams
 
 Invalid = Literal["raise", "omit"]
@@ -28,6 +29,11 @@ INVALID = """
 invalid : {"raise", "omit"}
     What to do if a row held a bad value: raise and name the first such batch, or score the other rows.
 """
+
+
+def _values(pairs: Pairs, device: Device, mode: Mode = "direct") -> dict[str, Any]:
+    with device.scope():
+        return {member.name: export(results.value(member, mode), device) for member, results in pairs}
 
 
 class Accumulator:
@@ -148,14 +154,14 @@ class Accumulator:
             pending.remember(given, new, arrays)
         self._state = state, pending
 
-    def _results(self, invalid: Invalid, unit: str = "batch") -> tuple[Streams, list[tuple[Member, Results]]]:
+    def _results(self, invalid: Invalid) -> tuple[Streams, Pairs]:
         check_choice("invalid", invalid, ("raise", "omit"))
         state, of_member = self._flushed(compact=True), {}
         if not state.streams:
-            raise ValueError("The accumulator is empty. Call update with at least one row first.")
+            raise NothingToScoreError("The accumulator is empty. Call update with at least one row first.")
         with state.where.scope():
             for stream in state.streams.values():
-                of_member |= dict.fromkeys(stream.slots, Results.of(stream, state.where, invalid == "omit", unit))
+                of_member |= dict.fromkeys(stream.slots, Results.of(stream, state.where, invalid == "omit", "batch"))
         return state, [(member, of_member[name]) for name, member in self._metrics.members.items()]
 
     @documented(INVALID)
@@ -173,21 +179,26 @@ class Accumulator:
             `{metric: value}`, or with `by=True` `{subgroup: {metric: value}}`.
         """
         check_choice("by", by, (True, False))
-        return self._compute(invalid, by=by)
-
-    def _compute(
-        self, invalid: Invalid, unit: str = "batch", mode: Mode = "direct", by: bool = False
-    ) -> dict[Any, Any]:
-        state, pairs = self._results(invalid, unit)
+        state, pairs = self._results(invalid)
+        if not by:
+            return _values(pairs, state.where)
         with state.where.scope():
-            if not by:
-                return {member.name: export(results.value(member, mode), state.where) for member, results in pairs}
-            parts = {results: results.by_subgroup() for _, results in pairs}
-            labels = state.in_order([*set.intersection(*map(set, parts.values()))])
-            return {
-                label: {m.name: export(parts[results][key].value(m, mode), state.where) for m, results in pairs}
-                for key, label in labels.items()
-            }
+            parts = by_subgroup(pairs)
+        return {label: _values(parts[key], state.where) for key, label in state.in_order([*parts]).items()}
+
+    def _step(self, invalid: Invalid, y_true: ArrayLike, y_pred: ArrayLike, **per_row: ArrayLike) -> dict[str, Any]:
+        """Update, and return this batch's own values, or none if it has nothing to score."""
+        with self._lock:
+            state = self._flushed()
+            new = state.arrive(self._metrics, y_true, y_pred, {k: x for k, x in per_row.items() if x is not None})
+            alone = Streams({}).plus(self._metrics, new)
+            # Only all the rows together can show that they have two readings.
+            sure = {k: x._replace(faults=x.faults._replace(warnings={}, doubts={})) for k, x in alone.streams.items()}
+            values = {}
+            with suppress(NothingToScoreError):
+                values = _values(self._with(alone._replace(streams=sure))._results(invalid)[1], alone.where, "quiet")
+            self._merge(alone)
+            return values
 
     @documented(INVALID)
     def error_bounds(self, *, invalid: Invalid = "raise") -> dict[str, Any]:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from .._array import Device, Levels, follow, place, to_host
-from .._intake import Classes, Origin, key_of, label_of, plain_label
+from .._intake import Classes, Origin, is_numbered, key_of, label_of, plain_label
 from .._states import RECORD_TYPES, Arrays, Stored, StoredScores
 from .faults import Faults
 from .members import MetricSet
@@ -25,7 +25,7 @@ def _plain(value: Any) -> Any:
     """Labels, and tuples or host arrays of them."""
     if not isinstance(value, np.ndarray):
         return plain_label(value)
-    if value.dtype.kind == "i" and value[0] == 0 and np.all(np.diff(value) == 1):
+    if value.dtype.kind == "i" and is_numbered(value):
         return {"range": len(value)}
     return {"array": [*map(plain_label, value)], "dtype": value.dtype.str}
 

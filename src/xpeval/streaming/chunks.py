@@ -11,10 +11,10 @@ import numpy as np
 
 from .._array import MISSING_TEXT, ArrayLike, as_array, is_chunked, to_host
 from .._intake import Batch, Classes, ClassScores, Label, Positive, class_array, counted, stand_in, true_columns
-from ..metrics._declare import Metric
+from ..metrics._declare import Metric, export
 from ..metrics._naming import Named
-from .accumulator import Accumulator
 from .members import MetricSet
+from .results import Results
 from .streams import Streams
 
 _FAN_IN = 8
@@ -147,8 +147,9 @@ def call_by_chunks(
         batch, seen = _tree(_both, [*map(dask.delayed(partial(_survey, metrics), name="survey"), chunks)])
         if batch is not None and seen:
             metrics.classes = _classes(batch, sorted(seen), metric, state.options)
-    return (
-        object.__new__(Accumulator)
-        ._start(metrics, _accumulate(metrics, chunks))
-        ._compute("raise", "chunk")[metric.name]
-    )
+    state = _accumulate(metrics, chunks).compacted()
+    if not state.streams:
+        raise ValueError(f"{metric.arguments[1]} is empty. Pass at least one row.")
+    with state.where.scope():
+        results = Results.of(state.streams[metric.name], state.where, omit=False, unit="chunk")
+        return export(results.value(metrics.members[metric.name]), state.where)

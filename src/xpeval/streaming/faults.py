@@ -9,6 +9,10 @@ from .._undefined import warn
 NEVER, RANK = 2**62, 2**40
 
 
+class NothingToScoreError(ValueError):
+    pass
+
+
 class Faults(NamedTuple):
     counts: Array
     """How many elements were kept, how many of those have weight, and how many were bad."""
@@ -61,9 +65,9 @@ class Faults(NamedTuple):
             found = f"{n_bad:,} invalid row{'s' * (n_bad > 1)}"
             raise ValueError(f"Found {found}, the first in {where}: {message} {mend}".strip())
         if not n_kept:
-            raise ValueError("Every label so far equals ignore_index, which leaves nothing to score.")
+            raise NothingToScoreError("Every label so far equals ignore_index, which leaves nothing to score.")
         if not n_weighed:
-            raise ValueError("sample_weight is all zero so far, which leaves nothing to score.")
+            raise NothingToScoreError("sample_weight is all zero so far, which leaves nothing to score.")
         for message, holds in self.doubts.items():
             if namespace(holds).any(holds > 0):
                 raise ValueError(message)

@@ -9,11 +9,11 @@ import numpy as np
 from .._array import (
     Array,
     ArrayLike,
-    MissingValueError,
     as_array,
     as_index,
     block_size,
     buffer_for,
+    is_text,
     on_host,
     place,
     widen,
@@ -81,30 +81,22 @@ class Pending:
     def remember(self, given: tuple[ArrayLike, ...], new: Arrived, arrays: Arrays) -> None:
         """Let arguments like `given` skip the intake, if all that did was to convert them."""
         self._kinds = None
-        if new.rows.text is not None or not all(
-            x is None or type(x) is list or hasattr(x, "__dlpack__") for x in given
+        if (
+            new.rows.text is not None
+            or not new.rows.has_truth
+            or not all(x is None or type(x) is list or hasattr(x, "__dlpack__") for x in given)
         ):
             return
-        raw = _raw(given)
-        outline = [(x.shape, x.device, x.dtype) for x in raw]
-        if given[2] is not None:
-            raw[2] = widen(raw[2])
-        if [(x.shape, x.device, x.dtype) for x in raw] == [(x.shape, x.device, x.dtype) for x in arrays.values()]:
+        outline, ready = _converted(given)
+        if [(x.shape, x.device, x.dtype) for x in ready] == [(x.shape, x.device, x.dtype) for x in arrays.values()]:
             self._outline, self._kinds = outline, tuple(map(type, given))
 
     def add_like(self, given: tuple[ArrayLike, ...]) -> bool:
         """Add `(y_true, y_pred, sample_weight, by, groups)` if they are like those remembered, and there is room."""
         if tuple(map(type, given)) != self._kinds:
             return False
-        try:
-            arrays = _raw(given)
-        except (MissingValueError, TypeError):
-            return False
-        if [(x.shape, x.device, x.dtype) for x in arrays] != self._outline:
-            return False
-        if given[2] is not None:
-            arrays[2] = widen(arrays[2])
-        return self.buffer.add(arrays)
+        outline, arrays = _converted(given)
+        return outline == self._outline and self.buffer.add(arrays)
 
     def add(self, new: Arrived, arrays: Arrays) -> bool:
         """False if there is no room."""
@@ -135,8 +127,16 @@ class Pending:
         return state._replace(streams=streams, n_batches=state.n_batches + len(stops))
 
 
-def _raw(given: tuple[ArrayLike, ...]) -> list[Array]:
-    return [as_array(x, "y") for x in given if x is not None]
+def _converted(given: tuple[ArrayLike, ...]) -> tuple[list[Any], list[Array]]:
+    """What the arguments are like, and their arrays. Both are empty if that takes more than a conversion."""
+    try:
+        arrays = [as_array(x, "y") for x in given if x is not None]
+    except (ValueError, TypeError):
+        return [], []
+    outline = [(x.shape, x.device, x.dtype) for x in arrays]
+    if given[2] is not None and not is_text(arrays[2]):
+        arrays[2] = widen(arrays[2])
+    return outline, arrays
 
 
 def _looked_up(table: np.ndarray, codes: Array) -> Array:

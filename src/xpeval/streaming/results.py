@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from .._array import Array, Device, arange, as_index, namespace, sort_by
-from .._intake import Origin, Rows, listing
-from .._states import Records, Stored, StoredScores, numbered
+from .._intake import Coded, Origin, Rows, listing
+from .._states import LabelRecords, Records, Stored, StoredScores, numbered
 from .._undefined import Mode, evaluate_as
 from ..metrics._averages import Ranked
 from .ids import first_occurrences
@@ -39,15 +39,12 @@ class Results:
         return cls(stream, stored, device)
 
     def by_subgroup(self) -> dict[int, "Results"]:
-        """By key."""
         if "by" not in self.stream.layout.given:
             raise ValueError("The batches had no subgroups. Pass by= to update.")
-        parts: dict[int, dict[str, Stored]] = {}
-        for slot, stored in self._stored.items():
-            for key, own in stored.split("by").items():
-                parts.setdefault(key, {})[slot] = own
+        parts = {slot: stored.split("by") for slot, stored in self._stored.items()}
+        keys = set.intersection(*map(set, parts.values()))
         return {
-            key: Results(self.stream, own, self._device) for key, own in parts.items() if len(own) == len(self._stored)
+            key: Results(self.stream, {slot: own[key] for slot, own in parts.items()}, self._device) for key in keys
         }
 
     def records(self, member: Member) -> tuple[Records, Array | None]:
@@ -55,11 +52,11 @@ class Results:
         slot, classes = self.stream.slots[member.name], self.stream.classes
         if slot not in self._restored:
             records, keys = self._stored[slot].restored()
-            if (
-                classes is not None and classes.rivals and hasattr(records, "declared")
-            ):  # the negative label is known now
-                known = classes.known()
-                records = replace(records, classes=known, declared=np.sort(known) if classes.declared else None)
+            if classes is not None and classes.rivals and isinstance(records, LabelRecords):
+                rising, codes = Coded(classes.known(), [*records.arrays]).recode(np.sort(classes.known()))
+                records = replace(
+                    records, arrays=(*codes,), classes=rising, declared=rising if classes.declared else None
+                )
             merged = self._stored[slot].is_summed and not records.weighted
             self._restored[slot] = replace(records, origin=Origin(merged=merged)), keys.get("groups")
         (records, groups), layout = self._restored[slot], self.stream.layout
@@ -115,3 +112,13 @@ class Results:
             return records, None
         unit, order = sort_by(numbered({"groups": groups})[0], arange(groups.shape[0], groups))
         return replace(records.take(order), origin=records.origin._replace(kept=as_index(unit))), None
+
+
+Pairs = list[tuple[Member, Results]]
+
+
+def by_subgroup(pairs: Pairs) -> dict[int, Pairs]:
+    """By the key of each subgroup that has any weight."""
+    parts = {results: results.by_subgroup() for results in dict.fromkeys(results for _, results in pairs)}
+    keys = set.intersection(*map(set, parts.values()))
+    return {key: [(member, parts[results][key]) for member, results in pairs] for key in keys}

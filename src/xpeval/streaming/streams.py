@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._array import Array, ArrayLike, Device, arange, declared_levels, follow, namespace
-from .._intake import Batch, Rows, as_key_array, key_of, refuse_misaligned, take_in
+from .._intake import MISSING_LABEL, Batch, Rows, as_key_array, as_subgroup_keys, key_of, refuse_misaligned, take_in
 from .._states import Arrays
 from .members import MetricSet
 from .stream import Stream, extended
@@ -64,7 +64,7 @@ class Streams(NamedTuple):
         if given := {name: per_row[name] for name in KEYS if name in per_row}:
             refuse_misaligned({"y_true": y_true, "y_pred": y_pred} | given)
             for name, data in given.items():
-                x, labels = as_key_array(data, name)
+                x, labels = as_subgroup_keys(data) if name == "by" else as_key_array(data, name)
                 keys[name] = follow(x, rows.prediction, name, "y_pred")
                 if name == "by":
                     names, levels = labels, declared_levels(data)
@@ -108,9 +108,10 @@ class Streams(NamedTuple):
 
     def in_order(self, keys: list[int]) -> dict[int, Any]:
         """The labels of these subgroups, in their declared order, or else sorted."""
-        rank, labels = (
-            {key_of(level): i for i, level in enumerate(self.levels)},
-            {k: self.names.get(k, k) for k in keys},
-        )
-        is_mixed = len({type(label) for label in labels.values()} - {int, float, bool}) > 1
-        return dict(sorted(labels.items(), key=lambda x: (rank.get(x[0], len(rank)), str(x[1]) if is_mixed else x[1])))
+        rank = {key_of(level): i for i, level in enumerate(self.levels)}
+
+        def position(key: int) -> tuple[Any, ...]:
+            label = self.names.get(key, key)
+            return rank.get(key, len(rank)), label == MISSING_LABEL, isinstance(label, str), label
+
+        return {key: self.names.get(key, key) for key in sorted(keys, key=position)}

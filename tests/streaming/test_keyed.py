@@ -1,0 +1,165 @@
+"""Subgroups and groups in streams."""
+
+import pickle
+from datetime import date
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+
+import xpeval as xe
+from tests.cases import data, every_metric, weights
+from tests.streaming.test_accumulator import classes, feed
+
+pytestmark = pytest.mark.filterwarnings("ignore::xpeval.UndefinedMetricWarning")
+
+BY, GROUPS = np.arange(120) // 7 % 3 * 10**12, np.arange(120) // 4
+
+
+@pytest.fixture(autouse=True)
+def _frequent_compaction(monkeypatch):
+    monkeypatch.setattr("xpeval._array.buffer.MAX_BATCHES", 3)
+    monkeypatch.setattr("xpeval._states.stored._WORTH_COMPACTING", 16)
+
+
+@pytest.mark.backends("numpy", "torch-as-gpu", "torch-cuda", "cupy")
+@every_metric
+def test_each_subgroup_is_one_call_on_its_rows(backend, metric, kind):
+    (y, p), w = data(kind), weights(120)
+    for per_row in ({"by": BY}, {"by": BY, "groups": GROUPS, "sample_weight": w}):
+        acc = feed(xe.Accumulator({"m": metric}, **classes(kind)), backend, y, p, **per_row)
+        w = per_row.get("sample_weight")
+        backend.check(acc.compute()["m"], metric(y, p, sample_weight=w))
+        assert [*acc.compute(by=True)] == [0, 10**12, 2 * 10**12]
+        for key, values in acc.compute(by=True).items():
+            rows = key == BY
+            backend.check(values["m"], metric(y[rows], p[rows], sample_weight=None if w is None else w[rows]), 1e-11)
+        w = weights(120)
+
+
+@pytest.mark.parametrize("width", [4, 300])
+@pytest.mark.parametrize("extra", ["groups", "ids"])
+def test_tokens_by_sentence_and_by_token(backend, width, extra, rng):
+    y, z = rng.integers(0, 4, (12, 1000 if width > 4 else 30)), None
+    z = (rng.normal(size=(*y.shape, width)) + 2 * np.eye(width)[y]).astype("f4")
+    y[rng.random(y.shape) < 0.2] = -100
+    options = {"from_logits": True, "ignore_index": -100}
+    metrics = {"a": xe.accuracy_score, "f": partial(xe.f1_score, average="macro"), "p": xe.perplexity}
+    for by in (np.arange(12) % 2, rng.integers(0, 2, y.shape))[: 1 + (width == 4)]:
+        acc = feed(xe.Accumulator(metrics, **options), backend, y, z, [0, 3, 6, 12], by=by, **{extra: np.arange(12)})
+        for key, values in acc.compute(by=True).items():
+            own = np.where(by.reshape(12, -1) == key, y, -100)
+            for name, metric in metrics.items():
+                backend.check(values[name], metric(own, z, **options), 1e-11)
+
+
+@pytest.mark.parametrize(
+    ("labels", "expected"),
+    [
+        (["b", "a", None, "b"], ["a", "b", "missing"]),
+        (pd.Categorical(["lo", "hi", "lo", "mid"], ["lo", "mid", "hi", "unused"]), ["lo", "mid", "hi"]),
+        ([True, False, True, True], [False, True]),
+        ([0.5, 2.0, np.nan, 0.5], [0.5, 2, "missing"]),
+        ([date(2021, 1, 1), date(2020, 1, 1)] * 2, [date(2020, 1, 1), date(2021, 1, 1)]),
+    ],
+)
+def test_any_labels_on_the_host(labels, expected):
+    acc = xe.Accumulator("mean")
+    for _ in range(3):
+        acc.update(None, [1, 2, 3, 4], by=labels)
+        acc = pickle.loads(pickle.dumps(acc))
+    assert [*acc.compute(by=True)] == expected
+    assert [*map(type, acc.compute(by=True))] == [*map(type, expected)]
+
+
+def test_a_large_offset_survives_groups(rng):
+    y, groups = 1e9 + rng.integers(0, 5, 600) / 4, np.arange(600) % 17
+    p = y + rng.integers(-1, 2, 600) / 8
+    acc = feed(xe.Accumulator(["r2", "explained_variance"]), np.asarray, y, p, [*range(0, 601, 20)], groups=groups)
+    assert [*acc.compute().values()] == pytest.approx([xe.r2_score(y, p), xe.explained_variance_score(y, p)], rel=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("metric", "kind"),
+    [
+        ("accuracy", "multiclass-scores"),
+        ("log_loss", "binary-scores"),
+        ("roc_auc", "binary-scores"),
+        ("r2", "regression"),
+    ],
+)
+def test_whole_groups_are_drawn(metric, kind):
+    y, p = (np.repeat(x, 8, axis=0) for x in data(kind, 150))
+    groups, options = np.arange(1200) // 8, {"n_resamples": 1000, "random_state": 0}
+    ours = feed(xe.Accumulator(metric), np.asarray, y, p, [0, 333, 1200], groups=groups).bootstrap(**options)[metric]
+    theirs = xe.bootstrap(metric, y, p, groups=groups, **options)
+    assert [ours.estimate, ours.low, ours.high] == pytest.approx([theirs.estimate, theirs.low, theirs.high], rel=1e-6)
+
+
+@pytest.mark.backends("numpy", "torch-as-gpu")
+def test_intervals_by_image_cost_nothing_for_each_pixel(backend, rng):
+    sizes = []
+    for side in (16, 64):
+        acc = xe.Accumulator(["jaccard_macro", "log_loss", "expected_calibration_error"], from_logits=True)
+        for start in range(0, 12, 4):
+            y, z = rng.integers(0, 3, (4, side, side)), rng.normal(size=(4, 3, side, side))
+            acc.update(backend(y), backend(z), groups=backend(np.arange(start, start + 4)))
+        sizes.append(len(acc.state_dict()["arrays"]))
+        assert len(acc.bootstrap(n_resamples=50, random_state=0)) == 3
+    assert sizes[1] < 1.2 * sizes[0]
+
+
+@pytest.mark.parametrize("shape", [(50,), (50, 7)])
+def test_keyed_updates_read_no_value(shape):
+    acc, like = xe.Accumulator(["accuracy", "f1_macro", "roc_auc", "log_loss"], from_logits=True), {"device": "meta"}
+    for _ in range(9):
+        keys = torch.arange(50, **like)
+        acc.update(torch.empty(shape, dtype=int, **like), torch.empty(*shape, 3, **like), by=keys, groups=keys)
+    assert repr(acc).endswith("9 batches)")
+
+
+def test_compare_equals_evaluate(backend, rng):
+    y, a = data("binary-scores", 240)
+    models, groups, by = (
+        {"A": a, "B": np.round(a + rng.normal(size=240) / 4, 2).clip(0, 1)},
+        np.arange(240) // 4,
+        np.arange(240) % 2,
+    )
+    metrics, accumulators = ["accuracy", "roc_auc", "brier_score_loss"], {}
+    for name, s in models.items():
+        order = rng.permutation(240)
+        acc = accumulators[name] = xe.Accumulator(metrics, threshold=0.5)
+        feed(acc, backend, y[order], s[order], [0, 100, 240], groups=groups[order] * 7, by=by[order])
+    options = {"n_resamples": 400, "random_state": 0}
+    ours, theirs = (
+        xe.compare(accumulators, **options),
+        xe.evaluate(y, models, metrics, threshold=0.5, groups=groups, by=by, **options),
+    )
+    assert (ours.subgroups, ours.sizes) == (theirs.subgroups, theirs.sizes)
+    for metric in metrics:
+        for subgroup in (None, 1):
+            found, expected = (report.difference(metric, "A", "B", subgroup) for report in (ours, theirs))
+            backend.check(found.estimate, expected.estimate, 1e-9)
+            assert backend.host(found.standard_error) == pytest.approx(expected.standard_error, rel=0.2)
+
+
+def test_what_cannot_be_paired_is_refused():
+    def filled(metric="mean", **keys):
+        acc = xe.Accumulator(metric)
+        acc.update([1, 2, 3], [1, 2, 4], **keys)
+        return acc
+
+    for other, message in [
+        (filled(), "no groups to pair"),
+        (filled(groups=[1, 2, 4]), "different groups"),
+        (filled("max_error", groups=[1, 2, 3]), "different metrics"),
+        (filled(groups=[1, 2, 3], by=[0, 0, 1]), "different subgroups"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            xe.compare({"A": filled(groups=[1, 2, 3]), "B": other})
+    with pytest.raises(ValueError, match="Pass by= to update"):
+        filled().compute(by=True)
+    with pytest.raises(TypeError, match="No metric here takes group="):
+        filled(group=[1, 2, 3])
