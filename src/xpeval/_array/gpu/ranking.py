@@ -33,8 +33,7 @@ def column_rankings(table: Array) -> Callable[[int], Ranking | None]:
 
     def of_column(index: int) -> Ranking | None:
         found = _Distinct(keys[index, :], table)
-        has_nan = kind(table) == "float" and np.isnan(found.runs_at(np.array([0, found.size - 1])).value).any()
-        return None if has_nan else found
+        return None if kind(table) == "float" and found.has_nan() else found
 
     return of_column
 
@@ -54,14 +53,18 @@ class _Distinct:
             self._bounds[:1] = 0
             xp.cumsum(counts, 0, out=self._bounds[1:])
 
+    def _values(self, keys: np.ndarray) -> np.ndarray:
+        return mirrored(keys.astype(f"i{self._dtype.itemsize}")).view(self._dtype) if self._dtype.kind == "f" else keys
+
+    def has_nan(self) -> bool:
+        ends = to_host(self._sorted[:: max(1, self._sorted.shape[0] - 1)])
+        return bool(np.isnan(self._values(ends)).any())
+
     def _runs(self, numbers: Array) -> Runs:
         xp, start, stop = namespace(numbers), self._bounds[numbers], self._bounds[numbers + 1]
         keys = xp.astype(self._sorted[start if self._repeats else numbers], xp.int64)
         keys, start, stop = to_host(xp.stack([keys, start, stop]))
-        is_float = self._dtype.kind == "f"
-        return Runs(
-            mirrored(keys.astype(f"i{self._dtype.itemsize}")).view(self._dtype) if is_float else keys, start, stop
-        )
+        return Runs(self._values(keys), start, stop)
 
     def runs_at(self, ranks: np.ndarray) -> Runs:
         wanted = place(ranks.astype(np.int64), self._bounds)

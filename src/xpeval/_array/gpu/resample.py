@@ -112,6 +112,8 @@ def _top_up(
 
 
 def draw_counts(seed: int, resamples: range, bounds: np.ndarray, like: Array) -> Array:
+    if bounds[-1] >= 2**31:
+        return NotImplemented
     return _draw(seed, resamples, bounds, like, tile_for_lanes(len(resamples)))
 
 
@@ -140,9 +142,9 @@ def _draw(seed: int, resamples: range, bounds: np.ndarray, like: Array, tile: Ti
     running = None
     if n_pieces := int(strata[2, -1]):
         pieces, levels = (place(x, like) for x in _poisson_tables(bounds, is_large, strata[2]))
-        totals = empty((n_pieces + 1, width), "int64", like)
+        totals = empty((n_pieces + 1, width), "int32", like)
         launch(_poisson, n_pieces * groups, counts, totals, pieces, levels, *shared, num_warps=WARPS)
-        running = xp.cumulative_sum(totals, axis=0)
+        running = xp.cumulative_sum(totals, axis=0, dtype=xp.int32)
     arguments = counts.view(xp.int32), running, place(strata, like), sizes.size, power_of_two(sizes.size) // 2
     launch(_top_up, blocks(int(strata[0, -1]), tile.block) * groups, *arguments, *shared, num_warps=WARPS)
     return counts[:, : len(resamples)].T
