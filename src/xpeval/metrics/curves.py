@@ -17,7 +17,7 @@ from .._array import (
     reduce_terms,
     widen,
 )
-from .._intake import Label, ScoreOptions, as_numbers, as_vector, refuse_non_finite
+from .._intake import Label, ScoreOptions, as_numbers, as_vector, refuse_misaligned, refuse_non_finite
 from .._states import CurveState, Sweep
 from .._undefined import undefined
 from ._declare import Definition, table
@@ -143,6 +143,7 @@ def auc(x: ArrayLike, y: ArrayLike) -> Array:
     >>> auc([0, 0.5, 1], [0, 1, 1])
     np.float64(0.75)
     """
+    refuse_misaligned({"x": x, "y": y})
     heights = as_numbers(y, "y")
     device = device_of(y, heights)
     positions = follow(as_numbers(x, "x"), heights, "x", "y")

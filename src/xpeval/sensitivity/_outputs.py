@@ -8,12 +8,10 @@ from .._array import (
     Array,
     ArrayLike,
     Device,
-    MissingValueError,
     as_array,
     bits,
     column_names,
     device_of,
-    fill_missing,
     follow,
     is_text,
     namespace,
@@ -40,10 +38,7 @@ class Outputs(NamedTuple):
 
 def read_outputs(y: ArrayLike, X: ArrayLike, inputs: Inputs, groups: ArrayLike | None = None) -> Outputs:
     refuse_misaligned({"X": X, "y": y, "groups": groups})
-    try:
-        table = as_array(y, "y")
-    except MissingValueError:
-        table = as_array(fill_missing(y), "y")
+    table = as_array(y, "y")
     if is_text(table):
         raise TypeError("y holds text. Pass numbers, such as a class's probability or y == label.")
     if table.ndim not in (1, 2) or table.shape[0] != inputs.n_rows or 0 in table.shape:
