@@ -13,6 +13,8 @@ def data(kind, n=120, seed=0):
     """`(y_true, y_pred)`. Scores have ties, and like the weights they are exact in float32."""
     rng = np.random.default_rng(seed)
     task, _, form = kind.partition("-")
+    if form == "positive":
+        return tuple(np.abs(x) + 1 / 8 for x in data(task, n, seed))
     if task == "regression":
         y = rng.normal(3, 2, (n, 3) if form == "outputs" else n)
         return np.round(y * 64) / 64, np.round((y + rng.standard_t(3, y.shape)) * 64) / 64
@@ -34,7 +36,7 @@ def weights(n, seed=1):
     return np.random.default_rng(seed).integers(1, 200, n) / 64
 
 
-_REQUIRED = {"beta": 2, "specificity": 0.75, "recall": 0.75}
+_REQUIRED = {"beta": 2, "specificity": 0.75, "recall": 0.75, "power": 1.5, "alpha": 0.25}
 _KINDS = {
     "labels": ["binary-labels", "multiclass-labels", "multiclass-scores", "multilabel-labels"],
     "scores": ["binary-scores", "multiclass-scores", "multilabel-scores"],
@@ -42,15 +44,29 @@ _KINDS = {
     "values": ["regression", "regression-outputs"],
 }
 RANK_CORRELATIONS = ("spearman_corrcoef", "kendall_tau", "concordance_index")
-_RISKS = ("calibration_slope", "calibration_intercept", "net_benefit")
 _ONE_LABEL = ("balanced", "matthews", "cohen", "top_k", "cost_sensitive")
+# For metrics of a narrower domain, or that are another's formula under a second name.
+_OWN_KINDS = {
+    **{f"mean_{name}": ["regression-positive"] for name in ("gamma_deviance", "poisson_deviance", "squared_log_error")},
+    **{name: ["regression-positive"] for name in ("mean_tweedie_deviance", "d2_tweedie_score")},
+    "root_mean_squared_log_error": ["regression-positive"],
+    "d2_absolute_error_score": ["regression"],
+    "d2_brier_score": ["binary-scores"],
+    "d2_log_loss_score": ["multiclass-scores"],
+    "hamming_loss": ["multiclass-labels", "multilabel-labels"],
+    "hinge_loss": ["binary-scores", "multiclass-scores"],
+    "negative_likelihood_ratio": ["binary-labels"],
+    "positive_likelihood_ratio": ["binary-labels"],
+    **{name: ["binary-risks"] for name in ("calibration_slope", "calibration_intercept", "net_benefit")},
+    "zero_one_loss": ["multiclass-labels"],
+}
 
 
 def _kinds(metric):
     if "query" in metric.per_row and "average" not in metric.keywords:
         return ["queries-grades" if "k" in metric.keywords else "queries-labels"]
-    if metric.name in _RISKS:
-        return ["binary-risks"]
+    if metric.name in _OWN_KINDS:
+        return _OWN_KINDS[metric.name]
     return ["regression"] if "event" in metric.per_row else _KINDS[metric.needs]
 
 

@@ -1,7 +1,11 @@
 import pytest
 
 import xpeval as xe
-from xpeval.metrics._naming import resolve
+from xpeval.metrics._naming import _FULL_NAMES, resolve
+
+
+def test_every_short_name_has_its_metric():
+    assert all(resolve(name).metric.is_scalar for name in _FULL_NAMES)
 
 
 @pytest.mark.parametrize(
@@ -20,6 +24,12 @@ from xpeval.metrics._naming import resolve
         ("auroc_ovo_weighted", "roc_auc_score", {"multi_class": "ovo", "average": "weighted"}),
         ("f1", "f1_score", {}),
         ("f0.5_macro", "fbeta_score", {"beta": 0.5, "average": "macro"}),
+        ("ndcg@10", "ndcg_score", {"k": 10}),
+        ("recall@5", "recall_at_k", {"k": 5}),
+        ("mrr@3", "mean_reciprocal_rank", {"k": 3}),
+        ("hits@1", "hit_rate", {"k": 1}),
+        ("pass@2", "pass_at_k", {"k": 2}),
+        ("dice", "dice_score", {}),
         ("top5", "top_k_accuracy_score", {"k": 5}),
         ("acc@3", "top_k_accuracy_score", {"k": 3}),
     ],

@@ -29,7 +29,7 @@ from .faults import FINITE, HAS_SOFTMAX, LARGEST, NAN, NOT_FLAGGED, NOT_NAN, PRO
 from .identifiers import MISSING_LABEL, as_key_array, as_subgroup_keys, key_of, label_of, plain_label
 from .labels import class_array, is_numbered, positions, stand_in
 from .layout import arrange, arrange_numbers, as_vector, repeat_rows
-from .one_hot import doubt_columns, refuse_improper
+from .one_hot import class_indices, doubt_columns, is_one_hot, refuse_improper, refuse_soft
 from .options import Label, LabelOptions, Options, Positive, ScoreOptions, as_labels, or_greater
 from .padding import counted
 from .prepare import prepare
@@ -85,6 +85,7 @@ __all__ = [
     "check_choice",
     "choose_columns",
     "class_array",
+    "class_indices",
     "count_true",
     "counted",
     "declared_columns",
@@ -94,6 +95,7 @@ __all__ = [
     "fractional_scores",
     "indicators",
     "is_numbered",
+    "is_one_hot",
     "key_of",
     "label_of",
     "listing",
@@ -111,6 +113,7 @@ __all__ = [
     "refuse_nan",
     "refuse_non_finite",
     "refuse_one_based",
+    "refuse_soft",
     "repeat_rows",
     "settle_classes",
     "soft_truth",

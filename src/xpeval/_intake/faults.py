@@ -20,7 +20,7 @@ def _value_and_row(value: float, row: int) -> str:
 
 
 class Range(NamedTuple):
-    """The values that an array may hold, both ends included. NaN is never one of them."""
+    """The values that an array may hold, by default with both ends. NaN is never one of them."""
 
     low: float = -inf
     high: float = inf
@@ -30,17 +30,19 @@ class Range(NamedTuple):
     found: Callable[[float, int], str] = _value_and_row
     warns: bool = False
     """Whether values outside it are scored all the same, with a warning."""
+    excludes_low: bool = False
 
     def holds(self, low: float, high: float) -> bool:
-        return self.low <= low and high <= self.high
+        return (self.low < low if self.excludes_low else self.low <= low) and high <= self.high
 
     def outside(self, x: Array) -> Array:
         # A library would round the ends to a narrow type, or wrap them.
         exact = kind(x) == "float" and {self.low, self.high} <= {-inf, 0, 1, inf}
         x = x if exact else widen(x)
+        below = x <= self.low if self.excludes_low else x < self.low
         if self.high == LARGEST:
-            return (x < self.low) | namespace(x).isinf(x)
-        return x < self.low if self.high == inf else (x < self.low) | (x > self.high)
+            return below | namespace(x).isinf(x)
+        return below if self.high == inf else below | (x > self.high)
 
     def message(self, x: Array, name: str, metric: str) -> str:
         """About the first bad value of `x`. This waits for the device."""

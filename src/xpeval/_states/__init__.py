@@ -5,13 +5,15 @@ every metric is a formula over one of the few kinds of summary. A stream stores 
 """
 
 from .base import ClassState, State, read_batch, read_shared
+from .baselines import ClassLoss, ClassLossState, OrderedLoss, OrderedLossState
 from .bins import BinRecords, Bins, BinState
 from .cospread import CoSpreadState
 from .count_records import HitRecords, IndicatorRecords, LabelRecords, PairRecords
 from .counts import Confusion, Counts, Hits, RowCounts
 from .images import ImageMeanState
-from .labels import ConfusionState, CountState, HitState
+from .labels import ConfusionState, CountState, HitState, LabelHitState
 from .losses import Loss, LossState
+from .margins import MarginState
 from .moments import Moments
 from .order import Order, ValueRecords
 from .pairs import Ordered, Pairs, PairState
@@ -35,6 +37,8 @@ __all__ = [
     "BinRecords",
     "BinState",
     "Bins",
+    "ClassLoss",
+    "ClassLossState",
     "ClassState",
     "CoSpreadState",
     "ColumnRecords",
@@ -50,12 +54,14 @@ __all__ = [
     "Hits",
     "ImageMeanState",
     "IndicatorRecords",
+    "LabelHitState",
     "LabelRecords",
     "Lists",
     "LogOdds",
     "LogOddsState",
     "Loss",
     "LossState",
+    "MarginState",
     "MeanState",
     "Measure",
     "MomentRecords",
@@ -63,6 +69,8 @@ __all__ = [
     "Order",
     "OrderState",
     "Ordered",
+    "OrderedLoss",
+    "OrderedLossState",
     "PairRecords",
     "PairState",
     "Pairs",

@@ -177,6 +177,14 @@ class LabelState(_OfLabels):
         return LabelRecords(tuple(codes), *shared, classes, classes if is_declared else None, has_halves)
 
 
+@dataclass(slots=True, unsafe_hash=True)
+class LabelHitState(HitState):
+    """As `HitState`, but each label of multilabel data is right or wrong alone."""
+
+    def source(self, batch: Batch) -> State:
+        return (LabelState if batch.truth.ndim == 2 else HitState)(**self.shared())
+
+
 def _declared(records: LabelRecords, rows: Rows, options: Options) -> np.ndarray | None:
     """A categorical's levels and any other classes that occur, or else the classes that the shapes declare."""
     if rows.levels is None or (records.declared is not None and len(records.declared) > len(rows.levels.values)):
@@ -202,6 +210,11 @@ class CountState(_OfLabels):
     """Whether only sums over all the classes are wanted, and not that of the true negatives."""
     averages_seen: bool = False
     """Whether the result is a plain mean over classes, which covers those seen, but over all of several labels."""
+
+    @property
+    def _advice(self) -> str:
+        """For more than two classes. A metric that is binary and single-label has no averages."""
+        return "Pass labels of one class against the rest, such as y == c." if self.single_label else _AVERAGE_ADVICE
 
     def class_use(self) -> ClassUse:
         if self.binary or self.threshold is not None:
@@ -234,8 +247,8 @@ class CountState(_OfLabels):
             raise one_label_a_row(rows)
         if self.binary and batch.scores is not None and batch.scores.n_classes > 2:
             raise ValueError(
-                f"{rows.arguments[1]} has scores for {batch.scores.n_classes} classes, but average='binary'. "
-                + _AVERAGE_ADVICE
+                f"{rows.arguments[1]} has scores for {batch.scores.n_classes} classes, but {rows.metric} was called "
+                f"for two. {self._advice}"
             )
         if self.binary and batch.classes is not None and batch.classes.labels is not None:
             positive_label(rows, batch.classes.labels.tolist(), self.pos_label)  # refuse it now, and not in compute
@@ -252,7 +265,7 @@ class CountState(_OfLabels):
             return LabelRecords(codes, *shared, np.arange(2), weighted=records.weighted)
         if self.binary:
             coded = Coded(records.classes, list(records.arrays))
-            masks = split_binary(rows, coded, self, _AVERAGE_ADVICE, records.weight, find=True).masks
+            masks = split_binary(rows, coded, self, self._advice, records.weight, find=True).masks
             return IndicatorRecords(tuple(masks), *shared, weighted=records.weighted)
         if rows.levels is not None:
             records = replace(records, declared=_declared(records, rows, self))

@@ -3,10 +3,19 @@
 from .accuracy import accuracy_score, error_rate, top_k_accuracy_score
 from .agreement import balanced_accuracy_score, cohen_kappa_score, matthews_corrcoef
 from .association import concordance_index, kendall_tau, pearson_corrcoef, spearman_corrcoef
+from .at_thresholds import confusion_matrix_at_thresholds, metric_at_thresholds
 from .calibration import calibration_curve, expected_calibration_error
 from .costs import cost_curve, cost_sensitive_error, expected_cost
 from .curves import auc, det_curve, precision_recall_curve, roc_curve
 from .custom import count_metric, mean_metric, sweep_metric
+from .deviances import (
+    d2_tweedie_score,
+    mean_gamma_deviance,
+    mean_poisson_deviance,
+    mean_squared_log_error,
+    mean_tweedie_deviance,
+    root_mean_squared_log_error,
+)
 from .errors import (
     max_error,
     mean_absolute_error,
@@ -16,7 +25,16 @@ from .errors import (
     root_mean_squared_error,
 )
 from .explained import explained_variance_score, r2_score
+from .forecasts import (
+    d2_absolute_error_score,
+    d2_pinball_score,
+    mean_pinball_loss,
+    symmetric_mean_absolute_percentage_error,
+    weighted_absolute_percentage_error,
+)
 from .label_ranking import coverage_error, label_ranking_average_precision_score, label_ranking_loss
+from .likelihood_ratios import class_likelihood_ratios, negative_likelihood_ratio, positive_likelihood_ratio
+from .losses import d2_brier_score, d2_log_loss_score, hamming_loss, hinge_loss, zero_one_loss
 from .means import mean_score
 from .operating_points import precision_at_recall, sensitivity_at_specificity
 from .probability import brier_score_loss, log_loss, perplexity
@@ -58,14 +76,21 @@ __all__ = [
     "calibration_curve",
     "calibration_intercept",
     "calibration_slope",
+    "class_likelihood_ratios",
     "classification_report",
     "cohen_kappa_score",
     "concordance_index",
     "confusion_matrix",
+    "confusion_matrix_at_thresholds",
     "cost_curve",
     "cost_sensitive_error",
     "count_metric",
     "coverage_error",
+    "d2_absolute_error_score",
+    "d2_brier_score",
+    "d2_log_loss_score",
+    "d2_pinball_score",
+    "d2_tweedie_score",
     "dcg_score",
     "decision_curve",
     "det_curve",
@@ -77,6 +102,8 @@ __all__ = [
     "f1_score",
     "false_positive_rate",
     "fbeta_score",
+    "hamming_loss",
+    "hinge_loss",
     "hit_rate",
     "jaccard_score",
     "kendall_tau",
@@ -88,19 +115,27 @@ __all__ = [
     "max_error",
     "mean_absolute_error",
     "mean_absolute_percentage_error",
+    "mean_gamma_deviance",
     "mean_metric",
+    "mean_pinball_loss",
+    "mean_poisson_deviance",
     "mean_reciprocal_rank",
     "mean_score",
     "mean_squared_error",
+    "mean_squared_log_error",
+    "mean_tweedie_deviance",
     "median_absolute_error",
+    "metric_at_thresholds",
     "multilabel_confusion_matrix",
     "ndcg_score",
+    "negative_likelihood_ratio",
     "negative_predictive_value",
     "net_benefit",
     "pass_at_k",
     "pearson_corrcoef",
     "perplexity",
     "pool_confusion_matrices",
+    "positive_likelihood_ratio",
     "precision_at_k",
     "precision_at_recall",
     "precision_recall_curve",
@@ -112,10 +147,14 @@ __all__ = [
     "roc_auc_score",
     "roc_curve",
     "root_mean_squared_error",
+    "root_mean_squared_log_error",
     "sensitivity_at_specificity",
     "spearman_corrcoef",
     "specificity_score",
     "sweep_metric",
+    "symmetric_mean_absolute_percentage_error",
     "threshold_sweep",
     "top_k_accuracy_score",
+    "weighted_absolute_percentage_error",
+    "zero_one_loss",
 ]

@@ -123,6 +123,7 @@ class MetricFunction(Protocol[P, R_co]):
         y_score: ArrayLike = ...,
         y_proba: ArrayLike = ...,
         y_prob: ArrayLike = ...,
+        pred_decision: ArrayLike = ...,
         query: ArrayLike | None = None,
         event: ArrayLike | None = None,
         *args: P.args,

@@ -18,7 +18,7 @@ Formula = Callable[..., Array]
 
 
 @dataclass(frozen=True)
-class _Bound:
+class Bound:
     """A formula with its own options. Unlike a partial it equals its like, so that they share their state."""
 
     formula: Formula
@@ -44,7 +44,7 @@ def _declare(formula: Formula, n_arguments: int, define: Callable[..., Definitio
         if missing := [name for name, p in own.items() if p.default is p.empty and name not in options]:
             raise TypeError(f"{formula.__name__} needs the option {missing[0]}=.")
         given = tuple((name, options.pop(name)) for name in own if name in options)
-        return define(_Bound(formula, given) if given else formula, **options)
+        return define(Bound(formula, given) if given else formula, **options)
 
     update_wrapper(declaration, formula)
     taken = {p.name for p in common} | {"sample_weight", "y_true", "y_pred", "y_score"}

@@ -15,7 +15,7 @@ def squared_error(_xp: Namespace, truth: Array, prediction: Array) -> Array:
     return error * error
 
 
-def _absolute_error(xp: Namespace, truth: Array, prediction: Array) -> Array:
+def absolute_error(xp: Namespace, truth: Array, prediction: Array) -> Array:
     return xp.abs(truth - prediction)
 
 
@@ -23,7 +23,7 @@ def _relative_error(xp: Namespace, truth: Array, prediction: Array) -> Array:
     return xp.abs(truth - prediction) / xp.maximum(xp.abs(truth), _EPSILON)
 
 
-def _root_mean(moments: Moments) -> Array:
+def root_mean(moments: Moments) -> Array:
     mean = mean_of_term(moments)
     return namespace(mean).sqrt(mean)
 
@@ -62,7 +62,7 @@ def root_mean_squared_error(
     np.float64(3.0)
     """
     state = TermState((Reduced(squared_error),))
-    return Definition(state, averaged(_root_mean, multioutput))
+    return Definition(state, averaged(root_mean, multioutput))
 
 
 @metric("values", higher_is_better=False, range=(0, inf))
@@ -75,7 +75,7 @@ def mean_absolute_error(
     >>> mean_absolute_error([1, 2], [2, 5])
     np.float64(2.0)
     """
-    state = TermState((Reduced(_absolute_error),))
+    state = TermState((Reduced(absolute_error),))
     return Definition(state, averaged(mean_of_term, multioutput))
 
 
@@ -105,7 +105,7 @@ def median_absolute_error(
     >>> median_absolute_error([0, 0, 0], [1, 2, 90])
     np.float64(2.0)
     """
-    state = OrderState(_absolute_error)
+    state = OrderState(absolute_error)
     return Definition(state, averaged(Order.median, multioutput))
 
 
@@ -119,5 +119,5 @@ def max_error(
     >>> max_error([0, 0, 0], [1, 2, 90])
     np.float64(90.0)
     """
-    state = TermState((Reduced(_absolute_error, "max"),))
+    state = TermState((Reduced(absolute_error, "max"),))
     return Definition(state, averaged(_largest, multioutput))

@@ -67,7 +67,7 @@ def _unscaled(_n_classes: int) -> float:
     return 1.0
 
 
-_LOG_LOSS = Loss(
+LOG_LOSS = Loss(
     binary=(_surprise, _logit_surprise),
     soft=(_soft_surprise, _soft_logit_surprise),
     of_row=((_own_surprise, "own", "own"), (_own_log_surprise, "log_own", "log_own")),
@@ -77,7 +77,7 @@ _LOG_LOSS = Loss(
 
 
 def _log_loss_state(pos_label: Label, options: ScoreOptions) -> LossState:
-    return LossState(Positive.GREATER_OF_TWO if pos_label is None else pos_label, loss=_LOG_LOSS, **options)
+    return LossState(Positive.GREATER_OF_TWO if pos_label is None else pos_label, loss=LOG_LOSS, **options)
 
 
 @metric("probabilities", higher_is_better=False, range=(0, inf), alias="y_pred")
@@ -150,7 +150,7 @@ def _brier_scale(halve: bool | str, n_classes: int) -> float:
     return 1.0 if halve == "auto" and n_classes > 2 else 0.5
 
 
-_BRIER = {
+BRIER = {
     halve: Loss(
         binary=(_squared_miss, _logit_squared_miss),
         soft=(_squared_miss, _soft_logit_squared_miss),
@@ -176,6 +176,6 @@ def brier_score_loss(
     >>> brier_score_loss([0, 1], [0.5, 1.0])
     np.float64(0.125)
     """
-    check_choice("scale_by_half", scale_by_half, _BRIER)
-    state = LossState(or_greater(pos_label), loss=_BRIER[scale_by_half], **options)
+    check_choice("scale_by_half", scale_by_half, BRIER)
+    state = LossState(or_greater(pos_label), loss=BRIER[scale_by_half], **options)
     return Definition(state, partial(_mean_loss, 1.0 if scale_by_half else 2.0))

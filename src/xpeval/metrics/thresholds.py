@@ -30,6 +30,8 @@ from ._naming import MetricLike, MetricsLike, resolve
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+SWEEP_OPTIONS = {"threshold", "sample_weight", "pos_label", "from_logits"}
+
 
 class _AtThresholds:
     """A label metric as a function of the four counts."""
@@ -44,7 +46,7 @@ class _AtThresholds:
                 "Pass one such as 'f1', 'precision', 'matthews_corrcoef' or 'youden'."
             )
         self.metric, self.options = named.metric, options | named.options
-        if fixed := self.options.keys() & {"threshold", "sample_weight", "pos_label", "from_logits"}:
+        if fixed := self.options.keys() & SWEEP_OPTIONS:
             raise TypeError(f"{min(fixed)} belongs to the sweep, not to its {argument}. Leave it out there.")
 
     def __call__(self, sweep: "ThresholdSweep") -> Array:
@@ -98,7 +100,7 @@ class ThresholdSweep(NamedTuple):
         return draw_sweep(self, ax, metric, options)
 
 
-def _counts(thresholds: ArrayLike | None, sweep: Sweep) -> ThresholdSweep:
+def sweep_counts(thresholds: ArrayLike | None, sweep: Sweep) -> ThresholdSweep:
     table = sweep.table()
     xp = namespace(table.tp)
     if thresholds is None:
@@ -129,7 +131,7 @@ def threshold_sweep(
     >>> threshold_sweep([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8]).tp
     array([1, 1, 2, 2])
     """
-    return Definition(CurveState(pos_label, **options), partial(_counts, thresholds))
+    return Definition(CurveState(pos_label, **options), partial(sweep_counts, thresholds))
 
 
 def _best(goal: _AtThresholds, limits: list[tuple[_AtThresholds, float]], sweep: Sweep) -> tuple[Array, Array]:

@@ -159,7 +159,9 @@ class Learner:
         scores = as_array(predicted, name)
         if scores.shape[:1] != (n,):
             raise ValueError(f"{name} has shape {tuple(scores.shape)} for {n:,} rows. Return an entry for each row.")
-        device = device_of(predicted, scores)
+        device, names, outputs = device_of(predicted, scores), column_names(predicted), column_names(y)
+        if names and outputs and len({*names}) == len(names) == len(outputs) and {*names} == {*outputs}:
+            scores = subset(scores.T, np.array([names.index(output) for output in outputs])).T
         if self.classes is None or is_text(scores):
             return device.export(scores)
 
@@ -171,7 +173,7 @@ class Learner:
         if width < (2 if method == "predict" else 1):
             return device.export(scores)
         wanted = self.classes
-        if (names := column_names(predicted)) and {*names} <= {*wanted} and names != [*range(width)]:
+        if names and {*names} <= {*wanted} and names != [*range(width)]:
             own = names
         if own is None and width < len(wanted) and train is not None:
             own, wanted = self._columns_by_width(width, read_labels(subset(y, train), "y").values.tolist())

@@ -16,7 +16,7 @@ cv : int, splitter or iterable of pairs, optional
 groups : array of shape (n,), optional
     A label for each row, such as its patient. No group is on both sides of a split, nor of one inside the model.
 higher_is_better : bool, optional
-    Needed only for a plain function, which does not declare its direction.
+    Needed only for a metric that does not declare its direction, such as a plain function.
 n_jobs : int, optional
     How many fits run at once, as in joblib.
 n_repeats : int

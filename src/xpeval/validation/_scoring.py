@@ -10,8 +10,25 @@ from typing import Any
 
 import numpy as np
 
-from .._array import Array, ArrayLike, as_array, device_of, follow, is_text, kind, namespace, subset
-from .._intake import Rows, as_labels, as_weights, refuse_non_finite
+from .._array import (
+    Array,
+    ArrayLike,
+    as_array,
+    as_index,
+    as_mask,
+    declared_levels,
+    device_of,
+    extent,
+    follow,
+    is_text,
+    kind,
+    namespace,
+    place,
+    row_argmax,
+    subset,
+    to_host,
+)
+from .._intake import Rows, as_labels, as_weights, class_array, refuse_non_finite
 from .._states import read_shared
 from .._undefined import Mode, evaluate_as, warn
 from ..metrics._declare import Definition, Needs
@@ -24,7 +41,7 @@ from ._splitter import as_flag
 
 _DEFAULT_METRIC = {"classifier": "accuracy", "regressor": "r2"}
 _NEEDS_BY_ARGUMENT: dict[str, Needs] = {"y_score": "scores", "y_prob": "probabilities", "y_proba": "probabilities"}
-_SYMMETRIC = {"roc_auc_score", "ks_statistic", "expected_cost", "brier_score_loss", "d2_brier_score"}
+_SYMMETRIC = {"roc_auc_score", "ks_statistic", "expected_cost", "brier_score_loss", "d2_brier_score", "hinge_loss"}
 """Given a score for each of two classes, these have one value, whichever class is called positive."""
 
 
@@ -64,6 +81,11 @@ def scalar_metrics(metrics: MetricsLike, options: Mapping[str, Any]) -> dict[str
 def per_row_options(named: Named) -> dict[str, ArrayLike]:
     names = ("sample_weight", *getattr(named.metric, "per_row", ()))
     return {name: named.options[name] for name in names if named.options.get(name) is not None}
+
+
+def _is_of_classes(named: Named) -> bool:
+    """Neither values nor grades of relevance have a positive class."""
+    return named.metric is None or named.takes("pos_label")
 
 
 def _takes_truth(named: Named) -> bool:
@@ -111,10 +133,16 @@ class Scorer:
 
         self.classes: tuple[Any, ...] | None = None
         if truth is not None and truth.ndim == 1:
-            known = {self.needs[name] != "values" for name in judged if self.needs[name] is not None}
+            known = {_is_of_classes(self.metrics[name]) for name in judged if self.needs[name] is not None}
             whole = is_text(truth) or kind(truth) != "float"
             if task == "classifier" if task else any(known) if known else whole:
                 self.classes = tuple(read_labels(truth, "y").values.tolist())
+        # What all the rows show, and one fold may not.
+        self._levels = declared_levels(y)
+        may_number_columns = (
+            truth is not None and not is_text(truth) and any(map(_is_of_classes, self.metrics.values()))
+        )
+        self._has_zero = may_number_columns and bool(namespace(truth).any(~as_mask(truth)))
         self.method = {name: self._method(model, name) if source.is_estimator else "predict" for name in self.metrics}
         self._source, self._undefined = source, Counter[tuple[str, str]]()
 
@@ -136,6 +164,8 @@ class Scorer:
             choices = ["predict"]
         elif needs == "probabilities" and not margin_first and options.get("threshold") is None:
             choices = ["predict_proba"]
+        elif "pred_decision" in getattr(self.metrics[name].metric, "arguments", ()):
+            choices = ["decision_function"]
         if declared_task(model) != "classifier":
             choices.append("predict")  # such as a regressor's output, used as a score
         for method in choices:
@@ -201,7 +231,7 @@ class Scorer:
         if named.metric is None:
             return truth, predicted, options, None
         own, options = self._with_classes(named, self.method[name], predicted, options)
-        data = [id(options.get(option)) for option in ("sample_weight", *named.metric.per_row)]
+        data = [(x, id(options[x])) for x in ("sample_weight", *named.metric.per_row) if options.get(x) is not None]
         return truth, own, options, (source if own is predicted else name, column, truth is None, *data)
 
     def _summaries(self, targets: Targets, predictions: Mapping[str, Array], mode: Mode) -> dict[str, Any]:
@@ -211,7 +241,9 @@ class Scorer:
             if (metric := self.metrics[name].metric) is not None:
                 truth, predicted, options, key = self._arguments(name, targets, predicted)
                 if key not in alike:
-                    alike[key] = metric.take_in(truth, predicted, **options), {}
+                    rows = metric.take_in(truth, predicted, **options)
+                    rows.levels, rows.zero_based = self._levels, rows.zero_based or self._has_zero
+                    alike[key] = rows, {}
                 alike[key][1][name] = metric.name, metric.define(**options)
         found = {}
         for rows, own in alike.values():
@@ -255,15 +287,29 @@ class Scorer:
         if classes is None or not named.takes("labels"):
             return predicted, options
         has_columns = tuple(predicted.shape[1:]) == (len(classes),)
-        if method == "decision_function" and has_columns and self.needs[named.name] == "scores":
+        if (
+            method == "decision_function"
+            and has_columns
+            and self.needs[named.name] == "scores"
+            and named.takes("from_logits")
+        ):
             options = {"from_logits": False, **options}
         if method == "decision_function" and len(classes) == 2 and has_columns and options.get("from_logits"):
             predicted = predicted / 2  # each column is a whole logit, and the metric takes their difference
         if options.get("labels") is not None:
             if has_columns and method != "predict":
                 predicted = select_columns(as_array(predicted, method), classes, as_labels(options["labels"]), 0.0)
-        elif (has_columns or len(options.get("cost", ())) == len(classes)) and classes != tuple(range(len(classes))):
-            options = {**options, "labels": classes}
+        elif classes != tuple(range(len(classes))) or self._levels is not None:
+            if (
+                has_columns
+                and self.needs[named.name] == "labels"
+                and (best := _best_classes(predicted, classes)) is not None
+            ):
+                # As labels, they leave the order and the distances of the classes to the truth.
+                predicted, options, has_columns = best, {k: x for k, x in options.items() if k != "from_logits"}, False
+            n_costs, n_levels = len(options.get("cost", ())), len(self._levels.values) if self._levels else None
+            if has_columns or len(classes) == n_costs != n_levels:
+                options = {**options, "labels": classes}
         return predicted, options
 
     def _is_symmetric(self, named: Named, predicted: Array) -> bool:
@@ -278,11 +324,20 @@ class Scorer:
         classes = self.classes or ()
         if self.method[named.name] == "predict" or len(classes) != 2 or tuple(predicted.shape[1:]) != (2,):
             return None
-        if named.metric is not None and named.takes("k") and not named.takes("query"):
+        if named.metric is not None and named.metric.name == "top_k_accuracy_score":
             return None
         if (positive := options.get("pos_label")) is not None:
             return classes.index(positive) if positive in classes else None
-        return 1 if named.metric is None or classes in ((0, 1), (-1, 1)) else None
+        return 1 if named.metric is None or not _is_of_classes(named) or classes in ((0, 1), (-1, 1)) else None
+
+
+def _best_classes(scores: Array, classes: tuple[Any, ...]) -> Array | None:
+    """Each row's class of the highest score. None if a row holds NaN, which is for the metric to refuse."""
+    array, names = as_array(scores, "The predictions"), class_array(classes)
+    best = as_index(row_argmax(array))
+    if extent(best)[0] < 0:
+        return None
+    return names[to_host(best)] if is_text(names) else device_of(scores, array).export(place(names, best)[best])
 
 
 def _is_empty(truth: Array | None, weight: Array | None, ignore_index: Any) -> bool:
