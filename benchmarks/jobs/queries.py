@@ -177,6 +177,22 @@ CORRELATIONS = {
     xe.spearman_corrcoef: correlations("spearmanr", "spearman"),
     xe.kendall_tau: correlations("kendalltau"),
 }
+BENEFIT = Peer("rapidstats", "rapidstats.metrics", benefit_by_rapidstats)
+CURVE = Peer("scikit-learn", "sklearn.metrics", partial(benefit_by_sklearn, at=THRESHOLDS))
+PLAIN_PEERS = {
+    **CORRELATIONS,
+    **{f: [by_hand(formula)] for f, (_, formula) in AT_TEN.items()},
+    xe.ndcg_score: [xgboost("ndcg@10")],
+    xe.pass_at_k: [Peer("SciPy's comb", "scipy.special", lambda m, _, correct: pass_by_scipy(m, correct))],
+    xe.concordance_index: [
+        Peer("lifelines", "lifelines.utils", lambda m, time, risk: m.concordance_index(time, -risk))
+    ],
+    xe.calibration_slope: [SLOPE],
+    xe.calibration_intercept: [INTERCEPT],
+    xe.net_benefit: [BENEFIT],
+    xe.decision_curve: [CURVE],
+}
+"""For the wide sample: those that take a truth and predictions alone."""
 job = partial(Job, group="queries")
 
 JOBS = [
@@ -242,14 +258,14 @@ JOBS = [
         "Net benefit, 1M",
         risks,
         partial(xe.net_benefit, threshold=0.2),
-        [Peer("rapidstats", "rapidstats.metrics", benefit_by_rapidstats)],
+        [BENEFIT],
         2,
     ),
     job(
         "Decision curve, 1M x 99",
         risks,
         lambda y, p: xe.decision_curve(y, p).net_benefit,
-        [Peer("scikit-learn", "sklearn.metrics", partial(benefit_by_sklearn, at=THRESHOLDS))],
+        [CURVE],
         2,
     ),
 ]

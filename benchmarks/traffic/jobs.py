@@ -10,6 +10,7 @@ import torch
 import xpeval as xe
 from benchmarks import data
 from benchmarks.job import Peer
+from benchmarks.jobs.queries import graded, retrieval
 from benchmarks.peers import torcheval, torchmetrics
 
 ROWS = 2**17
@@ -148,6 +149,17 @@ def bootstrap(name, metric, make, budget=None, **options):
     return Job(name, make, run, budget=budget, repeats=RESAMPLES + jackknife)
 
 
+def ndcg(n_queries, n_items, flat=False):
+    def run(y, score):
+        if not flat:
+            return xe.ndcg_score(y, score, k=10)
+        query = torch.arange(n_queries, device=y.device).repeat_interleave(n_items)
+        return xe.ndcg_score(y.ravel(), score.ravel(), query=query, k=10)
+
+    name = f"NDCG@10, {n_items:,} items a query" + ", flat" * flat
+    return Job(name, partial(graded, n_queries, n_items), run, (retrieval("RetrievalNormalizedDCG", 10),))
+
+
 UPDATES = 4
 macro_f1 = partial(xe.f1_score, average="macro")
 log_loss = partial(xe.log_loss, from_logits=True)
@@ -198,6 +210,9 @@ JOBS = [
         weighted_torcheval("mean_squared_error", "sample_weight"),
     ),
     Job("MSE, float16", partial(data.values, ROWS, "float16"), xe.mean_squared_error, both("mean_squared_error")),
+    ndcg(64, 100),
+    ndcg(64, 100, flat=True),
+    ndcg(2, 5000),
     Job("R2", values, xe.r2_score, both("r2_score"), 9),
     *of_logits(ROWS // 2, 3),
     *of_logits(ROWS // 8, 16),

@@ -38,7 +38,7 @@ CONTAINERS = {
 class Cell:
     metric: Metric
     task: str
-    """binary, multiclass, multilabel or regression."""
+    """binary, multiclass, multilabel, queries or regression."""
     rows: int
     width: int
     dtype: str
@@ -61,21 +61,24 @@ class Cell:
 
         metric = choose(*DECLARED.values())
         tasks = ["binary", "multiclass"] + ["multilabel"] * (not metric.name.startswith(ONE_LABEL))
-        if metric.needs == "values":
+        if "query" in metric.per_row and "average" not in metric.keywords:
+            tasks = ["queries"]
+        elif metric.needs == "values":
             tasks = ["regression"]
-        elif metric.needs != "labels" and metric.higher_is_better is None:
+        elif metric.needs != "labels" and (metric.higher_is_better is None or metric.name == "net_benefit"):
             tasks = ["binary"]
         task = "multiclass" if metric.name.startswith("top_k") else choose(*tasks)
         small_table = metric.name.startswith(("confusion", "cost_sens", "classification"))
         widths = {
             "binary": [1],
             "multilabel": [5, 300],
-            "regression": [1, 1, 1, 8],
+            "queries": [20, 100, 1000],
+            "regression": [1] if "event" in metric.per_row else [1, 1, 1, 8],
             "multiclass": [3, 10, 1000] + [50_000] * (not small_table),
         }
         width, container = choose(*widths[task]), choose(*CONTAINERS, "numpy", "torch")
         interface = "function"
-        if metric.higher_is_better is not None:
+        if metric.is_scalar:
             interface = choose(
                 "function", "function", "function", "Accumulator", "bootstrap", "evaluate", "cross_validate"
             )
@@ -84,9 +87,10 @@ class Cell:
             if task != "multiclass" and rng.random() < 0.2
             else choose("int64", "int64", "int32", "float32", "str")
         )
-        labels = "int64" if labels == "str" and task == "multilabel" else labels
+        labels = "int64" if labels == "str" and task in ("multilabel", "queries") else labels
 
         form = choose("", "", FORMS.get((metric.needs, task == "multiclass"), ""))
+        form = "" if task == "queries" else form
         has_scores = task == "multiclass" and (metric.needs != "labels" or form == "class scores")
         per_row = 1 if task == "multiclass" and not has_scores else width
         slow = 20 if container == "list" or labels == "str" or interface not in ("function", "Accumulator") else 1
@@ -94,6 +98,10 @@ class Cell:
         if has_scores:
             width = min(width, max(3, rows // 4))
         options = {name: value for name, value in REQUIRED.items() if name in metric.keywords}
+        if task == "queries" and "k" in metric.keywords:
+            options["k"] = 10
+        if metric.name == "net_benefit":
+            options["threshold"] = 0.2
         if "cost" in metric.keywords:
             options["cost"] = 1 - np.eye(max(2, width))
         if task not in ("binary", "regression") and "average" in metric.keywords:
@@ -158,6 +166,10 @@ class Cell:
             p = rng.normal(size=shape) + 1.5 * y - 1
             p = p if "from_logits" in self.options else expit(p)
             p = p > 0.5 if self.predicts_labels else self._shaped(p).astype(self.dtype)
+        if self.metric.name == "pass_at_k":
+            p = y
+        if self.metric.name.startswith("calibration_") and "from_logits" not in self.options:
+            p = p.clip(2**-10, 1 - 2**-10)
         if self.values == "presorted" and p.ndim == 1:
             y, p = y[np.argsort(p)], np.sort(p)
         if self.task != "regression":

@@ -80,14 +80,15 @@ class Call:
         self.cell, self.arrays = cell, cell.arrays()
         self.data = self.part(slice(None))
         self.metric = partial(cell.function, **cell.options)
-        self.direct = partial(self.metric, *self.data[:2], sample_weight=self.data[2])
+        self.direct = partial(self.metric, *(x for x in self.data[:2] if x is not None), sample_weight=self.data[2])
 
     def contest(self):
         ours, peer = getattr(self, self.cell.interface.lower())()
         return Contest(ours, peer, tuple(x for x in self.arrays if x is not None))
 
     def part(self, rows):
-        return tuple(None if x is None else CONTAINERS[self.cell.container](x[rows]) for x in self.arrays)
+        arrays = self.arrays if self.cell.metric.arguments[0] else (None, *self.arrays[1:])
+        return tuple(None if x is None else CONTAINERS[self.cell.container](x[rows]) for x in arrays)
 
     def fastest_function(self):
         cell = self.cell
@@ -102,7 +103,9 @@ class Call:
         cell = self.cell
         size = max(32, cell.rows // 200)
         batches = [self.part(slice(start, start + size)) for start in range(0, cell.rows, size)]
-        classes = {} if cell.task in ("regression", "multilabel") else {"labels": cell.labelled(np.arange(2))}
+        classes = (
+            {} if cell.task in ("regression", "multilabel", "queries") else {"labels": cell.labelled(np.arange(2))}
+        )
         if cell.task == "multiclass":
             classes = {"labels": np.unique(self.arrays[0])} if cell.labels == "str" else {"num_classes": cell.width}
 

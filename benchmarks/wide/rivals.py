@@ -8,6 +8,7 @@ import torch
 from scipy.special import expit, softmax
 
 from benchmarks.jobs.catalogue import ENTRIES
+from benchmarks.jobs.queries import PLAIN_PEERS
 
 TORCHMETRICS = {
     "accuracy_score": "accuracy",
@@ -112,6 +113,11 @@ def _functions(cell):
             )
         return found
 
+    for peer in PLAIN_PEERS.get(cell.function, ()):
+        convert = tensor if peer.tensors else np.asarray
+        found[peer.name] = lambda y, p, w, peer=peer, convert=convert: peer.run(
+            peer.load(), *peer.prepare(convert(y), convert(p))
+        )
     if not found and cell.task == "binary":
         for peer in (p for entry in ENTRIES if entry[0] == name for p in entry[3] if p.name == "scikit-learn"):
             found["scikit-learn"] = lambda y, p, w, peer=peer: peer.run(peer.load(), y, p)

@@ -2,6 +2,7 @@
 
 import pytest
 
+import xpeval as xe
 from tests.array.test_ranked_lists import every_field, scored
 from tests.backends import on_devices
 from tests.gpu.harness import assert_compiles
@@ -30,3 +31,12 @@ def test_pieces_of_pieces(backend, guard, rng, monkeypatch):  # noqa: F811
     monkeypatch.setattr("xpeval._array.gpu.ranked_lists._TILE", 16)
     scores, gains = scored(rng, (1, 70), 9, "float32")
     assert_same(*both(ax.ranked_sums, backend(scores), backend(gains > 0), None, every_field, backend(rng.random(4))))
+
+
+@pytest.mark.backends("torch-as-gpu")
+def test_ndcg_reads_its_inputs_a_few_times(backend, guard, rng):  # noqa: F811
+    y, scores = backend(rng.integers(5, size=(8, 100))), backend(rng.random((8, 100)), "float32")
+    xe.ndcg_score(y, scores, k=2)
+    before = guard.moved["load"]
+    xe.ndcg_score(y, scores, k=2)
+    assert 12 <= (guard.moved["load"] - before) / 800 < 4 * 12
