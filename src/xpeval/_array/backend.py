@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, TypeAlias
 
 import array_api_compat as compat
 import numpy as np
@@ -13,7 +13,36 @@ from .guests import give_back, is_jax
 from .host import HOST
 from .warmup import PASS, is_due, load
 
-Array: TypeAlias = Any
+
+class SupportsArray(Protocol):
+    """What the arrays of NumPy, Torch, CuPy and JAX share, and what a result can be relied on to have."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+    @property
+    def ndim(self) -> int: ...
+    @property
+    def dtype(self) -> Any: ...
+    def __getitem__(self, key: Any, /) -> "Array": ...
+    def __float__(self) -> float: ...
+    def __int__(self) -> int: ...
+
+
+if TYPE_CHECKING:
+
+    class _Array(SupportsArray, Any):  # type: ignore[misc]
+        """It has all else that its own library gives it, and may stand where that library's type is wanted."""
+
+        # Without these, a checker would give `1 - x` the type of 1.
+        def __eq__(self, other: object) -> Any: ...
+        def __ne__(self, other: object) -> Any: ...
+        def __radd__(self, other: Any) -> Any: ...
+
+        __rsub__ = __rmul__ = __rtruediv__ = __rpow__ = __rand__ = __ror__ = __add__ = __sub__ = __mul__ = __radd__
+
+    Array: TypeAlias = _Array | Any
+else:
+    Array = SupportsArray
 """A NumPy array or scalar, a Torch tensor, a CuPy or JAX array, or another array API array."""
 
 ArrayLike: TypeAlias = Any

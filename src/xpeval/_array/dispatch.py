@@ -11,7 +11,7 @@ from contextvars import ContextVar
 from functools import cache, partial, wraps
 from importlib import import_module
 from math import prod
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, ParamSpec, Protocol, TypeVar, cast
 
 import array_api_compat as compat
 import numpy as np
@@ -21,7 +21,15 @@ from .backend import Array, is_long, is_tensor, is_tuned
 from .warmup import PASS, SORT, is_due, load
 
 Function = Callable[..., Any]
-F = TypeVar("F", bound=Function)
+P = ParamSpec("P")
+R_co = TypeVar("R_co", covariant=True)
+
+
+class Primitive(Protocol[P, R_co]):
+    __wrapped__: Function
+    """The portable form."""
+
+    def __call__(self, *arguments: P.args, **options: P.kwargs) -> R_co: ...
 
 
 class Forms(NamedTuple):
@@ -213,8 +221,8 @@ _triton_allowed = ContextVar("triton_allowed", default=True)
 _simulates_triton = False
 
 
-def primitive(portable: F) -> F:
-    """Send each call of `portable` to its best form in `TABLE`. `__wrapped__` is the portable form itself."""
+def primitive(portable: Callable[P, R_co]) -> Primitive[P, R_co]:
+    """Send each call of `portable` to its best form in `TABLE`."""
     name = portable.__name__
     numba, numpy, triton, library, like, when = TABLE[name]
 
@@ -238,7 +246,7 @@ def primitive(portable: F) -> F:
                 result = form("gpu", library)(*arguments, **options)
         return portable(*arguments, **options) if result is NotImplemented else result
 
-    return cast(F, call)
+    return cast(Any, call)
 
 
 def uses_triton(x: Array) -> bool:

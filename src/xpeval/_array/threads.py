@@ -107,7 +107,8 @@ def parallel_map(function: Callable[[T], R], items: Sequence[T], max_threads: in
 
     # Each thread gets a copy of the context, which holds NumPy's error state.
     turns = [threading.Lock() for _ in range(helpers + 1)]
-    own, *others = [partial(contextvars.copy_context().run, work, turn) for turn in turns]
+    jobs: list[Any] = [partial(contextvars.copy_context().run, work, turn) for turn in turns]
+    own, *others = jobs
     _pool().offer(others)
     own()
     for turn in turns:

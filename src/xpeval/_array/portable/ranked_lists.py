@@ -12,8 +12,8 @@ from ..backend import Array, arange, as_index, kind, namespace, place, to_host, 
 from ..blocks import block_size
 from ..dispatch import primitive
 from ..threads import spans
-from .reduce import Term
 from .sort import gather, sort_by, sortable
+from .terms import Term
 
 
 class AtRank(NamedTuple):
