@@ -38,7 +38,8 @@ if TYPE_CHECKING:
         def __ne__(self, other: object) -> Any: ...
         def __radd__(self, other: Any) -> Any: ...
 
-        __rsub__ = __rmul__ = __rtruediv__ = __rpow__ = __rand__ = __ror__ = __add__ = __sub__ = __mul__ = __radd__
+        __add__ = __sub__ = __mul__ = __truediv__ = __floordiv__ = __mod__ = __and__ = __or__ = __radd__
+        __rsub__ = __rmul__ = __rtruediv__ = __rpow__ = __lt__ = __le__ = __gt__ = __ge__ = __radd__
 
     Array: TypeAlias = _Array | Any
 else:

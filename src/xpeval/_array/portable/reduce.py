@@ -72,7 +72,7 @@ def _reduce_term(request: Request, weight: Array | None, draws: Draws | None) ->
         weight = draws.weights(weight, a.ndim)
 
     if how == "max":
-        first = xp.max(values if draws is None else xp.where(weight > 0, values, nothing), axis=-1)
+        first = xp.max(values if draws is None or weight is None else xp.where(weight > 0, values, nothing), axis=-1)
     else:
         first = xp.sum(values if weight is None else values * weight, axis=-1)
     if draws is None and sound is None:
