@@ -14,7 +14,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-# The elements of one kind of work that repay compiling its kernels. NumPy takes about a quarter of that time on them.
+# The elements of one kind of work that repay compiling its kernels, if it is likely to go on.
 PASS, SORT = 2**25, 2**24
 _LOADING = 2**23  # the elements of any kinds that repay loading Numba, if their kernels are in the cache
 _LEAST_WORK = 2**15  # what a call counts for at least
@@ -36,12 +36,12 @@ def is_due(kind: tuple[object, ...], size: int, repaid_by: int) -> bool:
         return True
     if SETTING == "auto":
         size = max(size, _LEAST_WORK)
-        _work[kind] = _work.get(kind, 0) + size
+        is_first, _work[kind] = kind not in _work, _work.get(kind, 0) + size
         if _was_compiled(kind):
             _work[None] = _work.get(None, 0) + size
             if _work[None] < _LOADING and f"{__package__}.cpu.jit" not in sys.modules:
                 return False
-        elif _work[kind] < repaid_by:
+        elif _work[kind] < repaid_by * (4 if is_first else 1):  # one call is no sign of more to come
             return False
     elif SETTING != "always":
         raise ValueError(f"XPEVAL_COMPILE={SETTING!r} is not a setting. Set it to 'auto', 'always' or 'never'.")

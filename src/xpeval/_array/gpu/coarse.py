@@ -83,11 +83,11 @@ def _digest(result: tuple[Array, Array], *_: Any) -> Array:
     def term(_xp: Any, at: Step, _: float) -> Array:
         return (at.tp - at.tp_before) * (at.tp + 3 * at.fp + 7 * at.fp_before)
 
-    table = steps.__wrapped__(*result)  # type: ignore[attr-defined]
+    table = steps.__wrapped__(*result)
     return table.sum(term) + table.negatives
 
 
-@checked(lambda values, sides, _: portable.sort_coarsely.__wrapped__(values, sides), _sample, digest=_digest)  # type: ignore[attr-defined]
+@checked(lambda values, sides, _: portable.sort_coarsely.__wrapped__(values, sides), _sample, digest=_digest)
 def _against_positives(values: Array, sides: Array, sizes: np.ndarray) -> tuple[Array, Array]:
     xp, (rows, n), most = namespace(values), values.shape, int(sizes.max())
     row, column = xp.nonzero(sides)

@@ -76,7 +76,7 @@ def _sample(groups: Array, _sizes: np.ndarray, values: Array, order: Array, *_: 
     )
 
 
-@checked(portable.group_profiles.__wrapped__, _sample)  # type: ignore[attr-defined]
+@checked(portable.group_profiles.__wrapped__, _sample)
 def group_profiles(
     groups: Array, sizes: np.ndarray, values: Array, order: Array, stops: np.ndarray, *, repeats: int = 1
 ) -> tuple[Array, Array]:

@@ -130,7 +130,7 @@ def _digest(counts: Array, _seed: int, _resamples: range, bounds: np.ndarray, *_
     ) < 0.02
 
 
-@checked(lambda *arguments: portable.draw_counts.__wrapped__(*arguments[:4]), _sample, digest=_digest)  # type: ignore[attr-defined]
+@checked(lambda *arguments: portable.draw_counts.__wrapped__(*arguments[:4]), _sample, digest=_digest)
 def _draw(seed: int, resamples: range, bounds: np.ndarray, like: Array, tile: Tile) -> Array:
     xp, n, sizes = namespace(like), int(bounds[-1]), np.diff(bounds)
     width, is_large = 4 * blocks(len(resamples), 4), sizes >= POISSON_FROM

@@ -71,7 +71,7 @@ def reduce_resampled(requests: Sequence[Request], weight: Array | None, draws: D
 
 def _portably(values: Array, how: Any, weight: Array | None, draws: Draws, _: Tile) -> Sums:
     request = Request(lambda _xp, a, _b: a, values, values, how)
-    return portable.reduce_terms.__wrapped__([request], weight, draws)[0]  # type: ignore[attr-defined]
+    return portable.reduce_terms.__wrapped__([request], weight, draws)[0]
 
 
 def _sample(values: Array, how: str, weight: Array | None, draws: Draws, tile: Tile) -> Any:

@@ -101,7 +101,7 @@ class Walk:
     def written_out(self) -> Steps:
         """The portable form."""
         arrays = self.values, self.signed_weight
-        return portable.steps.__wrapped__(*(sort_by(*arrays, descending=True) if self.by_keys else arrays), self.draws)  # type: ignore[attr-defined]
+        return portable.steps.__wrapped__(*(sort_by(*arrays, descending=True) if self.by_keys else arrays), self.draws)
 
     @cached_property
     def parts(self) -> list[_Marked] | None:
