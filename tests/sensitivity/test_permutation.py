@@ -148,3 +148,11 @@ def test_bad_input(options, message):
     arguments = {"model": lambda X: X["a"], "X": pd.DataFrame({"a": range(8)}), "y": np.arange(8), "metric": "r2"}
     with pytest.raises((TypeError, ValueError), match=message):
         xe.permutation_importance(**arguments | options)
+
+
+def test_a_metric_by_query(data):
+    X, y = data
+    query = np.arange(400) // 10
+    ranked = xe.permutation_importance(linear, X, y > 1, metric="ndcg@3", query=query, **SEED)
+    assert ranked.baseline == pytest.approx(xe.ndcg_score(y > 1, linear(X), query=query, k=3))
+    assert ranked.low[1] > ranked.high[2] == 0

@@ -10,6 +10,7 @@ from xpeval._array import (
     LANES,
     Draws,
     Standing,
+    changes_in_blocks,
     column_rankings,
     count_below,
     group_profiles,
@@ -107,3 +108,11 @@ def test_random_groups_are_uniform(backend):
     patterns, counts = np.unique(to_host(groups), axis=0, return_counts=True)
     assert (np.sort(patterns) == [0, 1, 2, 2]).all()
     np.testing.assert_allclose(counts, [500] * 12, atol=80)
+
+
+def test_changes_in_blocks(backend, rng):
+    after = rng.integers(0, 4, (30, 5))
+    table = (np.arange(5)[:, None] > after[:, None, :]) + 2.0 * np.arange(30)[:, None, None]
+    rows, n_cells, n_rows = changes_in_blocks(backend(table.reshape(150, 5)), 5)
+    np.testing.assert_array_equal(to_host(rows), after)
+    assert (n_cells, n_rows) == (150, sum(len(set(own)) for own in after))

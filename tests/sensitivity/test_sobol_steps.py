@@ -119,10 +119,10 @@ def test_small_constant_and_coarse_designs_are_read(bounds, second_order):
         (lambda X: xe.morris_samples(CUBE, n_trajectories=20, random_state=0), "do not form a Sobol design"),
     ],
 )
-def test_other_rows_are_refused(spoil, message):
+def test_other_rows_are_refused(backend, spoil, message):
     X = spoil(xe.sobol_samples(CUBE, n_samples=16, random_state=0))
     with pytest.raises(ValueError, match=message):
-        xe.sobol_indices(X, ishigami(X))
+        xe.sobol_indices(backend(X), backend(ishigami(X)))
 
 
 def test_failed_runs(backend):

@@ -48,6 +48,7 @@ from .portable.arithmetic import (
     sigmoid_at_least,
     weighted_mean,
 )
+from .portable.changes import changes_in_blocks, first_mismatch
 from .portable.coarse import merge_ties, sort_coarsely
 from .portable.comoments import comoments
 from .portable.compare import as_mask, at_least, equal, is_value
@@ -67,6 +68,7 @@ from .portable.extent import extent, has_nan, is_finite, is_within
 from .portable.logistic import logistic_sums
 from .portable.pairs import TwoOrders, pair_counts, rank_products, two_orders, untied_pairs
 from .portable.placements import placements
+from .portable.products import sum_of_products
 from .portable.ranked_lists import (
     AtRank,
     RankedSums,
@@ -149,6 +151,7 @@ __all__ = [
     "bucketize",
     "buffer_for",
     "call_term",
+    "changes_in_blocks",
     "column_names",
     "column_rankings",
     "comoments",
@@ -176,6 +179,7 @@ __all__ = [
     "factorize",
     "factorize_strings",
     "fill_missing",
+    "first_mismatch",
     "follow",
     "for_host",
     "frame_values",
@@ -251,6 +255,7 @@ __all__ = [
     "spread",
     "steps",
     "subset",
+    "sum_of_products",
     "survey",
     "take_rows",
     "tally",

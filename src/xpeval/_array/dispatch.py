@@ -116,7 +116,13 @@ def _split_repays(name: str, n: int) -> bool:
 
 
 def _profiles_pay(groups: Array, *_: Any, repeats: int = 1) -> bool:
-    return is_long(groups.shape[1]) or is_long(groups.size * repeats // 256)
+    work = groups.size * repeats
+    is_large = is_long(groups.shape[1]) or is_long(work // 256)
+    return is_large and is_due(("group_profiles",), groups.size, 0 if 2 * work >= SORT else SORT)
+
+
+def _order_repays(values: Array) -> bool:
+    return is_long(len(values) // 4) and is_due(("ranking", values.dtype, values.ndim), values.size, SORT)
 
 
 TABLE = {
@@ -201,17 +207,24 @@ TABLE = {
     "partition": Forms("deal", when=_once_repaid("partition")),
     "undrawn": Forms(numpy="deal"),
     # Order statistics and distances between distributions
-    "ranking": Forms("ranking", "ranking", "ranking", when=lambda values: is_long(values.size // 4)),
-    "column_rankings": Forms("ranking", triton="ranking", when=lambda table: is_long(len(table) // 4)),
+    "ranking": Forms("ranking", "ranking", "ranking", when=_order_repays),
+    "column_rankings": Forms("ranking", triton="ranking", when=_order_repays),
     "comparable": Forms(numpy="ranking"),
     "compact": Forms(numpy="ranking", library="libraries"),
     "sorting_order": Forms(numpy="ranking"),
-    "count_below": Forms("ranking", "ranking", when=lambda values, _, rising=False: rising and is_tuned(values)),
-    "group_distances": Forms("distances", when=lambda groups, *_, tuned=False: tuned or is_tuned(groups)),
+    "count_below": Forms(
+        "ranking", "ranking", when=lambda values, _, rising=False: rising and _repays("count_below", SORT, values)
+    ),
+    "group_distances": Forms(
+        "distances", when=lambda groups, *_, tuned=False: tuned or _repays("group_distances", SORT, groups)
+    ),
     "group_profiles": Forms("distances", triton="distances", when=_profiles_pay),
     "resampled_distances": Forms("distances", when=lambda *arguments: arguments[-1].is_tile),
     "random_groups": Forms("distances", like=_last, when=lambda *_, tuned: tuned),
     "contenders": Forms(numpy="ranking"),
+    "changes_in_blocks": Forms("changes", "changes", when=_once_repaid("changes_in_blocks", SORT)),
+    "sum_of_products": Forms(numpy="products"),
+    "first_mismatch": Forms("changes", when=_once_repaid("first_mismatch", SORT)),
     "spread": Forms(numpy="segments"),
     "segment_max": Forms(numpy="segments"),
 }

@@ -65,10 +65,10 @@ class ArrayInputs(Inputs):
         return self.device.export(xp.reshape(batch, (-1, source.shape[1])))
 
     def shuffled(self, copies: int) -> Copies:
-        return _ArrayCopies(self.array, copies, self.device)
+        return ArrayCopies(self.array, copies, self.device)
 
 
-class _ArrayCopies:
+class ArrayCopies:
     """One buffer, in which only the shuffled columns are written again, unless the model writes to it too."""
 
     def __init__(self, array: Array, copies: int, device: Device) -> None:

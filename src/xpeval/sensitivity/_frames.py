@@ -8,7 +8,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from .._array import as_array
-from ._arrays import holds_text, object_column
+from ._arrays import ArrayCopies, holds_text, object_column
 from ._inputs import Column, Copies, Inputs, Shuffle, fits
 
 _NUMPY_NAMES = {"Boolean": "bool", "Int128": "int64", "UInt128": "uint64"}
@@ -107,6 +107,9 @@ class FrameInputs(Inputs):
         return varied
 
     def shuffled(self, copies: int) -> Copies:
+        if len(self._plain) == len(self.names) and len(set(self._plain.values())) == 1:
+            table = ArrayCopies(self.frame.to_numpy(), copies, self.device)
+            return lambda shuffles: self._holding(table(shuffles))
         own = np.arange(self.n_rows)
 
         def make(shuffles: Sequence[Shuffle]) -> Any:
@@ -118,6 +121,12 @@ class FrameInputs(Inputs):
             return nw.maybe_reset_index(rows.with_columns(changed) if changed else rows).to_native()
 
         return make
+
+    def _holding(self, table: np.ndarray) -> Any:
+        backend = self.frame.implementation
+        if backend.is_pandas():  # which would copy the table
+            return backend.to_native_namespace().DataFrame(table, columns=self.frame.to_native().columns, copy=False)
+        return nw.from_numpy(table, self._keys, backend=backend).to_native()
 
     def _as_series(self, index: int, values: np.ndarray, floats: bool) -> Any:
         series, levels, dtype = self._series(index), self._levels.get(index), self.dtype_for(index)

@@ -28,7 +28,7 @@ def reach(squares: np.ndarray, cubes: np.ndarray, n: int, level: float) -> tuple
     not shortened, since a few values say little about their skew.
     """
     quantile, error = student_quantile(level, n - 1), np.sqrt(squares / (n * (n - 1)))
-    skew = np.where(squares > 0, cubes / squares**1.5, 0) * (2 * quantile**2 + 1) / 6
+    skew = np.where(squares > 0, cubes / (squares * np.sqrt(squares)), 0) * (2 * quantile**2 + 1) / 6
     return error * (quantile - np.minimum(skew, 0)), error * (quantile + np.maximum(skew, 0))
 
 

@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._array import Array, block_size, namespace, place, spans, to_host, widen
+from .._array import Array, first_mismatch, namespace, place, to_host, widen
 
+_GLANCE = 2
 _TELLING = 16
 """So many values of independent scrambles do not take turns by chance."""
 
@@ -45,13 +46,11 @@ class SobolDesign(NamedTuple):
         )
         source = (from_b * (self.block - 1) * count + np.arange(count)).ravel()
         n = table.shape[0] // self.block
-        for part in spans(n, block_size(table) // (4 * source.size)):
-            blocks = xp.reshape(table[part.start * self.block : part.stop * self.block, :], (-1, source.size))
-            wrong = xp.take(blocks, place(source, table), axis=1) != blocks
-            if xp.any(wrong):
-                sample, cell = divmod(int(to_host(wrong).argmax()), source.size)
-                start = (part.start + sample) * self.block
-                return start + cell // count, cell % count, start + int(source[cell]) // count
+        # A wrong design fails within the first samples, before a table that is stored by column is copied.
+        for stop in dict.fromkeys([min(n, _GLANCE), n]):
+            if (at := first_mismatch(xp.reshape(table[: stop * self.block, :], (stop, -1)), source)) is not None:
+                sample, cell = divmod(at, source.size)
+                return at // count, at % count, sample * self.block + int(source[cell]) // count
         return None
 
 

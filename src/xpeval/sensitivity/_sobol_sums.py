@@ -5,7 +5,19 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from .._array import Array, bits, block_size, namespace, parallel_map, place, spans, threads_for, to_host, widen
+from .._array import (
+    Array,
+    bits,
+    block_size,
+    namespace,
+    parallel_map,
+    place,
+    spans,
+    sum_of_products,
+    threads_for,
+    to_host,
+    widen,
+)
 from ._intervals import Estimate, reach_of
 from ._outputs import failed_runs, in_order, safe_units
 from ._sobol_design import SobolDesign
@@ -38,10 +50,10 @@ class SobolSums:
         self._units: np.ndarray | None = None
         self._epsilon = 0.0
 
-    def add(self, start: int, outputs: Array, *, finite: bool = False) -> None:
-        """The `(rows, outputs)` of the samples from `start` on. `finite` says that no run has failed."""
+    def add(self, start: int, outputs: Array) -> None:
+        """The `(rows, outputs)` of the samples from `start` on."""
         block, threads = self.design.block, threads_for(outputs)
-        size = block_size(outputs) // (4 * block * min(outputs.shape[1], _OUTPUT_BLOCK))
+        size = block_size(outputs) // (2 * block * min(outputs.shape[1], _OUTPUT_BLOCK))
         pieces = [
             (scrambles, outputs[(first - start) * block : (stop - start) * block, :])
             for scrambles, first, stop in self._pieces(start, start + outputs.shape[0] // block, max(1, size))
@@ -49,7 +61,7 @@ class SobolSums:
         if np.isnan(self._origin[0]) and not any(self._start_from(y) for _, y in pieces):
             return
         for wave in spans(len(pieces), _PIECES_AT_ONCE * _OUTPUT_BLOCK // max(_OUTPUT_BLOCK, outputs.shape[1])):
-            found = parallel_map(lambda piece: self._sums_of(piece[1], len(piece[0]), finite), pieces[wave], threads)
+            found = parallel_map(lambda piece: self._kept_sums(piece[1], len(piece[0])), pieces[wave], threads)
             for (scrambles, _), (kept, sums) in zip(pieces[wave], found, strict=True):
                 self.kept[scrambles.start : scrambles.stop] += kept
                 self._sums[scrambles.start : scrambles.stop] += sums
@@ -74,15 +86,19 @@ class SobolSums:
         self._epsilon = 2.0 ** (-52 if bits(first) == 64 else -23)
         return True
 
-    def _sums_of(self, outputs: Array, count: int, finite: bool) -> tuple[np.ndarray | int, np.ndarray]:
+    def _kept_sums(self, outputs: Array, count: int) -> tuple[np.ndarray | int, np.ndarray]:
         """For each of `count` scrambles: the samples that are kept, and their `(outputs, sums)`."""
         xp, block, outputs = namespace(outputs), self.design.block, widen(outputs)
-        kept: np.ndarray | int = outputs.shape[0] // (count * block)
-        if not finite and (failed := failed_runs(outputs)) is not None:
-            spoilt = failed.reshape(count, -1, block).any(axis=2)
-            kept -= spoilt.sum(axis=1)
-            # At the origin, a sample adds nothing to any sum.
-            outputs = xp.where(place(spoilt.repeat(block)[:, None], outputs), place(self._origin, outputs), outputs)
+        each, sums = outputs.shape[0] // (count * block), self._sums_of(outputs, count)
+        if np.isfinite(sums).all() or (failed := failed_runs(outputs)) is None:
+            return each, sums
+        spoilt = failed.reshape(count, -1, block).any(axis=2)
+        # At the origin, a sample adds nothing to any sum.
+        outputs = xp.where(place(spoilt.repeat(block)[:, None], outputs), place(self._origin, outputs), outputs)
+        return each - spoilt.sum(axis=1), self._sums_of(outputs, count)
+
+    def _sums_of(self, outputs: Array, count: int) -> np.ndarray:
+        xp, block = namespace(outputs), self.design.block
         sums = []
         for part in spans(outputs.shape[1], _OUTPUT_BLOCK):
             y, origin = outputs[:, part], self._origin[part]
@@ -92,7 +108,7 @@ class SobolSums:
             if y.shape[1] <= _FEW_OUTPUTS:  # with the samples side by side, the loops are long
                 y = in_order(y)
             sums.append(to_host(self._terms(y, place(origin[:, None, None], y))))
-        return kept, np.concatenate(sums, axis=1)
+        return np.concatenate(sums, axis=1)
 
     def _terms(self, y: Array, origin: Array) -> Array:
         """`(scrambles, outputs, sums)`, from `(scrambles, outputs, block, samples)`."""
@@ -100,10 +116,10 @@ class SobolSums:
         a, b = y[..., :1, :] - origin, y[..., -1:, :] - origin
         from_a = y[..., 1 : 1 + groups, :] - y[..., :1, :]
         sums = [xp.sum(x, axis=-1) for x in (a, b, a * a + b * b, from_a)]
-        sums += [xp.sum(b * from_a, axis=-1), xp.sum(from_a * from_a, axis=-1)]
+        sums += [sum_of_products(b, from_a), sum_of_products(from_a, from_a)]
         if self.design.second_order:
             from_b = y[..., 1 + groups : -1, :] - y[..., -1:, :]
-            sums += [xp.sum(from_b, axis=-1), xp.sum(a * from_b, axis=-1)]
+            sums += [xp.sum(from_b, axis=-1), sum_of_products(a, from_b)]
             products = in_order(from_b) @ xp.matrix_transpose(in_order(from_a))
             sums.append(xp.reshape(products, (*y.shape[:2], -1)))
         return xp.concat(sums, axis=-1)

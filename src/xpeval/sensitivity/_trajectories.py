@@ -5,10 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._array import changes_in_blocks
 from ._distributions import Distributions
 from ._input_groups import InputGroups
 
-_MAX_LEVELS = 64
+_MAX_LEVELS, _HEAD = 64, 64
 
 
 class Trajectories(NamedTuple):
@@ -54,41 +55,39 @@ def draw_trajectories(
 
 def find_trajectories(table: np.ndarray) -> Trajectories | None:
     n_rows, n_inputs = table.shape
-    blocks = [block for block in range(n_inputs + 1, 1, -1) if n_rows % block == 0 and n_rows >= 2 * block]
-    # A glance at the first trajectory spares most tables a full read.
-    blocks = [block for block in blocks if (np.count_nonzero(np.diff(table[:block], axis=0), axis=0) <= 1).all()]
-    return next((found for block in blocks if (found := _with_block(table, block)) is not None), None)
+    for block in range(min(n_inputs + 1, n_rows // 2), 1, -1):
+        # A glance at the first trajectory spares most tables a full read.
+        could_fit = n_rows % block == 0 and np.count_nonzero(table[1:block] != table[: block - 1]) <= n_inputs
+        if could_fit and (found := _with_block(table, block)) is not None:
+            return found
+    return None
 
 
 def _with_block(table: np.ndarray, block: int) -> Trajectories | None:
     n_inputs, count = table.shape[1], len(table) // block
     start, end = np.ascontiguousarray(table[::block]), np.ascontiguousarray(table[block - 1 :: block])
     differs = start != end
-    moving = differs[0]
-    moved = table[1:] != table[:-1]
-    moved[block - 1 :: block] = False
-    if not moving.any() or (differs != moving).any() or np.count_nonzero(moved) != count * np.count_nonzero(moving):
+    (columns,) = differs[0].nonzero()
+    step, n_changes, n_steps = changes_in_blocks(table, block)
+    # An input that moves does so once on each trajectory.
+    if not columns.size or n_changes != count * columns.size or np.count_nonzero(differs[:, columns]) != n_changes:
         return None
-    # Each input that moves does so once on each trajectory.
-    cells = np.flatnonzero(moved).reshape(count, -1) - (np.arange(count) * block * n_inputs)[:, None]
-    steps = cells // n_inputs
-    step = np.zeros((count, n_inputs), np.int64)
-    step.reshape(-1)[cells - steps * n_inputs + (np.arange(count) * n_inputs)[:, None]] = steps
+    if n_steps == n_changes and block - 1 == n_inputs:
+        return Trajectories(np.where(differs[0], np.arange(n_inputs), -1), step, start, end)
 
-    (columns,) = moving.nonzero()
     _, first, together = np.unique(step[0, columns], return_index=True, return_inverse=True)
     leaders = columns[first[together]]
-    if np.count_nonzero(steps[:, 1:] != steps[:, :-1]) != count * (first.size - 1):
-        return None
-    if first.size < columns.size and (step[:, columns] != step[:, leaders]).any():
-        return None
     # The steps that move nothing belong to constant inputs. Groups come in the order of their first inputs.
-    idle = np.flatnonzero(~moving)[: block - 1 - first.size]
-    if idle.size + first.size < block - 1:
+    idle = np.flatnonzero(~differs[0])[: block - 1 - first.size]
+    if (
+        n_steps != count * first.size
+        or idle.size + first.size < block - 1
+        or (step[:, columns] != step[:, leaders]).any()
+    ):
         return None
     heads, group = np.union1d(leaders, idle), np.full(n_inputs, -1)
     group[columns] = heads.searchsorted(leaders)
-    return Trajectories(group, step if heads.size == n_inputs else step[:, heads], start, end)
+    return Trajectories(group, step[:, heads], start, end)
 
 
 def read_trajectories(table: np.ndarray) -> Trajectories:
@@ -101,10 +100,10 @@ def read_trajectories(table: np.ndarray) -> Trajectories:
     return found
 
 
-def count_levels(trajectories: Trajectories, names: list[Any], given: int | None) -> int:
-    """The levels of the grid on which the trajectories lie."""
+def count_levels(trajectories: Trajectories, names: list[Any], given: int | None, head: int | None = _HEAD) -> int:
+    """The levels of the grid on which the trajectories lie. The first `head` show them all, unless they are many."""
     (moving,) = np.nonzero(trajectories.group >= 0)
-    start, end = (x.T[moving].astype(np.float64) for x in (trajectories.start, trajectories.end))
+    start, end = (x[:head].T[moving].astype(np.float64) for x in (trajectories.start, trajectories.end))
     low, high = np.sort(np.minimum(start, end)), np.maximum(start, end)
     if (overlaps := low[:, -1] > high.min(axis=1)).any():
         raise ValueError(
@@ -115,6 +114,8 @@ def count_levels(trajectories: Trajectories, names: list[Any], given: int | None
     lengths = abs(end - start)
     length = lengths[:, :1]
     seen = 1 + int(np.count_nonzero(np.diff(low) > 1e-6 * length, axis=1).max())
+    if head is not None and 16 * seen > head:
+        return count_levels(trajectories, names, given, None)
     if given is not None:
         if given < 2 * seen:
             raise ValueError(f"n_levels={given}, but X has at least {2 * seen} levels. Pass that, or leave it out.")

@@ -6,7 +6,19 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from .._array import Array, ArrayLike, block_size, namespace, parallel_map, place, spans, threads_for, to_host, widen
+from .._array import (
+    Array,
+    ArrayLike,
+    block_size,
+    namespace,
+    parallel_map,
+    place,
+    spans,
+    sum_of_products,
+    threads_for,
+    to_host,
+    widen,
+)
 from .._display import Table
 from .._docstrings import documented
 from .._intake import as_count, as_generator, check_choice
@@ -14,7 +26,7 @@ from .._progress import progress_bar
 from ..uncertainty.engine import as_level
 from ._distributions import Distributions
 from ._input_groups import name_groups, read_input_groups
-from ._intervals import Estimate, reach, student_quantile
+from ._intervals import reach, student_quantile
 from ._model import Model, batch_rows
 from ._outputs import Outputs, failed_runs, failure, in_order, read_outputs, require_two, safe_units
 from ._parameters import PARAMETERS
@@ -26,6 +38,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _HOST_CELLS = 2**21
+_FIELDS = [name + end for name in ("mu_star", "mu", "sigma") for end in ("", "_low", "_high")]
 
 _PARAMETERS = """
 bounds : list, dict or data frame
@@ -242,33 +255,33 @@ def _analyse(
         kept = ~failed.reshape(total, block).any(axis=1)
         require_two(kept.sum(), kept.sum(), total, "trajectories")
 
-    # Each group's first input that moves sets its direction. A group with none has no effect.
+    # A group's first input that moves sets its direction. A group with none has no effect.
     (moving,) = np.nonzero((trajectories.start[0] != trajectories.end[0]) & (trajectories.group >= 0))
-    groups, first, sizes = np.unique(trajectories.group[moving], return_index=True, return_counts=True)
-    falls = (trajectories.end < trajectories.start)[kept][:, moving[first]]
-    before = (trajectories.step + block * np.arange(total)[:, None])[kept][:, groups]
-    sums = np.zeros((7, block - 1, y.shape[1]))
-    upper, lower = (place((before + side).ravel(), y) for side in (~falls, falls))
-    n = len(before)
-    units = np.ones(y.shape[1])
+    sizes, leader = np.bincount(trajectories.group[moving], minlength=block - 1), np.zeros(block - 1, np.int64)
+    leader[trajectories.group[moving[::-1]]] = moving[::-1]
+    falls = (trajectories.end < trajectories.start).take(leader, axis=1)
+    before = trajectories.step + np.arange(0, total * block, block)[:, None]
+    upper, lower = (place((before + side)[kept].ravel(), y) for side in (~falls, falls))
+    sums = np.empty((7, block - 1, y.shape[1]))
+    n, units = upper.shape[0] // (block - 1), safe_units(y[: 2 * block, :])
 
     def add(part: slice) -> None:
-        xp = namespace(y)
-        own = widen(in_order(y[:, part]))
-        if (safe := safe_units(own[: 2 * block, :])) is not None:
-            own, units[part] = own / place(safe, own), safe
+        xp, own = namespace(y), widen(in_order(y[:, part]))
+        own = own if units is None else own / place(units[part], own)
         effects = xp.take(own, upper, axis=0)
         effects -= xp.take(own, lower, axis=0)
-        sums[:, groups, part] = _moments(xp.reshape(effects, (n, -1))).reshape(len(sums), groups.size, -1)
+        sums[..., part] = _moments(xp.reshape(effects, (n, -1))).reshape(len(sums), block - 1, -1)
 
-    parallel_map(add, spans(y.shape[1], block_size(y) // (8 * y.shape[0]) + 1), threads_for(y))
-    scale = units[:, None] * 2 * (n_levels - 1) / n_levels  # a step covers n_levels / 2 of the grid's gaps
-    export, arrays = exporter(outputs.device, outputs.names), {}
-    for statistic, estimate in _estimates(sums.mT, n, level).items():
-        for name, x in estimate.named(statistic).items():
-            x = x * scale
-            x[:, groups[(sizes > 1) & (statistic != "mu_star")]] = np.nan
-            arrays[name] = export(x)
+    parallel_map(add, spans(y.shape[1], block_size(y) // (4 * y.shape[0]) + 1), threads_for(y))
+    scale = (
+        (1 if units is None else units[:, None]) * 2 * (n_levels - 1) / n_levels
+    )  # a step covers n_levels / 2 of the grid's gaps
+    sums[:, sizes == 0] = 0
+    found = _estimates(sums.mT, n, level) * scale
+    found[1:, ..., sizes > 1] = np.nan
+    arrays = dict(
+        zip(_FIELDS, map(exporter(outputs.device, outputs.names), found.reshape(9, *found.shape[2:])), strict=True)
+    )
     counts = {"n_levels": n_levels, "n_trajectories": n, "n_dropped": total - n}
     return MorrisResult(names, outputs.names, **arrays, confidence_level=level, **counts)
 
@@ -278,26 +291,26 @@ def _moments(effects: Array) -> np.ndarray:
 
     The effects' fourth powers come last. `effects` is used up.
     """
-    xp, found = namespace(effects), []
-    ones = xp.ones(effects.shape[0], dtype=effects.dtype, device=effects.device)
+    xp, n = namespace(effects), effects.shape[0]
+    ones, found = xp.ones(n, dtype=effects.dtype, device=effects.device), []
     for values in (xp.abs(effects), effects):
-        mean = ones @ values / values.shape[0]
+        mean = ones @ values / n
         values -= mean
         squares = values * values
-        values *= squares
-        found += [mean, ones @ squares, ones @ values]
-    squares *= squares
-    return to_host(xp.stack([*found, ones @ squares]))
+        found += [mean, ones @ squares, sum_of_products(squares.T, values.T)]
+    return to_host(xp.concat([*found, sum_of_products(squares.T, squares.T)]))
 
 
-def _estimates(sums: np.ndarray, n: int, level: float) -> dict[str, Estimate]:
-    mu_star, size_squares, size_cubes, mu, squares, cubes, fourths = sums
-    below, above = reach(size_squares, size_cubes, n, level)
-    found = {"mu_star": Estimate(mu_star, np.maximum(mu_star - below, 0), mu_star + above)}
+def _estimates(sums: np.ndarray, n: int, level: float) -> np.ndarray:
+    """`(3, 3, outputs, groups)`: mu*, mu and sigma, each with the ends of its interval."""
+    means, squares, cubes, fourths = sums[0:6:3], sums[1:6:3], sums[2:6:3], sums[6]
     below, above = reach(squares, cubes, n, level)
-    found["mu"] = Estimate(mu, mu - below, mu + above)
+    found = np.empty((3, 3, *fourths.shape))
+    found[:2, 0], found[:2, 1], found[:2, 2] = means, means - below, means + above
+    found[0, 1] = np.maximum(found[0, 1], 0)
     # The error of a variance's logarithm depends on the kurtosis, which a few effects understate.
-    kurtosis = np.where(squares > 0, np.maximum(n * fourths / squares**2, 2), 0)
-    factor = np.exp(student_quantile(level, n - 1) * np.sqrt(np.maximum(kurtosis - (n - 3) / n, 0) / (n - 1)) / 2)
-    sigma = np.sqrt(squares / (n - 1))
-    return found | {"sigma": Estimate(sigma, sigma / factor, sigma * factor)}
+    kurtosis = np.fmax(n * fourths / squares[1] ** 2, 2)
+    factor = np.exp(student_quantile(level, n - 1) / 2 * np.sqrt((kurtosis - (n - 3) / n) / (n - 1)))
+    sigma = np.sqrt(squares[1] / (n - 1))
+    found[2] = sigma, sigma / factor, sigma * factor
+    return found

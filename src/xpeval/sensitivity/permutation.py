@@ -3,48 +3,44 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from .._array import (
     Array,
     ArrayLike,
-    Device,
     as_array,
     device_of,
     evaluating,
     is_module,
     is_text,
     module_input,
-    namespace,
-    place,
     spans,
-    subset,
 )
 from .._display import Table, number
 from .._docstrings import documented
 from .._intake import as_count, as_generator, refuse_misaligned
 from .._progress import progress_bar
-from .._undefined import Mode, warn
+from .._undefined import warn
 from ..metrics._naming import MetricLike, resolve
 from ..uncertainty.engine import as_level
 from ..validation._models import ModelSource, declared_task
-from ..validation._scoring import _DEFAULT_METRIC, Scorer, Targets, copy_of, direction
+from ..validation._scoring import _DEFAULT_METRIC, Scorer, direction
 from ..validation._splitter import common_length
-from ._dependence import Clusters, given_clusters
+from ._dependence import given_clusters
 from ._input_groups import read_input_groups
 from ._inputs import common_device
 from ._intervals import student_quantile
-from ._model import batch_rows, response_method
+from ._model import response_method
 from ._parameters import PARAMETERS
 from ._reading import read_inputs
+from ._shuffles import ShuffledScores, draw_repeat
 from .by_input import ByInput
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_HOST_CELLS = 2**19
 _HELD_ROWS = 2**22
 """Shuffles are drawn for so many rows at a time, and each serves every input."""
 _MIN_ROWS = 4
@@ -170,26 +166,18 @@ def permutation_importance(
     clusters = None if groups is None else given_clusters(groups, n)
     ((name, named),) = scorer.metrics.items()
     sign = 1 if direction(named, higher_is_better) else -1
-    limit = batch_rows(batch_size, len(inputs.names), inputs.device.like, _HOST_CELLS)
-    copies = max(1, min(limit // n, n_repeats * len(input_groups.names)))
-    scoring = _Scoring(scorer, name, n if batch_size is None else min(n, limit))
     members = [input_groups.members(group) for group in range(len(input_groups.names))]
     whole, half = np.empty((2, len(members), n_repeats))
 
     with inputs.device.scope(), evaluating(model), progress_bar(whole.size, "permutation_importance", progress) as bar:
-        shuffled = inputs.shuffled(copies)
-        plain = scoring.predict(shuffled([([], np.arange(n))]), n, 1, keep=True)[0]
-        baseline = scoring.score(plain, None, "direct")
+        shuffled = ShuffledScores(inputs, scorer, batch_size, whole.size, bar)
+        plain = shuffled.plain
+        baseline = shuffled.score(plain, None, "direct")
         for held in spans(n_repeats, _HELD_ROWS // n):
-            repeats = {r: _draw(n, clusters, scorer, inputs.device, rng) for r in range(held.start, held.stop)}
-            on_half = {r: scoring.score(plain, repeat.half) for r, repeat in repeats.items()}
-            jobs = [(group, r) for group in range(len(members)) for r in repeats]
-            for batch in (jobs[part] for part in spans(len(jobs), copies)):
-                rows = shuffled([(members[group], repeats[r].donors) for group, r in batch])
-                for (group, r), predicted in zip(batch, scoring.predict(rows, n, len(batch)), strict=True):
-                    whole[group, r] = baseline - scoring.score(predicted, None, "quiet")
-                    half[group, r] = on_half[r] - scoring.score(predicted, repeats[r].half)
-                bar.update(len(batch))
+            repeats = [draw_repeat(n, clusters, scorer, inputs.device, rng) for _ in range(held.start, held.stop)]
+            of_whole, of_half = shuffled.scores(members, repeats)
+            whole[:, held] = baseline - of_whole
+            half[:, held] = [shuffled.score(plain, repeat.half) for repeat in repeats] - of_half
 
         # A half differs from the whole by as much as the whole does from the truth.
         whole, errors = sign * whole + 0.0, half - whole
@@ -224,48 +212,3 @@ def _source(model: Any, response: str | None) -> ModelSource:
 
     known = {"classes_": model.classes_} if hasattr(model, "classes_") else {}
     return ModelSource(SimpleNamespace(predict=predict, **known))
-
-
-class _Repeat(NamedTuple):
-    donors: Array
-    """For each row, another of its own half."""
-    half: Targets
-
-
-def _draw(n: int, clusters: Clusters | None, scorer: Scorer, device: Device, rng: np.random.Generator) -> _Repeat:
-    order, middle, step = rng.permutation(n), n // 2, 1
-    if clusters is not None:  # whole groups go to each half, and a row's donor is of another group
-        label = rng.permutation(clusters.size)[clusters.label]
-        order, sizes = order[label[order].argsort(kind="stable")], np.bincount(label)
-        middle, step = int(sizes[: clusters.size // 2].sum()), int(sizes.max())
-    donors, in_half = np.empty(n, np.int64), np.zeros(n, bool)
-    for rows in (order[:middle], order[middle:]):
-        donors[rows] = np.roll(rows, min(step, rows.size // 2))
-    in_half[order[:middle]] = True
-    return _Repeat(place(donors, device.like), scorer.at(np.flatnonzero(in_half)))
-
-
-class _Scoring:
-    def __init__(self, scorer: Scorer, name: str, limit: int) -> None:
-        self._scorer, self._name, self._limit, self._all = scorer, name, limit, scorer.at(None)
-        self._learner = scorer.learner()
-
-    def predict(self, rows: Any, n: int, copies: int, *, keep: bool = False) -> list[Array]:
-        """For each copy of the `n` rows. Unless `keep` is set, they may share the memory of `rows` or of the model."""
-        if n > self._limit:
-            parts = [
-                copy_of(self._ask(subset(rows, np.arange(part.start, part.stop)))) for part in spans(n, self._limit)
-            ]
-            arrays = [as_array(part, "The predictions") for part in parts]
-            return [device_of(parts[0], arrays[0]).export(namespace(arrays[0]).concat(arrays))]
-        predicted = self._ask(rows)
-        return [copy_of(predicted)] if keep else [predicted[i * n : (i + 1) * n, ...] for i in range(copies)]
-
-    def _ask(self, rows: Any) -> Array:
-        (predicted,) = self._learner.ask_fitted(rows).values()
-        return predicted
-
-    def score(self, predicted: Array, half: Targets | None, mode: Mode = "resample") -> float:
-        if half is None:
-            return self._scorer.value(self._name, self._all, predicted, mode)
-        return self._scorer.value(self._name, half, subset(predicted, half.rows), mode)

@@ -292,7 +292,7 @@ def sobol(
                 stop = min(pairs.shape[0], start + max(1, limit // design.block))
                 outputs = distributions.run(predict, design.rows(pairs[start:stop, ...]), limit, missing)
                 sums = sums or SobolSums(design, n_samples, predict.n_outputs)
-                sums.add(done + start, outputs, finite=missing == "raise")
+                sums.add(done + start, outputs)
                 bar.update(outputs.shape[0])
                 start, limit = stop, predict.batch_rows(batch_size, count, _HOST_CELLS)
             done += start
