@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
-from .._array import Array, Draws, Request, arange, comoments, namespace, reduce_terms, widen
+from .._array import Array, Draws, Request, Sums, arange, comoments, namespace, reduce_terms, widen
 from .._intake import FINITE, Batch, Origin
 from .base import State
 from .moments import CoSpread, Moments, Spread
@@ -20,27 +20,29 @@ class CoSpreadRecords(Records):
     diagnose: Callable[[], None] | None = None
     """As for `TermRecords`."""
 
-    def _moments(self, spread: CoSpread) -> Moments:
+    def _moments(self, of_a: Sums, of_b: Sums, cross: Array) -> Moments:
+        a, b = (Spread(own.weight, own.centre, own.first, own.second) for own in (of_a, of_b))
         shape = self.arrays[0].shape
-        return Moments((spread,), shape[0], shape[1] if len(shape) == 2 else None)
+        return Moments((CoSpread(a, b, cross),), shape[0], shape[1] if len(shape) == 2 else None)
 
     def summary(self) -> Moments:
         *sums, cross = comoments(self.arrays[0], self.arrays[1], self.weight)
         if self.diagnose is not None and not namespace(cross).all(sums[0].sound & sums[1].sound):
             self.diagnose()
-        a, b = (Spread(own.weight, own.centre, own.first, own.second) for own in sums)
-        return self._moments(CoSpread(a, b, cross))
+        return self._moments(sums[0], sums[1], cross)
 
     def resampler(self, unit: Array | None) -> Resampler:
         whole = self.summary().parts[0]
         a, b = widen(self.arrays[0]) - whole.a.centre, widen(self.arrays[1]) - whole.b.centre
-        requests = [Request(first_argument, x, x, how) for x, how in ((a, "spread"), (b, "spread"), (a * b, "sum"))]
+        requests = [
+            *(Request(first_argument, x, x, "spread") for x in (a, b)),
+            Request(first_argument, ab := a * b, ab),
+        ]
 
         def summary(counts: Array) -> Moments:
             of_a, of_b, products = reduce_terms(requests, self.weight, Draws(counts, unit))
             cross = products.first - of_a.centre * of_b.first - of_b.centre * (of_a.first + of_a.weight * of_a.centre)
-            spreads = (Spread(own.weight, own.centre, own.first, own.second) for own in (of_a, of_b))
-            return self._moments(CoSpread(*spreads, cross))
+            return self._moments(of_a, of_b, cross)
 
         return summary
 
@@ -56,8 +58,10 @@ class CoSpreadRecords(Records):
             total, values = sums(1.0), [widen(x) for x in self.arrays]
             centres = [xp.where(total > 0, sums(x) / total, 0.0) for x in values]
             a, b = (x - xp.take(centre, key, axis=0) for x, centre in zip(values, centres, strict=True))
-            spreads = (Spread(total, centre, sums(x), sums(x * x)) for x, centre in zip((a, b), centres, strict=True))
-            stacked = CoSpread(*spreads, sums(a * b)).stacked()
+            of_a, of_b = (
+                Spread(total, centre, sums(x), sums(x * x)) for x, centre in zip((a, b), centres, strict=True)
+            )
+            stacked = CoSpread(of_a, of_b, sums(a * b)).stacked()
         return {"cospread.0": stacked, "sum.weight": stacked[..., 0]}
 
     def from_totals(self, totals: Arrays, keyed: bool) -> tuple[Records, Array]:

@@ -20,7 +20,7 @@ sample_weight : array, optional
 def _correlation(cross: Array, first: Array, second: Array) -> Array:
     """`cross / sqrt(first * second)`, but exactly 1 if all three are equal, and with no overflow."""
     xp = namespace(cross)
-    value = xp.clip(cross / first / xp.sqrt(second / first), -1.0, 1.0)
+    value = xp.maximum(xp.minimum(cross / first / xp.sqrt(second / first), 1.0), -1.0)
     return xp.where((first > 0) & (second > 0), value, xp.nan)
 
 

@@ -38,7 +38,7 @@ def _of_blocks(a: ndarray, b: ndarray, weight: ndarray | None) -> ndarray:
             most = weight[start]
             for i in range(start, start + u64(n)):
                 if weight[i] > most:
-                    heaviest, most = i, weight[i]
+                    heaviest, most = u64(i), weight[i]
         centre_a, centre_b = f64(a[heaviest]), f64(b[heaviest])
         total = first_a = first_b = aa = ab = bb = 0.0
         for i in range(start, start + u64(n)):

@@ -51,7 +51,7 @@ def _rank_products(codes: ndarray, n_codes: int, changes: ndarray, weight: ndarr
     is_plain = weight is None and n_codes == n  # then the codes are the ranks
     ranks = np.empty(0 if is_plain else n_codes)
     for r in range(sums.shape[1]):
-        total, aa = np.float64(n), (n - 1.0) * n * (n + 1.0) / 3
+        total, aa = float(n), (n - 1.0) * n * (n + 1.0) / 3
         if not is_plain:
             ranks[:] = 0
             for i in range(n):
@@ -71,7 +71,7 @@ def _rank_products(codes: ndarray, n_codes: int, changes: ndarray, weight: ndarr
             if i == n - 1 or changes[i]:
                 rank = below - (total - (below + own))
                 ab, bb, below = ab + own_a * rank, bb + own * rank * rank, below + own
-                n_runs += own > 0
+                n_runs += int(own > 0)
                 own = own_a = 0.0
         # Where one run has all the weight, its rank is 0 but for the order in which the total was summed.
         sums[0, r], sums[1, r], sums[2, r] = aa, ab, bb if n_runs > 1 else 0.0

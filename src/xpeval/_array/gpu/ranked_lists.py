@@ -35,6 +35,7 @@ def ranked_sums(scores: Array, gains: Array, kept: Array | None, term: Term, dis
     if depth > _DEEPEST or traced is None:
         return NotImplemented
     xp, is_ideal, totals = namespace(scores), scores is gains, None
+    entries: tuple[Any, ...]
     entries = table(scores), None if is_ideal else table(gains), table(kept), None
     while width > _TILE:
         pieces = blocks(width, _TILE)

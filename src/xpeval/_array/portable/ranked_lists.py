@@ -153,8 +153,9 @@ def segment_ranked_sums(scores: Array, gains: Array, segments: Segments, term: T
             kept = None if lengths[lists].min() == width else index < place(stops, scores)
             index = xp.reshape(index if kept is None else xp.where(kept, index, 0), (-1,))
             index = index if order is None else order[index]
-            matrices = [xp.reshape(x[index], (-1, width)) for x in (scores, gains)]
-            parts.append(ranked_sums(*matrices, kept, term, discounts[: min(width, discounts.shape[0])]))
+            gained = xp.reshape(gains[index], (-1, width))
+            own = gained if scores is gains else xp.reshape(scores[index], (-1, width))
+            parts.append(ranked_sums(own, gained, kept, term, discounts[: min(width, discounts.shape[0])]))
     if len(parts) == 1:
         return parts[0]
     back = np.empty_like(by_size)
