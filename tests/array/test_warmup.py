@@ -104,7 +104,7 @@ def test_a_loop_ends_up_on_the_kernels_and_a_later_process_starts_on_them(monkey
         warmup._was_compiled.cache_clear()
         return next(call for call in range(1, 10_000) if warmup.is_due(kind, 50_000, warmup.SORT))
 
-    assert calls_until_due(("one",)) == calls_until_due(("another",)) == 336
+    assert calls_until_due(("one",)) == calls_until_due(("another",)) == 672
     assert calls_until_due(("one",)) <= 168
     assert warmup.is_due(("huge",), 10**8, warmup.SORT)
     warmup._was_compiled.cache_clear()

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 # The elements of one kind of work that repay compiling its kernels, if it is likely to go on.
-PASS, SORT = 2**25, 2**24
+PASS = SORT = 2**25
 _LOADING = 2**23  # the elements of any kinds that repay loading Numba, if their kernels are in the cache
 _LEAST_WORK = 2**15  # what a call counts for at least
 
@@ -41,7 +41,7 @@ def is_due(kind: tuple[object, ...], size: int, repaid_by: int) -> bool:
             _work[None] = _work.get(None, 0) + size
             if _work[None] < _LOADING and f"{__package__}.cpu.jit" not in sys.modules:
                 return False
-        elif _work[kind] < repaid_by * (4 if is_first else 1):  # one call is no sign of more to come
+        elif _work[kind] < repaid_by * (2 if is_first else 1):  # one call is no sign of more to come
             return False
     elif SETTING != "always":
         raise ValueError(f"XPEVAL_COMPILE={SETTING!r} is not a setting. Set it to 'auto', 'always' or 'never'.")
