@@ -12,9 +12,10 @@ from ..tiles import LANES
 from .jit import kernel, plain
 from .mixing import GOLDEN, mix
 
-_LEVELS = 12  # a Poisson count above this has a probability under 2^-32
+_LEVELS = 8  # a Poisson count above this has a probability under 2^-16, the grain of all their probabilities
 _POISSON_FROM = 256
 _ROWS = 64
+_SUMMED = 2**15 // _LEVELS - 1  # the blocks whose counts 16 bits can sum
 
 
 def draw_tile(seed: int, index: int, bounds: ndarray) -> ndarray:
@@ -32,30 +33,32 @@ def deletion_counts(group: ndarray, deleted: range, *, tile: bool) -> ndarray:
 
 @kernel
 def _poisson(state: np.uint64, mean: float, tile: ndarray, totals: ndarray) -> np.uint64:
-    levels = np.empty(_LEVELS, np.uint32)
+    levels = np.empty(_LEVELS, np.int16)
     probability = cumulative = np.exp(-mean)
     for k in range(_LEVELS):
-        levels[k] = min(cumulative * 2.0**32, 2.0**32 - 1)
+        levels[k] = min(np.rint(cumulative * 2.0**16), 2.0**16) - 2**15 - 1
         probability *= mean / (k + 1)
         cumulative += probability
 
-    words = np.empty(_ROWS * LANES // 2, np.uint64)
-    uniform = words.view(np.uint32)
+    words = np.empty(_ROWS * LANES // 4, np.uint64)
+    uniform = words.view(np.int16)
     counts = tile.reshape(-1)
-    sums = np.zeros(_ROWS * LANES, np.uint32)
-    for start in range(0, counts.size, uniform.size):
-        for i in range(words.size):
-            words[i] = mix(state + u64(i) * GOLDEN)
-        state += u64(words.size) * GOLDEN
-        block = counts[start : start + uniform.size]
-        for i in range(block.size):
-            count = np.uint32(0)
-            for k in range(_LEVELS):
-                count = np.uint32(count + (uniform[i] > levels[k]))
-            block[i] = count
-            sums[i] += count
-    for i in range(sums.size):
-        totals[i % LANES] += sums[i]
+    sums = np.empty(uniform.size, np.int16)
+    for first in range(0, counts.size, _SUMMED * uniform.size):
+        sums[:] = 0
+        for start in range(first, min(counts.size, first + _SUMMED * uniform.size), uniform.size):
+            for i in range(words.size):
+                words[i] = mix(state)
+                state += GOLDEN
+            block = counts[start : start + uniform.size]
+            for i in range(block.size):
+                count = np.int16(0)
+                for k in range(_LEVELS):
+                    count = np.int16(count + (uniform[i] > levels[k]))
+                block[i] = count
+                sums[i] += count
+        for i in range(sums.size):
+            totals[i % LANES] += sums[i]
     return state
 
 
