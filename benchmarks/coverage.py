@@ -2,6 +2,7 @@
 
     python -m benchmarks.coverage [-k WORD ...] [--rows 500] [--trials 2000] [--method bca]
 
+Each cell is a percentage, and the median width. `-k hard` runs the designs of `hard_designs`, whose sizes are fixed.
 Each line has its own seed, so any part of the study gives the same figures as the whole.
 """
 
@@ -15,7 +16,9 @@ import numpy as np
 from scipy.special import expit, logit, ndtr, ndtri
 
 import xpeval as xe
+from benchmarks.hard_designs import DESIGNS, Verdict, covers, rejects
 from xpeval._array import backend
+from xpeval.metrics.calibration import N_BINS
 
 CLUSTER_SIZE, CORRELATION = 10, 0.5
 RESAMPLES = 1000
@@ -60,8 +63,8 @@ class Classifier:
         if name == "pr":
             found = self.positives * x
             return found / (found + (1 - self.positives) * ndtr(ndtri(x) - self.shift))
-        tp, fp = (np.diff(share) for share in self.above(np.linspace(0, 1, 6)))
-        return (tp / (tp + fp))[np.ceil(5 * x).astype(int) - 1]
+        tp, fp = (np.diff(share) for share in self.above(np.linspace(0, 1, N_BINS + 1)))
+        return (tp / (tp + fp))[np.ceil(N_BINS * x).astype(int) - 1]
 
     @cached_property
     def truth(self):
@@ -100,15 +103,16 @@ def report(population, rng, n, method, n_models=1, by_rows=False):
 
 
 def intervals(population, rng, n, method, by_rows=False):
-    """Each trial gives 1 or 0 for each name, or NaN where there is no result to judge."""
     result = report(population, rng, n, method, by_rows=by_rows)
-    found = {name: result.get(name) for name in population.truth}
-    return {k: np.nan if np.isnan(x.low) else x.low <= population.truth[k] <= x.high for k, x in found.items()}
+    return {name: covers(result.get(name), truth) for name, truth in population.truth.items()}
 
 
 def false_positives(population, rng, n, method):
-    differences = report(population, rng, n, method, n_models=2).differences()
-    return {x.metric: np.nan if np.isnan(x.pvalue) else x.pvalue < 0.05 for x in differences}
+    return {x.metric: rejects(x) for x in report(population, rng, n, method, n_models=2).differences()}
+
+
+def hard(design, rng, _n, method):
+    return design(rng, {"n_resamples": RESAMPLES, "method": method, "random_state": rng})
 
 
 def bands(population, rng, n, _method, curve, simultaneous):
@@ -118,7 +122,8 @@ def bands(population, rng, n, _method, curve, simultaneous):
     band = xe.curve_band(curve, y, score, simultaneous=simultaneous, **options)
     truth = population.curve(curve, band.x)
     held = (band.low <= truth) & (truth <= band.high)
-    return {curve: np.nan if np.isnan(band.low).any() else held.all() if simultaneous else held.mean()}
+    hit = np.nan if np.isnan(band.low).any() else held.all() if simultaneous else held.mean()
+    return {curve: Verdict(hit, np.mean(band.high - band.low))}
 
 
 COMMON = {
@@ -142,18 +147,19 @@ STUDIES = {
         for name, population in COMMON.items()
         for curve in ("roc", "pr", "calibration")
     },
+    **{f"hard: {name}": partial(hard, design) for name, design in DESIGNS.items()},
 }
 
 
 def run(name, n, trials, method="auto"):
-    """For each metric, its rate among the trials that had a result, and the share that had none."""
+    """For each metric, its rate among the trials that had a result, the share that had none, and the median width."""
     rng = np.random.default_rng([zlib.crc32(name.encode()), n])
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", xe.UndefinedMetricWarning)
         warnings.simplefilter("ignore", xe.ZeroWidthIntervalWarning)
         outcomes = [STUDIES[name](rng, n, method) for _ in range(trials)]
     columns = {key: np.array([outcome[key] for outcome in outcomes], float) for key in outcomes[0]}
-    return {key: (np.nanmean(column), np.isnan(column).mean()) for key, column in columns.items()}
+    return {key: (np.nanmean(x[:, 0]), np.isnan(x[:, 0]).mean(), np.nanmedian(x[:, 1])) for key, x in columns.items()}
 
 
 def main():
@@ -165,12 +171,12 @@ def main():
     options = parser.parse_args()
     backend.KERNEL_LENGTH = 0  # thousands of calls repay loading the compiled kernels, whatever their size
     for name in (name for name in STUDIES if all(word in name for word in options.k)):
-        for n in options.rows:
+        for n in [0] if name.startswith("hard") else options.rows:
             cells = [
-                f"{key} {100 * rate:.1f}" + (f" ({none:.0%} undefined)" if none >= 0.005 else "")
-                for key, (rate, none) in run(name, n, options.trials, options.method).items()
+                f"{key} {100 * rate:.1f} [{width:.3f}]" + (f" ({none:.0%} undefined)" if none >= 0.005 else "")
+                for key, (rate, none, width) in run(name, n, options.trials, options.method).items()
             ]
-            print(f"{name} | {n} | {' | '.join(cells)}", flush=True)
+            print(" | ".join([name, *[str(n)] * bool(n), *cells]), flush=True)
 
 
 if __name__ == "__main__":

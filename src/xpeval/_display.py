@@ -6,6 +6,9 @@ from collections.abc import Callable, Sequence
 from html import escape
 from typing import NamedTuple
 
+_PAGE_WIDTH = 90
+"""About how many characters of a table fit across a page."""
+
 _LATEX = str.maketrans(
     {
         **{c: "\\" + c for c in "#$%&_{}"},
@@ -19,6 +22,11 @@ _LATEX = str.maketrans(
         "`": r"\textasciigrave{}",
         "†": r"\dag{}",
         "‡": r"\ddag{}",
+        "§": r"\S{}",
+        "¶": r"\P{}",
+        # pdfLaTeX stops at these, which the names of age bands and doses often hold.
+        **{c: f"${name}$" for c, name in zip("≤≥≠−", (r"\leq", r"\geq", r"\neq", "-"), strict=True)},  # noqa: RUF001
+        **{c: rf"$\{name}$" for c, name in zip("αβδκμ", ("alpha", "beta", "delta", "kappa", "mu"), strict=True)},
     }
 )
 
@@ -36,8 +44,29 @@ def _as_latex(text: str) -> str:
     return re.sub("-(?=-)", "-{}", _one_line(text).translate(_LATEX))
 
 
-def number(value: object) -> str:
-    return f"{float(value):.4g}"  # type: ignore[arg-type]
+def _with_minus(cell: str) -> str:
+    return re.sub(r"(?<![^ (])-(?=\d)", "$-$", cell)
+
+
+def _joined(cells: Sequence[str]) -> str:
+    return " & ".join(cells) + r" \\"
+
+
+def number(value: object, digits: int = 4) -> str:
+    return f"{float(value):.{digits}g}"  # type: ignore[arg-type]
+
+
+def p_text(pvalue: object) -> str:
+    """As journals print it. One that would round up to 0.05 gets the digits that show it to be less."""
+    p = float(pvalue)  # type: ignore[arg-type]
+    if 0.0495 <= p < 0.05:
+        return f"{min(p, 0.0499):.4f}"
+    return "NaN" if p != p else "<0.001" if p < 0.001 else f"{p:.3f}"
+
+
+def p_clause(pvalue: object, name: str = "p") -> str:
+    text = p_text(pvalue)
+    return f"{name} < {text[1:]}" if text.startswith("<") else f"{name} = {text}"
 
 
 class Table(NamedTuple):
@@ -66,12 +95,42 @@ class Table(NamedTuple):
         table = "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *rows))
         return "\n\n".join([table, *map(_as_markdown, (self.title, *self.notes))])
 
-    def latex(self) -> str:
-        """It needs no package."""
-        header, *rows = (" & ".join(row) + r" \\" for row in self._padded(_as_latex))
-        columns = ("l" * self.n_names).ljust(len(self.header), "r")
-        table = [rf"\begin{{tabular}}{{{columns}}}", r"\hline", header, r"\hline", *rows, r"\hline", r"\end{tabular}"]
-        return "\n\n".join(["\n".join(table), *map(_as_latex, (self.title, *self.notes))])
+    def latex(self, caption: str | bool = True, label: str | None = None, booktabs: bool = True) -> str:
+        if label is not None and (caption is False or not re.fullmatch(r"[A-Za-z0-9:._-]+", label)):
+            raise ValueError(f"label={label!r} needs a caption, and only letters, digits and :._- in its text.")
+        top, middle, bottom = (r"\toprule", r"\midrule", r"\bottomrule") if booktabs else (r"\hline",) * 3
+        table = self._stacked() if self._width() > _PAGE_WIDTH else self
+        header, *rows = (
+            [*row[: self.n_names], *map(_with_minus, row[self.n_names :])] for row in table._padded(_as_latex)
+        )
+        lines = [rf"\begin{{tabular}}{{{('l' * self.n_names).ljust(len(header), 'r')}}}", top, _joined(header), middle]
+        for i, row in enumerate(rows):
+            starts_block = (
+                i and row[0].strip() and (table is not self or (self.n_names > 1 and row[0] != rows[i - 1][0]))
+            )
+            lines += [r"\addlinespace"] * bool(booktabs and starts_block) + [_joined(row)]
+        lines += [bottom, r"\end{tabular}"]
+        if caption is False:
+            return "\n\n".join(["\n".join(lines), *map(_as_latex, (self.title, *self.notes))])
+        title = rf"\caption{{{_as_latex(self.title if caption is True else caption)}}}"
+        size = r"\small" if table._width() <= _PAGE_WIDTH else r"\scriptsize"
+        notes = [*([] if caption is True else [f"{self.title}."]), *self.notes]
+        head = [r"\begin{table}[htbp]", r"\centering", title + (rf"\label{{{label}}}" if label else "")]
+        head += [r"\smallskip", size + r"\setlength{\tabcolsep}{4pt}"]
+        foot = [rf"\par\smallskip{{\footnotesize {_as_latex(note)}\par}}" for note in notes]
+        return "\n".join([*head, *lines, *foot, r"\end{table}"])
+
+    def _width(self) -> int:
+        return sum(len(cell) + 2 for cell in self._padded(str)[0])
+
+    def _stacked(self) -> "Table":
+        """With each interval under its estimate."""
+        rows: list[Sequence[str]] = []
+        for row in self.rows:
+            cells = [(x, "", "") if i < self.n_names else x.partition(" (") for i, x in enumerate(row)]
+            below = [bracket.strip() + rest for _, bracket, rest in cells]
+            rows += [[cell[0] for cell in cells], *[below] * any(below)]
+        return self._replace(rows=rows) if len(rows) > len(self.rows) else self
 
     def html(self) -> str:
         def line(tag: str, cells: Sequence[str]) -> str:

@@ -42,7 +42,7 @@ def test_curves_show_what_scikit_learn_computes(backend, data, rng):
 
     x, height = line(cost, "A")
     assert_allclose(height, (np.outer(x, 1 - tpr) + np.outer(1 - x, fpr)).min(axis=1), atol=1e-5)
-    assert_allclose(line(calibration, "A")[::-1], calibration_curve(y, s, n_bins=10, strategy="uniform"), atol=1e-5)
+    assert_allclose(line(calibration, "A")[::-1], calibration_curve(y, s, n_bins=15, strategy="uniform"), atol=1e-5)
 
 
 def test_a_curve_for_each_class(backend, rng):
@@ -74,7 +74,7 @@ def test_band_options_reach_the_band(backend, data):
     y, s = data[0], backend(data[1])
     ax, band = (
         xe.plot.calibration(y, s, band=True, ax=blank(), **options),
-        xe.curve_band("calibration", y, s, n_bins=10, **options),
+        xe.curve_band("calibration", y, s, **options),
     )
     assert_allclose(np.array(ax.collections[0].get_segments())[:, 0, 1], backend.host(band.low))
 
@@ -179,3 +179,49 @@ def test_without_matplotlib_the_error_gives_the_command():
     script = "import sys; sys.modules['matplotlib'] = None; import xpeval as xe; xe.plot.roc([0, 1], [0, 1])"
     error = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stderr
     assert error.strip().endswith("pip install matplotlib")
+
+
+@pytest.mark.parametrize(
+    ("plot", "metric"),
+    list(zip(CURVES, ["roc_auc", "average_precision", "roc_auc", "expected_cost", "ece"], strict=True)),
+)
+def test_a_band_gives_the_legend_an_interval(plot, metric, data):
+    options = {"groups": np.arange(200) // 4, "n_resamples": 50, "random_state": 0}
+    x = xe.bootstrap(metric, *data, **options)
+    assert key(plot(*data, band=True, ax=blank(), **options))[0].endswith(
+        f"{x.estimate:.3f}, 95% CI {x.low:.3f}\N{EN DASH}{x.high:.3f}"
+    )
+
+
+def test_the_operating_point(backend, data):
+    y, s = data
+    best = xe.best_threshold(y, s, metric="youden")[0]
+    for plot in CURVES[:3]:
+        ax = plot(y, {"A": backend(s), "B": s}, threshold={"A": 0.7, "B": "youden"}, ax=blank())
+        for threshold in (0.7, best):
+            (fpr, tpr), precision = ((s >= threshold)[y == side].mean() for side in (0, 1)), y[s >= threshold].mean()
+            point = {xe.plot.roc: (fpr, tpr), xe.plot.det: (fpr, 1 - tpr)}.get(plot, (tpr, precision))
+            assert_allclose(line(ax, f"at threshold {threshold:.3g}")[:, 0], point, atol=1e-6)
+
+
+@pytest.mark.parametrize("make", [lambda: None, blank, lambda: Figure(layout="constrained").subplots()])
+def test_a_legend_covers_no_curve(make, data):
+    y, s = data
+    for scores in ({"worse than chance": -s}, {i: (i - 3) * y + 9 * s[::-1] for i in range(7)}):
+        ax = xe.plot.roc(y, scores, ax=make())
+        ax.figure.draw_without_rendering()
+        box = ax.get_legend().get_window_extent()
+        assert not any(box.count_contains(ax.transData.transform(x.get_xydata())) for x in ax.lines[:-1])
+        assert ax.figure.bbox.padded(1).contains(*box.p0)
+
+
+def test_residuals(backend, rng):
+    prediction = np.sort(rng.permutation(3000) / 1024)
+    error = np.round(rng.normal(size=3000) * prediction * 64) / 64
+    ax = xe.plot.residuals(backend(prediction + error), {"A": backend(prediction)}, ax=blank())
+    assert key(ax) == [f"A (RMSE {np.sqrt(np.mean(error**2)):.3g})"]
+    assert_allclose(line(ax, "A"), [x.reshape(20, -1).mean(axis=1) for x in (prediction, error)], atol=1e-5)
+    dots = ax.lines[0].get_ydata()
+    assert (dots.size <= 2002, dots.min(), dots.max()) == (True, error.min(), error.max())
+    with pytest.raises(ValueError, match="one column at a time"):
+        xe.plot.residuals(np.eye(3), np.eye(3), ax=blank())

@@ -50,6 +50,9 @@ RESULTS = {
     xe.Report: lambda on: report(on, by=np.repeat(HOSTILE, 40)),
     xe.Difference: lambda on: report(on).difference("loss", *HOSTILE),
     xe.Differences: lambda on: report(on).differences(),
+    xe.Intervals: lambda on: xe.bootstrap("recall", Y, on(A > 0.5), average=None, **FEW),
+    xe.Gap: lambda on: report(on, by=np.repeat(HOSTILE, 40)).gap("loss", *HOSTILE, model=HOSTILE[0]),
+    xe.Gaps: lambda on: report(on, by=np.repeat(HOSTILE, 40)).gaps(),
     xe.Band: lambda on: xe.curve_band("roc", Y, on(A), **FEW),
     xe.SignificanceResult: lambda on: xe.t_test(on(A), expected=0.4, alternative="less"),
     xe.McNemarResult: lambda on: xe.mcnemar_test(Y, on(A > 0.5), on(B > 0.5)),
@@ -248,3 +251,14 @@ def test_response_curves():
     assert line(result.plot(blank(), name="x1"), "x1").tolist() == [[1, 2, 3], [-2, -11, -26]]
     with pytest.raises(ValueError, match="held fixed"):
         result.plot(name="x2")
+
+
+def test_gaps_and_classes(rng):
+    y, p, by = rng.integers(3, size=(3, 300))
+    gaps = xe.evaluate(y, p, "accuracy", by=by, n_resamples=50, random_state=0).gaps()
+    ax = gaps.plot(blank())
+    assert rows(ax) == [f"{a} \N{MINUS SIGN} {b}" for a, b in ("01", "02", "12")]
+    np.testing.assert_allclose(spans(ax.collections[0]), gaps.to_pandas()[["low", "high"]].T)
+    assert rows(gaps[2].plot(blank())) == rows(ax)[2:]
+    each = xe.bootstrap("recall", y, p, average=None, n_resamples=50, random_state=0)
+    np.testing.assert_allclose(spans(each.plot(blank()).collections[0]), [each.low, each.high])

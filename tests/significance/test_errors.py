@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
@@ -69,3 +70,35 @@ def test_bad_arguments():
         xe.binomial_test([0, 1], [0, 1], error_rate=30)
     with pytest.raises(ValueError, match="alternative='lower'"):
         xe.binomial_test([0, 1], [0, 1], error_rate=0.3, alternative="lower")
+
+
+def test_mcnemar_on_equal_groups_is_a_t_test_of_their_means(backend, rng):
+    right = rng.random((2, 12, 30)) < rng.uniform(0.3, 0.9, (2, 12, 1))
+    expected, flat = stats.ttest_rel(*right.mean(axis=2)), [backend(x.ravel()) for x in right]
+    grouped = xe.mcnemar_test(np.ones(360), *flat, groups=np.arange(360) // 30)
+    tokens = xe.mcnemar_test(np.ones((12, 30)), *map(backend, right), multilabel=False)
+    for result in (grouped, tokens):
+        backend.check((result.statistic, result.pvalue), (expected.statistic, expected.pvalue), 1e-5)
+        backend.check((result.low, result.high), tuple(expected.confidence_interval()), 1e-5)
+    with pytest.raises(ValueError, match="Leave method out"):
+        xe.mcnemar_test(np.ones(360), *flat, groups=np.arange(360) // 30, method="exact")
+    with pytest.raises(ValueError, match="rows in 1 group"):
+        xe.mcnemar_test(np.ones(360), *flat, groups=np.zeros(360))
+
+
+def test_copies_of_a_row_add_nothing_to_a_binomial_test():
+    wrong = np.arange(200) < 30
+    copied = xe.binomial_test(np.zeros(1000), wrong.repeat(5), error_rate=0.1, groups=np.arange(1000) // 5)
+    expected = stats.binomtest(30, 200).proportion_ci()
+    assert (copied.statistic, copied.low, copied.high) == pytest.approx((150, *expected), abs=1e-3)
+    assert 0.025 < copied.pvalue < 0.04
+    perfect = xe.binomial_test(np.zeros(1000), np.zeros(1000), error_rate=0.1, groups=np.arange(1000) // 50)
+    assert perfect.high == pytest.approx(stats.binomtest(0, 20).proportion_ci().high)
+
+
+def test_a_time_index_makes_runs_of_errors_count_for_less(rng):
+    a, b = (rng.random(40) < 0.6).repeat(20), (rng.random(40) < 0.5).repeat(20)
+    y = pd.Series(np.ones(800), pd.date_range("2020", periods=800))
+    timed, independent = (xe.mcnemar_test(y, a, b, block_size=size) for size in (None, 1))
+    assert "time order" in timed.test
+    assert timed.high - timed.low > 3 * (independent.high - independent.low)

@@ -60,10 +60,24 @@ def test_permutation_approaches_exact(rng):
 def test_complete_agreement():
     result = xe.friedman_test([[1, 2, 3]] * 4, method="exact")
     assert (result.pvalue, result.f_statistic) == (pytest.approx(6**-3), np.inf)
-    assert "approximation fails" in repr(result)
+    assert xe.friedman_test([[1, 2, 3]] * 9).f_pvalue == pytest.approx(6**-8)
 
 
-@pytest.mark.parametrize("shape", [(5, 12), (30, 7), (100_000, 2)])
+def test_small_tables_and_two_learners_are_exact_by_default():
+    three = xe.friedman_test([[3, 2, 1], [3, 2, 1], [3, 1, 2]])
+    assert (three.method, three.pvalue, three.f_pvalue) == ("exact", pytest.approx(7 / 36), pytest.approx(7 / 36))
+    two = xe.friedman_test([[1, 0]] * 15 + [[0, 1]] * 6 + [[1, 1]])
+    assert two.pvalue == two.f_pvalue == pytest.approx(stats.binomtest(15, 21).pvalue)
+
+
+def test_permutations_that_could_never_finish_are_refused(rng):
+    scores = rng.random((10, 10))
+    with pytest.raises(ValueError, match="Pass n_resamples=1000000000 or fewer, or method='chi2'"):
+        xe.friedman_test(scores, method="permutation", n_resamples=10**12)
+    assert xe.friedman_test(scores, method="chi2").pvalue == pytest.approx(stats.friedmanchisquare(*scores.T).pvalue)
+
+
+@pytest.mark.parametrize("shape", [(5, 12), (30, 7), (100_000, 3)])
 def test_exact_refuses_large_tables(rng, shape):
     with pytest.raises(ValueError, match="Pass method='permutation'"):
         xe.friedman_test(rng.random(shape), method="exact")

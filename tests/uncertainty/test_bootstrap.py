@@ -38,7 +38,12 @@ def test_counts_give_the_metric_of_the_resampled_rows(backend, metric, kind, wei
 @every_metric
 def test_every_metric_gets_an_interval(backend, metric, kind):
     y, p = data(kind)
-    interval = xe.bootstrap(metric, backend(y), backend(p), n_resamples=40, method="percentile", random_state=0)
+    run = partial(xe.bootstrap, metric, backend(y), backend(p), n_resamples=40, method="percentile", random_state=0)
+    if metric.func is xe.max_error:
+        with pytest.warns(xe.UndefinedMetricWarning, match="no valid interval"):
+            backend.check(run().estimate, metric(y, p))
+        return
+    interval = run()
     backend.check(interval.estimate, metric(y, p))
     low, high = ends(backend, interval)
     assert low < high
@@ -203,7 +208,6 @@ def test_a_partial_wins_over_a_shared_option():
         ("accuracy_macro", {}, "suffix"),
         ("roc_auc", {"threshold": 0.5}, "takes no option 'threshold'"),
         ("roc_curve", {}, "one number"),
-        ("f1", {"average": None}, "one number"),
         (lambda y, p: y, {}, "one number"),
         ("f1", {"n_resamples": 10**9}, "over the limit"),
         ("f1", {"confidence_level": 95}, "confidence_level"),

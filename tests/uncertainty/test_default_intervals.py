@@ -72,7 +72,7 @@ def test_few_groups_give_about_a_t_interval():
     means = 10 + scipy.stats.norm.ppf((np.arange(12) + 0.5) / 12)
     y, groups = np.repeat(means, 20), np.arange(240) // 20
     interval = bootstrap("mean_absolute_error", y, 0 * y, groups=groups, n_resamples=5000)
-    assert interval.method == "expanded bca"
+    assert interval.method.startswith("expanded bca")
     np.testing.assert_allclose(
         [interval.low, interval.high], scipy.stats.ttest_1samp(means, 0).confidence_interval(), atol=0.05
     )
@@ -115,4 +115,4 @@ def test_the_standard_error_follows_the_scale(scale):
 
 def test_both_basic_ends_stay_in_range():
     sample = Sample(0.1, np.linspace(0.3, 0.5, 50), None, None, (0, 1))
-    assert choose_rule(sample, "basic", 0.05).ends(0.05) == (0, 0)
+    assert choose_rule(sample, "basic", 0.05).at(0.05) == (0, 0)

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 import xpeval as xe
 from tests.cases import data, weights
 from xpeval._states import ScoreRecords
-from xpeval.uncertainty.differences import adjusted
+from xpeval.uncertainty.comparisons import adjusted
 
 METRICS = ["roc_auc", "average_precision", "f1", "accuracy", "brier_score_loss"]
 ORACLES = [
@@ -109,18 +109,19 @@ def test_the_p_value_inverts_the_interval(seed, method, level):
     options = {"threshold": 0.5, "n_resamples": 300, "method": method, "confidence_level": level}
     for d in evaluate(*models(60, seed), METRICS, **options).differences():
         assert (d.pvalue <= 1 - level) == (not d.low <= 0 <= d.high)
-        assert 2 / 301 <= d.pvalue == d.pvalue_adjusted <= 1
+        assert 0 < d.pvalue == d.pvalue_adjusted <= 1
 
 
 def test_p_values_at_their_limits(backend):
     y, p = data("binary-labels")
     report = evaluate(y, {"A": backend(p), "same": backend(p), "opposite": backend(1 - p)}, "accuracy", n_resamples=199)
-    backend.check(report.difference("accuracy", "A", "opposite").pvalue, 0.01)
+    pvalue = float(report.difference("accuracy", "A", "opposite").pvalue)
+    assert pvalue < 0.01
     with pytest.warns(xe.ZeroWidthIntervalWarning, match="A - same"):
         differences = report.differences()
-    backend.check(tuple(d.pvalue_adjusted for d in differences), (1, 0.03, 0.03))
+    backend.check(tuple(d.pvalue_adjusted for d in differences), (1, 3 * pvalue, 3 * pvalue))
     assert "†" in repr(differences)
-    assert differences.to_pandas().pvalue.tolist() == pytest.approx([1, 0.01, 0.01])
+    assert differences.to_pandas().pvalue.tolist() == pytest.approx([1, pvalue, pvalue])
 
 
 def test_adjustments():
@@ -230,7 +231,7 @@ def test_names_stay_text():
         ({"metrics": "roc_auc", "threshold": 0.5}, "takes the option 'threshold'"),
         ({"threshold": {"A": 0.5, "b": 0.5}}, "value for 'b'"),
         ({"by": [1, 2]}, "by has shape"),
-        ({"by": ["a", None, "b", "b"]}, "by holds a missing value"),
+        ({"groups": ["a", None, "b", "b"]}, "groups holds a missing value"),
         ({"by": [0.5, 1, 1, 1]}, "by does not hold labels"),
         ({"y_true": [0, 1] * 600, "y_pred": [0, 1] * 600, "by": range(1200)}, "over the limit"),
         ({"n_resamples": 1}, "n_resamples"),
@@ -282,3 +283,17 @@ def test_a_callable_cannot_change_the_inputs():
     report = evaluate(y, p, {"own": in_place, "ours": "mean_absolute_error"})
     np.testing.assert_array_equal(p, before)
     np.testing.assert_allclose(report.get("own").distribution, report.get("ours").distribution)
+
+
+@pytest.mark.parametrize("metric", ["roc_auc", "accuracy", "log_loss"])
+def test_a_frame_of_models_is_refused(metric):
+    y, scores = models()
+    frame, threshold = pd.DataFrame(scores), {"threshold": 0.5} if metric == "accuracy" else {}
+    with pytest.raises(ValueError, match="If they are several models"):
+        evaluate(y, frame, metric)
+    assert evaluate(y, {name: frame[name] for name in frame.columns}, metric, **threshold).models == ["A", "B"]
+    as_classes = evaluate(y, frame, metric, from_logits=True).get().estimate
+    assert as_classes == pytest.approx(
+        evaluate(y, frame.B - frame.A, metric, from_logits=True, **threshold).get().estimate, abs=0.02
+    )
+    assert evaluate(y, frame.assign(A=1 - frame.B), metric).models == ["model"]

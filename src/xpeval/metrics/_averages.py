@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Any, Literal, NamedTuple, TypeAlias
 
-from .._array import Array, on_host, weighted_mean, widen
+from .._array import Array, on_host, to_host, weighted_mean, widen
 from .._intake import Label, check_choice
 from .._states import (
     Counts,
@@ -21,6 +21,7 @@ from .._states import (
 )
 from .._undefined import Parts, fill, undefined
 from ._declare import Definition
+from ._sampling import ClassMean, EachClass, NearTheEnds, Optimum, Proportion
 
 Average: TypeAlias = Literal["binary", "micro", "macro", "weighted", "samples"] | None
 RankAverage: TypeAlias = Literal["micro", "macro", "weighted", "samples"] | None
@@ -79,6 +80,18 @@ class Averaged:
     def of_rows(self, counts: Counts, counted: Array | None) -> Array:
         return self.defined(counts, counted, "rows")
 
+    def listed(self, counts: Counts) -> list[Label]:
+        """The classes of the result without an average."""
+        counts, counted = chosen_classes(counts, self.labels, each=True)
+        assert counts.classes is not None
+        return (counts.classes if counted is None else counts.classes[to_host(counted)]).tolist()
+
+    def of_classes(self, classes: list[Label], counts: Counts) -> Array:
+        return self.defined(counts.select(classes))
+
+    def as_proportion(self) -> Proportion | None:
+        return Proportion(self.trials, self.rate.error_weights) if self.rate.is_proportion else None
+
     def trials(self, records: IndicatorRecords | LabelRecords) -> Array:
         values = self.rate.formula(records.by_row().wide())
         return values == values
@@ -116,8 +129,12 @@ def define_rate(
     averaged = Averaged(rate, average, state.labels, zero_division)
     if average == "samples":
         return Definition(RowMeanState(state, averaged.of_rows), mean_of_rows)
-    is_one_ratio = rate.is_proportion and (average == "binary" or (average == "micro" and state.labels is None))
-    return Definition(state, averaged, averaged.trials if is_one_ratio else None)
+    if average is None:
+        return Definition(state, averaged, EachClass(averaged.listed, averaged.of_classes, averaged.as_proportion()))
+    if average == "macro":
+        return Definition(state, averaged, ClassMean(rate.formula, state.labels) if rate.is_proportion else None)
+    is_one_ratio = average == "binary" or (average == "micro" and state.labels is None)
+    return Definition(state, averaged, averaged.as_proportion() if is_one_ratio else None)
 
 
 def mean_of_rows(moments: Moments) -> Array:
@@ -132,8 +149,7 @@ class Ranking(NamedTuple):
     """What it means if the number is NaN."""
     least: Callable[[Sweep], Array] | None = None
     """A floor under it however ties are broken, if putting their negatives first gives none."""
-    near_the_ends: Literal["binormal", "binomial"] | None = None
-    """The model that gives its interval when too few rows are misranked for resampling."""
+    interval: NearTheEnds | Optimum | None = None
     by_query: Callable[[Queries], Array] | None = None
 
 
@@ -177,4 +193,10 @@ def define_ranking(
     ranked = Ranked(ranking, average)
     if average == "samples":
         return Definition(RowMeanState(state, ranked.of_rows), mean_of_rows)
-    return Definition(state, ranked)
+    if average is None:
+        return Definition(state, ranked, EachClass(_swept_classes, lambda _, sweeps: ranked(sweeps), ranking.interval))
+    return Definition(state, ranked, ranking.interval)
+
+
+def _swept_classes(sweeps: Sweeps) -> list[Label]:
+    return sweeps.classes.tolist()

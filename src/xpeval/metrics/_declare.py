@@ -7,11 +7,12 @@ from functools import partial
 from math import inf
 from typing import Any, Literal, NamedTuple, ParamSpec, Protocol, TypeVar, get_args, overload
 
-from .._array import Array, ArrayLike, Device, is_chunked, is_compiling, untraced
+from .._array import ArrayLike, Device, is_chunked, is_compiling, untraced
 from .._docstrings import completed
 from .._intake import Positive, Rows, take_in
 from .._states import State, WholeRecords, WholeState
 from .._undefined import evaluate_as, is_resampling
+from ._sampling import IntervalNeeds
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -32,8 +33,8 @@ class Definition(NamedTuple):
 
     state: State
     formula: Callable[[Any], Any]
-    trials: Callable[[Any], Array | None] | None = None
-    """If the result is a proportion: which of the records are in its denominator, or None for all."""
+    interval: IntervalNeeds | None = None
+    """What its interval needs beyond plain resampling."""
     value_at: int | None = None
     """If the result is a value and its threshold: the position of the value."""
 

@@ -4,8 +4,9 @@ from typing import Unpack
 
 from .._array import Array, ratio, widen
 from .._intake import Label, LabelOptions, as_count, or_greater
-from .._states import HitRecords, Hits, HitState
+from .._states import Hits, HitState
 from ._declare import Definition, metric
+from ._sampling import Proportion
 
 
 def _accuracy(hits: Hits) -> Array:
@@ -24,10 +25,6 @@ def _number_wrong(hits: Hits) -> Array:
     return widen(hits.wrong)
 
 
-def _every_record(_: HitRecords) -> None:
-    return None
-
-
 @metric("labels", higher_is_better=True, range=(0, 1))
 def accuracy_score(
     *,
@@ -43,7 +40,7 @@ def accuracy_score(
     >>> accuracy_score([0, 1, 2, 2], [0, 1, 1, 2])
     np.float64(0.75)
     """
-    formulas = (_accuracy, _every_record) if normalize else (_number_right, None)
+    formulas = (_accuracy, Proportion()) if normalize else (_number_right, None)
     return Definition(HitState(pos_label, **options), *formulas)
 
 
@@ -59,7 +56,7 @@ def error_rate(
     >>> error_rate([0, 1, 1, 0], [0.2, 0.9, 0.4, 0.1], threshold=0.5)
     np.float64(0.25)
     """
-    formulas = (_error_rate, _every_record) if normalize else (_number_wrong, None)
+    formulas = (_error_rate, Proportion()) if normalize else (_number_wrong, None)
     return Definition(HitState(pos_label, **options), *formulas)
 
 
@@ -79,5 +76,5 @@ def top_k_accuracy_score(
     np.float64(0.5)
     """
     state = HitState(or_greater(pos_label), top_k=as_count("k", k), **options)
-    formulas = (_accuracy, _every_record) if normalize else (_number_right, None)
+    formulas = (_accuracy, Proportion()) if normalize else (_number_right, None)
     return Definition(state, *formulas)

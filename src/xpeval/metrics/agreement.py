@@ -11,6 +11,7 @@ from .._intake import Label, LabelOptions, as_number, check_choice
 from .._states import Confusion, ConfusionState, Counts, CountState
 from .._undefined import silent_fallback, undefined
 from ._declare import Definition, metric
+from ._sampling import ClassMean
 from .rates import RECALL
 
 
@@ -41,7 +42,7 @@ def balanced_accuracy_score(
     np.float64(0.5)
     """
     state = CountState(pos_label, single_label=True, **options)
-    return Definition(state, partial(_balanced_accuracy, adjusted))
+    return Definition(state, partial(_balanced_accuracy, adjusted), ClassMean(RECALL.formula, adjusted=adjusted))
 
 
 def _shares(counts: Counts) -> Counts:

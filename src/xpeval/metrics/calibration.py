@@ -1,14 +1,20 @@
 """Whether events happen as often as they are predicted to."""
 
 from functools import partial
+from math import inf
 from typing import Literal, Unpack
 
 from .._array import Array, namespace, weighted_mean
 from .._intake import Label, ScoreOptions, check_choice
 from .._states import Bins, BinState
 from ._declare import Definition, metric, table
+from ._sampling import NormOfGaps
 
 Strategy = Literal["uniform", "quantile"]
+
+N_BINS = 15
+"""Of the calibration error, and so of its plot and its band."""
+_ORDERS = {"l1": 1, "l2": 2, "max": inf}
 
 
 def _reliability(bins: Bins) -> tuple[Array, Array]:
@@ -37,6 +43,11 @@ def calibration_curve(
     return Definition(state, _reliability)
 
 
+def _gaps_and_shares(bins: Bins) -> tuple[Array, Array]:
+    total = namespace(bins.weight).sum(bins.weight, axis=-1, keepdims=True)
+    return (bins.observed - bins.expected) / total, bins.weight / total
+
+
 def _calibration_error(norm: str, bins: Bins) -> Array:
     xp = namespace(bins.weight)
     gaps = xp.abs(bins.observed - bins.expected) / bins.weight
@@ -51,7 +62,7 @@ def _calibration_error(norm: str, bins: Bins) -> Array:
 @metric("probabilities", higher_is_better=False, range=(0, 1), arguments=("y_true", "y_prob"))
 def expected_calibration_error(
     *,
-    n_bins: int = 15,
+    n_bins: int = N_BINS,
     strategy: Strategy = "uniform",
     norm: Literal["l1", "l2", "max"] = "l1",
     pos_label: Label = None,
@@ -65,6 +76,6 @@ def expected_calibration_error(
     >>> expected_calibration_error([0, 1, 1, 1], [0.25, 0.25, 0.75, 1.0], n_bins=2)
     np.float64(0.1875)
     """
-    check_choice("norm", norm, ("l1", "l2", "max"))
+    check_choice("norm", norm, tuple(_ORDERS))
     state = BinState(pos_label, n_bins=n_bins, strategy=strategy, **options)
-    return Definition(state, partial(_calibration_error, norm))
+    return Definition(state, partial(_calibration_error, norm), NormOfGaps(_gaps_and_shares, _ORDERS[norm]))

@@ -11,6 +11,7 @@ from .._states import Confusion, ConfusionState, CurveState, Sweep
 from .._undefined import undefined
 from ._averages import RankAverage, Ranking, define_ranking
 from ._declare import Definition, metric, table
+from ._sampling import Optimum
 from .ranking import ONE_CLASS
 
 
@@ -95,4 +96,4 @@ def expected_cost(
     >>> expected_cost([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
     np.float64(0.125)
     """
-    return define_ranking(Ranking(_expected_cost, ONE_CLASS), pos_label, average, options)
+    return define_ranking(Ranking(_expected_cost, ONE_CLASS, interval=Optimum()), pos_label, average, options)

@@ -6,6 +6,7 @@ from .._array import Array, Namespace, namespace
 from .._states import Moments, Order, OrderState, Reduced, TermState
 from ._declare import Definition, metric
 from ._outputs import Multioutput, averaged, mean_of_term
+from ._sampling import NoInterval
 
 _EPSILON = 2.0**-52
 
@@ -120,4 +121,5 @@ def max_error(
     np.float64(90.0)
     """
     state = TermState((Reduced(absolute_error, "max"),))
-    return Definition(state, averaged(_largest, multioutput))
+    why = "the largest error grows with the rows, and no resample goes beyond the data"
+    return Definition(state, averaged(_largest, multioutput), NoInterval(why))

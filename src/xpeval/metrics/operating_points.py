@@ -1,13 +1,15 @@
 """The best value of one rate among the thresholds that keep another high enough."""
 
+from math import inf
 from typing import Any, NamedTuple, Unpack
 
 from .._array import ROUNDING, Array, Namespace, Step, Term, as_index, namespace
 from .._intake import Label, ScoreOptions, as_number
 from .._states import CurveState, Sweep
-from .._undefined import undefined
+from .._undefined import fill, undefined
 from ._averages import RankAverage, Ranking, define_ranking
 from ._declare import Definition, metric
+from ._sampling import Choice
 from .ranking import NO_POSITIVES, ONE_CLASS
 
 
@@ -30,6 +32,11 @@ class _Constrained(NamedTuple):
     def best(self, sweep: Sweep) -> Array:
         return sweep.max(self.term, self.floor)
 
+    def merit(self, counts: Any) -> Array:
+        tp, fp = counts.tp, counts.fp
+        at = Step(counts.thresholds, tp, fp, tp, fp, tp + counts.fn, fp + counts.tn)
+        return fill(self.term(namespace(tp), at, self.floor), -inf)
+
     def best_and_threshold(self, sweep: Sweep) -> tuple[Array, Array]:
         table = sweep.table()
         xp = namespace(table.tp)
@@ -50,7 +57,7 @@ class _Constrained(NamedTuple):
     ) -> Definition:
         if return_threshold:
             state = CurveState(pos_label, **options)
-            return Definition(state, self.best_and_threshold, value_at=0)
+            return Definition(state, self.best_and_threshold, Choice(self.merit, 1.0), value_at=0)
         return define_ranking(Ranking(self.best, self.why), pos_label, average, options)
 
 

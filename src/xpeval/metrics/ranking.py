@@ -9,6 +9,7 @@ from .._states import Measure, Sweep
 from ._averages import RankAverage, Ranking, define_ranking
 from ._declare import Definition, metric
 from ._queries import EmptyQueries, MeanOverQueries, at_k, average_precision, define_by_query, roc_auc
+from ._sampling import NearTheEnds, Optimum
 
 ONE_CLASS = "the truth has no positives or no negatives"
 NO_POSITIVES = "the truth has no positives"
@@ -38,7 +39,7 @@ def _roc_auc(sweep: Sweep) -> Array:
 
 
 _AUC_BY_QUERY = MeanOverQueries(Measure(roc_auc), "no query has both a positive and a negative")
-_ROC_AUC = Ranking(_roc_auc, ONE_CLASS, near_the_ends="binormal", by_query=_AUC_BY_QUERY)
+_ROC_AUC = Ranking(_roc_auc, ONE_CLASS, interval=NearTheEnds("binormal"), by_query=_AUC_BY_QUERY)
 
 
 def _cut_trapezoid(xp: Namespace, at: Step, max_fpr: float) -> Array:
@@ -105,7 +106,7 @@ def _least_average_precision(sweep: Sweep) -> Array:
     return sweep.sum(_least_precision_gained) / sweep.positives
 
 
-_AVERAGE_PRECISION = Ranking(_average_precision, NO_POSITIVES, _least_average_precision, "binomial")
+_AVERAGE_PRECISION = Ranking(_average_precision, NO_POSITIVES, _least_average_precision, NearTheEnds("binomial"))
 
 
 @metric("scores", higher_is_better=True, range=(0, 1), per_row=("query",), shared=_QUERY)
@@ -192,4 +193,6 @@ def ks_statistic(
     >>> ks_statistic([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
     np.float64(0.5)
     """
-    return define_ranking(Ranking(_ks, ONE_CLASS), pos_label, average, {**options, "either_class": True})
+    return define_ranking(
+        Ranking(_ks, ONE_CLASS, interval=Optimum()), pos_label, average, {**options, "either_class": True}
+    )

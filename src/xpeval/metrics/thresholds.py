@@ -26,6 +26,7 @@ from .._states import CurveState, Sweep
 from .._undefined import evaluate_as, fill, undefined
 from ._declare import Definition, table
 from ._naming import MetricLike, MetricsLike, resolve
+from ._sampling import Choice
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -33,7 +34,7 @@ if TYPE_CHECKING:
 SWEEP_OPTIONS = {"threshold", "sample_weight", "pos_label", "from_logits"}
 
 
-class _AtThresholds:
+class AtThresholds:
     """A label metric as a function of the four counts."""
 
     def __init__(self, metric: MetricLike, options: dict[str, Any], argument: str = "metric") -> None:
@@ -46,6 +47,7 @@ class _AtThresholds:
                 "Pass one such as 'f1', 'precision', 'matthews_corrcoef' or 'youden'."
             )
         self.metric, self.options = named.metric, options | named.options
+        self.sign = 1.0 if named.metric.higher_is_better else -1.0
         if fixed := self.options.keys() & SWEEP_OPTIONS:
             raise TypeError(f"{min(fixed)} belongs to the sweep, not to its {argument}. Leave it out there.")
 
@@ -89,7 +91,7 @@ class ThresholdSweep(NamedTuple):
         own = ThresholdSweep(*(as_array(x, name) for name, x in zip(self._fields, self, strict=True)))
         device = device_of(self.tp, own.tp)
         with device.scope():
-            return device.export(_AtThresholds(metric, options)(own))
+            return device.export(AtThresholds(metric, options)(own))
 
     def plot(
         self, ax: "Axes | None" = None, *, metric: MetricsLike = ("precision", "recall", "f1"), **options: Any
@@ -134,17 +136,20 @@ def threshold_sweep(
     return Definition(CurveState(pos_label, **options), partial(sweep_counts, thresholds))
 
 
-def _best(goal: _AtThresholds, limits: list[tuple[_AtThresholds, float]], sweep: Sweep) -> tuple[Array, Array]:
-    table = sweep.table()
-    xp, sign = namespace(table.tp), 1.0 if goal.metric.higher_is_better else -1.0
-    # Entry 0 is for predicting no positives, and entry i + 1 for threshold i.
-    counts = ThresholdSweep(None, table.tp, table.fp, table.fp[-1] - table.fp, table.tp[-1] - table.tp)
-    merit = sign * goal(counts)
+def _merit(goal: AtThresholds, limits: list[tuple[AtThresholds, float]], counts: ThresholdSweep) -> Array:
+    xp, merit = namespace(counts.tp), goal.sign * goal(counts)
     for limited, bound in limits:
-        slack = limited(counts) - bound
-        merit = xp.where((slack if limited.metric.higher_is_better else -slack) >= -ROUNDING, merit, xp.nan)
-    merit = fill(merit, -xp.inf)
+        merit = xp.where(limited.sign * (limited(counts) - bound) >= -ROUNDING, merit, xp.nan)
+    return fill(merit, -xp.inf)
 
+
+def _best(goal: AtThresholds, limits: list[tuple[AtThresholds, float]], sweep: Sweep) -> tuple[Array, Array]:
+    table = sweep.table()
+    xp, sign = namespace(table.tp), goal.sign
+    # Entry 0 is for predicting no positives, and entry i + 1 for threshold i.
+    merit = _merit(
+        goal, limits, ThresholdSweep(None, table.tp, table.fp, table.fp[-1] - table.fp, table.tp[-1] - table.tp)
+    )
     best = float(xp.max(merit))
     if best == -inf:
         why = "no threshold meets subject_to" if limits else "the metric is undefined at every threshold"
@@ -177,8 +182,9 @@ def best_threshold(
     (np.float64(0.35), np.float64(0.8))
     """
     limits = [
-        (_AtThresholds(limited, {}, "subject_to"), as_number(f"subject_to[{limited!r}]", bound))
+        (AtThresholds(limited, {}, "subject_to"), as_number(f"subject_to[{limited!r}]", bound))
         for limited, bound in (subject_to or {}).items()
     ]
-    formula = partial(_best, _AtThresholds(metric, {}), limits)
-    return Definition(CurveState(pos_label, **options), formula, value_at=1)
+    goal = AtThresholds(metric, {})
+    choice = Choice(partial(_merit, goal, limits), goal.sign)
+    return Definition(CurveState(pos_label, **options), partial(_best, goal, limits), choice, value_at=1)

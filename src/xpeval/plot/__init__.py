@@ -2,5 +2,6 @@
 
 from ._curves import calibration, cost_curve, det, precision_recall, roc
 from ._matrices import confusion_matrix
+from ._residuals import residuals
 
-__all__ = ["calibration", "confusion_matrix", "cost_curve", "det", "precision_recall", "roc"]
+__all__ = ["calibration", "confusion_matrix", "cost_curve", "det", "precision_recall", "residuals", "roc"]

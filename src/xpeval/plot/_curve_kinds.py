@@ -8,6 +8,7 @@ import numpy as np
 from .. import metrics
 from .._array import namespace
 from .._states import Sweep
+from ..metrics import ThresholdSweep
 from ._canvas import Axes
 from ._predictions import apply
 from ._style import GUIDE, grid
@@ -30,8 +31,6 @@ _DET_TICKS = np.array([1e-4, 1e-3, 0.01, 0.05, 0.2, 0.5, 0.8, 0.95])
 class Curve(NamedTuple):
     x: np.ndarray
     y: np.ndarray
-    figures: str
-    """What the legend says of it."""
     break_even: float | None = None
     prevalence: float | None = None
     finest: float = 1.0
@@ -40,6 +39,8 @@ class Curve(NamedTuple):
 
 class Kind(NamedTuple):
     metric: Callable[..., Any]
+    area: tuple[str, Callable[..., Any]]
+    """The metric that the legend gives, and what it calls that."""
     curve: Callable[[Sweep], Curve]
     frame: Callable[[Axes, list[Curve]], None]
     corner: str
@@ -48,6 +49,8 @@ class Kind(NamedTuple):
     band_x: Any = 200
     limits: Callable[[np.ndarray, np.ndarray, np.ndarray], Limits] = lambda x, low, high: (x, low, high)
     drawstyle: str = "default"
+    point: Callable[[ThresholdSweep], tuple[Any, Any]] = lambda at: (at.fp / (at.fp + at.tn), at.tp / (at.tp + at.fn))
+    """Where some counts lie on the curve."""
 
 
 def guide(ax: Axes, x: Any, y: Any, name: str) -> None:
@@ -65,21 +68,17 @@ def unit_frame(ax: Axes, curve: str) -> None:
         guide(ax, [0, 1], [0, 1], "Chance" if curve == "roc" else "Perfectly calibrated")
 
 
-def _auc(sweep: Sweep) -> str:
-    return f"AUC {float(apply(metrics.roc_auc_score, sweep)):.3f}"
-
-
 def _roc(sweep: Sweep) -> Curve:
     fpr, tpr = apply(metrics.roc_curve, sweep, "direct", drop_intermediate=False)[:2]
-    return Curve(*thinned(fpr, tpr, np.linspace(0, 1, COLUMNS), monotonic=True), _auc(sweep))
+    return Curve(*thinned(fpr, tpr, np.linspace(0, 1, COLUMNS), monotonic=True))
 
 
 def _precision_recall(sweep: Sweep) -> Curve:
     precision, recall = apply(metrics.precision_recall_curve, sweep, "direct")[:2]
     xp = namespace(recall)
-    area, even = (float(apply(f, sweep)) for f in (metrics.average_precision_score, metrics.break_even_point))
+    even = float(apply(metrics.break_even_point, sweep))
     points = thinned(xp.flip(recall), xp.flip(precision), np.linspace(0, 1, COLUMNS))
-    return Curve(*points, f"AP {area:.3f}", even, float(precision[0]))
+    return Curve(*points, even, float(precision[0]))
 
 
 def _precision_recall_frame(ax: Axes, curves: list[Curve]) -> None:
@@ -112,7 +111,7 @@ def _det(sweep: Sweep) -> Curve:
     steps = np.arange(fpr.size)
     steps = np.union1d(steps, jumps[:, None] + _rate(np.linspace(-4, 4, 17)))
     fpr, tpr = (np.interp(steps, np.arange(x.size), x) for x in (fpr, tpr))
-    return Curve(fpr, 1 - tpr, _auc(sweep), finest=finest)
+    return Curve(fpr, 1 - tpr, finest=finest)
 
 
 def _det_frame(ax: Axes, curves: list[Curve]) -> None:
@@ -135,7 +134,7 @@ def _det_frame(ax: Axes, curves: list[Curve]) -> None:
 
 def _cost(sweep: Sweep) -> Curve:
     x, y = apply(metrics.cost_curve, sweep, "direct")
-    return Curve(*thinned(x, y, np.linspace(0, 1, COLUMNS)), f"area {float(apply(metrics.expected_cost, sweep)):.3f}")
+    return Curve(*thinned(x, y, np.linspace(0, 1, COLUMNS)))
 
 
 def _cost_frame(ax: Axes, _: list[Curve]) -> None:
@@ -155,11 +154,35 @@ def _cost_limits(fpr: np.ndarray, low: np.ndarray, high: np.ndarray) -> Limits:
 _TAILS = np.concatenate([[0], 1 / (1 + np.exp(np.linspace(11.5, -7, 300))), [1]])
 """False positive rates that crowd towards both ends."""
 
-ROC = Kind(metrics.roc_curve, _roc, lambda ax, _: unit_frame(ax, "roc"), "lower right")
+_AUC = "AUC", metrics.roc_auc_score
+
+ROC = Kind(metrics.roc_curve, _AUC, _roc, lambda ax, _: unit_frame(ax, "roc"), "lower right")
 PRECISION_RECALL = Kind(
-    metrics.precision_recall_curve, _precision_recall, _precision_recall_frame, "best", "pr", drawstyle="steps-pre"
+    metrics.precision_recall_curve,
+    ("AP", metrics.average_precision_score),
+    _precision_recall,
+    _precision_recall_frame,
+    "best",
+    "pr",
+    drawstyle="steps-pre",
+    point=lambda at: (at.tp / (at.tp + at.fn), at.tp / (at.tp + at.fp)),
 )
 DET = Kind(
-    metrics.det_curve, _det, _det_frame, "best", band_x=_TAILS, limits=lambda x, low, high: (x, 1 - high, 1 - low)
+    metrics.det_curve,
+    _AUC,
+    _det,
+    _det_frame,
+    "best",
+    band_x=_TAILS,
+    limits=lambda x, low, high: (x, 1 - high, 1 - low),
+    point=lambda at: (at.fp / (at.fp + at.tn), at.fn / (at.tp + at.fn)),
 )
-COST = Kind(metrics.cost_curve, _cost, _cost_frame, "upper right", band_x=_TAILS, limits=_cost_limits)
+COST = Kind(
+    metrics.cost_curve,
+    ("area", metrics.expected_cost),
+    _cost,
+    _cost_frame,
+    "upper right",
+    band_x=_TAILS,
+    limits=_cost_limits,
+)

@@ -4,13 +4,14 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from .._array import ArrayLike
+from .._array import ArrayLike, as_index
 from .._intake import Label, Rows, ScoreOptions, take_in
-from .._states import ColumnRecords, CurveState, RankState, Sweep
+from .._states import ColumnRecords, CurveState, RankState, Records, ScoreRecords
 from .._undefined import Mode, evaluate_as
 from ..metrics._declare import DECLARED
 from ..uncertainty.engine import RandomState
 from ..uncertainty.evaluate import options_for_model
+from ..uncertainty.units import BlockSize
 
 MAX_CURVES = 200
 
@@ -20,6 +21,7 @@ class CurveOptions(ScoreOptions, total=False):
 
     simultaneous: bool
     groups: ArrayLike | None
+    block_size: BlockSize
     stratify: bool | ArrayLike
     frequency_weights: bool
     n_resamples: int
@@ -52,7 +54,11 @@ def models(metric: Any, y_true: ArrayLike, predictions: Any, options: Mapping[st
         yield Model(str(name) if is_named else None, prediction, rows, own)
 
 
-def apply(metric: Callable[..., Any], summary: Any, mode: Mode = "quiet", **options: Any) -> Any:
+def records_of(metric: Callable[..., Any], model: Model) -> Records:
+    return DECLARED[metric].define(**model.options).state.read(model.rows)
+
+
+def apply(metric: Callable[..., Any], summary: Any, mode: Mode = "quiet", /, **options: Any) -> Any:
     """A metric's formula, so that a curve and the figures in its legend share one pass over the data."""
     declared = DECLARED[metric]
     return evaluate_as(declared.name, mode, declared.define(**options).formula, summary)
@@ -62,18 +68,18 @@ class Problem(NamedTuple):
     """One class against the rest."""
 
     name: str | None
-    sweep: Sweep
+    records: ScoreRecords
     pos_label: Label
     multilabel: bool = False
 
 
 def problems(model: Model, n_models: int) -> Iterator[Problem]:
-    """The binary problem, or one for each class or label, sorted only when its turn comes."""
+    """The binary problem, or one for each class or label."""
     options = {name: x for name, x in model.options.items() if name not in ("sample_weight", "pos_label")}
     pos_label = model.options.get("pos_label")
     records = (RankState if pos_label is None else CurveState)(pos_label, **options).read(model.rows)
     if not isinstance(records, ColumnRecords):
-        yield Problem(model.name, replace(records, coarse=False).summary(), pos_label)
+        yield Problem(model.name, replace(records, coarse=False), pos_label)
         return
     if (n := n_models * len(records.classes)) > MAX_CURVES:
         raise ValueError(
@@ -81,6 +87,7 @@ def problems(model: Model, n_models: int) -> Iterator[Problem]:
             "Pass pos_label= to draw one class against the rest, or fewer columns of multilabel data."
         )
     for j, label in enumerate(records.classes.tolist()):
-        scores, signed_weight, _ = records.columns(slice(j, j + 1))
-        name = str(label) if model.name is None else f"{model.name}: {label}"
-        yield Problem(name, Sweep.of(scores[0, :], signed_weight[0, :]), label, records.arrays[0].ndim == 2)
+        truth, weight = records.arrays[0], records.weight
+        arrays = truth[:, j] if truth.ndim == 2 else as_index(truth) == j, records.columns(slice(j, j + 1))[0][0, :]
+        own = ScoreRecords(arrays, weight if weight is None or weight.ndim == 1 else weight[:, j], records.origin)
+        yield Problem(str(label) if model.name is None else f"{model.name}: {label}", own, label, truth.ndim == 2)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._display import number
+from .._display import number, p_clause
 from ..significance import AucInterval, FriedmanResult, NemenyiResult, SignificanceResult
 from ._canvas import Axes, canvas, inches, is_ours
 from ._rows import figures, intervals, name_rows, size_for
@@ -15,7 +15,7 @@ from ._thinning import floats
 
 
 def draw_effect(result: SignificanceResult, ax: Axes | None) -> Axes:
-    title = f"{result.test}: p = {float(result.pvalue):.3g}"
+    title = f"{result.test}: {p_clause(result.pvalue)}"
     return _one_interval(result, ax, result.effect, result.null_value, "Null hypothesis", title)
 
 
@@ -52,7 +52,7 @@ def draw_ranks(result: FriedmanResult, ax: Axes | None) -> Axes:
         name_rows(ax, [result.names[i] for i in order])
         figures(ax, [f"{rank:.2f}" for rank in ranks[order]])
         ax.set(xlim=(0.8, k + 0.2), xticks=range(1, k + 1, -(-k // 12)))
-        title = f"Friedman test on {result.n_datasets} data sets: p = {float(result.pvalue):.3g}"
+        title = f"Friedman test on {result.n_datasets} data sets: {p_clause(result.pvalue)}"
         label(ax, "Mean rank (1 is best)", "Learner", title)
     return ax
 

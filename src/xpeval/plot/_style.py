@@ -34,6 +34,14 @@ def next_stroke(ax: Axes) -> dict[str, Any]:
     return {"color": colour(i), "linestyle": _DASHES[i // len(COLOURS) % len(_DASHES)], "gid": f"{_SERIES}-{i}"}
 
 
+def shading(colour: str, n_bands: int = 1) -> dict[str, Any]:
+    """The more bands overlap, the paler each is. An outline shows where it ends under the others."""
+    from matplotlib.colors import to_rgba
+
+    fill, edge = to_rgba(colour, max(0.04, 0.2 / n_bands**0.75)), to_rgba(colour, 0.65)
+    return {"facecolor": fill, "edgecolor": edge, "linewidth": 0.6}
+
+
 def grid(ax: Axes, axis: Any = "both") -> None:
     ax.set_axisbelow(True)
     ax.grid(True, axis=axis, color="#888888", alpha=0.2, linewidth=0.6)

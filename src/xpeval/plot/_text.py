@@ -6,6 +6,7 @@ from textwrap import fill
 from typing import Any
 
 from ._canvas import Axes, inches, is_ours
+from ._room import move_off_the_data, put_below
 
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
 MAX_TICKS = 150
@@ -41,28 +42,39 @@ def name_ticks(axis: Any, names: Sequence[object], limit: int = MAX_TICKS, **sty
 
 
 def legend(ax: Axes, loc: str = "best", *, beside: bool = False, title: object = None) -> None:
-    """Of all that is labelled on `ax`. A large one stands beside the axes, if the figure can grow for it."""
+    """Of all that is labelled on `ax`: at `loc` or another free place inside, and otherwise outside.
+
+    A large one stands beside the axes anyway, if the figure can grow for it.
+    """
     handles, labels = ax.get_legend_handles_labels()
     if not handles:
         return
     lines = sum(1 + text.count("\n") for text in labels)
     longest = max(len(line) for text in labels for line in text.split("\n"))
-    style: dict[str, Any] = {"loc": loc, "fontsize": "small"}
-    if is_ours(ax) and (beside or lines > 7 or longest > 36):
-        style |= {"loc": "upper left", "bbox_to_anchor": (1.02, 1), "borderaxespad": 0, "frameon": False}
-        style["ncols"] = ceil(lines / 20)
-    elif not is_ours(ax):
+    fontsize: Any = "small"
+    if not is_ours(ax):
         width, height = (72 * side for side in inches(ax))
         if (points := min(0.9 * width / (0.55 * longest + 4), 0.6 * height / (1.5 * lines))) < 8:
-            style["fontsize"] = max(points, 5)
-    box = ax.legend(handles, labels, **style)
-    for text in box.get_texts():
-        text.set_usetex(False)
-        if (shown := text.get_text()).startswith(_GUARD):
-            text.set(text=shown[1:].replace(r"\$", "$"), **PLAIN)
-    if title is not None:
-        box.set_title(wrapped(title))
-        box.get_title().set(fontsize=style["fontsize"], **PLAIN)
+            fontsize = max(points, 5)
+
+    def draw(**style: Any) -> Any:
+        box = ax.legend(handles, labels, fontsize=fontsize, **style)
+        for text in box.get_texts():
+            text.set_usetex(False)
+            if (shown := text.get_text()).startswith(_GUARD):
+                text.set(text=shown[1:].replace(r"\$", "$"), **PLAIN)
+        if title is not None:
+            box.set_title(wrapped(title))
+            box.get_title().set(fontsize=fontsize, **PLAIN)
+        return box
+
+    is_large = beside or lines > 7 or longest > 44
+    if not (is_ours(ax) and is_large) and move_off_the_data(ax, draw(loc="upper right"), loc):
+        return
+    if is_ours(ax):
+        draw(loc="upper left", bbox_to_anchor=(1.02, 1), borderaxespad=0, frameon=False, ncols=ceil(lines / 20))
+    else:
+        put_below(ax, draw(loc="upper center", borderaxespad=0, frameon=False))
 
 
 def percent(level: float) -> str:

@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from .._display import number
+from .._display import number, p_clause
 from ..metrics._naming import MetricLike
-from ..uncertainty import Difference, Differences, Interval, Report
+from ..uncertainty import Difference, Gap, Interval, Intervals, Report
+from ..uncertainty.comparisons import Comparisons
 from ..uncertainty.report import ONLY_MODEL, one_of
-from ..uncertainty.tables import interval_texts
+from ..uncertainty.tables import Estimate, interval_texts
 from ._canvas import WIDE, Axes, canvas, check_panels, is_ours, panels, starts_row
 from ._rows import figures, intervals, name_rows, size_for
 from ._style import COLOURS, GUIDE, RED, colour, ink, marker
@@ -34,7 +35,7 @@ def draw_distribution(interval: Interval, ax: Axes | None) -> Axes:
             ax.axvline(low, ymax=top, color=RED, linestyle="dashed", label=name)
             ax.axvline(high, ymax=top, color=RED, linestyle="dashed")
         if isinstance(interval, Difference):
-            ax.axvline(0, ymax=top, label=f"No difference (p = {float(interval.pvalue):.2g})", **GUIDE)
+            ax.axvline(0, ymax=top, label=f"No difference ({p_clause(interval.pvalue)})", **GUIDE)
         label(ax, interval.name, "Resamples", width=56)
         ax.locator_params(axis="x", nbins=6)
         legend(ax, "upper right", beside=True)
@@ -52,7 +53,7 @@ def _edges(values: np.ndarray) -> np.ndarray:
     return low - step * span / 2 + width * np.arange(np.floor((span + step * span / 2) / width) + 2)
 
 
-def _numbers(cells: Sequence[Interval]) -> np.ndarray:
+def _numbers(cells: Sequence[Estimate]) -> np.ndarray:
     return np.array([[float(x.estimate), float(x.low), float(x.high)] for x in cells]).T
 
 
@@ -77,18 +78,27 @@ def draw_report(report: Report, ax: Axes | None, metric: MetricLike | Iterable[M
     return _forest(ax, cells, subgroups, "Model", report.confidence_level if report.n_resamples else None)
 
 
-def draw_differences(differences: Differences, ax: Axes | None, metric: str | Iterable[str] | None) -> Axes:
+def draw_intervals(intervals: Intervals, ax: Axes | None) -> Axes:
+    cells = {intervals.name: {label: [x] for label, x in zip(intervals.labels, intervals, strict=True)}}
+    return _forest(ax, cells, [""], "Label", intervals.confidence_level)
+
+
+def draw_comparisons(comparisons: Comparisons[Any], ax: Axes | None, metric: str | Iterable[str] | None) -> Axes:
+    """Differences are pairs of models in each subgroup, and gaps are models in each pair of subgroups."""
+    are_gaps, minus = isinstance(comparisons[0], Gap), "{} \N{MINUS SIGN} {}".format
     cells: dict[str, dict[Any, list[Any]]] = {}
-    for x in differences:
-        cells.setdefault(x.metric, {}).setdefault((x.model_a, x.model_b), []).append(x)
+    rows: dict[Any, str] = {}
+    for x in comparisons:
+        if are_gaps:
+            series, rows[x.subgroup_a, x.subgroup_b] = x.model, minus(x.subgroup_a, x.subgroup_b)
+        else:
+            series, rows[x.subgroup] = minus(x.model_a, x.model_b), _subgroup(x.subgroup)
+        cells.setdefault(x.metric, {}).setdefault(series, []).append(x)
     chosen = list(cells) if metric is None else [one_of("metric", x, list(cells)) for x in _listed(metric)]
-    named = {
-        f"Difference in {name}": {f"{a} \N{MINUS SIGN} {b}": own for (a, b), own in cells[name].items()}
-        for name in chosen
-    }
-    subgroups = [_subgroup(name) for name in dict.fromkeys(x.subgroup for x in differences)]
-    level = None if differences[0].method == "none" else differences[0].confidence_level
-    return _forest(ax, named, subgroups, "Models", level, "adjusted p" if differences.adjust else "p")
+    named = {f"{'Gap' if are_gaps else 'Difference'} in {name}": cells[name] for name in chosen}
+    level = comparisons[0].confidence_level if any(x.low == x.low for x in comparisons) else None
+    pvalue = "adjusted p" if comparisons.adjust else "p"
+    return _forest(ax, named, list(rows.values()), "Subgroups" if are_gaps else "Models", level, pvalue, are_gaps)
 
 
 def _forest(
@@ -98,10 +108,11 @@ def _forest(
     heading: str,
     level: float | None,
     pvalue: str | None = None,
+    names_subgroups: bool = False,
 ) -> Axes:
     """`cells[metric][series][subgroup]`. Metrics have scales of their own, and so each has a panel."""
     check_panels(len(cells), "Pass metric= to draw some of them.")
-    names, by_subgroup = list(next(iter(cells.values()))), len(subgroups) > 1
+    names, by_subgroup = list(next(iter(cells.values()))), names_subgroups or len(subgroups) > 1
     n_rows = len(subgroups) * max(1, 0.45 * len(names) + 0.4) if by_subgroup else len(names)
     has_key = by_subgroup and len(names) > 1
     title = names[0] if by_subgroup and not has_key and names[0] != ONLY_MODEL else ""
@@ -115,14 +126,20 @@ def _forest(
                 intervals(panel, np.arange(len(own)), *_numbers(own))
                 texts = interval_texts(own, None)
                 if pvalue and level:
-                    texts = [f"{t}, {pvalue} {float(x.pvalue_adjusted):.2g}" for t, x in zip(texts, own, strict=True)]
+                    texts = [f"{t}, {p_clause(x.pvalue_adjusted, pvalue)}" for t, x in zip(texts, own, strict=True)]
                 figures(panel, texts)
             if pvalue:
                 panel.axvline(0, **GUIDE)
             first = starts_row(panel, axes)
             name_rows(panel, subgroups if by_subgroup else names, first)
             across = metric + (f" ({percent(level)} interval)" if level else "")
-            label(panel, across, ("Subgroup" if by_subgroup else heading) if first else "", title, width=36)
+            label(
+                panel,
+                across,
+                ("Subgroup" if by_subgroup and not names_subgroups else heading) if first else "",
+                title,
+                width=36,
+            )
         legend(axes[-1], beside=True)
     return ax
 

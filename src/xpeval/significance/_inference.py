@@ -26,11 +26,15 @@ class Question(NamedTuple):
         """The probability beyond each end that the interval has."""
         return (1 - self.confidence_level) / (2 if self.alternative == "two-sided" else 1)
 
-    def ends(self, estimate: float, standard_error: float, df: float = inf, limit: float = inf) -> tuple[float, float]:
-        """By Student's t, which is the normal at infinite `df`. The ends stay within `limit` of 0."""
+    def quantile(self, df: float = inf) -> float:
+        """Student's, which is the normal at infinite `df`."""
         from scipy.special import ndtri, stdtrit
 
-        reach = -float(ndtri(self.tail) if df == inf else stdtrit(df, self.tail)) * standard_error
+        return -float(ndtri(self.tail) if df == inf else stdtrit(df, self.tail))
+
+    def ends(self, estimate: float, standard_error: float, df: float = inf, limit: float = inf) -> tuple[float, float]:
+        """They stay within `limit` of 0."""
+        reach = self.quantile(df) * standard_error
         low = -limit if self.alternative == "less" else max(estimate - reach, -limit)
         return low, limit if self.alternative == "greater" else min(estimate + reach, limit)
 

@@ -11,10 +11,13 @@ import numpy as np
 
 from .._array import spans
 from .._progress import progress_bar
+from .errors import sign_test
 
 MAX_EXACT_LEARNERS = 9
 MAX_EXACT_WORK = 20_000_000
 """The rank-sum vectors that the exact test may form."""
+MAX_SHUFFLED = 10**11
+"""Ranks, in all permutations together: about half an hour."""
 _ROW_WORK = 500  # what a row costs however few vectors it forms
 _BLOCK = 2**20
 
@@ -27,6 +30,8 @@ def _spread(sums: np.ndarray) -> np.ndarray:
 def exact_pvalue(doubled: np.ndarray) -> float:
     """Add a row at a time to the distribution of the rank sums. Learners are exchangeable, so sums are kept sorted."""
     n, k = doubled.shape
+    if k == 2:
+        return sign_test(*(int(np.count_nonzero(doubled[:, 0] == rank)) for rank in (2, 4)))
     base = 2 * k * n + 1
     if k > MAX_EXACT_LEARNERS or base ** (k - 1) >= 2**63 or n * _ROW_WORK > MAX_EXACT_WORK:
         raise _too_large(n, k)
@@ -60,6 +65,11 @@ def _too_large(n: int, k: int) -> ValueError:
 
 
 def permutation_pvalue(doubled: np.ndarray, n_resamples: int, rng: np.random.Generator, progress: bool | None) -> float:
+    if n_resamples * doubled.size > MAX_SHUFFLED:
+        raise ValueError(
+            f"n_resamples={n_resamples:,} of {doubled.size:,} scores is over the limit of {MAX_SHUFFLED:,} in all. "
+            f"Pass n_resamples={MAX_SHUFFLED // doubled.size} or fewer, or method='chi2'."
+        )
     seen, as_far = _spread(doubled.sum(axis=0).astype(np.float64)), 0
     with progress_bar(n_resamples, "friedman_test", progress) as bar:
         for part in spans(n_resamples, _BLOCK // doubled.size):

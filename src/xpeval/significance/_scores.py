@@ -22,6 +22,14 @@ from .._intake import as_numbers
 
 _MANY_LEARNERS = 64
 
+RANK_TABLE = """
+scores : array of shape (data sets, learners), data frame or dict
+    A dict goes from each learner to its scores.
+higher_is_better : bool
+    False for losses or ranks.
+"""
+"""Docstring entries for the tests on ranks."""
+
 
 class Scores(NamedTuple):
     values: np.ndarray

@@ -1,7 +1,7 @@
 """DeLong's variance of the area under the ROC curve, and Obuchowski's for clusters."""
 
 from dataclasses import dataclass
-from math import log, sqrt
+from math import inf, log, sqrt
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Unpack
 
 from .._array import (
@@ -19,11 +19,16 @@ from .._array import (
     widen,
 )
 from .._display import Table, Tabular, number
-from .._intake import Label, Rows, ScoreOptions, check_choice
-from .._states import CurveState, Records
+from .._docstrings import documented
+from .._intake import Label, ScoreOptions, check_choice
+from .._states import CurveState
 from .._undefined import warn
+from ..uncertainty.dependence import StandardError
+from ..uncertainty.intervals import Rule
+from ..uncertainty.rare import FEW_MISRANKED, FewMisranked
 from ..uncertainty.result import ZERO_WIDTH, ZeroWidthIntervalWarning, one_row
-from ..uncertainty.units import Coding, row_labels
+from ..uncertainty.units import BlockSize
+from ._dependence import DEPENDENCE, dependence_of
 from ._inference import Alternative, Question
 from ._predictions import check_options, read_models
 from .result import SignificanceResult
@@ -32,16 +37,28 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _COLUMNS = ("estimate", "low", "high", "standard_error")
+_FEW_ROWS = 25
+"""With fewer in a class, the normal's 5% test rejects over 6% of true nulls."""
+_FAR_FROM_THE_ENDS = 5
+"""In standard errors. Nearer to 0 or 1, the area's distribution is too skewed for a symmetric interval."""
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class AucInterval(Tabular):
-    """The result of `delong_interval`. The numbers are 0-d, of the scores' kind and on their device.
+    """An area under the ROC curve with its interval: the result of `delong_interval`.
 
-    >>> delong_interval([0, 0, 1, 1], [0.1, 0.3, 0.2, 0.4])
+    Attributes
+    ----------
+    estimate, low, high, standard_error : 0-d array
+        Of the scores' kind, on their device.
+    confidence_level : float
+    method : str
+        Whose variance it is, and any scale or model that gave the ends.
+
+    >>> delong_interval([0, 0, 1, 1] * 50, [0.1, 0.3, 0.2, 0.4] * 50)
     95% interval (DeLong)
-             estimate      low  high  standard error
-    roc_auc      0.75  0.05705     1          0.3536
+             estimate     low    high  standard error
+    roc_auc      0.75  0.6804  0.8196         0.03553
     """
 
     estimate: Array
@@ -68,85 +85,121 @@ class AucInterval(Tabular):
         return Table(title, ["", *_COLUMNS[:-1], "standard error"], [cells], notes)
 
 
+@documented(DEPENDENCE)
 def delong_interval(
     y_true: ArrayLike,
     y_score: ArrayLike,
     *,
     groups: ArrayLike | None = None,
+    block_size: BlockSize = None,
     confidence_level: float = 0.95,
-    method: Literal["wald", "logit"] = "wald",
+    method: Literal["auto", "wald", "logit"] = "auto",
     pos_label: Label = None,
     **options: Unpack[ScoreOptions],
 ) -> AucInterval:
     """The area under the ROC curve with DeLong's interval, in O(n log n). Shapes are as in `roc_curve`.
 
-    `groups`, a label for each row, marks clusters of correlated rows. `method="logit"` builds the interval on the
-    log-odds scale, which covers better near 0 and 1; the usual `"wald"` is symmetric, and cut off at those.
+    Parameters
+    ----------
+    method : {"auto", "wald", "logit"}
+        "wald" is symmetric, and cut off at 0 and 1. "logit" is built on the log-odds scale. "auto" is Wald's unless
+        the area lies within five standard errors of 0 or 1, and keeps its width where hardly any row is misranked.
 
-    >>> interval = delong_interval([0, 0, 1, 1], [0.1, 0.3, 0.2, 0.4])
+    Returns
+    -------
+    AucInterval
+
+    >>> interval = delong_interval([0, 0, 1, 1], [0.1, 0.3, 0.2, 0.4], method="wald")
     >>> interval.estimate, interval.high
     (np.float64(0.75), np.float64(1.0))
     """
     from scipy.special import expit
 
-    check_choice("method", method, ("wald", "logit"))
+    check_choice("method", method, ("auto", "wald", "logit"))
     question = Question.of(confidence_level, "two-sided")
-    area, error, name, device = _area("delong_interval", y_true, groups, pos_label, options, y_score=y_score)
-    if error == 0:
-        low = high = area
+    found = _area("delong_interval", y_true, groups, block_size, pos_label, options, y_score=y_score)
+    area, (error, degrees), name = found.estimate, found.error, found.method
+    nearness = min(area, 1 - area)
+    if error and (method == "logit" or (method == "auto" and nearness < _FAR_FROM_THE_ENDS * error)):
+        low, high = expit(question.ends(log(area / (1 - area)), error / (area * (1 - area)), degrees))
+        name += ", logit"
+    else:
+        low, high = question.ends(area, error, degrees, limit=1.0)
+    if method == "auto" and min(found.sizes) * nearness < FEW_MISRANKED and (error or not nearness):
+        model = Rule("", FewMisranked("binormal", area, found.sizes).ends).at(1 - question.confidence_level)
+        name += " + binormal" * bool(model[0] < low or model[1] > high)
+        low, high = min(low, model[0]), max(high, model[1])
+    if low == high:
         warn(
             "The interval for roc_auc has zero width, because the classes are separated perfectly or all scores tie. "
             "It understates the uncertainty.",
             ZeroWidthIntervalWarning,
         )
-    elif method == "logit":
-        low, high = expit(question.ends(log(area / (1 - area)), error / (area * (1 - area))))
-    else:
-        low, high = question.ends(area, error, limit=1.0)
-    area, low, high, error = map(device.export, (area, max(low, 0.0), high, error))
-    return AucInterval(area, low, high, error, question.confidence_level, name + ", logit" * (method == "logit"))
+    area, low, high, error = map(found.device.export, (area, max(low, 0.0), high, error))
+    return AucInterval(area, low, high, error, question.confidence_level, name)
 
 
+@documented(DEPENDENCE)
 def delong_test(
     y_true: ArrayLike,
     score_a: ArrayLike,
     score_b: ArrayLike,
     *,
     groups: ArrayLike | None = None,
+    block_size: BlockSize = None,
     alternative: Alternative = "two-sided",
     confidence_level: float = 0.95,
     pos_label: Label = None,
     **options: Unpack[ScoreOptions],
 ) -> SignificanceResult:
-    """Do two fitted models differ in ROC AUC on the same rows? The statistic is z, for A's area minus B's.
+    """Do two fitted models differ in ROC AUC on the same rows?
 
-    Shapes and `groups` are as in `delong_interval`.
+    The statistic is A's area minus B's, in standard errors. It is read against Student's t with effective degrees of
+    freedom if the rows depend on each other or a class has under 25, and otherwise against the normal.
 
-    >>> y = [0, 0, 0, 0, 1, 1, 1, 1]
-    >>> result = delong_test(y, [1, 2, 3, 5, 4, 6, 7, 8], [1, 6, 3, 7, 4, 2, 5, 8])
-    >>> result.estimate, result.pvalue.round(3)
-    (np.float64(0.375), np.float64(0.1))
+    Parameters
+    ----------
+    score_a : array
+        One model's scores, as in `roc_curve`.
+    score_b : array
+        The other's.
+
+    Returns
+    -------
+    SignificanceResult
+
+    >>> y = [0, 0, 0, 0, 1, 1, 1, 1] * 10
+    >>> result = delong_test(y, [1, 2, 3, 5, 4, 6, 7, 8] * 10, [1, 6, 3, 7, 4, 2, 5, 8] * 10)
+    >>> result.estimate, result.statistic.round(2)
+    (np.float64(0.375), np.float64(5.92))
     """
     question = Question.of(confidence_level, alternative)
-    gap, error, name, device = _area(
-        "delong_test", y_true, groups, pos_label, options, score_a=score_a, score_b=score_b
+    gap, (error, degrees), _, name, device = _area(
+        "delong_test", y_true, groups, block_size, pos_label, options, score_a=score_a, score_b=score_b
     )
-    test = f"{name}'s test"
-    gap, low, high, statistic, pvalue, error = map(
-        device.export, (gap, *question.ends(gap, error, limit=1.0), *question.verdict(test, gap, error), error)
-    )
-    return SignificanceResult(test, "roc_auc A - B", gap, low, high, statistic, pvalue, error, *question)
+    test = "{}'s test{}{}".format(*name.partition(", "))
+    ends, verdict = question.ends(gap, error, degrees, limit=1.0), question.verdict(test, gap, error, degrees)
+    numbers = map(device.export, (gap, *ends, *verdict, error))
+    return SignificanceResult(test, "roc_auc A - B", *numbers, *question, degrees_of_freedom=degrees)  # type: ignore[call-arg, arg-type]
 
 
 class _Area(NamedTuple):
     estimate: float
-    standard_error: float
+    error: StandardError
+    sizes: tuple[float, ...]
+    """The independent negatives and positives."""
     method: str
     device: Device
 
 
 def _area(
-    test: str, y_true: ArrayLike, groups: ArrayLike | None, pos_label: Label, options: Any, **scores: ArrayLike
+    test: str,
+    y_true: ArrayLike,
+    groups: ArrayLike | None,
+    block_size: BlockSize,
+    pos_label: Label,
+    options: Any,
+    **scores: ArrayLike,
 ) -> _Area:
     """One model's area, or the difference of two."""
     check_options(test, options, ScoreOptions)
@@ -155,7 +208,11 @@ def _area(
     xp = namespace(positive)
     with rows.device.scope():
         n_negative, n_positive = to_host(tally((positive,), (2,))).tolist()
-        _need_two(test, "rows", n_negative, n_positive)
+        if min(sizes := (n_negative, n_positive)) < 2:
+            raise ValueError(
+                f"y_true has positives in {n_positive} rows and negatives in {n_negative}, but {test} needs at least "
+                "2 of each to estimate a variance. Pass more rows."
+            )
         placed = parallel_map(lambda x: placements(x, positive), arrays, threads_for(positive))
         # Whole numbers, so that equal rankings cancel exactly.
         change = widen(placed[0] if len(placed) == 1 else placed[0] - placed[1])
@@ -163,49 +220,19 @@ def _area(
         means = place([negative_sum / n_negative, positive_sum / n_positive], change)
         change -= xp.where(positive, means[1], means[0])
 
-        if (cluster := _clusters(groups, rows, records)) is None:
+        pairs, name = 2 * n_negative * n_positive, "DeLong"
+        if (dependence := dependence_of(rows, records, y_true, groups, block_size)) is None:
             change *= change
             squares = to_host(tally((positive,), (2,), change)).tolist()
-            spread = sum(s * n / (n - 1) for s, n in zip(squares, (n_negative, n_positive), strict=True))
+            error = sqrt(sum(s * n / (n - 1) for s, n in zip(squares, sizes, strict=True)))
+            # Bell and McCaffrey's, which rest on the sizes: a few rows that agree by chance must not earn more.
+            degrees = sum(1 / n for n in sizes) ** 2 / sum(1 / (n * n * (n - 1)) for n in sizes)
+            degrees = degrees if min(sizes) < _FEW_ROWS else inf
         else:
-            spread = _clustered_spread(test, change, positive, cluster)
-    pairs = 2 * n_negative * n_positive
-    error = sqrt(spread) / pairs
-    name = "DeLong" if cluster is None else "Obuchowski"
-    return _Area(positive_sum / pairs, error if error > ROUNDING / pairs else 0.0, name, rows.device)
-
-
-def _clusters(groups: ArrayLike | None, rows: Rows, records: Records) -> Coding | None:
-    """Each record's cluster. The tokens or pixels of one row are a cluster even without `groups`."""
-    row = records.origin.rows(records.arrays[0])
-    if groups is not None:
-        codes, bound = row_labels(groups, "groups", rows)
-        return Coding(codes if row is None else codes[row], bound)
-    return Coding(row, rows.truth.shape[0]) if records.origin.per_row > 1 else None
-
-
-def _clustered_spread(test: str, centred: Array, positive: Array, cluster: Coding) -> float:
-    """Obuchowski's (1997) two sums of squares and their cross product, over the clusters' summed placements."""
-    xp = namespace(centred)
-    codes, shape = (cluster.codes, positive), (cluster.bound, 2)
-    sums, present = tally(codes, shape, centred), tally(codes, shape) > 0
-    negatives, positives = (int(xp.count_nonzero(present[:, side])) for side in (0, 1))
-    _need_two(test, "groups", negatives, positives)
-    n = int(xp.count_nonzero(present[:, 0] | present[:, 1]))
-    # A negative that outranks more positives lowers the area, hence the difference.
-    joint, of_negatives, of_positives = (
-        float(xp.sum(x * x)) for x in (sums[:, 1] - sums[:, 0], sums[:, 0], sums[:, 1])
-    )
-    return (
-        joint * n / (n - 1)
-        + of_negatives * (1 / (negatives - 1) - 1 / (n - 1))
-        + of_positives * (1 / (positives - 1) - 1 / (n - 1))
-    )
-
-
-def _need_two(test: str, units: str, negatives: int, positives: int) -> None:
-    if min(negatives, positives) < 2:
-        raise ValueError(
-            f"y_true has positives in {positives} {units} and negatives in {negatives}, but {test} needs at least 2 of "
-            f"each to estimate a variance. Pass more {units}."
-        )
+            # A negative that outranks more positives lowers the area.
+            error, degrees = dependence.standard_error(test, xp.where(positive, change, -change), positive)
+            name = "Obuchowski" if dependence.block_size is None else f"DeLong, {dependence.name}"
+            if positive_sum in (0, pairs):
+                sizes = tuple(min(n, dependence.n_independent()) for n in sizes)
+    error = StandardError(error / pairs if error > ROUNDING else 0.0, degrees)
+    return _Area(positive_sum / pairs, error, sizes, name, rows.device)

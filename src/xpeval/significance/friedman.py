@@ -1,24 +1,41 @@
 """Do several learners rank alike over several data sets?"""
 
 from dataclasses import dataclass
-from math import inf
+from math import exp, inf, lgamma
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from .._array import Array, ArrayLike, to_host
-from .._display import Table, Tabular, number
+from .._display import Table, Tabular, number, p_clause
+from .._docstrings import documented
 from .._intake import as_count, as_generator, check_choice
 from ._rank_sums import exact_pvalue, permutation_pvalue
-from ._scores import rank_table
+from ._scores import RANK_TABLE, rank_table
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+_FEW_SCORES = 16
+"""In tables up to this size, the approximations reject 7% to 19% of true nulls."""
+
 
 @dataclass(frozen=True, repr=False, eq=False)
 class FriedmanResult(Tabular):
-    """The result of `friedman_test`. The arrays are of the scores' kind, on their device.
+    """The result of `friedman_test`.
+
+    Attributes
+    ----------
+    statistic, pvalue : 0-d array
+        Friedman's chi-square. The arrays are of the scores' kind, on their device.
+    f_statistic, f_pvalue : 0-d array
+        Iman and Davenport's F, which is infinite if every data set ranks the learners in the same way.
+    mean_ranks : array of shape (learners,)
+        Rank 1 is the best.
+    names : list
+    n_datasets : int
+    method : str
+        What gave `pvalue`.
 
     >>> friedman_test({"forest": [0.9, 0.8, 0.7], "tree": [0.8, 0.7, 0.6], "stump": [0.6, 0.75, 0.5]}, method="exact")
     Friedman test on 3 data sets (exact)
@@ -26,17 +43,15 @@ class FriedmanResult(Tabular):
     forest          1
     tree        2.333
     stump       2.667
-    Chi-square = 4.667, p = 0.1944
-    Iman and Davenport's F = 7, p = 0.04938
+    Chi-square = 4.667, p = 0.194
+    Iman and Davenport's F = 7, p = 0.194
     """
 
     statistic: Array
     pvalue: Array
     f_statistic: Array
-    """Infinite if every data set ranks the learners in the same way."""
     f_pvalue: Array
     mean_ranks: Array
-    """`(learners,)`. Rank 1 is the best."""
     names: list[Any]
     n_datasets: int
     method: str
@@ -56,28 +71,38 @@ class FriedmanResult(Tabular):
     def _table(self) -> Table:
         rows = [[str(name), number(rank)] for name, rank in zip(self.names, to_host(self.mean_ranks), strict=True)]
         notes = [
-            f"Chi-square = {number(self.statistic)}, p = {number(self.pvalue)}",
-            f"Iman and Davenport's F = {number(self.f_statistic)}, p = {number(self.f_pvalue)}",
+            f"Chi-square = {number(self.statistic)}, {p_clause(self.pvalue)}",
+            f"Iman and Davenport's F = {number(self.f_statistic)}, {p_clause(self.f_pvalue)}",
         ]
-        if float(self.f_statistic) == inf:
-            notes.append("All data sets agree, where the F approximation fails. Use method='exact'.")
         return Table(f"Friedman test on {self.n_datasets} data sets ({self.method})", ["", "mean rank"], rows, notes)
 
 
+@documented(RANK_TABLE)
 def friedman_test(
     scores: ArrayLike,
     *,
     higher_is_better: bool = True,
     tie_correction: bool = True,
-    method: Literal["chi2", "exact", "permutation"] = "chi2",
+    method: Literal["auto", "chi2", "exact", "permutation"] = "auto",
     n_resamples: int = 9999,
     random_state: int | np.random.Generator | None = None,
     progress: bool | None = None,
 ) -> FriedmanResult:
-    """Friedman's test on `scores`: `(data sets, learners)`, a data frame, or a dict from learner to its scores.
+    """Friedman's test of whether several learners rank alike over several data sets.
 
-    The chi-square approximation is poor for small tables. `method="exact"` counts every order of each row, and
-    `"permutation"` draws `n_resamples` of them. `tie_correction=False` gives the statistic that textbooks print.
+    Parameters
+    ----------
+    tie_correction : bool
+        False gives the statistics and the approximate p-values that textbooks print.
+    method : {"auto", "chi2", "exact", "permutation"}
+        "exact" counts every order of each row, and "permutation" draws some. "auto" is the chi-square approximation,
+        but exact where that is poor: for two learners, and for up to five in a table of up to 16 scores.
+    n_resamples : int
+        How many orders "permutation" draws. Times the number of scores, it may be at most 10^11.
+
+    Returns
+    -------
+    FriedmanResult
 
     >>> result = friedman_test([[3, 2, 1], [3, 1.5, 1.5], [3, 2, 1], [3, 2, 1]], tie_correction=False)
     >>> result.mean_ranks, result.f_statistic.round(3)
@@ -85,7 +110,7 @@ def friedman_test(
     """
     from scipy.special import chdtrc, fdtrc
 
-    check_choice("method", method, ("chi2", "exact", "permutation"))
+    check_choice("method", method, ("auto", "chi2", "exact", "permutation"))
     table = rank_table(scores, higher_is_better)
     n, k = table.doubled.shape
     # Whole numbers, so that complete agreement leaves a residual of exactly 0.
@@ -96,14 +121,20 @@ def friedman_test(
     residual = n * within - between
     f_statistic = (n - 1) * between / residual if residual else inf if between else 0.0
 
-    if method == "exact":
-        pvalue = exact_pvalue(table.doubled) if between else 1.0
-    elif method == "permutation":
+    # Both statistics rise with the spread of the rank sums, so they have the same exact p-value.
+    is_small = tie_correction and (k == 2 or (k <= 5 and n * k <= _FEW_SCORES))
+    method = ("exact" if is_small else "chi2") if method == "auto" else method
+    f_pvalue = pvalue = exact_pvalue(table.doubled) if between and (is_small or method == "exact") else 1.0
+    if method == "permutation":
         n_resamples, rng = as_count("n_resamples", n_resamples), as_generator(random_state)
         pvalue = permutation_pvalue(table.doubled, n_resamples, rng, progress)
-    else:
+    elif method == "chi2":
         pvalue = float(chdtrc(k - 1, statistic))
-    f_pvalue = float(fdtrc(k - 1, (k - 1) * (n - 1), f_statistic))
+    if not is_small:
+        # F is infinite when all data sets agree, which is still as likely as this.
+        f_pvalue = max(
+            float(fdtrc(k - 1, (k - 1) * (n - 1), f_statistic)), exp(-(n - 1) * lgamma(k + 1)) * (not residual)
+        )
     statistic, pvalue, f_statistic, f_pvalue, ranks = map(
         table.device.export, (statistic, pvalue, f_statistic, f_pvalue, table.mean_ranks)
     )

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .._array import Array, ArrayLike, to_host
-from .._display import Table, Tabular, number
+from .._display import Table, Tabular, number, p_text
+from .._docstrings import documented
 from ..uncertainty.engine import as_level
 from ._normal_range import critical_range, range_tail
-from ._scores import rank_table
+from ._scores import RANK_TABLE, rank_table
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -20,26 +21,38 @@ MAX_LEARNERS = 16_384
 
 @dataclass(frozen=True, repr=False, eq=False)
 class NemenyiResult(Tabular):
-    """The result of `nemenyi_test`. The arrays are of the scores' kind, on their device.
+    """The result of `nemenyi_test`.
+
+    Attributes
+    ----------
+    critical_difference : 0-d array
+        The arrays are of the scores' kind, on their device.
+    mean_ranks : array of shape (learners,)
+        Rank 1 is the best.
+    pvalues : array of shape (learners, learners)
+        They allow for all the comparisons.
+    statistic : 0-d array
+        The widest gap between mean ranks, in standard errors.
+    pvalue : 0-d array
+        The smallest of `pvalues`.
+    names : list
+    n_datasets : int
+    alpha : float
 
     >>> nemenyi_test({"A": [3, 3, 3, 3], "B": [2, 1.5, 2, 2], "C": [1, 1.5, 1, 1]})
     Nemenyi test on 4 data sets: mean ranks and pairwise p-values
-       mean rank        A       B        C
-    A          1        1  0.2495  0.02184
-    B      2.125   0.2495       1   0.5386
-    C      2.875  0.02184  0.5386        1
+       mean rank      A      B      C
+    A          1  1.000  0.249  0.022
+    B      2.125  0.249  1.000  0.539
+    C      2.875  0.022  0.539  1.000
     Mean ranks more than 1.657 apart differ at alpha = 0.05.
     """
 
     critical_difference: Array
     mean_ranks: Array
-    """`(learners,)`. Rank 1 is the best."""
     pvalues: Array
-    """`(learners, learners)`, which allow for all the comparisons."""
     statistic: Array
-    """The widest gap between mean ranks, in standard errors."""
     pvalue: Array
-    """The smallest of `pvalues`."""
     names: list[Any]
     n_datasets: int
     alpha: float
@@ -62,15 +75,23 @@ class NemenyiResult(Tabular):
         return Table(
             f"Nemenyi test on {self.n_datasets} data sets: mean ranks and pairwise p-values",
             ["", "mean rank", *names],
-            [[name, *map(number, row)] for name, row in zip(names, cells, strict=True)],
+            [[name, number(row[0]), *map(p_text, row[1:])] for name, row in zip(names, cells, strict=True)],
             [f"Mean ranks more than {number(self.critical_difference)} apart differ at alpha = {self.alpha:g}."],
         )
 
 
+@documented(RANK_TABLE)
 def nemenyi_test(scores: ArrayLike, *, alpha: float = 0.05, higher_is_better: bool = True) -> NemenyiResult:
-    """Nemenyi's comparison of all pairs of learners. `scores` is `(data sets, learners)`, as in `friedman_test`.
+    """Nemenyi's comparison of all pairs of up to 16,384 learners, by their mean ranks over several data sets.
 
-    More than 16,384 learners are refused.
+    Parameters
+    ----------
+    alpha : float
+        The level of the critical difference.
+
+    Returns
+    -------
+    NemenyiResult
 
     >>> nemenyi_test([[3, 2, 1], [3, 1.5, 1.5], [3, 2, 1], [3, 2, 1]]).critical_difference.round(3)
     np.float64(1.657)

@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 
 from .._array import Array, ArrayLike, Device, Request, Term, reduce_terms
-from .._display import number
+from .._display import number, p_clause
+from .._docstrings import documented
 from .._intake import as_number
 from .._states import difference, first_argument
+from ._dependence import DEPENDENCE
 from ._inference import Alternative, Question
 from ._scores import finite_scores
 from .result import SignificanceResult
@@ -17,10 +19,23 @@ from .result import SignificanceResult
 # Scores such as 0.3 - 0.2 and 0.2 - 0.1 differ by rounding alone, which must not pass for an effect or a spread.
 _ROUNDING = 8 * float(np.finfo(np.float64).eps)
 
+_PAIRED = """
+scores_a : array
+    One learner's score on each split.
+scores_b : array
+    The other's, on the same splits.
+"""
+
 
 @dataclass(frozen=True, repr=False, eq=False)
 class FiveByTwoResult(SignificanceResult):
     """The result of `t_test_5x2cv`, which adds Alpaydin's combined F test, two-sided by nature.
+
+    Attributes
+    ----------
+    f_statistic, f_pvalue : 0-d array
+
+    The other attributes are those of `SignificanceResult`.
 
     >>> a = [[0.90, 0.88], [0.91, 0.87], [0.89, 0.90], [0.92, 0.88], [0.90, 0.89]]
     >>> t_test_5x2cv(a, [[0.85, 0.85]] * 5).f_statistic.round(2)
@@ -35,13 +50,25 @@ class FiveByTwoResult(SignificanceResult):
         return super().to_pandas().assign(f_statistic=float(self.f_statistic), f_pvalue=float(self.f_pvalue))
 
     def _notes(self) -> list[str]:
-        return [f"Combined F test: F = {number(self.f_statistic)}, p = {number(self.f_pvalue)}", *super()._notes()]
+        return [f"Combined F test: F = {number(self.f_statistic)}, {p_clause(self.f_pvalue)}", *super()._notes()]
 
 
+@documented(DEPENDENCE, _PAIRED)
 def t_test(
     scores: ArrayLike, *, expected: float, alternative: Alternative = "two-sided", confidence_level: float = 0.95
 ) -> SignificanceResult:
-    """Is the mean of independent runs' `scores`, `(runs,)`, the `expected` value? The estimate is that mean.
+    """Is the mean of independent runs' scores the `expected` value? The estimate is that mean.
+
+    Parameters
+    ----------
+    scores : array of shape (runs,)
+        One for each run.
+    expected : float
+        The mean under the null hypothesis.
+
+    Returns
+    -------
+    SignificanceResult
 
     >>> t_test([0.81, 0.84, 0.83, 0.86], expected=0.8).pvalue.round(3)
     np.float64(0.044)
@@ -65,6 +92,7 @@ def t_test(
     )
 
 
+@documented(DEPENDENCE, _PAIRED)
 def paired_t_test(
     scores_a: ArrayLike,
     scores_b: ArrayLike,
@@ -75,8 +103,15 @@ def paired_t_test(
 ) -> SignificanceResult:
     """Do two learners differ, given their scores on the same splits, `(splits,)` or `(repeats, folds)`?
 
-    `test_fraction` is the share of the rows in each test set: 1/k for k folds. Training sets overlap, so Nadeau and
-    Bengio's correction widens the variance by that much. 0 gives the plain test, which is for independent data sets.
+    Parameters
+    ----------
+    test_fraction : float
+        The share of the rows in each test set: 1/k for k folds. Training sets overlap, so Nadeau and Bengio's
+        correction widens the variance by that much. 0 gives the plain test, which is for independent data sets.
+
+    Returns
+    -------
+    SignificanceResult
 
     >>> a, b = [0.90, 0.88, 0.93, 0.91, 0.89], [0.88, 0.87, 0.89, 0.90, 0.86]
     >>> [paired_t_test(a, b, test_fraction=share).pvalue.round(3).item() for share in (0, 1 / 5)]
@@ -90,6 +125,7 @@ def paired_t_test(
     return _student(test, "mean A - B", _moments(a, b, difference), 0.0, noise, share / (1 - share), question, device)
 
 
+@documented(DEPENDENCE, _PAIRED)
 def t_test_5x2cv(
     scores_a: ArrayLike,
     scores_b: ArrayLike,
@@ -101,6 +137,10 @@ def t_test_5x2cv(
 
     The t statistic's numerator is the first fold's difference alone. The estimate is the mean of all ten, and its
     interval takes the standard error of a single one, which is conservative.
+
+    Returns
+    -------
+    FiveByTwoResult
 
     >>> a = [[0.90, 0.88], [0.91, 0.87], [0.89, 0.90], [0.92, 0.88], [0.90, 0.89]]
     >>> t_test_5x2cv(a, [[0.85, 0.85]] * 5).pvalue.round(3)
@@ -129,7 +169,18 @@ def t_test_5x2cv(
         device.export, (mean, *question.ends(mean, error, 5), statistic, pvalue, error, f_statistic, f_pvalue)
     )
     return FiveByTwoResult(
-        test, "mean A - B", mean, low, high, statistic, pvalue, error, *question, f_statistic, f_pvalue
+        test,
+        "mean A - B",
+        mean,
+        low,
+        high,
+        statistic,
+        pvalue,
+        error,
+        *question,
+        f_statistic,
+        f_pvalue,
+        degrees_of_freedom=5,
     )
 
 
@@ -177,4 +228,16 @@ def _student(
     mean, low, high, statistic, pvalue, error = map(
         device.export, (mean, *question.ends(mean, error, n - 1), statistic, pvalue, error)
     )
-    return SignificanceResult(test, effect, mean, low, high, statistic, pvalue, error, *question, null_value=expected)
+    return SignificanceResult(
+        test,
+        effect,
+        mean,
+        low,
+        high,
+        statistic,
+        pvalue,
+        error,
+        *question,
+        null_value=expected,
+        degrees_of_freedom=n - 1,
+    )

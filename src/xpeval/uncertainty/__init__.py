@@ -4,14 +4,18 @@ from .bands import Band, curve_band
 from .bootstrap import bootstrap
 from .differences import Difference, Differences
 from .evaluate import evaluate
+from .gaps import Gap, Gaps
 from .report import Report
-from .result import Interval, ZeroWidthIntervalWarning
+from .result import Interval, Intervals, ZeroWidthIntervalWarning
 
 __all__ = [
     "Band",
     "Difference",
     "Differences",
+    "Gap",
+    "Gaps",
     "Interval",
+    "Intervals",
     "Report",
     "ZeroWidthIntervalWarning",
     "bootstrap",

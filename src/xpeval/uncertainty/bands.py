@@ -8,19 +8,21 @@ import numpy as np
 
 from .._array import ROUNDING, Array, ArrayLike, to_host
 from .._display import Table, Tabular, number
-from .._intake import as_count, as_numbers, check_choice, listing
+from .._docstrings import documented
+from .._intake import as_count, as_numbers, check_choice, listing, refuse_misaligned
 from .._progress import progress_bar
 from .._states import Records
 from .._undefined import warn
 from ..metrics._declare import DECLARED
-from ..metrics.calibration import calibration_curve
+from ..metrics.calibration import N_BINS, calibration_curve
 from ..metrics.curves import precision_recall_curve, roc_curve
 from .binomial import binomial_ends, discounted, effective_trials
+from .blocks import in_blocks
 from .curves import GridRecords, Points, bin_points, grid_points, observed_share
 from .design import design, simplified
-from .engine import RandomState, as_settings
+from .engine import RESAMPLING, RandomState, as_settings
 from .statistics import BuiltIn, Cell
-from .units import layout_of
+from .units import BlockSize, checked_block_size, layout_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -36,7 +38,20 @@ _CURVES: dict[str, tuple[Any, str, str]] = {
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Band(Tabular):
-    """The result of `curve_band`. The arrays are `(points,)`, of the predictions' kind and on their device.
+    """A curve with its confidence band: the result of `curve_band`.
+
+    Attributes
+    ----------
+    curve : str
+    x : array of shape (points,)
+        The false positive rate, the recall, or a bin's mean probability. The arrays are of the predictions' kind.
+    estimate : array of shape (points,)
+        The true positive rate, the precision, or a bin's share of positives.
+    low, high, standard_error : array of shape (points,)
+    simultaneous : bool
+    n_undefined : int
+        Resamples without a curve, which are left out.
+    confidence_level : float
 
     >>> band = curve_band("calibration", [0, 0, 0, 1] * 50, [0.25] * 200, random_state=0)
     >>> band.x, band.estimate
@@ -45,15 +60,12 @@ class Band(Tabular):
 
     curve: str
     x: Array
-    """The false positive rate, the recall, or a bin's mean probability."""
     estimate: Array
-    """The true positive rate, the precision, or a bin's share of positives."""
     low: Array
     high: Array
     standard_error: Array
     simultaneous: bool
     n_undefined: int
-    """Resamples without a curve, which are left out."""
     confidence_level: float
 
     def _columns(self) -> dict[str, np.ndarray]:
@@ -81,6 +93,7 @@ class Band(Tabular):
         return Table(title, header, [list(map(number, point)) for point in shown], notes)
 
 
+@documented(RESAMPLING)
 def curve_band(
     curve: Literal["roc", "pr", "calibration"],
     y_true: ArrayLike,
@@ -89,6 +102,7 @@ def curve_band(
     simultaneous: bool = False,
     x: int | ArrayLike | None = None,
     groups: ArrayLike | None = None,
+    block_size: BlockSize = None,
     stratify: bool | ArrayLike = False,
     sample_weight: ArrayLike | None = None,
     frequency_weights: bool = False,
@@ -101,11 +115,26 @@ def curve_band(
     """A confidence band for a ROC, precision-recall or calibration curve.
 
     A pointwise band holds the true curve at any one point with the stated confidence, and a `simultaneous` band holds
-    it at all of its points at once. `x` is the rising false positive rates or recalls at which to take the curve, or
-    a number of equal steps; the default is 100. A calibration curve has a point for each bin that has weight.
+    it at all of its points at once.
 
-    Shapes and other keywords, such as `pos_label=` and `n_bins=`, are those of `roc_curve`, `precision_recall_curve`
-    and `calibration_curve`. The resampling options are those of `bootstrap`.
+    Parameters
+    ----------
+    curve : {"roc", "pr", "calibration"}
+        Which curve.
+    y_score : array
+        Scores, as in `roc_curve`, or for a calibration curve probabilities.
+    simultaneous : bool
+        Whether the confidence is for the whole curve.
+    x : int or array of shape (points,), optional
+        The rising false positive rates or recalls at which to take the curve, or a number of equal steps: 100 by
+        default. A calibration curve has a point for each bin that has weight.
+    **options
+        Those of `roc_curve`, `precision_recall_curve` or `calibration_curve`, such as `pos_label=`. `n_bins` is 15 by
+        default, as in `expected_calibration_error`.
+
+    Returns
+    -------
+    Band
 
     >>> band = curve_band("roc", [0, 0, 1, 1] * 50, [0.1, 0.4, 0.35, 0.8] * 50, x=[0.25, 0.75], random_state=0)
     >>> band.estimate, band.low.round(1)
@@ -115,7 +144,10 @@ def curve_band(
     check_choice("simultaneous", simultaneous, (True, False))
     settings = as_settings(n_resamples, confidence_level, "percentile", random_state)
     metric = DECLARED[_CURVES[curve][0]]
+    options = {"n_bins": N_BINS, **options} if curve == "calibration" else options
     definition, rows = metric.define(**options), metric.take_in(y_true, y_score, sample_weight)
+    refuse_misaligned({"y_true": y_true, "y_score": y_score, "groups": groups, "stratify": stratify})
+    block_size = checked_block_size(block_size, y_true, groups, rows.truth.shape[0])
     with rows.device.scope(), progress_bar(settings.n_resamples, "curve_band", progress) as bar:
         records: Records = definition.state.read(rows)
         if curve != "calibration":
@@ -124,10 +156,11 @@ def curve_band(
             raise ValueError("x does not apply to a calibration curve, whose points are its bins. Pass n_bins=.")
         formula = observed_share if curve == "calibration" else lambda heights: heights
         statistic = BuiltIn.of([Cell(curve, curve, metric, definition._replace(formula=formula))], records)
-        layout = layout_of(rows, groups, stratify, frequency_weights)
+        layout = layout_of(rows, groups, stratify, frequency_weights, block_size)
 
         height = to_host(formula(records.summary())).astype(np.float64)
-        settings.check_room(4 * height.size)
+        settings.check_room(4 * height.size, statistic.footprint)
+        layout = in_blocks([statistic], layout, {curve: height})[0]
         points = bin_points(statistic, layout) if curve == "calibration" else grid_points(statistic, layout, height)
         drawn = design(*simplified([statistic], layout), settings.n_resamples, settings.rng)
         values = drawn.run(drawn.resamples.resamples(settings.n_resamples), bar)[curve]

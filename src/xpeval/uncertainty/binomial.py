@@ -1,7 +1,6 @@
 """Intervals for a proportion among a number of trials that need not be whole."""
 
 from collections.abc import Callable
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -25,24 +24,31 @@ def effective_trials(proportion: Numbers, variance: Numbers, most: Numbers) -> n
     return np.where((spread > 0) & (variance > 0), np.minimum(spread / variance, most), most)
 
 
-def discounted(n: Numbers, n_groups: Numbers, alpha: float) -> np.ndarray:
+def discounted(n: Numbers, n_groups: Numbers, alpha: Numbers) -> np.ndarray:
     """Fewer effective trials, as their variance comes from only so many groups. Each group is at least one."""
-    from scipy.special import stdtrit
+    from scipy.special import ndtri, stdtrit
 
-    degrees = np.maximum(n_groups - 1, 1)
-    factor = (NormalDist().inv_cdf(alpha / 2) / stdtrit(degrees, alpha / 2)) ** 2 * degrees / (degrees + 1)
+    degrees, tail = np.maximum(n_groups - 1, 1), np.minimum(alpha / 2, 0.49)
+    factor = (ndtri(tail) / stdtrit(degrees, tail)) ** 2 * degrees / (degrees + 1)
     return np.maximum(n * factor, np.minimum(n, n_groups))
 
 
-def jeffreys_ends(proportion: float, n: float, alpha: float) -> tuple[float, float]:
+def jeffreys_ends(proportion: float, n: Numbers, alpha: Numbers) -> tuple[np.ndarray, np.ndarray]:
     """For a proportion strictly between 0 and 1. On a few events it is nearer its level than the mid-p interval."""
     from scipy.special import betaincinv
 
-    low, high = betaincinv(proportion * n + 0.5, (1 - proportion) * n + 0.5, [alpha / 2, 1 - alpha / 2])
-    return min(low, proportion), max(high, proportion)
+    hits, misses = proportion * n + 0.5, (1 - proportion) * n + 0.5
+    low, high = betaincinv(hits, misses, alpha / 2), 1 - betaincinv(misses, hits, alpha / 2)
+    return np.minimum(low, proportion), np.maximum(high, proportion)
 
 
-def binomial_ends(proportion: Numbers, n: Numbers, alpha: float) -> tuple[np.ndarray, np.ndarray]:
+def wilson_ends(proportion: float, n: float, z: Numbers) -> tuple[np.ndarray, np.ndarray]:
+    reach = z * np.sqrt(proportion * (1 - proportion) / n + (z / (2 * n)) ** 2)
+    centre, scale = proportion + z * z / (2 * n), 1 + z * z / n
+    return np.maximum((centre - reach) / scale, 0), np.minimum((centre + reach) / scale, 1)
+
+
+def binomial_ends(proportion: Numbers, n: Numbers, alpha: Numbers) -> tuple[np.ndarray, np.ndarray]:
     """Lancaster's mid-p interval, and Clopper and Pearson's for a proportion of exactly 0 or 1."""
     share = np.stack([proportion, 1 - proportion])  # the upper end is the lower end of the complement
     low = np.where(share < 1, 0.0, (alpha / 2) ** (1 / n))

@@ -4,26 +4,31 @@ from dataclasses import replace
 from typing import Any
 
 from .._array import Array, ArrayLike, Device, widen
+from .._docstrings import documented
+from .._intake import Rows, refuse_misaligned
 from .._progress import progress_bar
 from .._states import Records
 from ..metrics._declare import Definition, Metric
-from ..metrics._naming import MetricLike, resolve, short_name
-from .engine import Method, RandomState, Settings, as_settings, estimate
+from ..metrics._naming import MetricLike, Named, resolve, short_name
+from .choice import read_choices, threshold_rule
+from .engine import RESAMPLING, Method, RandomState, Settings, as_settings, estimate
 from .reading import read, rows_for
-from .result import Interval, warn_of_flaws
+from .result import Interval, Intervals, warn_of_flaws
 from .statistics import BuiltIn, Cell, Statistic
-from .units import Layout, layout_of
+from .units import BlockSize, Layout, checked_block_size, layout_of
 
 
+@documented(RESAMPLING)
 def bootstrap(
     metric: MetricLike,
-    y_true: ArrayLike,
+    y_true: ArrayLike | None,
     y_pred: ArrayLike,
     *,
     n_resamples: int = 2000,
     confidence_level: float = 0.95,
     method: Method = "auto",
     groups: ArrayLike | None = None,
+    block_size: BlockSize = None,
     stratify: bool | ArrayLike = False,
     sample_weight: ArrayLike | None = None,
     frequency_weights: bool = False,
@@ -31,18 +36,26 @@ def bootstrap(
     progress: bool | None = None,
     **options: Any,
 ) -> Interval:
-    """A confidence interval for a scalar metric, by resampling `y_true` and `y_pred`, `(n, ...)`, along axis 0.
+    """A confidence interval for a metric, by resampling the rows along axis 0.
 
-    `metric` is one of xpeval's functions, a `functools.partial` of one, a name such as `"f1_macro"`, or any callable
-    `(y_true, y_pred) -> scalar`. Other keywords, such as `threshold=`, go to the metric.
+    The default is BCa, made wider where few events, few groups, time order, bias or heavy tails leave that too
+    narrow. `.method` says what was used. Resamples on which the metric is undefined are left out and counted.
 
-    `groups`, `(n,)`, resamples whole clusters of rows. `stratify` keeps the size of each class, or of each stratum in
-    an array. Rows keep their `sample_weight`, unless `frequency_weights` says that it counts observations.
+    Parameters
+    ----------
+    metric : str or callable
+        A name such as "f1_macro", one of xpeval's functions, a `functools.partial` of one, or any callable
+        `(y_true, y_pred) -> scalar`.
+    y_true : array of shape (n, ...), or None
+        The true labels or values. None for a metric that takes no truth.
+    **options
+        These go to the metric. `threshold=` may also be a rule, which then chooses one in each resample: "youden", a
+        label metric to make best, or `functools.partial(best_threshold, ...)`.
 
-    `method="auto"` is BCa, made wider where few events, few groups or heavy tails leave that too narrow. `"bca"`,
-    `"percentile"` and `"basic"` are the textbook intervals. Where BCa is undefined the interval is the percentile one,
-    and for a proportion of exactly 0 or 1 it is Clopper and Pearson's; `.method` says which. Resamples on which the
-    metric is undefined are left out and counted.
+    Returns
+    -------
+    Interval
+        Or `Intervals`, with arrays for its numbers, if the metric has a value for each class or output.
 
     >>> interval = bootstrap("f1", [0, 1, 1, 0] * 50, [0.2, 0.9, 0.4, 0.1] * 50, threshold=0.5, random_state=0)
     >>> print(f"{interval.estimate:.2f} ({interval.low:.1f} to {interval.high:.1f})")
@@ -50,12 +63,40 @@ def bootstrap(
     """
     settings, named = as_settings(n_resamples, confidence_level, method, random_state), resolve(metric)
     options |= named.options
-    rows = rows_for(named, y_true, y_pred, options.pop("sample_weight", sample_weight))
+    rows = rows_for(named, y_true, y_pred, sample_weight := options.pop("sample_weight", sample_weight))
+    per_row = {"sample_weight": sample_weight, "groups": groups, "stratify": stratify}
+    refuse_misaligned({"y_true": y_true, "y_pred": y_pred, **per_row})
     with rows.device.scope():
-        (statistic,) = read(rows, [named._replace(options=options)])
-        return _interval(
-            statistic, layout_of(rows, groups, stratify, frequency_weights), settings, rows.device, progress
-        )
+        rule = threshold_rule(named := named._replace(options=options))
+        (statistic,) = read(rows, [named]) if rule is None else read_choices(rows, [(named, rule)], None, [])[0]
+        block_size = checked_block_size(block_size, y_pred if y_true is None else y_true, groups, rows.truth.shape[0])
+        layout = layout_of(rows, groups, stratify, frequency_weights, block_size)
+        return _interval(statistic, layout, settings, rows.device, progress)
+
+
+def interval_of_rows(
+    named: Named,
+    records: Records,
+    rows: Rows,
+    y_true: ArrayLike,
+    *,
+    groups: ArrayLike | None = None,
+    block_size: BlockSize = None,
+    stratify: bool | ArrayLike = False,
+    frequency_weights: bool = False,
+    n_resamples: int = 2000,
+    confidence_level: float = 0.95,
+    random_state: RandomState = None,
+    progress: bool | None = None,
+) -> Interval:
+    """As `bootstrap`, from the records that a plot has read from `rows`."""
+    assert named.metric is not None
+    settings = as_settings(n_resamples, confidence_level, "auto", random_state)
+    layout = layout_of(
+        rows, groups, stratify, frequency_weights, checked_block_size(block_size, y_true, groups, rows.truth.shape[0])
+    )
+    statistic = BuiltIn.of([Cell((None, named.name), named.name, named.metric, named.metric.define())], records)
+    return _interval(statistic, layout, settings, rows.device, progress)
 
 
 def interval_of_records(
@@ -78,7 +119,8 @@ def interval_of_records(
     if the records have any, is the total of theirs.
     """
     settings = as_settings(n_resamples, confidence_level, method, random_state)
-    cells = [Cell(None, name or short_name(metric), metric, definition)]
+    name = name or short_name(metric)
+    cells = [Cell((None, name), name, metric, definition)]
     with device.scope():
         if frequency is None:
             statistic = BuiltIn.of(cells, records)
@@ -93,6 +135,11 @@ def _interval(
     statistic: Statistic, layout: Layout, settings: Settings, device: Device, progress: bool | None
 ) -> Interval:
     with progress_bar(settings.n_resamples, "bootstrap", progress) as bar:
-        ((interval, _),) = estimate([statistic], layout, settings, device, "direct", bar).values()
-    warn_of_flaws({interval.name: interval})
-    return interval
+        outcomes = estimate([statistic], layout, settings, device, "direct", bar)
+    (cell,) = statistic.cells
+    parts = [outcomes[part.key] for part in cell.parts()]
+    warn_of_flaws({x.interval.name: x.interval for x in parts})
+    if cell.labels is None:
+        return parts[0].interval
+    intervals = {label: x.interval for label, x in zip(cell.labels, parts, strict=True)}
+    return Intervals.of(cell.name, intervals, [x.sample.values for x in parts], device)

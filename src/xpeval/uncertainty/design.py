@@ -18,11 +18,12 @@ from .._array import (
     tally,
     tiles_pay,
     to_host,
+    widen,
 )
 from .kinds import Kinds, find_kinds
-from .resampling import Block, FrequencyResamples, Resamples, UnitResamples
+from .resampling import Block, FrequencyResamples, Jackknife, Resamples, UnitResamples
 from .statistics import BuiltIn, Cell, Custom, OnCounts, Statistic
-from .units import Layout, Units, number_units
+from .units import Coding, Layout, Units, number_units
 
 _SPELL_OUT = 2**24
 _ROUND = 2**18
@@ -31,6 +32,8 @@ _ROUND = 2**18
 @dataclass
 class Design:
     resamples: Resamples
+    units: Units | None
+    """None if it draws kinds of row."""
     direct: list[tuple[list[Cell], OnCounts]]
     count_kinds: Callable[[Array], Array] | None = None
     """From the units' counts to the weight of each kind of row."""
@@ -48,7 +51,8 @@ class Design:
             values = [x for _, on_counts in self.direct for x in on_counts(counts, block.size)]
             if self.count_kinds is not None:
                 values.append(self.count_kinds(counts)[: block.size, :])
-            bar.update(block.size)
+            if bar is not None:
+                bar.update(block.size)
             return values
 
         rounds = []
@@ -60,7 +64,29 @@ class Design:
                 table = values.pop()
                 values += [x for on_counts in of_kinds for x in on_counts(table, table.shape[0])]
             rounds.append(list(map(to_host, values)))
-        return {cell.key: np.concatenate(parts) for cell, parts in zip(cells, zip(*rounds, strict=True), strict=True)}
+        found = [c.by_key(np.concatenate(parts)) for c, parts in zip(cells, zip(*rounds, strict=True), strict=True)]
+        return {key: values for own in found for key, values in own.items()}
+
+    def as_seen_by(self, statistic: Statistic, jackknife: Jackknife) -> Jackknife:
+        """What a statistic's intervals need to know of the jackknife. It keeps no data alive."""
+        share, units = None, self.units
+        if jackknife.lacks is not None and units is not None and (units.are_groups or statistic.row is not None):
+            unit = units.of_records(statistic.row)
+            if units.are_groups or statistic.like.shape[0] > units.n_units:
+                share = to_host(tally((jackknife.lacks[unit],), jackknife.stratum.shape, statistic.record_weight))
+                share = share / share.sum()
+        return jackknife._replace(blocks=[], lacks=None, share=share)
+
+
+def changes_without(sets: Coding, statistics: list[Statistic], estimates: dict[Any, Any]) -> dict[Any, np.ndarray]:
+    """By key, how much each cell falls when each set of rows is deleted in turn: 0 if that leaves it undefined."""
+    plan = design(statistics, Layout(sets.codes.shape[0], sets), 8 * sets.bound, np.random.default_rng(0))
+    deleted = plan.run(plan.resamples.jackknife(1).blocks, None)
+    occurs, changes = to_host(tally((sets.codes,), (sets.bound,))) > 0, {}
+    for key, values in deleted.items():
+        changes[key] = np.zeros((sets.bound, *values.shape[1:]))
+        changes[key][occurs] = np.nan_to_num(estimates[key] - values, posinf=0, neginf=0)
+    return changes
 
 
 def simplified(statistics: list[Statistic], layout: Layout) -> tuple[list[Statistic], Layout]:
@@ -98,19 +124,26 @@ def design(statistics: list[Statistic], layout: Layout, work: int, rng: np.rando
         if units.of_row is not None:
             frequency = tally((units.of_row,), (units.n_units,), frequency)
         drawn = FrequencyResamples(to_host(frequency).astype(np.int64), units.bounds, like, footprint, rng)
-        return Design(drawn, _direct(statistics, units, frequency), one_thread=one_thread)
+        return Design(drawn, units, _direct(statistics, units, frequency), one_thread=one_thread)
 
     size = max(s.footprint if isinstance(s, BuiltIn) else prod(s.like.shape) for s in statistics)
     roomy = footprint <= max(2**20, 64 * max(map(_size, statistics)))  # a tile holds many tables at once
     resamples = UnitResamples(units.bounds, like, footprint, roomy and tiles_pay(like, size, work), rng)
     if not countable or not (kinds := find_kinds(countable, None)):
-        return Design(resamples, _direct(statistics, units), one_thread=one_thread)
+        return Design(resamples, units, _direct(statistics, units), one_thread=one_thread)
+
+    kind, weight, unit = kinds.of_row, countable[0].records.weight, units.of_row
+    if unit is not None and 2 * (pairs := units.n_units * kinds.stratum.size) <= kind.shape[0]:
+        # Large groups hold each kind many times, so count those once.
+        weight = widen(tally((unit, kind), (units.n_units, kinds.stratum.size), weight))
+        weight, pair = namespace(like).reshape(weight, (-1,)), arange(pairs, like)
+        kind, unit = pair % kinds.stratum.size, pair // kinds.stratum.size
 
     def count_kinds(counts: Array) -> Array:
-        return tally((kinds.of_row,), kinds.stratum.shape, countable[0].records.weight, Draws(counts, units.of_row))
+        return tally((kind,), kinds.stratum.shape, weight, Draws(counts, unit))
 
     others = [s for s in statistics if not any(s is c for c in countable)]
-    return Design(resamples, _direct(others, units), count_kinds, tuple(kinds.statistics), one_thread)
+    return Design(resamples, units, _direct(others, units), count_kinds, tuple(kinds.statistics), one_thread)
 
 
 def _size(statistic: Statistic) -> int:
@@ -142,4 +175,4 @@ def _by_kind(kinds: Kinds, frequency: Array | None, rng: np.random.Generator) ->
     bounds = np.append(np.unique(kinds.stratum, return_index=True)[1], n)
     footprint = max(s.footprint for s in kinds.statistics)
     resamples = FrequencyResamples(counts, bounds, kinds.of_row, footprint, rng)
-    return Design(resamples, [(s.cells, s.on_counts(None)) for s in kinds.statistics])
+    return Design(resamples, None, [(s.cells, s.on_counts(None)) for s in kinds.statistics])

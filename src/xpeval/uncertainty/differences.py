@@ -1,27 +1,35 @@
 """Paired differences between models."""
 
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal, overload
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._array import Array, Device
-from .._display import Table, number
-from .engine import Settings, as_interval
-from .intervals import Sample, choose_rule, p_value
+from .._display import Table
+from .comparisons import Comparisons, correlations, levels_with, p_values, recovered
+from .dependence import StandardError
+from .engine import Outcome, Settings, as_interval
+from .intervals import Sample, choose_rule, influence, p_value, student_rule
+from .normal import Ends
+from .norms import InvertedTest
 from .result import Interval
-from .tables import Exportable, interval_texts, notes_on
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-Adjust = Literal["holm", "bonferroni", "bh"] | None
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Difference(Interval):
-    """A metric of `model_a` minus that of `model_b`, with an interval from paired resamples. The numbers are scalars.
+    """A metric of `model_a` minus that of `model_b`, with an interval from paired resamples.
+
+    Attributes
+    ----------
+    metric, model_a, model_b, subgroup
+        What is compared. The subgroup is None for all rows.
+    pvalue : 0-d array
+        Two-sided: one minus the confidence level at which the interval just leaves out 0.
+    pvalue_adjusted : 0-d array
+        For the other pairs of models, in `Report.differences`.
+
+    The other attributes are those of `Interval`.
 
     >>> from xpeval import evaluate
     >>> report = evaluate([0, 1] * 50, {"A": [0, 1] * 50, "B": [0, 1, 1, 1] * 25}, "accuracy", random_state=0)
@@ -34,12 +42,30 @@ class Difference(Interval):
     model_b: Any
     subgroup: Any
     pvalue: Array
-    """Two-sided: one minus the confidence level at which the interval just leaves out 0."""
     pvalue_adjusted: Array
-    """For the other pairs of models, in `Report.differences`."""
 
     def _numbers(self) -> dict[str, float]:
         return {**super()._numbers(), "pvalue": float(self.pvalue)}
+
+
+class Differences(Comparisons[Difference]):
+    """A sequence of `Difference`, which prints as a table: one for each subgroup, metric and pair of models.
+
+    >>> from xpeval import evaluate
+    >>> models = {"A": [0, 1] * 50, "B": [0, 1, 1, 1] * 25, "C": [1, 1] * 50}
+    >>> [(d.model_a, d.model_b) for d in evaluate([0, 1] * 50, models, "accuracy", random_state=0).differences()]
+    [('A', 'B'), ('A', 'C'), ('B', 'C')]
+    """
+
+    def _names(self, item: Difference) -> dict[str, Any]:
+        return {name: getattr(item, name) for name in ("subgroup", "metric", "model_a", "model_b")}
+
+    def _table(self, digits: int | None = None) -> Table:
+        names = {"subgroup": ["all" if x.subgroup is None else str(x.subgroup) for x in self]}
+        names = {} if all(x.subgroup is None for x in self) else names
+        family = "metric and subgroup" if names else "metric"
+        names |= {"metric": [x.metric for x in self], "models": [f"{x.model_a} - {x.model_b}" for x in self]}
+        return self._tabulated("Paired differences", family, names, "difference", digits)
 
 
 def _minus(a: Any, b: Any) -> np.ndarray:
@@ -48,91 +74,62 @@ def _minus(a: Any, b: Any) -> np.ndarray:
     return np.where(np.abs(difference) < 16 * np.finfo(difference.dtype).eps * np.abs(a), 0, difference)
 
 
-def paired(a: Sample, b: Sample, key: tuple[str, Any, Any, Any], settings: Settings, device: Device) -> Difference:
-    """`key` is the metric, both models and the subgroup."""
-    metric, model_a, model_b, subgroup = key
+class _FewEvents(NamedTuple):
+    """Resamples show too little of the variance within a class of a few rows, and the jackknife does not."""
+
+    estimate: float
+    error: StandardError
+    range: tuple[float, float]
+
+    name = "t"
+    stands_alone = False
+
+    def ends(self, z: np.ndarray) -> Ends:
+        return student_rule(*self).ends(z)
+
+
+def _paired_sample(a: Sample, b: Sample) -> Sample:
+    if a.values.shape != b.values.shape:
+        return Sample(a.estimate - b.estimate, np.empty(0), None, None, a.range)
     deleted = None if a.deleted is None or b.deleted is None else _minus(a.deleted, b.deleted)
-    span = a.range[1] - a.range[0]
-    sample = Sample(
-        float(_minus(a.estimate, b.estimate)), _minus(a.values, b.values), deleted, a.jackknife, (-span, span)
-    )
-    rule = choose_rule(sample, settings.method, settings.alpha, is_difference=True)
+    span, estimate = a.range[1] - a.range[0], float(_minus(a.estimate, b.estimate))
+    sample = Sample(estimate, _minus(a.values, b.values), deleted, a.jackknife, (-span, span))
+    if a.series is not None and b.series is not None:
+        return sample._replace(series=a.series._replace(influence=_minus(a.series.influence, b.series.influence)))
+    if (a.is_rare or b.is_rare) and (shape := influence(sample)) is not None:
+        return sample._replace(
+            model=_FewEvents(estimate, StandardError(shape.standard_error, shape.degrees), sample.range)
+        )
+    return sample
+
+
+def paired(a: Outcome, b: Outcome, key: tuple[str, Any, Any, Any], settings: Settings, device: Device) -> Difference:
+    """`key` is the metric, both models and the subgroup."""
+    (metric, model_a, model_b, subgroup), sides, alpha = key, (a.sample, b.sample), settings.alpha
+    sample = _paired_sample(*sides)
+    if all(isinstance(side.model, InvertedTest) for side in sides) and np.any(sample.values):
+        # The two biases differ, and resamples show neither.
+        z, at = levels_with(alpha)
+        correlation = correlations(np.array([side.values - np.nanmean(side.values) for side in sides]))[0, 1]
+        first, second = (choose_rule(side, settings.method, alpha).ends(z) for side in sides)
+        low, high = recovered(first, second, correlation, sample.estimate)
+        ends, method, pvalue = (low[at], high[at]), InvertedTest.name, p_values(z, (low[None], high[None]))[0]
+    else:
+        rule = choose_rule(sample, settings.method, alpha, is_difference=True)
+        ends, method, pvalue = rule.at(alpha), rule.name, p_value(rule)
+    if a.interval.method == "none":
+        method = "none"
+    elif method != "undefined":
+        method += "".join(a.interval.method.partition(", ")[1:])  # the blocks
     name = f"{metric}: {model_a} - {model_b}" + ("" if subgroup is None else f" in subgroup {subgroup}")
-    method = rule.name if settings.n_resamples else "none"
-    interval = as_interval(name, sample, rule.ends(settings.alpha), method, settings, device)
-    pvalue = device.export(p_value(rule, interval.distribution.shape[0]))
-    return Difference(*vars(interval).values(), *key, pvalue, pvalue)  # type: ignore[call-arg]
-
-
-def adjusted(pvalues: np.ndarray, adjust: Adjust) -> np.ndarray:
-    """For the family of those that are not NaN."""
-    m = np.count_nonzero(~np.isnan(pvalues))
-    order, result = np.argsort(pvalues)[:m], pvalues.copy()
-    rising, rank = pvalues[order], np.arange(1, m + 1)
-    if adjust == "holm":
-        result[order] = np.maximum.accumulate(rising * (m + 1 - rank))
-    elif adjust == "bh":
-        result[order] = np.minimum.accumulate((rising * m / rank)[::-1])[::-1]
-    elif adjust == "bonferroni":
-        result[order] = rising * m
-    return np.minimum(result, 1)
-
-
-@dataclass(frozen=True, repr=False, eq=False)
-class Differences(Exportable, Sequence[Difference]):
-    """A sequence of `Difference`: one for each subgroup, metric and pair of models.
-
-    >>> from xpeval import evaluate
-    >>> models = {"A": [0, 1] * 50, "B": [0, 1, 1, 1] * 25, "C": [1, 1] * 50}
-    >>> [(d.model_a, d.model_b) for d in evaluate([0, 1] * 50, models, "accuracy", random_state=0).differences()]
-    [('A', 'B'), ('A', 'C'), ('B', 'C')]
-    """
-
-    _items: tuple[Difference, ...]
-    adjust: Adjust
-
-    def __len__(self) -> int:
-        return len(self._items)
-
-    @overload
-    def __getitem__(self, index: int) -> Difference: ...
-    @overload
-    def __getitem__(self, index: slice) -> Sequence[Difference]: ...
-    def __getitem__(self, index: int | slice) -> Difference | Sequence[Difference]:
-        return self._items[index]
-
-    def plot(self, ax: "Axes | None" = None, *, metric: str | Iterable[str] | None = None) -> "Axes":
-        """A forest plot with a panel for each metric, or for those in `metric`. It returns the first panel."""
-        from ..plot._uncertainty import draw_differences
-
-        return draw_differences(self, ax, metric)
-
-    def _records(self) -> list[dict[str, Any]]:
-        return [
-            {"subgroup": x.subgroup, "metric": x.metric, "model_a": x.model_a, "model_b": x.model_b}
-            | x._record()
-            | {"pvalue_adjusted": float(x.pvalue_adjusted)}
-            for x in self
-        ]
-
-    def _table(self, digits: int | None = None) -> Table:
-        texts: dict[int, str] = {}
-        for metric in dict.fromkeys(x.metric for x in self):
-            own = {i: x for i, x in enumerate(self) if x.metric == metric}
-            texts.update(zip(own, interval_texts(list(own.values()), digits), strict=True))
-        header = ["subgroup", "metric", "models", "difference", "p", "adjusted p"]
-        rows = [
-            [
-                "all" if x.subgroup is None else str(x.subgroup),
-                x.metric,
-                f"{x.model_a} - {x.model_b}",
-                texts[i],
-                number(x.pvalue),
-                number(x.pvalue_adjusted),
-            ]
-            for i, x in enumerate(self)
-        ]
-        shown = slice(int(all(x.subgroup is None for x in self)), 6 if self.adjust else 5)
-        title = f"Paired differences with {100 * self[0].confidence_level:g}% intervals"
-        title += f"; p adjusted by {self.adjust} within each metric and subgroup" if self.adjust else ""
-        return Table(title, header[shown], [row[shown] for row in rows], notes_on(self), 3 - shown.start)
+    fields = vars(as_interval(name, sample, ends, method, settings, device, a.interval.why_none))
+    pvalue = device.export(pvalue)
+    return Difference(
+        **fields,
+        metric=metric,
+        model_a=model_a,
+        model_b=model_b,
+        subgroup=subgroup,
+        pvalue=pvalue,
+        pvalue_adjusted=pvalue,
+    )

@@ -7,18 +7,40 @@ import numpy as np
 from .._array import ROUNDING, Device
 from .._intake import as_count, as_generator, as_number, check_choice
 from .._undefined import Mode
+from ..metrics._sampling import NoInterval, NormOfGaps
+from .blocks import in_blocks
 from .design import design, simplified
-from .intervals import Ends, Sample, choose_rule
-from .rare import rare_ends
+from .intervals import Sample, choose_rule, spread
+from .models import gaps_cell, model_for, n_gaps_in
+from .rare import rests_on_few_rows
 from .result import Interval
-from .statistics import BuiltIn, Statistic
+from .statistics import Cell, Statistic
 from .units import Layout
 
 MAX_RESAMPLES = 10_000_000
 MAX_VALUES = 250_000_000
+MAX_DRAWS = 10**13
+"""Of rows, in all resamples together. At a nanosecond each, that is three hours."""
 
 Method = Literal["auto", "bca", "percentile", "basic"]
 RandomState = int | np.random.Generator | None
+
+RESAMPLING = """
+n_resamples : int
+    How many resamples to draw: at most 10 million.
+method : {"auto", "bca", "percentile", "basic"}
+    "auto" is BCa, with what the metric and the design need beyond that. The others are the textbook intervals.
+groups : array of shape (n,), optional
+    A label for each row, such as its patient. Whole groups are drawn.
+block_size : int or "auto", optional
+    For rows in time order: draw blocks of this many consecutive rows. It is "auto" if the truth has a rising time
+    index and there are no `groups`. 1 takes the rows as independent.
+stratify : bool or array of shape (n,)
+    True keeps the size of each class, and an array that of each of its strata.
+frequency_weights : bool
+    Whether `sample_weight` counts the observations that a row stands for. Otherwise rows keep their weights.
+"""
+"""Docstring entries for the options that `bootstrap`, `evaluate` and `curve_band` share."""
 
 
 class Settings(NamedTuple):
@@ -31,12 +53,14 @@ class Settings(NamedTuple):
     def alpha(self) -> float:
         return 1 - self.level
 
-    def check_room(self, n_values: int) -> None:
-        if self.n_resamples * n_values > MAX_VALUES:
-            raise ValueError(
-                f"n_resamples={self.n_resamples:,} for each of {n_values:,} values is over the limit of "
-                f"{MAX_VALUES:,} in all. Pass fewer."
-            )
+    def check_room(self, n_values: int, n_drawn: int = 0) -> None:
+        """Each resample gives `n_values`, from `n_drawn` rows."""
+        for size, limit, what in ((n_values, MAX_VALUES, "values"), (n_drawn, MAX_DRAWS, "rows")):
+            if self.n_resamples * size > limit:
+                raise ValueError(
+                    f"n_resamples={self.n_resamples:,} for each of {size:,} {what} is over the limit of "
+                    f"{limit:,} in all. Pass n_resamples={limit // size} or fewer."
+                )
 
 
 def as_level(name: str, value: float) -> float:
@@ -73,58 +97,70 @@ def estimate(
     bar: Any,
     share: float = 1,
 ) -> dict[Any, Outcome]:
-    """Each cell's outcome by its key, all from the same resamples.
+    """The outcome of each cell, or of each of its parts, by key, all from the same resamples.
 
     `mode` is that of the estimates, and `share` is the part of the caller's rows that these are.
     """
-    estimates, live, outcomes = {}, [], {}
+    estimates, live, outcomes = dict[Any, float](), [], {}
     for statistic in statistics:
-        values = statistic.estimates(mode)
-        estimates.update({cell.key: value for cell, value in zip(statistic.cells, values, strict=True)})
-        if settings.n_resamples and not np.isnan(values).all():
-            live.append(statistic)
-            continue
-        for cell, value in zip(statistic.cells, values, strict=True):
-            sample = Sample(value, np.full(settings.n_resamples, np.nan), None, None, cell.range)
-            method = "undefined" if settings.n_resamples else "none"
-            outcomes[cell.key] = Outcome(
-                as_interval(cell.name, sample, (np.nan,) * 2, method, settings, device), sample
-            )
+        estimates |= statistic.estimates(mode)
+        for part in (part for cell in statistic.cells for part in cell.parts()):
+            if not _is_live(part, estimates, settings):
+                outcomes[part.key] = without_interval(part, estimates[part.key], settings, device)
+        if cells := [c for c in statistic.cells if any(_is_live(part, estimates, settings) for part in c.parts())]:
+            live.append(statistic.with_cells(cells))
     if not live:
         bar.update(settings.n_resamples)
         return outcomes
 
     live, layout = simplified(live, layout)
-    plan = design(live, layout, int(settings.n_resamples / share), settings.rng)
+    layout, series, blocks = in_blocks(live, layout, estimates, share)
+    gaps = {c.key: gaps_cell(c) for s in live for c in s.cells if isinstance(c.needs, NormOfGaps)}
+    drawn = [s.with_cells([*s.cells, *(gaps[c.key] for c in s.cells if c.key in gaps)]) for s in live]
+    plan = design(drawn, layout, int(settings.n_resamples / share), settings.rng)
+    n_gaps = sum(n_gaps_in(s) for s in live for c in s.cells if c.key in gaps)
+    settings.check_room(len(estimates) + n_gaps, plan.resamples.footprint)
     resampled, deleted, jackknife = plan.run(plan.resamples.resamples(settings.n_resamples), bar), {}, None
     if settings.method in ("auto", "bca"):
         jackknife = plan.resamples.jackknife(share)
         bar.total += len(jackknife.stratum)
         deleted = plan.run(jackknife.blocks, bar)
-        jackknife = jackknife._replace(blocks=[])  # they would keep the data alive
 
     for statistic in live:
-        for cell in statistic.cells:
-            sample = Sample(estimates[cell.key], resampled[cell.key], deleted.get(cell.key), jackknife, cell.range)
+        own = None if jackknife is None else plan.as_seen_by(statistic, jackknife)
+        for cell in (part for whole in statistic.cells for part in whole.parts() if part.key not in outcomes):
+            key = cell.key
+            sample = Sample(estimates[key], resampled[key], deleted.get(key), own, cell.range, series=series.get(key))
+            noise = resampled[gaps[key].key] if key in gaps else None
+            model = model_for(cell, statistic, layout, sample, settings.method, noise)
+            sample = sample._replace(model=model, is_rare=rests_on_few_rows(model))
             rule = choose_rule(sample, settings.method, settings.alpha)
-            found = rule.ends(settings.alpha), rule.name
-            if isinstance(statistic, BuiltIn) and rule.name != "undefined":
-                found = rare_ends(statistic, cell, layout, sample, found, settings.alpha, settings.method == "auto")
-            outcomes[cell.key] = Outcome(as_interval(cell.name, sample, *found, settings, device), sample)
+            method = rule.name if rule.name == "undefined" else rule.name + blocks
+            outcomes[key] = Outcome(
+                as_interval(cell.name, sample, rule.at(settings.alpha), method, settings, device), sample
+            )
     return outcomes
 
 
-def _spread(values: np.ndarray) -> float:
-    """The standard deviation. Squares of tiny or huge values would leave the range of a float."""
-    exponent = int(np.frexp(np.abs(values).max())[1])
-    return float(np.ldexp(np.std(np.ldexp(values, -exponent), ddof=1, dtype=np.float64), exponent))
+def _is_live(cell: Cell, estimates: dict[Any, float], settings: Settings) -> bool:
+    return settings.n_resamples > 0 and not np.isnan(estimates[cell.key]) and not isinstance(cell.needs, NoInterval)
 
 
-def as_interval(name: str, sample: Sample, ends: Ends, method: str, settings: Settings, device: Device) -> Interval:
+def without_interval(cell: Cell, value: float, settings: Settings, device: Device) -> Outcome:
+    """For a metric that is undefined, has no valid interval, or was not asked for one."""
+    why = cell.needs.why if isinstance(cell.needs, NoInterval) and settings.n_resamples and value == value else ""
+    method = "undefined" if settings.n_resamples and not why else "none"
+    sample = Sample(value, np.full(0 if why else settings.n_resamples, np.nan), None, None, cell.range)
+    return Outcome(as_interval(cell.name, sample, (np.nan, np.nan), method, settings, device, why), sample)
+
+
+def as_interval(
+    name: str, sample: Sample, ends: tuple[float, float], method: str, settings: Settings, device: Device, why: str = ""
+) -> Interval:
     values, (low, high) = sample.values[~np.isnan(sample.values)], ends
     slack = ROUNDING * abs(high)
     if low == high or high - low <= slack < np.inf:
         low = high = sample.estimate if abs(sample.estimate - high) <= slack else high
-    spread = _spread(values) if values.size > 1 else np.nan
-    estimate, low, high, spread, kept = map(device.export, (sample.estimate, low, high, spread, values))
-    return Interval(name, estimate, low, high, spread, kept, method, sample.values.size - values.size, settings.level)
+    estimate, low, high, error, kept = map(device.export, (sample.estimate, low, high, spread(values), values))
+    n_undefined = sample.values.size - values.size
+    return Interval(name, estimate, low, high, error, kept, method, n_undefined, settings.level, why_none=why)

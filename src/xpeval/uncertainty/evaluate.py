@@ -1,30 +1,40 @@
 """Several models by several metrics, overall and by subgroup."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import partial
+from numbers import Real
 from typing import Any
 
-from .._array import ArrayLike, follow, namespace, on_host
-from .._intake import Rows, listing, take_in
-from .._progress import progress_bar
-from .._undefined import warn
-from ..metrics._naming import MetricsLike, resolve_many
-from .engine import Method, RandomState, as_settings, estimate
+from .._array import Array, ArrayLike, follow, namespace, on_host, widen
+from .._docstrings import documented
+from .._intake import Rows, listing, refuse_misaligned, take_in
+from .._intake.scores import sum_tolerance
+from ..metrics._naming import MetricsLike, Named, resolve_many
+from .assembly import Subgroup, assemble
+from .choice import read_choices, threshold_rule
+from .counting import facts_of
+from .engine import RESAMPLING, Method, RandomState, as_settings
 from .reading import read
-from .report import ONLY_MODEL, Report
-from .result import some_of, warn_of_flaws
-from .subgroups import estimate_subgroups, split_rows
-from .units import layout_of
+from .report import Report
+from .result import ONLY_MODEL
+from .statistics import BuiltIn, Statistic
+from .subgroups import Division, argument_for, columns_of, divide
+from .units import BlockSize, Layout, checked_block_size, layout_of
+
+_OF_COLUMNS = ("from_logits", "labels", "class_axis")
+"""Options which show that the columns of predictions are classes."""
 
 
+@documented(RESAMPLING)
 def evaluate(
-    y_true: ArrayLike,
+    y_true: ArrayLike | None,
     y_pred: ArrayLike | Mapping[Any, ArrayLike],
     metrics: MetricsLike,
     *,
-    by: ArrayLike | None = None,
+    by: ArrayLike | Mapping[Any, ArrayLike] | None = None,
     groups: ArrayLike | None = None,
+    block_size: BlockSize = None,
     stratify: bool | ArrayLike = False,
     sample_weight: ArrayLike | None = None,
     frequency_weights: bool = False,
@@ -37,12 +47,26 @@ def evaluate(
 ) -> Report:
     """Every metric of every model with its interval, all from the same resamples, so that differences are paired.
 
-    `y_true` is `(n, ...)`. `y_pred` is one model's predictions for it, or a dict of them by name. `metrics` is one
-    metric, a list, or a dict from display name to metric. Other keywords, such as `threshold=`, go to the metrics that
-    take them, and each may be a dict by model.
+    Parameters
+    ----------
+    y_true : array of shape (n, ...), or None
+        The true labels or values. None for metrics that take no truth.
+    y_pred : array, or dict of arrays
+        One model's predictions, or several by name.
+    metrics : metric, list or dict
+        Each is as in `bootstrap`. A dict gives them names to display.
+    by : array of shape (n,), data frame or dict of arrays, optional
+        Labels of subgroups, each of which is also scored. Several columns give the subgroups of each, and those of
+        their crossing. Rows without a label are the subgroup "missing". There may be 1000 in all.
+    n_resamples : int
+        How many resamples to draw: at most 10 million. 0 gives the estimates alone.
+    **options
+        These go to the metrics that take them, and each may be a dict by model. `threshold=` may also be a rule that
+        chooses one, as in `bootstrap`.
 
-    `by`, `(n,)`, labels subgroups, each of which is also scored and resampled by itself. `n_resamples=0` gives the
-    estimates alone. The other options are those of `bootstrap`.
+    Returns
+    -------
+    Report
 
     >>> y = [0, 1] * 100
     >>> models = {"old": [0.2, 0.9, 0.6, 0.4] * 50, "new": [0.2, 0.9, 0.3, 0.4] * 50}
@@ -53,7 +77,12 @@ def evaluate(
     True
     """
     settings = as_settings(n_resamples, confidence_level, method, random_state, optional=True)
-    models = _take_in_models(y_true, y_pred, sample_weight)
+    models, columns = _take_in_models(y_true, y_pred, sample_weight), columns_of(by)
+    predictions = {
+        rows.arguments[1]: y_pred[name] if isinstance(y_pred, Mapping) else y_pred for name, rows in models.items()
+    }
+    per_row = {"sample_weight": sample_weight, "groups": groups, "stratify": stratify}
+    refuse_misaligned({"y_true": y_true, **predictions, **per_row, **{argument_for(k): x for k, x in columns.items()}})
     named = resolve_many(metrics, {})
     if frequency_weights and (own := [name for name, x in named.items() if "sample_weight" in x.options]):
         raise ValueError(
@@ -61,30 +90,57 @@ def evaluate(
             "Pass it to evaluate instead."
         )
     as_dict = {name: partial(x.function, **x.options) for name, x in named.items()}
+    by_model = {model: resolve_many(as_dict, options_for_model(model, options, list(models))) for model in models}
     first = next(iter(models.values()))
-    device = first.device.emptied()
+    if not isinstance(y_pred, Mapping):
+        _refuse_a_frame_of_models(first, by_model[ONLY_MODEL].values())
+    device, timed = first.device.emptied(), next(iter(predictions.values())) if y_true is None else y_true
 
     with device.scope():
-        statistics = []
-        for model, rows in models.items():
-            with_options = resolve_many(as_dict, options_for_model(model, options, list(models)))
-            statistics += read(rows, with_options.values(), model)
-        layout = layout_of(first, groups, stratify, frequency_weights)
-        members = {} if by is None else split_rows(by, first)
-        settings.check_room(len(models) * len(named) * (1 + len(members)))
+        divisions = divide(columns, first)
+        members = {name: rows for x in divisions for name, rows in zip(x.names, x.members(), strict=True)}
+        whole, apart, thresholds = _read_models(models, by_model, divisions, members)
+        block_size = checked_block_size(block_size, timed, groups, first.truth.shape[0])
+        layout = layout_of(first, groups, stratify, frequency_weights, block_size)
+        every = [x for own in by_model.values() for x in own.values()]
+        facts = facts_of(first, layout, divisions, every, frequency_weights)
+        given = {(m, name): x.options.get("threshold") for m, own in by_model.items() for name, x in own.items()}
+        given = {key: float(x) for key, x in (given | thresholds).items() if isinstance(x, Real) or hasattr(x, "item")}
+        facts = facts._replace(thresholds=given, chosen=frozenset(thresholds))
+        subgroups = {
+            name: Subgroup(rows.shape[0] / layout.n_rows, partial(_subgroup_data, apart, layout, rows))
+            for name, rows in members.items()
+        }
+        return assemble(whole, named, layout, subgroups, facts, settings, device, progress)
 
-        with progress_bar(settings.n_resamples * (1 + len(members)), "evaluate", progress) as bar:
-            outcomes: dict[Any, Any] = {None: estimate(statistics, layout, settings, device, "direct", bar)}
-            outcomes |= estimate_subgroups(members, statistics, layout, settings, device, bar)
 
-        sizes = {None: layout.n_rows} | {label: index.shape[0] for label, index in members.items()}
-        if frequency_weights:
-            xp = namespace(first.prediction)
-            weight = xp.reshape(first.weight, (-1,))
-            sizes = {label: int(xp.sum(weight if label is None else weight[members[label]])) for label in sizes}
-    report = Report(list(models), named, sizes, outcomes, settings, device, groups is not None)
-    _warn(report)
-    return report
+def _read_models(
+    models: dict[Any, Rows], metrics: dict[Any, dict[str, Named]], divisions: list[Division], members: dict[Any, Array]
+) -> tuple[list[Statistic], list[Statistic], dict[tuple[Any, str], float]]:
+    """The statistics of all rows, those that each subgroup resamples by itself, and the thresholds that were chosen.
+
+    A threshold is chosen on all rows, so a metric that has one for any model is resampled with all rows throughout.
+    """
+    rules = {(model, name): threshold_rule(x) for model, own in metrics.items() for name, x in own.items()}
+    together = {name for (_, name), rule in rules.items() if rule is not None}
+    codings = [(x.coding, {name: code for code, name in enumerate(x.names)}) for x in divisions]
+    whole, apart, thresholds = list[Statistic](), list[Statistic](), {}
+    for model, rows in models.items():
+        own = metrics[model].values()
+        plain = read(rows, [x for x in own if x.name not in together], model)
+        fixed = read(rows, [x for x in own if x.name in together and rules[model, x.name] is None], model)
+        chosen, found = read_choices(rows, [(x, rule) for x in own if (rule := rules[model, x.name])], model, codings)
+        within = [s.within(*subgroup) for s in fixed if isinstance(s, BuiltIn) for subgroup in members.items()]
+        whole += [*plain, *fixed, *chosen, *within]
+        apart += plain
+        thresholds |= {(model, name): threshold for name, threshold in found.items()}
+    return whole, apart, thresholds
+
+
+def _subgroup_data(statistics: list[Statistic], layout: Layout, rows: Array) -> tuple[list[Statistic], Layout]:
+    if layout.frequency is not None and not namespace(rows).any(layout.frequency[rows] > 0):
+        rows = rows[:0]
+    return [s.at(rows) for s in statistics], layout.at(rows)
 
 
 def _take_in_models(y_true: ArrayLike, y_pred: Any, sample_weight: ArrayLike | None) -> dict[Any, Rows]:
@@ -111,6 +167,25 @@ def _take_in_models(y_true: ArrayLike, y_pred: Any, sample_weight: ArrayLike | N
     return {name: beside(rows) for name, rows in models.items()}
 
 
+def _refuse_a_frame_of_models(rows: Rows, metrics: Iterable[Named]) -> None:
+    """Its columns might be one model's scores for each class, or several models."""
+    names, is_stated = rows.columns, any(x.options.get(name) is not None for x in metrics for name in _OF_COLUMNS)
+    if names is None or len(names) < 2 or rows.truth.ndim > 1 or is_stated:
+        return
+    if rows.text is None:
+        are_classes = all(isinstance(name, Real) or str(name).removeprefix("-").isdecimal() for name in names)
+    else:
+        are_classes = not {*rows.text}.isdisjoint(names)
+    xp = namespace(rows.prediction)
+    sums = xp.sum(widen(rows.prediction), axis=1)
+    if not are_classes and xp.any(xp.abs(sums - 1) > sum_tolerance(rows.prediction)):
+        raise ValueError(
+            f"y_pred has the columns {listing(names)}, which are not the classes, and whose rows do not sum to 1. If "
+            "they are several models, pass {name: y_pred[name] for name in y_pred.columns}. If they are one model's "
+            "scores for each class, pass from_logits=True for logits, or from_logits=False to take them as they are."
+        )
+
+
 def options_for_model(model: Any, options: dict[str, Any], models: list[Any]) -> dict[str, Any]:
     """A dict that names a model has a value for each. A model that it leaves out goes without the option."""
     own = {}
@@ -122,18 +197,3 @@ def options_for_model(model: Any, options: dict[str, Any], models: list[Any]) ->
         elif model in value:
             own[option] = value[model]
     return own
-
-
-def _warn(report: Report) -> None:
-    intervals, undefined = {}, []
-    for subgroup, model, metric, interval in report._cells():
-        name = metric + (f" of {model}" if len(report.models) > 1 else "")
-        intervals[name := name if subgroup is None else f"{name} in subgroup {subgroup}"] = interval
-        if subgroup is not None and interval.estimate != interval.estimate:
-            undefined.append(name)
-    if undefined:
-        warn(
-            "These are undefined, because their subgroup lacks a class, a positive prediction or any spread: "
-            f"{some_of(undefined)}. Returning NaN for those."
-        )
-    warn_of_flaws(intervals)

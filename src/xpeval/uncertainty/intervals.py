@@ -1,21 +1,34 @@
 """From a distribution of resampled values, on the host, to the ends of an interval at any level."""
 
 from collections.abc import Callable
-from math import inf, isfinite, nan, sqrt
-from statistics import NormalDist
-from typing import NamedTuple
+from math import inf, nan, sqrt
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from .._array import ROUNDING
+from .dependence import Series, StandardError, cluster_degrees
+from .normal import Ends, as_student, cdf, hull, quantile, z_of
 from .resampling import Jackknife
 
 FEW_DEGREES = 40
 """With fewer degrees of freedom in its variance, plain BCa is too narrow."""
+LAST_Z = 8.25
+"""No p-value is under that of this z, 1.6e-16."""
 _FULL_SKEW = 0.3
-_NORMAL = NormalDist()
 
-Ends = tuple[float, float]
+
+class Model(Protocol):
+    """An interval that rests on more than the resamples. It holds only numbers, so that a report can be pickled."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def stands_alone(self) -> bool:
+        """Whether it takes the place of the resampled interval, which it otherwise widens."""
+
+    def ends(self, z: np.ndarray) -> Ends: ...
 
 
 class Sample(NamedTuple):
@@ -25,13 +38,27 @@ class Sample(NamedTuple):
     values: np.ndarray
     deleted: np.ndarray | None
     jackknife: Jackknife | None
-    range: Ends
+    range: tuple[float, float]
+    model: Model | None = None
+    series: Series | None = None
+    """For rows in time order."""
+    shared: np.ndarray | None = None
+    """For a subgroup that is not independent of the others: its changes under changes of the data that all share."""
+    is_rare: bool = False
+    """Whether it rests on a class of only a few rows."""
 
 
 class Rule(NamedTuple):
     name: str
-    ends: Callable[[float], Ends]
-    """Of the interval that misses with this probability. A smaller one never narrows it."""
+    ends: Callable[[np.ndarray], Ends]
+    """A greater z never narrows the interval."""
+
+    def at(self, alpha: float) -> tuple[float, float]:
+        low, high = self.ends(np.array([z_of(alpha)]))
+        return float(low[0]), float(high[0])
+
+
+UNDEFINED = Rule("undefined", lambda z: (z * nan, z * nan))
 
 
 class Influence(NamedTuple):
@@ -44,12 +71,14 @@ class Influence(NamedTuple):
     largest: float
     """The greatest influence on the side to which they are skewed."""
     n_units: float
+    standard_error: float
+    """The jackknife's, which allows for each unit's leverage."""
 
 
 def influence(sample: Sample) -> Influence | None:
     if sample.deleted is None or sample.jackknife is None:
         return None
-    _, stratum, deleted, copies = sample.jackknife
+    stratum, deleted, copies = sample.jackknife.stratum, sample.jackknife.deleted, sample.jackknife.copies
     change = sample.estimate - sample.deleted.astype(np.float64)
     scale = np.abs(change).max()
     if not 4 * np.finfo(sample.deleted.dtype).eps * abs(sample.estimate) < scale < inf:
@@ -57,7 +86,8 @@ def influence(sample: Sample) -> Influence | None:
     change /= scale
     sizes = np.bincount(stratum, deleted * copies)
     size = np.maximum(sizes, 1)[stratum]
-    u = (change - deleted * np.bincount(stratum, change * copies)[stratum] / size) * (1 - deleted / size)
+    centred = change - deleted * np.bincount(stratum, change * copies)[stratum] / size
+    u = centred * (1 - deleted / size)
     squares = copies * u * u
     second, n = squares.sum(), sizes.sum()
     if not second > 0:
@@ -65,105 +95,169 @@ def influence(sample: Sample) -> Influence | None:
     skewness = float((squares * u).sum() / second**1.5)
     # Sums over random groups keep the units' fourth cumulant, so take out the part that normal sums would have.
     excess = (squares * u * u).sum() / second**2 - 3 / copies.sum() + 2 / n
-    degrees = min(n - len(sizes), 2 / excess if excess > 0 else inf)
-    return Influence(skewness, float(max(degrees, 1)), float(scale * (u.max() if skewness > 0 else u.min())), float(n))
+    degrees = float(max(min(n - len(sizes), 2 / excess if excess > 0 else inf), 1))
+    leverage = deleted / size if sample.jackknife.share is None else sample.jackknife.share
+    error = scale * sqrt((copies * centred**2 * (1 - leverage)).sum())
+    return Influence(skewness, degrees, float(scale * (u.max() if skewness > 0 else u.min())), float(n), float(error))
 
 
-def _quantile(ordered: np.ndarray, level: float) -> float:
-    position = level * (ordered.size - 1)
-    below = int(position)
-    low, high = float(ordered[below]), float(ordered[min(below + 1, ordered.size - 1)])
-    if isfinite(high - low):
-        return low + (high - low) * (position - below)
-    return low if position - below < 0.5 else high
+def spread(values: np.ndarray) -> float:
+    """The standard deviation. Squares of tiny or huge values would leave the range of a float."""
+    if values.size < 2:
+        return nan
+    exponent = int(np.frexp(np.abs(values).max())[1])
+    return float(np.ldexp(np.std(np.ldexp(values, -exponent), ddof=1, dtype=np.float64), exponent))
+
+
+def dependent_error(sample: Sample) -> StandardError | None:
+    """For rows in time order, or in clusters of which few count: resampling alone understates the variance of both."""
+    if sample.series is not None:
+        error = sample.series.standard_error()
+    elif sample.jackknife is not None and (share := sample.jackknife.share) is not None:
+        degrees, shape = cluster_degrees([(share, 1.0)]), influence(sample)
+        if min(degrees, inf if shape is None else shape.degrees) >= FEW_DEGREES:
+            return None
+        error = StandardError(0.0 if shape is None else shape.standard_error, degrees)
+    else:
+        return None
+    # A jackknife can miss the variance of a statistic that moves in steps, such as a median.
+    return error._replace(value=float(np.fmax(error.value, spread(sample.values[~np.isnan(sample.values)]))))
+
+
+def student_rule(estimate: float, error: StandardError, bounds: tuple[float, float]) -> Rule:
+    """Student's interval, on the scale of logs or log-odds that takes a metric's bounds to infinity."""
+    below, above = estimate - bounds[0], bounds[1] - estimate
+
+    def ends(z: np.ndarray) -> Ends:
+        reach = as_student(z, error.degrees) * error.value * np.array([[-1.0], [1.0]])
+        if min(below, above) > 0 and (slope := 1 / below + 1 / above) > 0 and bounds[0] != -bounds[1]:
+            odds = np.exp(np.clip(reach * slope, -50, 50))
+            reach = (odds - 1) / (1 / below + odds / above)
+        low, high = np.clip(estimate + reach, *bounds)
+        return low, high
+
+    return Rule("t", ends)
+
+
+def widened(rule: Rule, other: Rule | Model, alpha: float) -> Rule:
+    both = Rule(rule.name, lambda z: hull(rule.ends(z), other.ends(z)))
+    return both if both.at(alpha) == rule.at(alpha) else both._replace(name=f"{rule.name} + {other.name}")
+
+
+def holding(rule: Rule, estimate: float) -> Rule:
+    """Correcting a large bias can take both ends past the estimate."""
+
+    def ends(z: np.ndarray) -> Ends:
+        low, high = rule.ends(z)
+        return np.minimum(low, estimate), np.maximum(high, estimate)
+
+    return Rule(rule.name, ends)
 
 
 def choose_rule(sample: Sample, method: str, alpha: float, *, is_difference: bool = False) -> Rule:
     """The rule for `method`, or the percentile one where that is undefined at this `alpha`."""
+    defined = sample.values[~np.isnan(sample.values)]
+    if defined.size == 0 or sample.estimate != sample.estimate:
+        return UNDEFINED
+    if (model := sample.model) is not None and model.stands_alone:
+        return holding(Rule(model.name, model.ends), sample.estimate)
+    least, most = defined.min(), defined.max()
+    if not sample.range[0] <= least <= most <= sample.range[1]:  # an option has changed the metric's range
+        sample = sample._replace(range=(-inf, inf))
     rule = _resampled_rule(sample, method, alpha, is_difference)
-    if method != "auto" or rule.name == "undefined" or sample.jackknife is None:
+    if method != "auto":
         return rule
-    # Units that all give the same difference might do so by chance, each as likely to give the opposite.
-    low, high = rule.ends(alpha)
-    is_constant = is_difference and high - low <= ROUNDING * abs(high)
-    chance = 2.0 ** (1 - float(np.sum(sample.jackknife.deleted * sample.jackknife.copies))) if is_constant else 0
+    if is_difference and sample.jackknife is not None and most - least <= ROUNDING * abs(most):
+        return _sign_rule(sample.estimate, float(np.sum(sample.jackknife.deleted * sample.jackknife.copies)), alpha)
+    rule = holding(rule, sample.estimate)
+    if (error := dependent_error(sample)) is not None:
+        rule = widened(rule, student_rule(sample.estimate, error, sample.range), alpha)
+    return rule if model is None else widened(rule, model, alpha)
 
-    def ends(alpha: float) -> Ends:
-        # Correcting a large bias can take both ends past the estimate.
-        held = (*rule.ends(alpha), sample.estimate, *(0.0,) * (alpha < chance))
-        return min(held), max(held)
 
-    return Rule("sign test" if alpha < chance and high != 0 else rule.name, ends)
+def _sign_rule(difference: float, n_units: float, alpha: float) -> Rule:
+    """Units that all give the same difference might do so by chance, each as likely to give the opposite."""
+    chance = 2.0 ** (1 - n_units)
+
+    def ends(z: np.ndarray) -> Ends:
+        other = np.where(2 * cdf(-z) < chance, 0.0, difference)
+        return np.minimum(other, difference), np.maximum(other, difference)
+
+    return Rule("sign test" if alpha < chance and difference != 0 else "percentile", ends)
+
+
+def _quantiles(ordered: np.ndarray, z: np.ndarray) -> np.ndarray:
+    position = cdf(z) * (ordered.size - 1)
+    below = position.astype(np.int64)
+    low, high, past = ordered[below], ordered[np.minimum(below + 1, ordered.size - 1)], position - below
+    return np.where(np.isfinite(high - low), low + (high - low) * past, np.where(past < 0.5, low, high))
 
 
 def _resampled_rule(sample: Sample, method: str, alpha: float, is_difference: bool) -> Rule:
-    estimate, ordered = sample.estimate, np.sort(sample.values[~np.isnan(sample.values)])
-    if ordered.size == 0 or estimate != estimate:
-        return Rule("undefined", lambda _: (nan, nan))
-    least, most = sample.range
-    if not least <= ordered[0] <= ordered[-1] <= most:  # an option has changed the metric's range
-        least, most = -inf, inf
+    estimate, (least, most) = sample.estimate, sample.range
+    ordered = np.sort(sample.values[~np.isnan(sample.values)]).astype(np.float64, copy=False)
+    shape = influence(sample) if method in ("auto", "bca") else None
 
-    def percentile(alpha: float) -> Ends:
-        return _quantile(ordered, alpha / 2), _quantile(ordered, 1 - alpha / 2)
+    def extended(name: str, inner: Callable[[np.ndarray], Ends]) -> Rule:
+        """Past the levels that the resamples resolve, the ends move out as Student's do. So p has no floor."""
+        last = max(z_of(max(0.01, 2 / (ordered.size + 1))), z_of(max(alpha, 0.05) if method == "auto" else alpha))
 
-    def basic(alpha: float) -> Ends:
-        low, high = percentile(alpha)
-        low, high = (min(max(2 * estimate - end, least), most) for end in (high, low))
-        return low, high
+        def ends(z: np.ndarray) -> Ends:
+            low, high = inner(np.minimum(z, last))
+            if z.max() <= last:
+                return low, high
+            t = as_student(np.append(np.maximum(z, last), last), inf if shape is None else shape.degrees)
+            centre, more = np.mean(inner(np.zeros(1))), t[:-1] / t[-1] - 1
+            low, high = (np.where(more > 0, end + (end - centre) * more, end) for end in (low, high))
+            return np.maximum(low, least), np.minimum(high, most)
+
+        return Rule(name, ends)
+
+    def percentile(z: np.ndarray) -> Ends:
+        return _quantiles(ordered, -z), _quantiles(ordered, z)
+
+    def basic(z: np.ndarray) -> Ends:
+        low, high = percentile(z)
+        return np.clip(2 * estimate - high, least, most), np.clip(2 * estimate - low, least, most)
 
     if method == "basic":
-        return Rule(method, basic)
+        return extended(method, basic)
     slack = ROUNDING * abs(estimate)
     below = np.searchsorted(ordered, [estimate - slack, np.nextafter(estimate + slack, inf)]).mean() / ordered.size
-    varies = ordered[-1] - ordered[0] > slack
-    if method == "percentile" or not varies or not 0 < below < 1 or (shape := influence(sample)) is None:
-        return Rule("percentile", percentile)
-    bias, acceleration = _NORMAL.inv_cdf(below), shape.skewness / 6
+    if shape is None or not ordered[-1] - ordered[0] > slack or not 0 < below < 1:
+        return extended("percentile", percentile)
+    bias, acceleration = quantile(below), shape.skewness / 6
 
-    def corrected(z: float) -> float:
-        room = 1 - acceleration * (bias + z)
-        return _quantile(ordered, _NORMAL.cdf(bias + (bias + z) / room) if room > 0 else float(bias + z > 0))
+    def corrected(z: np.ndarray) -> np.ndarray:
+        return _quantiles(ordered, bias + (bias + z) / np.maximum(1 - acceleration * (bias + z), 1e-9))
 
-    def bca(alpha: float) -> Ends:
-        z = _NORMAL.inv_cdf(alpha / 2)
-        return corrected(z), corrected(-z)
-
-    def expanded(alpha: float) -> Ends:
-        from scipy.special import stdtrit
-
-        t = float(stdtrit(shape.degrees, alpha / 2)) * sqrt(shape.n_units / max(1, shape.n_units - 1))
+    def expanded(z: np.ndarray) -> Ends:
+        t = as_student(z, shape.degrees) * sqrt(shape.n_units / max(1, shape.n_units - 1))
         # No resample goes beyond the data, but a heavy tail does. Its largest influence is the yardstick for how far.
-        reach = -_NORMAL.inv_cdf(alpha / 2) * shape.largest * min(1, abs(shape.skewness) / _FULL_SKEW)
-        low, high = corrected(t) + min(reach, 0) * (least == -inf), corrected(-t) + max(reach, 0) * (most == inf)
-        if not is_difference:
-            return low, high
+        reach = z * shape.largest * min(1, abs(shape.skewness) / _FULL_SKEW)
+        low = corrected(-t) + np.minimum(reach, 0) * (least == -inf)
+        high = corrected(t) + np.maximum(reach, 0) * (most == inf)
         # Between like models, bias and skew are mostly noise, so they may only widen the interval.
-        plain = percentile(2 * _NORMAL.cdf(t))
-        return min(low, plain[0]), max(high, plain[1])
+        return hull((low, high), percentile(t)) if is_difference else (low, high)
 
-    if method == "auto" and shape.degrees < FEW_DEGREES:
-        return Rule("expanded bca", expanded)
-    if all(acceleration * (bias + sign * _NORMAL.inv_cdf(alpha / 2)) < 1 for sign in (1, -1)):
-        return Rule("bca", bca)
-    return Rule("percentile", percentile)
+    if method == "auto" and shape.degrees < FEW_DEGREES and sample.series is None:
+        return extended("expanded bca", expanded)
+    if all(acceleration * (bias + sign * z_of(alpha)) < 1 for sign in (1, -1)):
+        return extended("bca", lambda z: (corrected(-z), corrected(z)))
+    return extended("percentile", percentile)
 
 
-def p_value(rule: Rule, n_valid: int) -> float:
-    """The least alpha at which the interval leaves out 0, as far as this many resamples can tell."""
+def p_value(rule: Rule) -> float:
+    """The least alpha at which the interval leaves out 0."""
     if rule.name == "undefined":
         return nan
-
-    def holds_zero(alpha: float) -> bool:
-        low, high = rule.ends(alpha)
-        return low <= 0 <= high
-
-    inside, outside = min(1.0, 2 / (n_valid + 1)), 1.0
-    if not holds_zero(inside):
-        return inside
-    if holds_zero(outside):
-        return outside
-    for _ in range(40):
-        middle = (inside + outside) / 2
-        inside, outside = (middle, outside) if holds_zero(middle) else (inside, middle)
-    return outside
+    outside, inside = 0.0, LAST_Z
+    for _ in range(5):
+        z = np.linspace(outside, inside, 33)
+        low, high = rule.ends(z)
+        holds_zero = (low <= 0) & (high >= 0)
+        if holds_zero[0] or not holds_zero.any():
+            outside = z[0] if holds_zero[0] else z[-1]
+            break
+        outside, inside = z[holds_zero.argmax() - 1], z[holds_zero.argmax()]
+    return float(2 * cdf(np.array(-outside)))

@@ -12,7 +12,6 @@ from .._array import (
     LANES,
     Array,
     arange,
-    block_size,
     deletion_counts,
     draw_counts,
     draw_tile,
@@ -20,6 +19,7 @@ from .._array import (
     on_host,
     place,
     random_below,
+    resamples_at_once,
     spans,
     tally,
     to_host,
@@ -47,10 +47,10 @@ class Jackknife(NamedTuple):
     """How many observations it lacks."""
     copies: np.ndarray
     """How many equal samples it stands for."""
-
-
-def _block_length(like: Array, footprint: int) -> int:
-    return block_size(like) // (footprint if on_host(like) else 4 * footprint)
+    lacks: Array | None = None
+    """For each unit, the sample that lacks it."""
+    share: np.ndarray | None = None
+    """If the units are clusters: the share of the records' weight that it lacks."""
 
 
 def _jackknife_bounds(bounds: np.ndarray) -> np.ndarray:
@@ -74,7 +74,7 @@ class UnitResamples:
         return max(2, _TILE_MEMORY // per_thread) if on_host(self.like) else 1
 
     def _ranges(self, total: int) -> list[range]:
-        length = LANES if self.tiles else _block_length(self.like, self.footprint)
+        length = LANES if self.tiles else resamples_at_once(self.like, self.footprint, from_draws=True)
         return [range(part.start, part.stop) for part in spans(total, length)]
 
     def resamples(self, n_resamples: int) -> list[Block]:
@@ -104,7 +104,8 @@ class UnitResamples:
         blocks = [
             Block(len(w), partial(deletion_counts, group, w, tile=self.tiles)) for w in self._ranges(len(stratum))
         ]
-        return Jackknife(blocks, np.array(stratum), to_host(tally((group,), (len(stratum),))), np.ones(len(stratum)))
+        deleted = to_host(tally((group,), (len(stratum),)))
+        return Jackknife(blocks, np.array(stratum), deleted, np.ones(len(stratum)), group)
 
 
 @dataclass
@@ -125,7 +126,7 @@ class FrequencyResamples:
         def placed(part: slice) -> Array:
             return place(counts(part).astype(np.float64), self.like)
 
-        parts = spans(total, _block_length(self.like, self.footprint))
+        parts = spans(total, resamples_at_once(self.like, self.footprint, from_draws=False))
         return [Block(part.stop - part.start, partial(placed, part)) for part in parts]
 
     def resamples(self, n_resamples: int) -> list[Block]:

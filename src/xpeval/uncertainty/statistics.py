@@ -2,19 +2,28 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from math import inf, prod
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._array import Array, arange, as_index, namespace, place, take_rows, to_host
-from .._intake import Rows
-from .._states import BinRecords, Records
+from .._array import Array, arange, as_index, namespace, place, take_rows, tally, to_host
+from .._intake import Rows, positions
+from .._states import BinRecords, ColumnRecords, IndicatorRecords, Records, ScoreRecords
 from .._undefined import Mode, evaluate_as
 from ..metrics._declare import Definition, Metric
+from ..metrics._sampling import EachClass, IntervalNeeds
 
 OnCounts = Callable[[Array, int], list[Array]]
 """From counts `(resamples, units)` to each cell's values on the first so many."""
+
+
+class Within(NamedTuple):
+    """The key of a subgroup's cell that is resampled with all the rows."""
+
+    subgroup: Any
+    key: Any
 
 
 class Cell(NamedTuple):
@@ -24,15 +33,78 @@ class Cell(NamedTuple):
     name: str
     metric: Metric | None = None
     definition: Definition | None = None
+    labels: tuple[Any, ...] | None = None
+    """If it has a value for each class or output: what those are."""
+    view: Callable[["BuiltIn"], "BuiltIn"] | None = None
+    """From its statistic to the binary one whose events it counts."""
+    is_chosen: bool = False
+    """Whether its threshold is chosen anew in each resample."""
 
     @property
     def range(self) -> tuple[float, float]:
         return (-inf, inf) if self.metric is None else self.metric.range
 
+    @property
+    def needs(self) -> IntervalNeeds | None:
+        return None if self.definition is None else self.definition.interval
+
     def of(self, summary: Any, mode: Mode) -> Array:
         assert self.metric is not None
         assert self.definition is not None
         return evaluate_as(self.metric.name, mode, self.definition.formula, summary)
+
+    def seen_in(self, statistic: "BuiltIn") -> "BuiltIn":
+        return statistic if self.view is None else self.view(statistic)
+
+    def with_labels(self, summary: Any, n: int) -> "Cell":
+        """For a result of `n` values on this summary. Every resample and subgroup then gives the same ones."""
+        assert self.definition is not None
+        if not isinstance(needs := self.needs, EachClass):
+            return self._replace(labels=tuple(range(n)))
+        classes = needs.classes(summary)
+        definition = self.definition._replace(formula=partial(needs.values, classes))
+        return self._replace(labels=tuple(classes), definition=definition)
+
+    def parts(self) -> list["Cell"]:
+        """A cell for each of its values, for all but computing those."""
+        if self.labels is None:
+            return [self]
+        assert self.definition is not None
+        parts = []
+        for label in self.labels:
+            name = f"{self.name}[{label}]"
+            key = (
+                self.key._replace(key=(self.key.key[0], name)) if isinstance(self.key, Within) else (self.key[0], name)
+            )
+            part = self._replace(key=key, name=name, labels=None)
+            if isinstance(needs := self.needs, EachClass):
+                definition = self.definition._replace(interval=needs.interval)
+                part = part._replace(definition=definition, view=partial(_one_class, label))
+            elif self.is_chosen and label == "threshold":  # it has neither the metric's range nor its optimism
+                part = part._replace(metric=None, definition=None)
+            parts.append(part)
+        return parts
+
+    def by_key(self, values: np.ndarray) -> dict[Any, Any]:
+        """Its values on the host, or each of its parts' from along their last axis."""
+        return (
+            {self.key: values} if self.labels is None else {x.key: values[..., i] for i, x in enumerate(self.parts())}
+        )
+
+
+def _one_class(label: Any, statistic: "BuiltIn") -> "BuiltIn":
+    """One class against the rest."""
+    records: Any = statistic.records
+    column = int(positions([label], records.classes, -1)[0])
+    truth, other, weight = (
+        x if x is None or x.ndim == 1 else x[:, column] for x in (*records.arrays[:2], records.weight)
+    )
+    if records.arrays[0].ndim == 1:
+        truth = as_index(truth) == column
+    if isinstance(records, ColumnRecords):
+        return replace(statistic, records=ScoreRecords((truth, other), weight, records.origin))
+    predicted = as_index(other) == column if records.arrays[1].ndim == 1 else other
+    return replace(statistic, records=IndicatorRecords((truth, predicted), weight, records.origin, False))
 
 
 def one_number(value: Any) -> float | None:
@@ -45,8 +117,8 @@ def one_number(value: Any) -> float | None:
 def not_a_scalar(name: str, value: Any) -> ValueError:
     found = f"shape {tuple(value.shape)}" if hasattr(value, "shape") else f"a {type(value).__name__}"
     return ValueError(
-        f"{name} gives {found} here, but an interval needs one number. Pass a scalar metric, with an average "
-        "over classes or outputs; for one class, use labels=[that class]."
+        f"{name} gives {found} here, but an interval needs one number. Pass a scalar metric, or one of xpeval's "
+        "with average=None for an interval for each class."
     )
 
 
@@ -75,15 +147,36 @@ class BuiltIn:
     def footprint(self) -> int:
         return self.records.footprint
 
-    def estimates(self, mode: Mode) -> list[float]:
+    @property
+    def record_weight(self) -> Array | None:
+        weight = self.records.weight
+        return weight if weight is None or weight.ndim == 1 else namespace(weight).max(weight, axis=1)
+
+    @property
+    def n_observations(self) -> int:
+        weight, is_merged = self.record_weight, self.records.origin.merged
+        return int(namespace(weight).sum(weight)) if is_merged and weight is not None else self.like.shape[0]
+
+    def n_rows_used(self, n_rows: int) -> int:
+        used = None if self.row is None else tally((self.row,), (n_rows,))
+        return self.like.shape[0] if used is None else int(namespace(used).count_nonzero(used))
+
+    def with_cells(self, cells: list[Cell]) -> "BuiltIn":
+        return replace(self, cells=cells)
+
+    def estimates(self, mode: Mode) -> dict[Any, float]:
+        """By key. The first call also settles the labels of each cell that turns out to have several values."""
         if _weighs_nothing(self.like, self.records.weight):
-            return [np.nan] * len(self.cells)
-        summary = self.records.summary()
-        values = [cell.of(summary, mode) for cell in self.cells]
-        for cell, value in zip(self.cells, values, strict=True):
-            if getattr(value, "shape", None) != ():
+            return {part.key: np.nan for cell in self.cells for part in cell.parts()}
+        summary, found = self.records.summary(), dict[Any, Any]()
+        for i, cell in enumerate(self.cells):
+            value = cell.of(summary, "resample" if isinstance(cell.key, Within) else mode)
+            if getattr(value, "ndim", 2) > 1:
                 raise not_a_scalar(cell.name, value)
-        return list(map(float, values))
+            if value.ndim and cell.labels is None:
+                cell = self.cells[i] = cell.with_labels(summary, value.shape[0])
+            found |= cell.by_key(to_host(value))
+        return {key: float(value) for key, value in found.items()}
 
     def on_counts(self, unit: Array | None, frequency: Array | None = None) -> OnCounts:
         """With each unit's `frequency`, the counts take the place of that factor of the records' weights."""
@@ -107,6 +200,18 @@ class BuiltIn:
             index = arange(row.shape[0], row) + (start + length - xp.cumulative_sum(length))[row]
             row = None if xp.all(length == 1) else row
         return BuiltIn(self.cells, self.records.take(index), row)
+
+    def within(self, subgroup: Any, rows: Array) -> "BuiltIn":
+        """A subgroup's rising `rows`, which keep their numbers so that they are resampled with all the others."""
+        own = self.at(rows)
+        cells = [cell._replace(key=Within(subgroup, cell.key)) for cell in self.cells]
+        return BuiltIn(cells, own.records, rows if own.row is None else rows[own.row])
+
+    def by_rising_row(self) -> "BuiltIn":
+        if self.row is None or namespace(self.row).all(self.row[1:] >= self.row[:-1]):
+            return self
+        order = namespace(self.row).argsort(self.row)
+        return BuiltIn(self.cells, self.records.take(order), self.row[order])
 
     def once_each(self, frequency: Array) -> "BuiltIn":
         """With the weight of one observation in each row, in place of that of `frequency` of them."""
@@ -156,9 +261,16 @@ class Custom:
             return np.nan
         return evaluate_as(self.cells[0].name, mode, self._call, rows)
 
-    def estimates(self, mode: Mode) -> list[float]:
+    @property
+    def record_weight(self) -> None:
+        return None
+
+    def with_cells(self, cells: list[Cell]) -> "Custom":
+        return replace(self, cells=cells)
+
+    def estimates(self, mode: Mode) -> dict[Any, float]:
         copy = self.at(arange(self.like.shape[0], self.like))  # the callable may write to its arguments
-        return [self._value(copy.rows, mode)]
+        return {self.cells[0].key: self._value(copy.rows, mode)}
 
     def on_counts(self, unit: Array | None, frequency: Array | None = None) -> OnCounts:
         xp, index = namespace(self.like), arange(self.like.shape[0], self.like)

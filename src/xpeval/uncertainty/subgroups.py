@@ -1,51 +1,167 @@
-"""The rows of each subgroup, and their intervals."""
+"""From `by=` to the rows of each subgroup."""
 
+from collections.abc import Mapping
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._array import (
     Array,
     ArrayLike,
-    Device,
+    MissingValueError,
     arange,
     as_array,
+    as_index,
+    column_names,
+    follow,
+    has_nan,
+    is_frame,
+    is_missing,
+    is_series,
     is_text,
     kind,
     namespace,
     on_host,
-    parallel_map,
+    series_codes,
     sort_by,
+    subset,
     tally,
-    thread_count,
     to_host,
 )
 from .._intake import Rows
 from .._intake.keys import as_keys
-from .engine import Outcome, Settings, estimate
-from .statistics import BuiltIn, Statistic
-from .units import Layout, row_labels
+from .units import Coding, row_labels
 
 MAX_SUBGROUPS = 1000
+MISSING = "missing"
+"""The label of the rows that have none."""
 
 
-def split_rows(by: ArrayLike, rows: Rows) -> dict[Any, Array]:
-    """Each label that occurs, in sorted order, with the rising indices of its rows."""
-    keys, levels = as_keys(by, "by", declared_order=True)
-    labels = as_array(by if levels is None else keys, "by")
-    codes, bound = row_labels(labels, "by", rows)
-    sizes = to_host(tally((codes,), (bound,)))
-    if (found := np.count_nonzero(sizes)) > MAX_SUBGROUPS:
+class Division(NamedTuple):
+    """One way to divide the rows: by a column of `by`, or by all of its columns together."""
+
+    coding: Coding
+    """Every code occurs."""
+    labels: list[dict[Any, Any]]
+    """For each code, the label in each of those columns, by the column's name. A lone column's name is None."""
+
+    @property
+    def names(self) -> list[Any]:
+        """What a report calls each subgroup."""
+        return [
+            x[None] if None in x else ", ".join(f"{column}={label}" for column, label in x.items()) for x in self.labels
+        ]
+
+    def members(self) -> list[Array]:
+        """The rising indices of each subgroup's rows."""
+        codes, bound = self.coding
+        index = arange(codes.shape[0], codes)
+        _, order = sort_by(codes * codes.shape[0] + index, index)
+        bounds = np.cumulative_sum(to_host(tally((codes,), (bound,))), include_initial=True).tolist()
+        return [order[start:stop] for start, stop in pairwise(bounds)]
+
+
+def columns_of(by: ArrayLike | Mapping[Any, ArrayLike] | None) -> dict[Any, ArrayLike]:
+    if by is None:
+        return {}
+    if is_frame(by):
+        names = column_names(by) or []
+        if len(set(names)) < len(names):
+            raise ValueError("by has two columns of one name. Rename one of them, or leave it out.")
+        by = {name: by[name] for name in names}
+    if not isinstance(by, Mapping):
+        return {None: by}
+    if not by or (None in by and len(by) > 1):
         raise ValueError(
-            f"by has {found:,} different values, over the limit of {MAX_SUBGROUPS:,} subgroups. Bin the values, "
+            "by has no columns, or one without a name. Pass a label for each row, or a dict of such by name."
+        )
+    return dict(by) if len(by) > 1 else {None: next(iter(by.values()))}
+
+
+def argument_for(column: Any) -> str:
+    return "by" if column is None else f"by[{column!r}]"
+
+
+def divide(columns: Mapping[Any, ArrayLike], rows: Rows) -> list[Division]:
+    """By each column, and if there are several by their crossing. Labels are in sorted or declared order."""
+    divisions = [_by_column(column, labels, rows) for column, labels in columns.items()]
+    if len(divisions) > 1:
+        crossed = divisions[0]
+        for other in divisions[1:]:
+            bound = other.coding.bound
+            coding, pairs = _occurring(
+                Coding(crossed.coding.codes * bound + other.coding.codes, crossed.coding.bound * bound)
+            )
+            crossed = Division(coding, [crossed.labels[pair // bound] | other.labels[pair % bound] for pair in pairs])
+        divisions.append(crossed)
+    _check_number(sum(x.coding.bound for x in divisions))
+    return divisions
+
+
+def _check_number(n: int) -> None:
+    if n > MAX_SUBGROUPS:
+        raise ValueError(
+            f"by gives {n:,} subgroups, over the limit of {MAX_SUBGROUPS:,}. Bin the values or pass fewer columns, "
             "or pass them as groups= if they are clusters to resample."
         )
-    index = arange(codes.shape[0], codes)
-    _, order = sort_by(codes * codes.shape[0] + index, index)
-    bounds = np.unique(np.cumulative_sum(sizes, include_initial=True)).tolist()
-    members = [order[start:stop] for start, stop in pairwise(bounds)]
-    return dict(zip(levels or [_label(labels, int(own[0])) for own in members], members, strict=True))
+
+
+def _occurring(coding: Coding) -> tuple[Coding, list[int]]:
+    """With only the codes that occur, and what those were."""
+    occurs = tally((coding.codes,), (coding.bound,)) > 0
+    found = np.flatnonzero(to_host(occurs)).tolist()
+    _check_number(len(found))
+    if len(found) < coding.bound:
+        coding = Coding((namespace(occurs).cumulative_sum(as_index(occurs)) - 1)[coding.codes], len(found))
+    return coding, found
+
+
+def _by_column(column: Any, data: ArrayLike, rows: Rows) -> Division:
+    name = argument_for(column)
+    try:
+        keys, levels = as_keys(data, name, declared_order=True)
+        labels = as_array(data if levels is None else keys, name)
+        is_complete = is_text(labels) or kind(labels) != "float" or not has_nan(labels)
+    except MissingValueError:
+        is_complete = False
+    if not is_complete:
+        return _with_missing(column, data, rows)
+    coding, _ = _occurring(row_labels(labels, name, rows))
+    if levels is None:
+        levels = [_label(labels, int(own[0])) for own in Division(coding, []).members()]
+    return Division(coding, [{column: level} for level in levels])
+
+
+def _with_missing(column: Any, data: ArrayLike, rows: Rows) -> Division:
+    """The rows that have a label are read as any others, and the rest are one more subgroup."""
+    missing, name = _is_missing(data), argument_for(column)
+    if missing.shape != (rows.truth.shape[0],):
+        raise ValueError(
+            f"{name} has shape {missing.shape} and missing values, but {rows.arguments[0]} has shape "
+            f"{tuple(rows.truth.shape)}. Pass a vector with one label for each row."
+        )
+    absent = follow(missing, rows.prediction, name, rows.arguments[1])
+    if missing.all():
+        return Division(Coding(as_index(~absent), 1), [{column: MISSING}])
+    filled = subset(data, np.where(missing, missing.argmin(), np.arange(missing.size)))
+    (codes, bound), labels = _by_column(column, filled, rows)
+    label = MISSING
+    while any(isinstance(x[column], str) and x[column] == label for x in labels):
+        label = f"({label})"
+    return Division(Coding(namespace(codes).where(absent, bound, codes), bound + 1), [*labels, {column: label}])
+
+
+def _is_missing(data: ArrayLike) -> np.ndarray:
+    if is_series(data):
+        distinct, codes = series_codes(data)
+        return np.array([*(is_missing(x) or x != x for x in distinct), True])[codes]
+    if isinstance(data, np.ma.MaskedArray):
+        return np.ma.getmaskarray(data) | _is_missing(data.data)
+    if isinstance(data, list | tuple) or (on_host(data) and data.dtype.kind in "OUST"):
+        return np.vectorize(lambda x: is_missing(x) or x != x, [bool])(np.array(data, dtype=object))
+    values = data if on_host(data) else as_array(data, "by")
+    return to_host(values != values)
 
 
 def _label(labels: Array, row: int) -> Any:
@@ -54,24 +170,3 @@ def _label(labels: Array, row: int) -> Any:
         return text.decode(errors="backslashreplace") if isinstance(text, bytes) else str.__str__(text)
     value = namespace(labels).reshape(labels[row, ...], (-1,))[0]
     return bool(value) if kind(labels) == "bool" else int(value)
-
-
-def estimate_subgroups(
-    members: dict[Any, Array], statistics: list[Statistic], layout: Layout, settings: Settings, device: Device, bar: Any
-) -> dict[Any, dict[Any, Outcome]]:
-    """Each is resampled by itself, from a stream of its own."""
-    seeds = dict(zip(members, settings.rng.integers(2**63, size=len(members)), strict=True))
-    share = {label: rows.shape[0] / layout.n_rows for label, rows in members.items()}
-
-    def one(label: Any) -> dict[Any, Outcome]:
-        rows, own = members[label], settings._replace(rng=np.random.default_rng(seeds[label]))
-        if layout.frequency is not None and not namespace(rows).any(layout.frequency[rows] > 0):
-            rows = rows[:0]
-        return estimate([s.at(rows) for s in statistics], layout.at(rows), own, device, "resample", bar, share[label])
-
-    # A large subgroup shares its blocks among the threads. Small ones get a thread each, for their sorts as well.
-    threaded = on_host(device.like) and all(isinstance(s, BuiltIn) for s in statistics)
-    small = [label for label in members if threaded and share[label] * 4 * thread_count() <= 1]
-    small.sort(key=share.__getitem__, reverse=True)
-    done = dict(zip(small, parallel_map(one, small), strict=True))
-    return {label: done[label] if label in done else one(label) for label in members}

@@ -3,33 +3,39 @@
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
 from math import floor, inf, isfinite, log10
-from typing import Any
+from typing import Any, Protocol
 
+from .._array import Array
 from .._display import Table, Tabular, number
+from .._docstrings import documented
 from .._intake import as_count
-from .result import ZERO_WIDTH, Interval
+from .result import OFTEN_UNDEFINED, UNDEFINED, ZERO_WIDTH
 
-_NOTES = {
-    "*": "Undefined on these rows, or on all of their resamples.",
-    "†": ZERO_WIDTH,
-    "‡": "Undefined on over 1% of the resamples, which are left out.",
-}
+_MARKS = {UNDEFINED: "*", ZERO_WIDTH: "†", OFTEN_UNDEFINED: "‡", "": ""}
+_OTHER_MARK = "¶"
 
-
-def _mark(interval: Interval) -> str:
-    if interval.method == "undefined" or interval.estimate != interval.estimate:
-        return "*"
-    if interval.low == interval.high:
-        return "†"
-    return "‡" if 99 * interval.n_undefined > interval.distribution.shape[0] else ""
+_EXPORT = """
+digits : int, optional
+    The decimals of each number. By default there are three significant digits, or enough to tell the ends apart.
+"""
 
 
-def notes_on(intervals: Iterable[Interval]) -> list[str]:
-    marks = set(map(_mark, intervals))
-    return [f"{mark} {note}" for mark, note in _NOTES.items() if mark in marks]
+class Estimate(Protocol):
+    @property
+    def estimate(self) -> Array: ...
+    @property
+    def low(self) -> Array: ...
+    @property
+    def high(self) -> Array: ...
+    def _flaw(self) -> str: ...
 
 
-def interval_texts(intervals: Sequence[Interval], digits: int | None) -> list[str]:
+def notes_on(intervals: Iterable[Estimate]) -> list[str]:
+    flaws = dict.fromkeys(x._flaw() for x in intervals)
+    return [f"{_MARKS.get(flaw, _OTHER_MARK)} {flaw}" for flaw in _MARKS | flaws if flaw and flaw in flaws]
+
+
+def interval_texts(intervals: Sequence[Estimate], digits: int | None) -> list[str]:
     """With the same decimals throughout: by default three significant digits, or more to tell the ends apart."""
     numbers = [(float(x.estimate), float(x.low), float(x.high)) for x in intervals]
     largest = max((abs(value) for three in numbers for value in three if isfinite(value)), default=0)
@@ -43,7 +49,9 @@ def interval_texts(intervals: Sequence[Interval], digits: int | None) -> list[st
         return number(value) if digits is None and (decimals > 8 or largest >= 1e9) else f"{value:.{decimals}f}"
 
     return [
-        text(estimate) + (f" ({text(low)}, {text(high)})" if low == low else "") + _mark(interval)
+        text(estimate)
+        + (f" ({text(low)}, {text(high)})" if low == low else "")
+        + _MARKS.get(interval._flaw(), _OTHER_MARK)
         for interval, (estimate, low, high) in zip(intervals, numbers, strict=True)
     ]
 
@@ -59,14 +67,29 @@ class Exportable(Tabular):
         """A data frame with a row for each interval. Its `subgroup` is None for all the rows together."""
         import pandas
 
-        records = self._records()
-        subgroups = pandas.Series([record["subgroup"] for record in records], dtype=object)
-        return pandas.DataFrame(records).assign(subgroup=subgroups)
+        frame = pandas.DataFrame(records := self._records())
+        for name in (name for name in records[0] if name.startswith("subgroup")):
+            frame[name] = pandas.Series([record[name] for record in records], dtype=object)
+        return frame
 
+    @documented(_EXPORT)
     def to_markdown(self, *, digits: int | None = None) -> str:
-        """The table and its notes, with `digits` decimals. Names stay text."""
+        """The table and its notes. Names stay text."""
         return self._table(digits).markdown()
 
-    def to_latex(self, *, digits: int | None = None) -> str:
-        """A `tabular` and its notes, with `digits` decimals. It needs no package, and names stay text."""
-        return self._table(digits).latex()
+    @documented(_EXPORT)
+    def to_latex(
+        self, *, digits: int | None = None, caption: str | bool = True, label: str | None = None, booktabs: bool = True
+    ) -> str:
+        """A `table` with its caption and notes. Names stay text, and a wide one has its intervals on a second line.
+
+        Parameters
+        ----------
+        caption : str or bool
+            Plain text. True is the table's own title, and False gives a bare `tabular` with no float around it.
+        label : str, optional
+            The key by which to refer to the table.
+        booktabs : bool
+            Whether the rules are those of the booktabs package, which the document must then load.
+        """
+        return self._table(digits).latex(caption, label, booktabs)

@@ -1,12 +1,14 @@
 """What a resample draws: rows, or whole groups, perhaps within strata."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from .._array import Array, ArrayLike, arange, as_index, namespace, sort_by, tally, to_host, widen
-from .._intake import Rows, as_codes
+from .._array import Array, ArrayLike, arange, as_index, has_time_index, namespace, sort_by, tally, to_host, widen
+from .._intake import Rows, as_codes, as_count, check_choice
 from .._intake.keys import as_keys
+
+BlockSize = int | Literal["auto"] | None
 
 
 class Coding(NamedTuple):
@@ -21,6 +23,7 @@ class Units(NamedTuple):
     """None if row i is unit i."""
     bounds: np.ndarray
     """Where each stratum starts, and where the last one stops."""
+    are_groups: bool
 
     @property
     def n_units(self) -> int:
@@ -39,17 +42,52 @@ class Layout(NamedTuple):
     stratum: Coding | None = None
     frequency: Array | None = None
     """How many observations the row stands for."""
+    block_size: BlockSize = None
+    """If the rows are in time order."""
+    time: Array | None = None
+    """With blocks: its place among all the rows."""
 
     def at(self, rows: Array) -> "Layout":
         group, stratum = (None if x is None else Coding(x.codes[rows], x.bound) for x in (self.group, self.stratum))
-        return Layout(rows.shape[0], group, stratum, None if self.frequency is None else self.frequency[rows])
+        frequency, time = (None if x is None else x[rows] for x in (self.frequency, self.time))
+        return Layout(rows.shape[0], group, stratum, frequency, self.block_size, time)
 
 
-def layout_of(rows: Rows, groups: ArrayLike | None, stratify: bool | ArrayLike, frequency_weights: bool) -> Layout:
-    group = None if groups is None else row_labels(groups, "groups", rows)
-    frequency = _frequencies(rows) if frequency_weights else None
-    # A group is drawn with all of its observations.
-    return Layout(rows.truth.shape[0], group, _strata(stratify, rows), frequency if group is None else None)
+def layout_of(
+    rows: Rows, groups: ArrayLike | None, stratify: bool | ArrayLike, frequency_weights: bool, block_size: BlockSize
+) -> Layout:
+    """`block_size` is as `checked_block_size` gives it."""
+    n, group = rows.truth.shape[0], None if groups is None else row_labels(groups, "groups", rows)
+    frequency, stratum = _frequencies(rows) if frequency_weights else None, _strata(stratify, rows)
+    if block_size is None:
+        return Layout(n, group, stratum, frequency if group is None else None)  # a group keeps all its observations
+    if stratum is not None:
+        raise ValueError(
+            "stratify cannot keep the strata's sizes when blocks of rows in time order are drawn. Leave stratify out, "
+            "or pass block_size=1 if the rows are independent."
+        )
+    return Layout(n, block_size=block_size, time=arange(n, rows.truth))
+
+
+def checked_block_size(block_size: BlockSize, timed: ArrayLike, groups: ArrayLike | None, n_rows: int) -> BlockSize:
+    """None if the rows are not to be taken as a series. `timed` is the argument that may have a time index."""
+    if block_size is None:
+        return "auto" if groups is None and n_rows > 1 and has_time_index(timed, rising=True) else None
+    if isinstance(block_size, str):
+        check_choice("block_size", block_size, ("auto",))
+    elif (block_size := as_count("block_size", block_size)) == 1:
+        return None
+    elif 2 * block_size > n_rows:
+        raise ValueError(
+            f"block_size={block_size:,} leaves under two whole blocks in {n_rows:,} rows. "
+            "Pass block_size='auto', or a smaller one."
+        )
+    if groups is not None:
+        raise ValueError(
+            "groups and block_size each say which rows to draw together. Pass groups alone for independent groups, "
+            "each of which keeps its order in time, or block_size alone for one series."
+        )
+    return block_size
 
 
 def row_labels(data: ArrayLike, name: str, rows: Rows) -> Coding:
@@ -71,13 +109,13 @@ def row_labels(data: ArrayLike, name: str, rows: Rows) -> Coding:
 
 
 def number_units(layout: Layout, like: Array) -> Units:
-    xp, (n, group, stratum, _) = namespace(like), layout
+    xp, (n, group, stratum) = namespace(like), layout[:3]
     if group is not None:
         sizes = tally((group.codes,), (group.bound,))
         number = xp.cumulative_sum(as_index(sizes > 0))
         n, unit = int(number[-1]), (number - 1)[group.codes]
     if stratum is None:
-        return Units(None if group is None else unit, np.array([0, n]))
+        return Units(None if group is None else unit, np.array([0, n]), group is not None)
 
     of_unit = stratum.codes
     if group is not None:
@@ -90,7 +128,7 @@ def number_units(layout: Layout, like: Array) -> Units:
     _, order = sort_by(of_unit, arange(n, like))
     _, position = sort_by(order, arange(n, like))
     bounds = np.unique(np.cumulative_sum(to_host(tally((of_unit,), (stratum.bound,))), include_initial=True))
-    return Units(position if group is None else position[unit], bounds)
+    return Units(position if group is None else position[unit], bounds, group is not None)
 
 
 def _strata(stratify: bool | ArrayLike, rows: Rows) -> Coding | None:

@@ -1,0 +1,79 @@
+"""From what a metric's declaration says that it needs, to the model that its interval rests on."""
+
+from math import prod
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._array import Array, namespace, to_host
+from .._states import Bins
+from ..metrics._sampling import ClassMean, NearTheEnds, NormOfGaps, Optimum, Proportion
+from .intervals import Model, Sample, spread
+from .normal import Ends, hull
+from .norms import inverted_test
+from .rare import class_mean_model, proportion_model, ranking_model
+from .statistics import BuiltIn, Cell, Statistic
+from .units import Layout
+
+_OPTIMISM = 1 / (2 ** (2 / 3) - 1)
+"""An optimum's bias over the bias that resamples show. It grows as the noise's variance to the power 2/3 (Kim and
+Pollard), and a resample has twice the data's."""
+
+
+def gaps_cell(cell: Cell) -> Cell:
+    """What must be resampled beside a norm: the gaps themselves."""
+    needs = cell.needs
+    assert isinstance(needs, NormOfGaps)
+    assert cell.definition is not None
+
+    def gaps(bins: Bins) -> Array:
+        return namespace(bins.weight).stack(needs.gaps(bins), axis=-2 - bins.multilabel)
+
+    return cell._replace(key=("gaps", cell.key), definition=cell.definition._replace(formula=gaps, interval=None))
+
+
+def n_gaps_in(statistic: Any) -> int:
+    return 2 * statistic.records.n_bins * prod(statistic.like.shape[1:])
+
+
+class Optimism(NamedTuple):
+    """A normal interval about the estimate less all of its bias. BCa sees only a part of that."""
+
+    centre: float
+    standard_error: float
+    range: tuple[float, float]
+    rare: Model | None
+    """What the same metric would need at a fixed threshold."""
+
+    name = "optimism"
+    stands_alone = False
+
+    def ends(self, z: np.ndarray) -> Ends:
+        low, high = (np.clip(self.centre + side * z * self.standard_error, *self.range) for side in (-1, 1))
+        return (low, high) if self.rare is None else hull((low, high), self.rare.ends(z))
+
+
+def model_for(
+    cell: Cell, statistic: Statistic, layout: Layout, sample: Sample, method: str, gaps: np.ndarray | None
+) -> Model | None:
+    """None where resampling is enough. `gaps` are the resampled values of a norm's `gaps_cell`."""
+    needs, auto, values = cell.needs, method == "auto", sample.values[~np.isnan(sample.values)]
+    if cell.definition is None or values.size < 2:
+        return None
+    assert isinstance(statistic, BuiltIn)
+    model = None
+    if isinstance(needs, Proportion):
+        model = proportion_model(needs, cell, statistic, layout, sample, auto)
+    elif auto and isinstance(needs, NearTheEnds):
+        model = ranking_model(needs, cell.seen_in(statistic), layout, sample.estimate)
+    elif auto and isinstance(needs, ClassMean):
+        model = class_mean_model(needs, cell.seen_in(statistic), layout, sample)
+    elif auto and isinstance(needs, NormOfGaps):
+        assert gaps is not None
+        observed = to_host(gaps_cell(cell).of(statistic.records.summary(), "resample"))
+        model = inverted_test(observed.astype(np.float64), gaps, needs.order, sample)
+    if auto and (cell.is_chosen or isinstance(needs, Optimum)):
+        centre = sample.estimate + _OPTIMISM * (sample.estimate - float(values.mean()))
+        bounds = min(sample.range[0], values.min()), max(sample.range[1], values.max())
+        return Optimism(centre, spread(values), bounds, model)
+    return model
