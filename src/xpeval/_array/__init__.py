@@ -20,7 +20,7 @@ from .backend import (
     widen,
 )
 from .blocks import RowFunction, block_size, map_rows, resamples_at_once
-from .buffer import Buffer, buffer_for
+from .buffer import WORTH_A_KERNEL, Buffer, buffer_for
 from .collective import exchange
 from .convert import (
     MISSING_TEXT,
@@ -36,6 +36,7 @@ from .convert import (
 )
 from .cpu.uncompiled.balance import Entries, balance
 from .dispatch import simulated_gpu
+from .dispatch import uses_triton as fuses
 from .eager import is_compiling, untraced
 from .frames import Levels, column_names, declared_levels, frame_values, is_frame, is_series, series_codes, series_items
 from .indexes import axis_indexes, has_time_index, is_data_array, is_labelled, is_reordering, row_index, row_keys
@@ -65,6 +66,7 @@ from .portable.distances import (
 from .portable.draws import Draws, random_below
 from .portable.encode import EXACT_FLOATS, encode, survey
 from .portable.extent import extent, has_nan, is_finite, is_within
+from .portable.fields import combine_fields
 from .portable.logistic import logistic_sums
 from .portable.pairs import TwoOrders, pair_counts, rank_products, two_orders, untied_pairs
 from .portable.placements import placements
@@ -92,6 +94,7 @@ from .portable.rows import (
     row_summary,
     softmax_offsets,
 )
+from .portable.screened import Rule, is_between, is_nan, is_outside, reduce_screened, tally_labels, tally_screened
 from .portable.segments import segment_max, spread
 from .portable.sort import bucketize, expand, gather, select, sort_by, take_rows
 from .portable.steps import Step, Steps, StepTable, steps, unsorted_steps
@@ -108,6 +111,7 @@ __all__ = [
     "MISSING_TEXT",
     "NEEDS_TRUTH",
     "ROUNDING",
+    "WORTH_A_KERNEL",
     "Array",
     "ArrayLike",
     "AtRank",
@@ -125,6 +129,7 @@ __all__ = [
     "Request",
     "RowFunction",
     "RowSummary",
+    "Rule",
     "Runs",
     "Segments",
     "Standing",
@@ -154,6 +159,7 @@ __all__ = [
     "changes_in_blocks",
     "column_names",
     "column_rankings",
+    "combine_fields",
     "comoments",
     "compact",
     "comparable",
@@ -183,11 +189,13 @@ __all__ = [
     "follow",
     "for_host",
     "frame_values",
+    "fuses",
     "gather",
     "group_distances",
     "group_profiles",
     "has_nan",
     "has_time_index",
+    "is_between",
     "is_chunked",
     "is_compiling",
     "is_data_array",
@@ -196,6 +204,8 @@ __all__ = [
     "is_labelled",
     "is_missing",
     "is_module",
+    "is_nan",
+    "is_outside",
     "is_reordering",
     "is_series",
     "is_tensor",
@@ -226,6 +236,7 @@ __all__ = [
     "ranked_sums",
     "ranking",
     "ratio",
+    "reduce_screened",
     "reduce_terms",
     "resampled_distances",
     "resamples_at_once",
@@ -259,6 +270,8 @@ __all__ = [
     "survey",
     "take_rows",
     "tally",
+    "tally_labels",
+    "tally_screened",
     "tally_small_integers",
     "thread_count",
     "threads_for",

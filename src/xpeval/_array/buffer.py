@@ -11,6 +11,8 @@ from .backend import Array, copy, namespace, on_host
 from .blocks import block_size
 
 MAX_BATCHES = 1024
+WORTH_A_KERNEL = 2**14
+"""A batch of more elements is not copied, if a GPU's kernels can check and sum it where it lies."""
 _FIRST_BATCHES = 32
 
 

@@ -204,6 +204,7 @@ _POWERS: dict[float, Callable[..., Any]] = {
 class _Recorder:
     """The namespace that a term sees while it is traced."""
 
+    __name__ = "trace"  # array-api-compat asks a namespace for it
     e, inf, nan, pi = math.e, math.inf, math.nan, math.pi
     float64, bool = float, bool
 

@@ -25,13 +25,25 @@ from .classes import (
 )
 from .codes import Classes, ClassUse, settle_classes
 from .columns import choose_columns, declared_columns, only_chooses
-from .faults import FINITE, HAS_SOFTMAX, LARGEST, NAN, NOT_FLAGGED, NOT_NAN, PROBABILITY, Flags, Range, count_true
+from .faults import (
+    FINITE,
+    HAS_SOFTMAX,
+    LARGEST,
+    NAN,
+    NOT_FLAGGED,
+    NOT_NAN,
+    PROBABILITY,
+    WEIGHT,
+    Flags,
+    Range,
+    count_true,
+)
 from .identifiers import MISSING_LABEL, as_key_array, as_subgroup_keys, key_of, label_of, plain_label
 from .labels import class_array, is_numbered, positions, stand_in
 from .layout import arrange, arrange_numbers, as_vector, repeat_rows
 from .one_hot import class_indices, doubt_columns, is_one_hot, refuse_improper, refuse_soft
 from .options import Label, LabelOptions, Options, Positive, ScoreOptions, as_labels, or_greater
-from .padding import counted
+from .padding import counted, padding_rule
 from .prepare import prepare
 from .rows import Rows, as_codes, as_numbers, as_weights, take_in, values_or_codes
 from .scores import (
@@ -54,6 +66,7 @@ __all__ = [
     "NOT_FLAGGED",
     "NOT_NAN",
     "PROBABILITY",
+    "WEIGHT",
     "Batch",
     "ClassScores",
     "ClassUse",
@@ -103,6 +116,7 @@ __all__ = [
     "numeric_prediction",
     "only_chooses",
     "or_greater",
+    "padding_rule",
     "plain_label",
     "positions",
     "positive_label",

@@ -1,6 +1,7 @@
 """The elements to be scored, and the checks of their values."""
 
 from dataclasses import dataclass, field
+from functools import partial
 from math import inf, prod
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -9,10 +10,14 @@ from .._array import (
     Array,
     RowFunction,
     RowSummary,
+    Rule,
     arange,
     expand,
     extent,
+    fuses,
     has_nan,
+    is_nan,
+    is_outside,
     kind,
     map_rows,
     namespace,
@@ -53,6 +58,8 @@ class ClassScores(NamedTuple):
 
     view: Array
     kept: Array | None = None
+    truths: tuple[Array, Array] | None = None
+    """With `kept`: the truth of those elements, and that of all."""
 
     @property
     def n_classes(self) -> int:
@@ -66,7 +73,8 @@ class ClassScores(NamedTuple):
         return x if self.kept is None or x is None else expand(x, self.kept, prod(self.view.shape[:-1]))
 
     def summary(self, truth: Array | None, wanted: frozenset[str]) -> RowSummary:
-        found = row_summary(self.view, self._spread(truth), wanted)
+        is_as_given = self.truths is not None and truth is self.truths[0]
+        found = row_summary(self.view, self.truths[1] if self.truths and is_as_given else self._spread(truth), wanted)
         return found if self.kept is None else RowSummary(*map(self._keep, found))
 
     def map(self, function: RowFunction, *per_element: Array) -> list[Array]:
@@ -151,12 +159,15 @@ class Batch:
                 raise ValueError(valid.message(x, name, metric))
             warn_caller(valid.message(x, name, metric), UserWarning)
         else:
-            if is_float:
-                message = valid.if_nan.format(name=name, metric=metric, found="")
-                flags.note(message, namespace(x).isnan(x))
+            checks = [(valid.if_nan, is_nan, partial(namespace(x).isnan, x))] if is_float else []
             if valid.low > -inf or valid.high < inf:
-                message = valid.fault.format(name=name, metric=metric, found="")
-                flags.note(message, valid.outside(x), warns=valid.warns)
+                checks.append((valid.fault, is_outside, partial(valid.outside, x)))
+            for text, test, bad in checks:
+                message, warns = text.format(name=name, metric=metric, found=""), valid.warns and test is is_outside
+                if x.ndim == 1 and not warns and fuses(x):
+                    flags.defer(message, Rule(test, x, valid.least, valid.high), bad)
+                else:
+                    flags.note(message, bad(), warns=warns)
 
     def _holds(self, x: Array, valid: Range) -> bool:
         if valid is NOT_NAN and on_host(x):  # half the work of an extent

@@ -12,6 +12,7 @@ from .._array import (
     Array,
     as_index,
     encode,
+    fuses,
     kind,
     namespace,
     on_host,
@@ -22,7 +23,7 @@ from .._array import (
 from .batch import Batch
 from .checks import listing
 from .columns import declared_columns
-from .faults import FINITE, NOT_NAN, count_true
+from .faults import FINITE, NOT_NAN, Range, count_true
 from .labels import class_array, is_numbered, stand_in
 from .options import Label, Options, Positive
 
@@ -156,6 +157,10 @@ def _checked_codes(batch: Batch, x: Array, is_truth: bool) -> Array:
     assert batch.classes is not None
     xp, name, is_text = namespace(x), batch.rows.arguments[not is_truth], batch.rows.text is not None
     batch.require(x, FINITE if is_truth else NOT_NAN, name)
+    if _are_their_own_codes(batch, x):
+        last, fault = len(batch.classes.labels) - 1, _fault(batch, is_truth).replace("{", "{{").replace("}", "}}")
+        batch.require(x, Range(0, last, fault), name)
+        return x
     numbers, valid = _numbers(batch, x)
     classes, codes, labels = batch.classes, numbers, batch.classes.labels
     if labels is not None:
@@ -169,10 +174,21 @@ def _checked_codes(batch: Batch, x: Array, is_truth: bool) -> Array:
             truth = numbers if is_truth else _numbers(batch, batch.truth)[0]
             codes = xp.where(found, codes, classes.n_listed + as_index(numbers != truth))
     if valid is not None:
-        fault = "a label out of range, or a missing one" if is_truth else "a score, or a missing or unknown label"
-        advice = "" if is_truth else " Pass threshold= for scores."
-        batch.refuse(~valid, f"{name} holds {fault}.{advice}{_described(classes, batch)}")
+        batch.refuse(~valid, _fault(batch, is_truth))
     return codes
+
+
+def _are_their_own_codes(batch: Batch, x: Array) -> bool:
+    """Then a kernel can check their range as it counts them."""
+    classes = batch.classes
+    is_plain = classes.labels is not None and not classes.rivals and classes.n_listed is None
+    return is_plain and kind(x) == "int" and batch.rows.text is None and fuses(x) and is_numbered(classes.labels)
+
+
+def _fault(batch: Batch, is_truth: bool) -> str:
+    fault = "a label out of range, or a missing one" if is_truth else "a score, or a missing or unknown label"
+    advice = "" if is_truth else " Pass threshold= for scores."
+    return f"{batch.rows.arguments[not is_truth]} holds {fault}.{advice}{_described(batch.classes, batch)}"
 
 
 def _described(classes: Classes, batch: Batch) -> str:

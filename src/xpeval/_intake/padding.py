@@ -1,8 +1,9 @@
 """Elements whose truth is `ignore_index`."""
 
 from dataclasses import replace
+from functools import partial
 
-from .._array import Array, as_index, is_value, namespace, take_rows, widen
+from .._array import EXACT_FLOATS, Array, Rule, as_index, fuses, is_between, is_value, namespace, take_rows, widen
 from .batch import Batch
 from .options import Label
 
@@ -15,15 +16,26 @@ def counted(batch: Batch, ignore_index: Label) -> Array | None:
     return None if label is None or isinstance(label, str) else ~is_value(batch.truth, label)
 
 
+def padding_rule(batch: Batch, ignore_index: Label) -> Rule | None:
+    """The padding as a kernel finds it, where one can."""
+    is_exact = isinstance(ignore_index, int) and abs(ignore_index) < EXACT_FLOATS
+    if not (is_exact and batch.truth.ndim == 1 and batch.rows.text is None and fuses(batch.truth)):
+        return None
+    return Rule(is_between, batch.truth, ignore_index, ignore_index)
+
+
 def without_padding(batch: Batch, ignore_index: Label) -> Batch:
     """A call drops the ignored elements. A stream, whose shapes may not depend on values, only flags them."""
+    if batch.flags is not None and (rule := padding_rule(batch, ignore_index)) is not None:
+        batch.flags.ignore(rule, partial(counted, batch, ignore_index))
+        return batch
     if (keep := counted(batch, ignore_index)) is None:
         return batch
     xp = namespace(keep)
     if keep.ndim == 2:
         batch = _keep_entries(batch, keep)
     if batch.flags is not None:
-        batch.flags.counted = keep if keep.ndim == 1 else xp.any(keep, axis=1)
+        batch.flags.count_only(keep if keep.ndim == 1 else xp.any(keep, axis=1))
         return batch
     if keep.ndim == 1:
         kept = as_index(xp.nonzero(keep)[0])
@@ -50,11 +62,12 @@ def _keep_elements(batch: Batch, kept: Array) -> Batch:
     def at(x: Array | None) -> Array:
         return None if x is None else take_rows(x, kept)
 
+    truth = at(batch.truth)
     return replace(
         batch,
-        truth=at(batch.truth),
+        truth=truth,
         prediction=at(batch.prediction),
-        scores=batch.scores and batch.scores._replace(kept=kept),
+        scores=batch.scores and batch.scores._replace(kept=kept, truths=(truth, batch.truth)),
         weight=at(batch.weight),
         origin=batch.origin._replace(kept=kept),
         extra=batch.extra and {name: at(x) for name, x in batch.extra.items()},

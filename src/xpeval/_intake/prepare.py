@@ -15,7 +15,8 @@ def prepare(batch: Batch, options: Options | None) -> Batch:
     if batch.flags is not None and batch.weight is not None:  # a call has checked its weights on taking them in
         batch.require(batch.weight, WEIGHT, "sample_weight")
     if options is None:
-        return batch
+        return batch  # a bad weight spoils the sums, which then have it checked
+    batch.rows.check_weight()
     if batch.grid is not None:
         doubt_grid(batch)
     if batch.one_hot is not None:

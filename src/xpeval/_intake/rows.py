@@ -9,6 +9,7 @@ import numpy as np
 
 from .._array import (
     EXACT_FLOATS,
+    WORTH_A_KERNEL,
     Array,
     ArrayLike,
     Device,
@@ -18,6 +19,7 @@ from .._array import (
     as_array,
     as_identifiers,
     as_index,
+    bits,
     column_names,
     device_of,
     encode,
@@ -26,6 +28,7 @@ from .._array import (
     factorize_strings,
     fill_missing,
     follow,
+    fuses,
     is_labelled,
     is_text,
     kind,
@@ -67,6 +70,12 @@ class Rows:
     """Whether class 0 is known to own the first column, as it does for tensors."""
     levels: Levels | None = None
     """What a categorical truth, or else prediction, declares. The other argument may hold labels beyond these."""
+    has_unchecked_weight: bool = False
+
+    def check_weight(self) -> None:
+        """For a call whose weights were taken in as they came."""
+        if self.has_unchecked_weight:
+            as_weights(self.weight, "sample_weight")
 
     def with_extra(self, given: Mapping[str, ArrayLike]) -> "Rows":
         """With these further arguments, by name. Any may be None."""
@@ -86,8 +95,12 @@ def take_in(
     metric: str,
     check: bool = True,
     extra: Mapping[str, ArrayLike] | None = None,
+    only_sums_weight: bool = False,
 ) -> Rows:
-    """Without `check`, no value on a device is read, and there may be no rows. `y_true` may be None."""
+    """Without `check`, no value on a device is read, and there may be no rows. `y_true` may be None.
+
+    With `only_sums_weight`, many weights that a device's kernels can read are neither widened nor checked yet.
+    """
     true_name, name = arguments
     truth, true_text = (None, None) if y_true is None else values_or_codes(y_true, true_name, check)
     prediction, text = values_or_codes(y_pred, name, check)
@@ -118,7 +131,10 @@ def take_in(
 
     if prediction.ndim == 2 or truth.ndim == 2:
         rows.columns = _shared_columns(column_names(y_true), column_names(y_pred), arguments)
-    if sample_weight is not None:
+    if only_sums_weight and (weight := _for_kernels(sample_weight, prediction)) is not None:
+        rows.weight, rows.has_unchecked_weight = follow(weight, prediction, "sample_weight", name), check
+        rows.weighted, rows.whole_weights = True, False
+    elif sample_weight is not None:
         if y_true is None and truth.shape == (1,):  # one value, such as a batch's loss, may come with one weight
             sample_weight = _as_real(sample_weight, "sample_weight")
             sample_weight = namespace(sample_weight).reshape(sample_weight, (-1,))
@@ -132,6 +148,13 @@ def take_in(
             rows.whole_weights = extent(weight)[1] * prod(truth.shape) <= EXACT_FLOATS
         rows.weight = widen(follow(weight, rows.prediction, "sample_weight", name))
     return rows.with_extra(extra) if extra else rows
+
+
+def _for_kernels(data: ArrayLike | None, like: Array) -> Array | None:
+    if data is None or type(data) is not type(like) or not fuses(like):
+        return None
+    weight = as_array(data, "sample_weight")
+    return weight if kind(weight) == "float" and bits(weight) >= 32 and prod(weight.shape) > WORTH_A_KERNEL else None
 
 
 def _as_real(data: ArrayLike, name: str) -> Array:

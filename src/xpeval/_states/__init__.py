@@ -24,6 +24,7 @@ from .records import RECORD_TYPES, Arrays, Records, Resampler
 from .risks import Decisions, DecisionState, LogOdds, LogOddsState
 from .row_means import RowMeanState
 from .score_records import ColumnRecords, ScoreRecords
+from .screened import can_screen, screened_totals
 from .stored import Stored, entries, joined, numbered
 from .stored_scores import StoredScores, store
 from .sweep import Sweep, Sweeps, as_floats, signed
@@ -94,6 +95,7 @@ __all__ = [
     "WholeRecords",
     "WholeState",
     "as_floats",
+    "can_screen",
     "difference",
     "entries",
     "first_argument",
@@ -102,6 +104,7 @@ __all__ = [
     "numbered",
     "read_batch",
     "read_shared",
+    "screened_totals",
     "signed",
     "store",
 ]

@@ -16,6 +16,8 @@ class State:
 
     __slots__ = ()
     needs_truth = True
+    only_sums_weight = False
+    """Whether the weights go nowhere but into `tally` and `reduce_terms`, which take them in any type."""
     needs_whole_rows = False
     """Whether it must know which elements belong to one row, so that a stream may not join its batches."""
     columns_may_vary = False

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._array import Array, encode, equal, kind, namespace, on_host, tally_small_integers, widen
+from .._array import Array, encode, equal, fuses, kind, namespace, on_host, tally_small_integers, widen
 from .._intake import (
     NOT_FLAGGED,
     NOT_NAN,
@@ -37,6 +37,7 @@ from .base import ClassState, State
 from .count_records import FEW_CLASSES, HitRecords, IndicatorRecords, LabelRecords, PairRecords
 from .counts import Confusion
 from .records import Records
+from .screened import counted_at_once
 
 MAX_CONFUSION_CLASSES = 16_384
 _MANY_CLASSES = 2**16
@@ -87,6 +88,8 @@ def _indicator_records(batch: Batch, options: Options) -> IndicatorRecords:
 
 @dataclass(slots=True, unsafe_hash=True)
 class _OfLabels(ClassState):
+    only_sums_weight = True
+
     def wants(self, n_classes: int) -> frozenset[str]:
         return frozenset({"best"} if self.threshold is None else ())
 
@@ -225,6 +228,11 @@ class CountState(_OfLabels):
         if rows.direct and self.names_positive and not (self.binary or self.single_label) and self.threshold is None:
             message = f"pos_label={self.pos_label!r} is ignored here. Use average='binary' or labels= for one class."
             warn(message, UserWarning)
+        if rows.direct and fuses(rows.truth) and self.threshold is None and not (self.from_logits or self.hits_suffice):
+            batch = self.arrange(rows)
+            is_plain = batch.truth.ndim == 1 and not self.samplewise
+            if is_plain and (records := counted_at_once(batch, self.ignore_index, self.binary)) is not None:
+                return self.finish(records, rows)
         return State.read(self, rows) if self.hits_suffice else self._read_as_pairs(rows)
 
     def source(self, batch: Batch) -> State:

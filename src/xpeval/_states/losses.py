@@ -50,6 +50,7 @@ class LossState(ClassState):
     """A loss for each element. A 2-D truth is one-hot, unless `multilabel` or `from_logits` is set."""
 
     loss: Loss = field(kw_only=True)
+    only_sums_weight = True
 
     def wants(self, n_classes: int) -> frozenset[str]:
         if self.one_hot:
@@ -112,4 +113,4 @@ def _scaled(xp: Namespace, a: Array, b: Array, *, term: Term, scale: float) -> A
 
 def _checked_by_sum(batch: Batch, term: Term, arrays: tuple[Array, ...], scores: Array, valid: Range) -> Records:
     check = checked_now_or_later(batch, partial(batch.require, scores, valid))
-    return TermRecords.of((Reduced(term),), arrays, batch.weight, batch.origin, check)
+    return TermRecords.of((Reduced(term),), arrays, batch.weight, batch.origin, check, batch.rows.direct)

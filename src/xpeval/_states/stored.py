@@ -12,11 +12,13 @@ import numpy as np
 
 from .._array import (
     Array,
+    Namespace,
     add,
     arange,
     as_index,
     as_mask,
     bits,
+    combine_fields,
     copy,
     encode,
     kind,
@@ -33,13 +35,19 @@ from .moments import CoSpread, Spread
 from .records import Arrays, Records
 
 KEYS = ("by", "groups")
-_SMALL_TABLE = 2**17
+SMALL_TABLE = 2**17
 _WORTH_COMPACTING = 2**17
+
+
+def _merged_spread(_xp: Namespace, *fields: Array) -> tuple[Array, ...]:
+    both = Spread(*fields[:4]).merge(Spread(*fields[4:]))
+    return both.weight, both.centre, both.first, both.second
+
 
 _MERGE: dict[str, Callable[[Array, Array], Array]] = {
     "sum": add,
     "max": lambda a, b: namespace(a).maximum(a, b),
-    "spread": lambda a, b: Spread.unstacked(a).merge(Spread.unstacked(b)).stacked(),
+    "spread": lambda a, b: combine_fields(a, b, _merged_spread),
     "cospread": lambda a, b: CoSpread.unstacked(a).merge(CoSpread.unstacked(b)).stacked(),
 }
 
@@ -129,7 +137,7 @@ class Stored:
         n, weight = records.arrays[0].shape[0], records.weight
         blank = records.blank()
         cells, totals = None if aligned else blank.n_cells, records.totals
-        if cells is not None and not keys and cells <= max(n, _SMALL_TABLE):
+        if cells is not None and not keys and cells <= max(n, SMALL_TABLE):
             return cls(blank, totals(), is_summed=True)
         each = per_row * records.origin.repeats
         if cells is not None and keys:

@@ -1,6 +1,6 @@
 """Records of per-row terms, and how they are summed."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -17,9 +17,11 @@ from .._array import (
     as_mask,
     gather,
     namespace,
+    on_host,
     place,
     reduce_terms,
     tally,
+    to_host,
     widen,
 )
 from .._intake import Origin, count_true
@@ -57,8 +59,11 @@ class MomentRecords(AdditiveRecords):
         return reduce_terms(requests, self.weight, draws)
 
     def summary(self, draws: Draws | None = None) -> Moments:
+        return self.moments_of(self._reduced(draws))
+
+    def moments_of(self, reduced: list[Sums]) -> Moments:
         parts: list[Any] = []
-        for i, sums in enumerate(self._reduced(draws)):
+        for i, sums in enumerate(reduced):
             if self.reductions[i] != "spread":
                 parts.append(Peak(sums.first) if self.reductions[i] == "max" else Total(sums.weight, sums.first))
             elif self.centres is None:
@@ -77,14 +82,7 @@ class MomentRecords(AdditiveRecords):
 
     def totals(self, key: Array | None = None, n_keys: int = 1) -> Arrays:
         like, weight, xp = self.arrays[0], self.weight, namespace(self.arrays[0])
-        found: Arrays = {}
-        for i, part in enumerate(self.summary().parts if key is None else self.storable()._parts_by(key, n_keys)):
-            if isinstance(part, Total):
-                found |= {"sum.weight": part.weight, f"sum.{i}": part.total}
-            else:
-                found[f"{self.reductions[i]}.{i}"] = part.largest if isinstance(part, Peak) else part.stacked()
-        if key is None:
-            found = {name: xp.asarray(x)[None, ...] for name, x in found.items()}
+        found = self.totals_of(self.summary()) if key is None else self._named(self.storable()._parts_by(key, n_keys))
         if "spread" in self.reductions:  # a variance needs two rows
             counted = (
                 None if weight is None else as_mask(weight) if weight.ndim == 1 else xp.any(as_mask(weight), axis=1)
@@ -93,6 +91,19 @@ class MomentRecords(AdditiveRecords):
                 found["sum.rows"] = widen(tally((key,), (n_keys,), None if counted is None else widen(counted)))
             else:
                 found["sum.rows"] = place([like.shape[0]], like) if counted is None else count_true(counted)
+        return found
+
+    def totals_of(self, moments: Moments) -> Arrays:
+        """But for the number of rows."""
+        return {name: namespace(x).asarray(x)[None, ...] for name, x in self._named(moments.parts).items()}
+
+    def _named(self, parts: Sequence[Any]) -> Arrays:
+        found: Arrays = {}
+        for i, part in enumerate(parts):
+            if isinstance(part, Total):
+                found |= {"sum.weight": part.weight, f"sum.{i}": part.total}
+            else:
+                found[f"{self.reductions[i]}.{i}"] = part.largest if isinstance(part, Peak) else part.stacked()
         return found
 
     def storable(self) -> "MomentRecords":
@@ -188,6 +199,8 @@ class TermRecords(MomentRecords):
     terms: tuple[Term, ...] = ()
     diagnose: Callable[[], None] | None = None
     """Raises if the inputs are bad. Bad inputs spoil the first sum, so it runs only if that is not finite."""
+    ends_on_host: bool = False
+    """Whether the wait for that brings the sums along. The formula then costs a GPU no launches."""
 
     @classmethod
     def of(
@@ -197,14 +210,21 @@ class TermRecords(MomentRecords):
         weight: Array | None,
         origin: Origin,
         diagnose: Callable[[], None] | None = None,
+        ends_on_host: bool = False,
     ) -> "TermRecords":
         terms, reductions = zip(*reduced, strict=True)
-        return cls(arrays, weight, origin, reductions, terms=terms, diagnose=diagnose)
+        return cls(arrays, weight, origin, reductions, terms=terms, diagnose=diagnose, ends_on_host=ends_on_host)
+
+    def requests(self) -> list[Request]:
+        return list(map(Request, self.terms, self.arrays[::2], self.arrays[1::2], self.reductions))
 
     def _reduced(self, draws: Draws | None) -> list[Sums]:
-        requests = list(map(Request, self.terms, self.arrays[::2], self.arrays[1::2], self.reductions))
-        sums = reduce_terms(requests, self.weight, draws)
-        if self.diagnose is not None and draws is None and not namespace(sums[0].sound).all(sums[0].sound):
+        sums = reduce_terms(self.requests(), self.weight, draws)
+        if self.diagnose is None or draws is not None:
+            return sums
+        is_early = self.ends_on_host and not on_host(sums[0].first)
+        sums = _to_host(sums) if is_early else sums
+        if not namespace(sums[0].sound).all(sums[0].sound) or (is_early and not sums[0].weight.any()):
             self.diagnose()
         return sums
 
@@ -226,6 +246,13 @@ class TermRecords(MomentRecords):
 
     def resampler(self, unit: Array | None) -> Resampler:
         return self.storable().resampler(unit)
+
+
+def _to_host(reduced: list[Sums]) -> list[Sums]:
+    """In one copy. Only the first term's `sound` comes."""
+    reduced = [reduced[0]._replace(sound=widen(reduced[0].sound)), *(sums._replace(sound=None) for sums in reduced[1:])]
+    fields = iter(to_host(namespace(reduced[0].first).stack([x for sums in reduced for x in sums if x is not None])))
+    return [Sums(*(None if x is None else next(fields) for x in sums)) for sums in reduced]
 
 
 def moment_records(

@@ -20,6 +20,7 @@ def checked_now_or_later(batch: Batch, check: Callable[[], None]) -> Callable[[]
 
 
 def _require(batch: Batch, truth: Range, prediction: Range) -> None:
+    batch.rows.check_weight()
     if batch.rows.has_truth:
         batch.require(batch.truth, FINITE, batch.rows.arguments[0])
         batch.require(batch.truth, truth, batch.rows.arguments[0])
@@ -67,13 +68,14 @@ class TermState(State):
     """Whether adding a constant to both inputs changes no result."""
     truth: Range = FINITE
     prediction: Range = FINITE
+    only_sums_weight = True
 
     def records(self, batch: Batch) -> TermRecords:
         check = checked_now_or_later(batch, partial(_require, batch, self.truth, self.prediction))
         arrays: tuple[Array, ...] = ()
         for reduced in self.terms:
             arrays += _arguments(batch, reduced) if self.shift_invariant else (batch.truth, batch.prediction)
-        return TermRecords.of(self.terms, arrays, batch.weight, batch.origin, check)
+        return TermRecords.of(self.terms, arrays, batch.weight, batch.origin, check, batch.rows.direct)
 
 
 @dataclass(slots=True, unsafe_hash=True)

@@ -93,7 +93,8 @@ class Metric:
 
             return call_by_chunks(self, options, y_true, y_pred, {"sample_weight": sample_weight} | (extra or {}))
         definition = self.declaration(**options)
-        rows = take_in(y_true, y_pred, sample_weight, self.arguments, self.name, True, extra)
+        only_sums = definition.state.only_sums_weight
+        rows = take_in(y_true, y_pred, sample_weight, self.arguments, self.name, True, extra, only_sums)
         rows.direct = True
         rows.zero_based |= is_resampling()  # a resample may lack class 0 by chance
         with rows.device.scope():

@@ -141,7 +141,7 @@ class Accumulator:
 
             return self._merge(accumulate(metrics, *given[:2], per_row))
         new = state.arrive(metrics, *given[:2], per_row)
-        arrays = flattened(new, metrics) if new.batches else None
+        arrays = flattened(new, metrics, state) if new.batches else None
         if arrays is not None and pending is not None and signature(new, arrays) == pending.signature:
             self._state = state.named(new.names, new.levels), pending
             if pending.add(new, arrays):

@@ -49,7 +49,7 @@ def _values(plain: dict[str, Any]) -> dict[str, Any]:
 def exported(state: Streams, metrics: MetricSet) -> tuple[dict[str, Any], Arrays]:
     """Plain facts, and arrays that are still on their device. Those are named `stream/slot/array`."""
     streams, arrays = [], {}
-    for i, (name, (layout, classes, faults, slots, stored, ids)) in enumerate(sorted(state.streams.items())):
+    for i, (name, (layout, classes, faults, slots, stored, ids, _)) in enumerate(sorted(state.streams.items())):
         facts = {"name": name, "layout": _plain(tuple(layout)), "slots": slots, "stored": {}}
         facts["faults"] = [to_host(faults.counts).tolist()]
         facts["faults"] += [{key: to_host(x).tolist() for key, x in own.items()} for own in faults[1:]]

@@ -34,23 +34,30 @@ class Faults(NamedTuple):
             masks = enumerate((keep, weighed, bad))
             counts = xp.concat([counts[i : i + 1] if mask is None else count_true(mask) for i, mask in masks])
 
-        def first(mask: Array) -> Array:
-            at = xp.reshape(xp.argmax(xp.astype(mask, xp.int8)), (1,))
-            number = 0 * at if len(stops) == 1 else xp.searchsorted(place(stops, like), at, side="right")
-            return xp.where(mask[at], number, NEVER)
+        found = (_firsts(own, stops) for own in (flags.faults, flags.warnings))
+        return cls(counts, *found, _doubts(flags))  # type: ignore[call-arg]
 
-        found = ({message: first(mask) for message, mask in own.items()} for own in (flags.faults, flags.warnings))
-        return cls(counts, *found, {message: as_index(holds) for message, holds in flags.doubts.items()})  # type: ignore[call-arg]
+    @classmethod
+    def of_rules(cls, flags: Flags, messages: list[str | None], left_out: Array, n: int, number: int) -> "Faults":
+        """Of the batch with this `number`, from how many of its `n` elements each of `flags.rules` has left out.
+
+        One more rule may follow, for the elements without weight.
+        """
+        xp, first = namespace(left_out), dict[str, Array]()
+        left, found = n - xp.cumulative_sum(left_out), xp.where(left_out > 0, number, NEVER)
+        kept = left[len(messages) - 1 : len(messages)]
+        counts = xp.concat([kept, left[-1:], (left[:1] if messages[0] is None else n) - kept])
+        for i, message in enumerate(messages):
+            if message is not None:
+                first[message] = xp.minimum(first[message], found[i : i + 1]) if message in first else found[i : i + 1]
+        return cls(counts, first, _firsts(flags.warnings, [n]), _doubts(flags))
 
     def later_by(self, n_batches: int) -> "Faults":
-        return self._replace(first={message: x + n_batches for message, x in self.first.items()})
+        return self._replace(first={key: x + n_batches for key, x in self.first.items()}) if n_batches else self
 
     def merge(self, other: "Faults") -> "Faults":
         least = namespace(self.counts).minimum
-        first, warnings = (
-            ours | {key: least(ours[key], x) if key in ours else x for key, x in theirs.items()}
-            for ours, theirs in zip(self[1:3], other[1:3], strict=True)
-        )
+        first, warnings = _earliest(self.first, other.first), _earliest(self.warnings, other.warnings)
         doubts = {key: least(x, other.doubts[key]) for key, x in self.doubts.items() if key in other.doubts}
         return Faults(self.counts + other.counts, first, warnings, doubts)
 
@@ -74,3 +81,27 @@ class Faults(NamedTuple):
         for message, position in self.warnings.items():
             if position[0] < NEVER:
                 warn(message, UserWarning)
+
+
+def _firsts(masks: dict[str, Array], stops: list[int]) -> dict[str, Array]:
+    """For each mask, the first batch in which it is true."""
+    found = {}
+    for message, mask in masks.items():
+        xp = namespace(mask)
+        at = xp.reshape(xp.argmax(xp.astype(mask, xp.int8)), (1,))
+        number = 0 * at if len(stops) == 1 else xp.searchsorted(place(stops, mask), at, side="right")
+        found[message] = xp.where(mask[at], number, NEVER)
+    return found
+
+
+def _doubts(flags: Flags) -> dict[str, Array]:
+    return {message: as_index(holds) for message, holds in flags.doubts.items()}
+
+
+def _earliest(ours: dict[str, Array], theirs: dict[str, Array]) -> dict[str, Array]:
+    """All the shared messages go together, to spare a GPU a launch for each."""
+    if not (shared := [message for message in ours if message in theirs]):
+        return ours | theirs
+    xp = namespace(ours[shared[0]])
+    least = xp.minimum(*(xp.concat([own[message] for message in shared]) for own in (ours, theirs)))
+    return ours | theirs | {message: least[i : i + 1] for i, message in enumerate(shared)}

@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 
 from .._array import (
+    WORTH_A_KERNEL,
     Array,
     ArrayLike,
     as_array,
     as_index,
     block_size,
     buffer_for,
+    fuses,
     is_text,
     on_host,
     place,
@@ -25,7 +27,7 @@ from .stream import extended
 from .streams import Arrived, Streams
 
 
-def flattened(new: Arrived, metrics: MetricSet) -> Arrays | None:
+def flattened(new: Arrived, metrics: MetricSet, state: Streams) -> Arrays | None:
     """A batch as arrays with an entry for each element. None if it must be read at once."""
     first, *others = new.batches.values()
     nested, view = first.origin.per_row > 1, first.prediction if first.scores is None else first.scores.view
@@ -34,6 +36,9 @@ def flattened(new: Arrived, metrics: MetricSet) -> Arrays | None:
         or metrics.needs_whole_rows
         or (nested and (others or (new.keys.keys() - {"ids"} and not on_host(view))))
     ):
+        return None
+    is_large = fuses(view) and prod(view.shape) > WORTH_A_KERNEL
+    if is_large and (first.scores is not None or all(stream.is_screened for stream in state.streams.values())):
         return None
     if others and any(
         x.origin.per_row > 1 or x.truth.shape != first.truth.shape or x.one_hot is not first.one_hot for x in others

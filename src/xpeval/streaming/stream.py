@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from .._array import Levels, copy, on_host
+from .._array import Levels, Rule, copy, is_between, on_host
 from .._intake import Batch, Classes, Flags, listing, plain_label, prepare, settle_classes
-from .._states import Arrays, Stored, read_batch, store
+from .._states import Arrays, Records, Stored, can_screen, read_batch, screened_totals, store
 from .._undefined import evaluate_as
 from .faults import Faults
 from .ids import id_columns
@@ -82,12 +82,15 @@ class Stream(NamedTuple):
     stored: dict[str, Stored]
     ids: tuple[Arrays, ...] = ()
     """With ids: chunks of `id_columns`. Everything stored then has a record for each of their entries."""
+    is_screened: bool = False
+    """Whether a batch has been checked and summed in one read, so that copying a large one would not pay."""
 
     def merge(self, other: "Stream", offset: int, classes: Classes | None, what: str, may_wait: bool) -> "Stream":
         """`offset` is added to the numbers of the other's batches, and `classes` are those of both."""
         layout, faults = self.layout.merge(other.layout, what), self.faults.merge(other.faults.later_by(offset))
         stored = {slot: own.merge(other.stored[slot]) for slot, own in self.stored.items()}
-        return Stream(layout, classes, faults, self.slots, stored, self.ids + other.ids).bounded(may_wait)
+        ids, is_screened = self.ids + other.ids, self.is_screened or other.is_screened
+        return Stream(layout, classes, faults, self.slots, stored, ids, is_screened).bounded(may_wait)
 
     def bounded(self, may_wait: bool) -> "Stream":
         return self if self.ids else self._replace(stored={k: x.bounded(may_wait) for k, x in self.stored.items()})
@@ -125,20 +128,35 @@ def extended(
     batch = prepare(replace(batch, rows=replace(batch.rows), flags=flags, classes=classes, known={}), options)
     states = [(member.metric.name, member.definition.state) for member in members]
     found = evaluate_as("Accumulator", "quiet", lambda batch: read_batch(batch, states), batch)
-    keep = flags.keep(bad := flags.bad())
-
-    ids: tuple[Arrays, ...] = ()
-    if "ids" in keys:
-        ids, keys = (id_columns(batch, {name: copy(x) for name, x in keys.items()}, keep),), {}
-    per_key = batch.truth.shape[0] // next(iter(keys.values()), batch.truth).shape[0]
-    slots, stored, first = {}, {}, dict[int, str]()
+    slots, distinct, first = {}, {}, dict[int, str]()
     for member, records in zip(members, found, strict=True):
         slots[member.name] = slot = first.setdefault(id(records), member.name)
-        if slot not in stored:
+        distinct[slot] = records
+
+    if not keys and len(stops) == 1 and flags.rules() and all(can_screen(records, batch) for records in found):
+        stored, faults = _screened(batch, flags, distinct, offset)
+        own = Stream(layout, batch.classes, faults, slots, stored, is_screened=not (classes and classes.rivals))
+    else:
+        keep, ids = flags.keep(bad := flags.bad()), tuple[Arrays, ...]()
+        if "ids" in keys:
+            ids, keys = (id_columns(batch, {name: copy(x) for name, x in keys.items()}, keep),), {}
+        per_key, stored = batch.truth.shape[0] // next(iter(keys.values()), batch.truth).shape[0], {}
+        for slot, records in distinct.items():
             kept = records if keep is None else records.only(keep)
-            stored[slot] = store(kept, keys, per_key, borrowed, bool(ids), metrics.max_bins, member.name)
-    faults = Faults.of(flags, bad, keep, batch.weight, [*stops], batch.truth)
-    own = Stream(layout, batch.classes, faults, slots, stored, ids)
+            stored[slot] = store(kept, keys, per_key, borrowed, bool(ids), metrics.max_bins, slot)
+        faults = Faults.of(flags, bad, keep, batch.weight, [*stops], batch.truth).later_by(offset)
+        own = Stream(layout, batch.classes, faults, slots, stored, ids)
     if stream is None:
-        return own._replace(faults=faults.later_by(offset)).bounded(on_host(batch.truth))
-    return stream.merge(own, offset, batch.classes, "This batch", on_host(batch.truth))
+        return own.bounded(on_host(batch.truth))
+    return stream.merge(own, 0, batch.classes, "This batch", on_host(batch.truth))
+
+
+def _screened(batch: Batch, flags: Flags, found: dict[str, Records], number: int) -> tuple[dict[str, Stored], Faults]:
+    """The kernels that sum the batch apply its checks too."""
+    messages, rules = map(list, zip(*flags.rules(), strict=True))
+    rules += [] if batch.weight is None else [Rule(is_between, batch.weight, 0, 0)]
+    stored = {}
+    for slot, records in found.items():
+        totals, left_out = screened_totals(records, rules)
+        stored[slot] = Stored(records.blank(), totals, is_summed=True)
+    return stored, Faults.of_rules(flags, messages, left_out, batch.truth.shape[0], number)

@@ -57,7 +57,9 @@ class Streams(NamedTuple):
         extra = {name: x for name, x in per_row.items() if name not in (*KEYS, "sample_weight")}
         if unknown := extra.keys() - {name for member in metrics.members.values() for name in member.metric.per_row}:
             raise TypeError(f"No metric here takes {min(unknown)}= in update. Check its spelling, or leave it out.")
-        rows = take_in(y_true, y_pred, per_row.get("sample_weight"), ("y_true", "y_pred"), "Accumulator", False, extra)
+        weight = per_row.get("sample_weight")
+        only_sums = weight is not None and all(m.definition.state.only_sums_weight for m in metrics.members.values())
+        rows = take_in(y_true, y_pred, weight, ("y_true", "y_pred"), "Accumulator", False, extra, only_sums)
         rows.zero_based, keys, names, levels, batches = True, {}, {}, None, {}
         if 0 in rows.truth.shape:
             return Arrived(rows, {}, {}, {}, ())

@@ -1,0 +1,147 @@
+"""Calls and streams whose checks are fused into the kernels give NumPy's values, and the portable path's errors."""
+
+from contextlib import nullcontext
+from functools import partial
+
+import numpy as np
+import pytest
+
+import xpeval as xe
+from tests.backends import on_devices
+from tests.gpu.harness import guarded
+from tests.gpu.traffic import watching
+from xpeval._array import simulated_gpu
+from xpeval._array.dispatch import without_triton
+
+pytestmark = on_devices
+N = 600
+
+
+@pytest.fixture(autouse=True)
+def guard(backend, monkeypatch):
+    for module in ("_intake.rows", "streaming.pending"):
+        monkeypatch.setattr(f"xpeval.{module}.WORTH_A_KERNEL", 100)
+    with simulated_gpu(kernels=True) if backend.name == "torch-as-gpu" else nullcontext(), guarded() as guard:
+        yield guard
+
+
+def labels(rng, n_classes, padded=False):
+    y, p = rng.integers(n_classes, size=(2, N))
+    p[::2] = y[::2]
+    return np.where(padded & (rng.random(N) < 0.2), -100, y), p
+
+
+def weights(rng):
+    return (rng.integers(0, 4, N) / 3).astype("float32")
+
+
+def same_error(call):
+    with without_triton(), pytest.raises(ValueError) as expected:
+        call()
+    with pytest.raises(ValueError) as found:
+        call()
+    assert str(found.value) == str(expected.value)
+
+
+@pytest.mark.parametrize("is_weighted", [False, True])
+@pytest.mark.parametrize(
+    ("n_classes", "shift", "metric"),
+    [
+        (2, 0, xe.f1_score),
+        (2, 0, partial(xe.specificity_score, pos_label=0)),
+        (2, 1, xe.recall_score),
+        (5, 0, xe.matthews_corrcoef),
+        (5, 3, partial(xe.recall_score, average=None)),
+        (5, 0, partial(xe.jaccard_score, average="weighted", labels=[4, 1])),
+        (5, -2, partial(xe.f1_score, average="macro")),
+        (5, 5000, partial(xe.f1_score, average="macro")),
+    ],
+)
+def test_labels_counted_in_one_read(backend, n_classes, shift, metric, is_weighted, rng):
+    (y, p), weight = labels(rng, n_classes, padded=True), weights(rng) if is_weighted else None
+    y, p = np.where(y < 0, y, y + shift), p + shift
+    expected = metric(y, p, sample_weight=weight, ignore_index=-100)
+    backend.check(metric(backend(y), backend(p), sample_weight=backend(weight), ignore_index=-100), expected)
+
+
+def test_masks_that_may_be_one_hot_are_still_refused(backend):
+    masks = backend(np.eye(3, dtype=int)[np.arange(40).reshape(2, 4, 5) % 3])
+    same_error(lambda: xe.f1_score(masks, masks, average="macro"))
+
+
+@pytest.mark.parametrize("metric", [xe.r2_score, xe.accuracy_score, partial(xe.f1_score, average="macro")])
+@pytest.mark.parametrize("bad", [-1, np.nan, np.inf, 0])
+def test_bad_weights(backend, metric, bad, rng):
+    (y, p), weight = labels(rng, 3), weights(rng) * (bad != 0)
+    weight[-1] = bad
+    same_error(lambda: metric(backend(y), backend(p), sample_weight=backend(weight)))
+
+
+def values(rng):
+    return (1e6 + rng.normal(size=(2, N))).astype("float64")
+
+
+def logits(rng):
+    return labels(rng, 5, padded=True)[0], rng.normal(size=(N, 5))
+
+
+STREAMS = {
+    "values": (values, ["r2", "max_error"], {}),
+    "few classes": (partial(labels, n_classes=4, padded=True), ["f1_macro", "accuracy"], {"num_classes": 4}),
+    "many classes": (partial(labels, n_classes=300, padded=True), ["f1_macro"], {"num_classes": 300}),
+    "logits": (logits, ["log_loss", "top_k_accuracy", "f1_macro"], {"from_logits": True}),
+}
+
+
+@pytest.mark.parametrize(
+    ("name", "is_weighted"), [*((name, False) for name in STREAMS), ("values", True), ("few classes", True)]
+)
+def test_streams(backend, name, is_weighted, rng):
+    make, metrics, options = STREAMS[name]
+    options = options if name == "values" else options | {"ignore_index": -100}
+    batches = [(*make(rng), weights(rng) if is_weighted else None) for _ in range(3)]
+    batches[1][1][5:8], batches[1][0][5:8] = np.nan if name in ("values", "logits") else 300, 1
+    batches[2][0][0] = np.inf if name == "values" else -7
+    if is_weighted:
+        batches[2][2][1] = -1
+
+    def accumulated(convert):
+        acc = xe.Accumulator(metrics, **options)
+        for y, p, weight in [[*map(convert, batch)] for batch in batches]:
+            with watching(backend) as traffic:
+                acc.update(y, p, sample_weight=weight)
+            assert not traffic.waits
+        return acc
+
+    acc, on_host = accumulated(backend), accumulated(lambda x: x)
+    assert all(stream.is_screened for stream in acc._flushed().streams.values())
+    with pytest.raises(ValueError, match=f"Found {4 + is_weighted} invalid rows, the first in batch 1") as expected:
+        on_host.compute()
+    with pytest.raises(ValueError) as found:
+        acc.compute()
+    assert str(found.value) == str(expected.value)
+    backend.check(*(tuple(own.compute(invalid="omit").values()) for own in (acc, on_host)), tolerance=1e-9)
+
+
+@pytest.mark.parametrize("options", [{"ignore_index": 1}, {}])
+def test_a_stream_with_nothing_to_score(backend, options):
+    def compute():
+        acc = xe.Accumulator("f1_macro", num_classes=4, **options)
+        acc.update(ones := backend([1] * N), ones, sample_weight=backend(np.zeros(N, "float32")))
+        acc.compute()
+
+    same_error(compute)
+
+
+def test_a_kernel_that_fails_gives_one_warning_and_the_right_answers(backend, monkeypatch, rng):
+    from xpeval._array.gpu import check, launch
+
+    for record in ("_passed", "_failed", "_warned"):
+        monkeypatch.setattr(check, record, set())
+    monkeypatch.setattr(launch, "_start", lambda _: 1 / 0)
+    (y, scores), acc = logits(rng), xe.Accumulator(["log_loss", "accuracy"], from_logits=True, ignore_index=-100)
+    with pytest.warns(RuntimeWarning, match="portable") as caught:
+        results = [xe.r2_score(backend(y), backend(y + 1)), acc.update(backend(y), backend(scores))]
+    assert len(caught) == 1
+    backend.check(results[0], xe.r2_score(y, y + 1))
+    backend.check(acc.compute()["accuracy"], xe.accuracy_score(y, scores, ignore_index=-100))
