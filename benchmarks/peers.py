@@ -22,7 +22,7 @@ def torcheval(name, prepare=unchanged, **options):
 
 
 def torchmetrics(name, pick=None, **options):
-    is_regression = "error" in name.removesuffix("calibration_error") or name in ("r2_score", "explained_variance")
+    is_regression = not name.startswith(("binary_", "multiclass_", "multilabel_"))
 
     def run(functional, y, prediction):
         if is_regression:

@@ -24,6 +24,25 @@ def points(n):
     return np.linspace(0, 1, n), SCORES(n)[1]
 
 
+def amounts(n):
+    return tuple(np.abs(x) + 0.1 for x in data.values(n))
+
+
+def tagged(n):
+    return tuple(x.reshape(-1, CLASSES) for x in LABELS(n))
+
+
+def coarse_scores(n):
+    """scikit-learn reads all the rows for each threshold, so it gets only 11."""
+    y, scores = SCORES(n)
+    return y, scores.round(1)
+
+
+def by_hand(formula):
+    """A metric that scikit-learn lacks, as its users would write it."""
+    return Peer("NumPy", "numpy", lambda _, y, p: formula(y, p))
+
+
 def few(curve):
     return tuple(x[:: len(x) // 20 + 1] for x in curve[:2])
 
@@ -36,7 +55,7 @@ def derived(name, formula, **options):
 def entry(name, make, *peers, pick=None, **options):
     """A metric with its namesake in scikit-learn, unless a derived one is among the peers."""
     function = partial(getattr(xe, name), **options)
-    if not any(peer.name == "scikit-learn" for peer in peers):
+    if not any(peer.name in ("scikit-learn", "NumPy") for peer in peers):
         peers += (derived(name, pick or (lambda result: result), **options),)
     return name, make, function if pick is None else lambda *data: pick(function(*data)), peers
 
@@ -150,6 +169,29 @@ ENTRIES = [
         torchmetrics("binary_calibration_error"),
         Peer("scikit-learn", "sklearn.calibration", calibration_error),
     ),
+    entry("zero_one_loss", LABELS, torchmetrics("binary_hamming_distance")),
+    entry("hamming_loss", tagged, torchmetrics("multilabel_hamming_distance", num_labels=CLASSES, average="micro")),
+    entry("class_likelihood_ratios", LABELS),
+    entry("positive_likelihood_ratio", LABELS, derived("class_likelihood_ratios", lambda both: both[0])),
+    entry("negative_likelihood_ratio", LABELS, derived("class_likelihood_ratios", lambda both: both[1])),
+    entry("hinge_loss", CLASS_SCORES, torchmetrics("multiclass_hinge_loss", **MANY)),
+    entry("d2_log_loss_score", SCORES),
+    entry("d2_brier_score", CLASS_SCORES),
+    entry("confusion_matrix_at_thresholds", SCORES, pick=few),
+    entry(
+        "metric_at_thresholds",
+        coarse_scores,
+        Peer("scikit-learn", "sklearn.metrics", lambda m, y, scores: m.metric_at_thresholds(y, scores, m.f1_score)),
+        metric_func="f1",
+    ),
+    entry("mean_squared_log_error", amounts, torchmetrics("mean_squared_log_error")),
+    entry("root_mean_squared_log_error", amounts),
+    entry("mean_poisson_deviance", amounts, torchmetrics("tweedie_deviance_score", power=1)),
+    entry("mean_gamma_deviance", amounts, torchmetrics("tweedie_deviance_score", power=2)),
+    entry("mean_tweedie_deviance", amounts, torchmetrics("tweedie_deviance_score", power=1.3), power=1.3),
+    entry("d2_tweedie_score", amounts, power=1.3),
+    entry("mean_pinball_loss", data.values, alpha=0.9),
+    entry("d2_pinball_score", data.values, alpha=0.9),
     *(
         entry(name, data.values, *peers)
         for name, peers in {
@@ -166,6 +208,15 @@ ENTRIES = [
             "mean_absolute_percentage_error": [torchmetrics("mean_absolute_percentage_error")],
             "median_absolute_error": [],
             "max_error": [],
+            "d2_absolute_error_score": [],
+            "symmetric_mean_absolute_percentage_error": [
+                torchmetrics("symmetric_mean_absolute_percentage_error"),
+                by_hand(lambda y, p: 2 * np.mean(np.abs(y - p) / (np.abs(y) + np.abs(p)))),
+            ],
+            "weighted_absolute_percentage_error": [
+                torchmetrics("weighted_mean_absolute_percentage_error"),
+                by_hand(lambda y, p: np.abs(y - p).sum() / np.abs(y).sum()),
+            ],
             "r2_score": [torchmetrics("r2_score"), torcheval("r2_score"), rapidstats("r2")],
             "explained_variance_score": [torchmetrics("explained_variance")],
         }.items()

@@ -78,10 +78,10 @@ def totals(splitter, X):
     return train, test / (len(X) * splitter.get_n_splits(X))
 
 
-def splits(name, n, ours, theirs, peer=("scikit-learn", "sklearn.model_selection"), **options):
+def splits(name, n, ours, theirs, peer=("scikit-learn", "sklearn.model_selection"), target=2, **options):
     """`ours` and `theirs` make a splitter, given their library's module."""
     peers = [Peer(*peer, lambda module, X: totals(theirs(module), X))]
-    return job(name, lambda: labelled(n)[:1], lambda X: totals(ours(xe), X), peers, 2, **options)
+    return job(name, lambda: labelled(n)[:1], lambda X: totals(ours(xe), X), peers, target, **options)
 
 
 def leave_one_out(module):
@@ -145,6 +145,18 @@ def cross_validation(name, n, target):
     return job(name, partial(features, n), ours, sklearn(theirs), target, tolerance=10 / n, host_only=True)
 
 
+def scoring(name, n):
+    def run(scorer, X, y):
+        return scorer(Idle().fit(X, y), X, y)
+
+    theirs = Peer("scikit-learn", "sklearn.metrics", lambda m, X, y: run(m.get_scorer("roc_auc"), X, y))
+    return job(name, partial(features, n), lambda X, y: run(xe.scorer("roc_auc"), X, y), [theirs], 2, host_only=True)
+
+
+def in_time(module):
+    return module.TimeSeriesSplit(10)
+
+
 job = partial(Job, group="validation")
 JOBS = [
     folds("Stratified 10-fold, 10M", partial(labelled, 10**7), "StratifiedKFold", 5),
@@ -156,6 +168,9 @@ JOBS = [
     folds("Group folds, 1M in 100k", partial(labelled, 10**6, 2, 10**5), "GroupKFold", 2, stratify=False),
     splits("10 folds in order, 20k", 20_000, lambda m: m.KFold(10, shuffle=False), lambda m: m.KFold(10)),
     splits("Leave one out, 2000", 2000, leave_one_out, leave_one_out),
+    splits("10 splits in time, 1M", 10**6, in_time, in_time, target=None),  # both only slice one range
+    scoring("A scorer of AUC, 1M", 10**6),
+    scoring("A scorer of AUC, 1000", 1000),
     repeated_holdout("Five hold-outs, 1M", 10**6),
     repeated_holdout("Five hold-outs, 1000", 1000),
     splits(

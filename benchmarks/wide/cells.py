@@ -13,10 +13,10 @@ from xpeval.metrics._declare import DECLARED, Metric
 
 SIZES = [100, 8192, 8193, 20_000, 131_072, 131_073, 1_000_000, 1_000_000, 10_000_000]
 MAX_ELEMENTS = 20_000_000
-ONE_LABEL = ("balanced", "matthews", "cohen", "top_k", "cost_sensitive", "confusion")
+ONE_LABEL = ("balanced", "matthews", "cohen", "top_k", "cost_sensitive", "confusion", "hinge", "d2_")
 FORMS = {("labels", False): "threshold", ("labels", True): "class scores"}
 FORMS |= {(needs, many): "logits" for needs in ("scores", "probabilities") for many in (False, True)}
-REQUIRED = {"beta": 2.0, "specificity": 0.9, "recall": 0.9}
+REQUIRED = {"beta": 2.0, "specificity": 0.9, "recall": 0.9, "power": 1.3, "alpha": 0.9}
 
 
 def frame(library):
@@ -65,7 +65,9 @@ class Cell:
             tasks = ["queries"]
         elif metric.needs == "values":
             tasks = ["regression"]
-        elif metric.needs != "labels" and (metric.higher_is_better is None or metric.name == "net_benefit"):
+        elif (
+            metric.needs != "labels" and (metric.higher_is_better is None or metric.name == "net_benefit")
+        ) or "likelihood_ratio" in metric.name:
             tasks = ["binary"]
         task = "multiclass" if metric.name.startswith("top_k") else choose(*tasks)
         small_table = metric.name.startswith(("confusion", "cost_sens", "classification"))
@@ -90,7 +92,7 @@ class Cell:
         labels = "int64" if labels == "str" and task in ("multilabel", "queries") else labels
 
         form = choose("", "", FORMS.get((metric.needs, task == "multiclass"), ""))
-        form = "" if task == "queries" else form
+        form = "" if task == "queries" or metric.name == "hinge_loss" else form
         has_scores = task == "multiclass" and (metric.needs != "labels" or form == "class scores")
         per_row = 1 if task == "multiclass" and not has_scores else width
         slow = 20 if container == "list" or labels == "str" or interface not in ("function", "Accumulator") else 1
@@ -109,7 +111,8 @@ class Cell:
         if task == "multilabel" and metric.needs == "probabilities":
             options["multilabel"] = True
         if labels == "str" and task == "binary" and options.get("average", "binary") == "binary":
-            options |= {"pos_label": "class 00001"} if metric.needs != "labels" or "average" in metric.keywords else {}
+            has_positive = metric.needs != "labels" or "average" in metric.keywords or "likelihood" in metric.name
+            options |= {"pos_label": "class 00001"} if has_positive else {}
         options |= {"threshold": {"threshold": 0.5}, "logits": {"from_logits": True}}.get(form, {})
         if form == "threshold" and seed % 2:
             options["from_logits"] = True
@@ -160,6 +163,8 @@ class Cell:
         elif self.task == "regression":
             y = rng.normal(10, 2, shape)
             y, p = (self._shaped(x).astype(self.dtype) for x in (y, y + rng.normal(size=shape)))
+            if any(word in self.metric.name for word in ("deviance", "tweedie", "log_error")):
+                y, p = (np.maximum(x, 0.125) for x in (y, p))
         else:
             y = rng.random(shape) < (0.01 if self.values == "rare" else 0.4)
             y[0], y[1] = False, True

@@ -22,6 +22,8 @@ TORCHMETRICS = {
     "average_precision_score": "average_precision",
     "expected_calibration_error": "calibration_error",
     "explained_variance_score": "explained_variance",
+    "mean_tweedie_deviance": "tweedie_deviance_score",
+    "weighted_absolute_percentage_error": "weighted_mean_absolute_percentage_error",
 }
 TORCHEVAL = TORCHMETRICS | {"average_precision_score": "auprc"}
 SCORS = {"roc_auc_score": "roc_auc", "average_precision_score": "average_precision"}
@@ -34,7 +36,7 @@ def tensor(x):
 
 
 def _torch_options(cell, library):
-    options = {name: value for name, value in cell.options.items() if name in ("average", "beta")}
+    options = {name: value for name, value in cell.options.items() if name in ("average", "beta", "power")}
     if cell.task == "multiclass":
         options["num_classes"] = cell.width
     elif cell.task == "multilabel":
@@ -118,9 +120,11 @@ def _functions(cell):
         found[peer.name] = lambda y, p, w, peer=peer, convert=convert: peer.run(
             peer.load(), *peer.prepare(convert(y), convert(p))
         )
-    if not found and cell.task == "binary":
-        for peer in (p for entry in ENTRIES if entry[0] == name for p in entry[3] if p.name == "scikit-learn"):
-            found["scikit-learn"] = lambda y, p, w, peer=peer: peer.run(peer.load(), y, p)
+    if not found and (cell.task == "binary" or (cell.task == "regression" and cell.width == 1)):
+        for peer in (
+            p for entry in ENTRIES if entry[0] == name for p in entry[3] if p.name in ("scikit-learn", "NumPy")
+        ):
+            found[peer.name] = lambda y, p, w, peer=peer: peer.run(peer.load(), y, p)
     libraries = {
         "torchmetrics": ("torchmetrics.functional" + ".classification" * (cell.task != "regression"), TORCHMETRICS)
     }

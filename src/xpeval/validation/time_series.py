@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from .._array import ArrayLike, arange, copy
+from .._array import ArrayLike, arange
 from .._intake import as_count
 from ._splitter import Sample, Split, Splitter, refuse_shared_groups, refuse_unsorted_times
 
@@ -39,7 +39,7 @@ class TimeSeriesSplit(Splitter):
         self.gap = as_count("gap", gap, 0)
 
     def split(self, X: ArrayLike, y: ArrayLike | None = None, groups: ArrayLike | None = None) -> Iterator[Split]:
-        """Yield `(train, test)` for the n rows of `X`: rising int64 row indices on its device."""
+        """Yield `(train, test)` for the n rows of `X`: rising int64 row indices, as views of one array."""
         refuse_unsorted_times(X=X, y=y)
         return super().split(X, y, groups)
 
@@ -65,4 +65,4 @@ class TimeSeriesSplit(Splitter):
         rows, size = arange(sample.n_rows, sample.like), self._test_size(sample.n_rows)
         for start in range(sample.n_rows - self.n_splits * size, sample.n_rows, size):
             end = start - self.gap
-            yield copy(rows[max(end - (self.max_train_size or end), 0) : end]), copy(rows[start : start + size])
+            yield rows[max(end - (self.max_train_size or end), 0) : end], rows[start : start + size]
