@@ -1,30 +1,54 @@
-"""Makes the reference show each function as its callers see it."""
+"""Makes the reference show each function as its callers see it: decorators add to its signature and its docstring."""
 
+import inspect
 import re
+from importlib import import_module
 from typing import Any
 
 import griffe
 
 EXAMPLE = re.compile(r"^>>> .*(?:\n.+)*", re.MULTILINE)
-RETURNS = {"metric": "Array", "table": "Any"}
+HEADING = re.compile(r"^(\w[\w ]*)\n-{3,}\n", re.MULTILINE)
+ENTRY = re.compile(r"^(\S.*)\n((?: {4}.*\n?)+)", re.MULTILINE)
 
 
 class Reference(griffe.Extension):
     def on_object(self, *, obj: griffe.Object, **_: Any) -> None:
-        if obj.docstring:  # Markdown would read the prompts as quotations, and brackets as links
-            obj.docstring.value = EXAMPLE.sub(r"```pycon\n\g<0>\n```", obj.docstring.value)
+        live = _live(obj)
+        if obj.docstring:
+            obj.docstring.value = _as_markdown(inspect.getdoc(live) if callable(live) else obj.docstring.value)
         if isinstance(obj, griffe.Function):
-            _show_the_result(obj)
+            if hasattr(live, "__xpeval__"):
+                _show_the_call(obj, live)
             _spell_out_options(obj)
 
 
-def _show_the_result(function: griffe.Function) -> None:
-    """A metric's source returns a `Plan`, but its decorator carries that out."""
-    for decorator in function.decorators:
-        module, _, name = decorator.callable_path.rpartition(".")
-        if module == "xpeval.metrics._declare":
-            _, *named = (x for x in decorator.value.arguments if not isinstance(x, griffe.ExprKeyword))
-            function.returns = named[0] if named else RETURNS[name]
+def _live(obj: griffe.Object) -> Any:
+    """The function or the class itself, if it is public."""
+    if not (obj.is_function or obj.is_class) or obj.name.startswith("_") or "._" in obj.module.path:
+        return None
+    live = import_module(obj.module.path)
+    for name in obj.path.removeprefix(obj.module.path + ".").split("."):
+        live = getattr(live, name, None)
+    return live
+
+
+def _as_markdown(docstring: str) -> str:
+    text, *parts = HEADING.split(docstring)
+    for heading, body in zip(parts[::2], parts[1::2], strict=True):
+        if heading != "Examples":
+            body = ENTRY.sub(lambda entry: f"- `{entry[1]}`  \n  {' '.join(entry[2].split())}\n", body)
+        text += f"**{heading}**\n\n{body}"
+    return EXAMPLE.sub(r"```pycon\n\g<0>\n```", text)  # Markdown would read the prompts as quotations
+
+
+def _show_the_call(function: griffe.Function, live: Any) -> None:
+    """A metric's source declares only its options, or only its formula."""
+    function.parameters, function.returns = griffe.Parameters(), "Array" if live.__xpeval__.is_scalar else "Any"
+    for name, own in inspect.signature(live).parameters.items():
+        kind = griffe.ParameterKind["keyword_only" if own.kind is own.KEYWORD_ONLY else "positional_or_keyword"]
+        default = None if own.default is own.empty else repr(own.default)
+        function.parameters.add(griffe.Parameter(name, kind=kind, default=default))
 
 
 def _spell_out_options(function: griffe.Function) -> None:
