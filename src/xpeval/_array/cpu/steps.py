@@ -15,7 +15,7 @@ from ..trace import Expression
 from .jit import Function, kernel, plain
 from .terms import compiled, maximum
 from .uncompiled.terms import ArrayTerm
-from .uncompiled.walk import BLOCK, ArrayWalk
+from .uncompiled.walk import BLOCK, ArrayWalk, BaseWalk
 from .vectors import ordered_sum
 
 
@@ -26,7 +26,7 @@ def sides(signed_weight: float) -> tuple[float, float]:
     return np.int64(signed_weight), 1 - np.int64(signed_weight)  # type: ignore[unreachable, unused-ignore]
 
 
-class Walk:
+class Walk(BaseWalk):
     """Rows are cut into pieces between runs of ties. Each piece starts from the totals of those before it."""
 
     def __init__(self, values: ndarray, signed_weight: ndarray) -> None:
@@ -58,15 +58,6 @@ class Walk:
             return walk(self._values, self._signed_weight, bounds, self._before[part], self._totals[part], *numbers)
 
         return (np.maximum if largest else np.add).reduce(self._map(reduce).reshape(full), -1)
-
-    def sum(self, term: Term, parameter: float = 0.0) -> ndarray:
-        return self._reduce(term, parameter, False)
-
-    def max(self, term: Term, parameter: float = 0.0) -> ndarray:
-        return self._reduce(term, parameter, True)
-
-    def hull(self) -> tuple[ndarray, ndarray]:
-        return self.table().hull()
 
     def table(self) -> StepTable:
         shape = (len(self._totals) // self._per_row, int(self._totals[:, 2].max()) + 1)

@@ -16,6 +16,7 @@ from .jit import Function, inline, kernel, plain, prefetch
 from .steps import Walk, sides
 from .terms import compiled, maximum
 from .uncompiled.terms import ArrayTerm
+from .uncompiled.walk import BaseWalk
 
 
 @inline
@@ -24,7 +25,7 @@ def _wide_sides(signed_weight: float) -> tuple[float, float]:
     return f64(positive), f64(negative)
 
 
-class TileWalk:
+class TileWalk(BaseWalk):
     """One walk for a whole tile, with a vector lane for each resample."""
 
     def __init__(self, values: ndarray, signed_weight: ndarray, draws: Draws) -> None:
@@ -42,12 +43,6 @@ class TileWalk:
             return np.reshape(lanes, self._shape)
         arrays = self._values, self._signed_weight, self._counts, self._unit, self._totals
         return _tile_walker(own.expression, largest)(*arrays, float(parameter), own.parameters).T.reshape(self._shape)
-
-    def sum(self, term: Term, parameter: float = 0.0) -> ndarray:
-        return self._reduce(term, parameter, False)
-
-    def max(self, term: Term, parameter: float = 0.0) -> ndarray:
-        return self._reduce(term, parameter, True)
 
     def _lane(self, lane: int) -> Walk:
         signed_weight = self._signed_weight if self._signed_weight.dtype == f64 else 2.0 * self._signed_weight - 1

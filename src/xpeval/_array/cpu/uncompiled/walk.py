@@ -1,5 +1,6 @@
 """`Steps` of long arrays in NumPy, with the same additions in the same order as the kernels make."""
 
+from abc import ABC, abstractmethod
 from bisect import bisect_left
 from itertools import pairwise
 from typing import Any
@@ -21,7 +22,24 @@ BLOCK = 1024
 """A piece is walked in blocks of so many entries, and the k-th step of each block adds to the k-th partial sum."""
 
 
-class ArrayWalk:
+class BaseWalk(ABC):
+    @abstractmethod
+    def _reduce(self, term: Term, parameter: float, largest: bool) -> ndarray: ...
+
+    @abstractmethod
+    def table(self) -> StepTable: ...
+
+    def sum(self, term: Term, parameter: float = 0.0) -> ndarray:
+        return self._reduce(term, parameter, False)
+
+    def max(self, term: Term, parameter: float = 0.0) -> ndarray:
+        return self._reduce(term, parameter, True)
+
+    def hull(self) -> tuple[ndarray, ndarray]:
+        return self.table().hull()
+
+
+class ArrayWalk(BaseWalk):
     """Rows are cut into pieces between runs of ties. Each piece starts from the totals of those before it."""
 
     def __init__(self, values: ndarray, signed_weight: ndarray) -> None:
@@ -70,15 +88,6 @@ class ArrayWalk:
 
         parallel_map(reduce, self._parts)
         return (np.maximum if largest else np.add).reduce(results.reshape(*self._shape, -1), -1)
-
-    def sum(self, term: Term, parameter: float = 0.0) -> ndarray:
-        return self._reduce(term, parameter, False)
-
-    def max(self, term: Term, parameter: float = 0.0) -> ndarray:
-        return self._reduce(term, parameter, True)
-
-    def hull(self) -> tuple[ndarray, ndarray]:
-        return self.table().hull()
 
     def table(self) -> StepTable:
         values, (tp, fp) = self._values.reshape(*self._shape, -1), self._sums.reshape(2, *self._shape, -1)
