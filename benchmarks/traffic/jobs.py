@@ -191,6 +191,12 @@ JOBS = [
     one_vs_rest(2 * ROWS, 3),
     one_vs_rest(ROWS // 16, 16),
     one_vs_rest(1000, 400, 59),
+    Job(
+        "One-vs-rest AUC of logits, 400 classes",
+        partial(logits, 1000, 400),
+        partial(xe.roc_auc_score, from_logits=True),
+        both("multiclass_auroc", num_classes=400),
+    ),
     f1(3, 24),
     f1(16, 24),
     f1(100, 24),

@@ -84,12 +84,19 @@ def _cross_entropy(cell, y, p, w):
     return losses.binary_cross_entropy_with_logits(p := tensor(p), tensor(y).to(p.dtype))
 
 
+def _native(cell):
+    """The peers that take the call's tensors and options as they are."""
+    return {"torchmetrics"} | ({"torcheval"} if cell.form != "logits" and "ignore_index" not in cell.options else {*()})
+
+
+def on_tensors(cell):
+    """Those of `functions` that would run on a GPU."""
+    return {name: call for name, call in functions(cell).items() if name in {"Torch", *_native(cell)}}
+
+
 def functions(cell):
     """By name, calls `(y, p, w)`. One that fails on this data, or gives another value, does not count."""
-    found = _functions(cell)
-    native = {"torchmetrics"} | (
-        {"torcheval"} if cell.form != "logits" and "ignore_index" not in cell.options else {*()}
-    )
+    found, native = _functions(cell), _native(cell)
     found = {name: call if name in native else _plainest(cell, call) for name, call in found.items()}
     if cell.metric.name == "log_loss" and cell.form and not cell.weighted:
         found["Torch"] = partial(_cross_entropy, cell)

@@ -6,7 +6,7 @@ import torch
 
 import xpeval as xe
 from tests.gpu.harness import assert_compiles, guarded
-from xpeval._array import Draws, simulated_gpu, steps, unsorted_steps
+from xpeval._array import Draws, log_softmax, sigmoid, simulated_gpu, softmax_offsets, steps, unsorted_steps
 from xpeval._array.gpu import coarse, tiling
 from xpeval._array.gpu import steps as kernels
 
@@ -128,7 +128,7 @@ def test_a_batch_of_rows(rng, shape):
 
 
 def test_more_pieces_than_a_tile_and_more_tiles_than_a_piece(monkeypatch, rng):
-    for shortest, programs, n in ((1, 2048, 1100), (256, 1, 200)):
+    for shortest, programs, n in ((1, 2048, 600), (256, 1, 200)):
         monkeypatch.setattr(tiling, "_SHORTEST_PIECE", shortest)
         monkeypatch.setattr(tiling, "_PROGRAMS", programs)
         values = falling(np.maximum(rng.normal(size=n).round(1), rng.choice([-9, 0], n, p=[0.3, 0.7])))
@@ -188,6 +188,18 @@ def test_one_against_many_is_ranked_without_a_sort(guard, rng, metric, dtype):
     assert "_rank" in launched(guard)
 
 
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float64])
+def test_logits_give_the_bits_that_they_do_on_the_host(guard, rng, dtype):
+    """Or they would tie differently."""
+    logits = torch.from_numpy(np.append(rng.normal(size=297) * 20, [-np.inf, 800, np.inf]).reshape(100, 3)).to(dtype)
+    with np.errstate(all="ignore"):
+        offsets = softmax_offsets(as_numpy(logits), for_ranking=True)
+        np.testing.assert_array_equal(sigmoid(logits), sigmoid(as_numpy(logits)))
+        found = log_softmax(logits[:, 1:], *map(torch.from_numpy, offsets))
+        np.testing.assert_array_equal(found, log_softmax(as_numpy(logits)[:, 1:], *offsets))
+    assert launched(guard) == {"_apply"}
+
+
 def test_many_positives_are_left_to_a_sort(rng):
     assert coarse.ranked(torch.rand(40, 700), torch.rand(40, 700) < 0.5) is None
 
@@ -214,7 +226,8 @@ def test_the_kernels_compile_without_spills(guard, rng):
     y, scores = torch.arange(600) % 64, torch.rand(600, 256)
     positive, weight = y < 32, torch.rand(600, dtype=torch.float64)
     unsorted_steps(scores.T, y == torch.arange(256)[:, None], True).sum(everything)
-    xe.roc_curve(positive, scores[:, 0])
+    xe.roc_curve(positive, scores[:, 0], from_logits=True)
+    log_softmax(scores, weight, weight)
     xe.roc_curve(positive, scores[:, 0].bfloat16(), sample_weight=weight)
     unsorted_steps(scores[:, 0].double(), positive, False).max(everything)
     for lanes in (3, 9):

@@ -158,7 +158,7 @@ TABLE = {
     "row_sum": Forms("rows", "rows", "rows", when=_once_repaid("row_sum")),
     "cleared": Forms(numpy="rows", library="libraries"),
     "softmax_offsets": Forms("rows", triton="softmax", when=_once_repaid("softmax_offsets")),
-    "log_softmax": Forms(numpy="rows"),
+    "log_softmax": Forms(numpy="rows", triton="probabilities"),
     # Checks and comparisons
     "survey": Forms(triton="extent", like=lambda labels, *others: [*labels, *others][0]),
     "extent": Forms(numpy="extent", triton="extent"),
@@ -167,7 +167,7 @@ TABLE = {
     "as_mask": Forms(numpy="compare"),
     "equal": Forms(numpy="compare"),
     "is_value": Forms(numpy="compare"),
-    "sigmoid": Forms(numpy="compare"),
+    "sigmoid": Forms(numpy="compare", triton="probabilities"),
     # Sorting and searching
     "sort_by": Forms("sort", "sort", when=_once_repaid("sort_by", SORT), library="sorting"),
     "changes": Forms(library="sorting"),

@@ -16,7 +16,7 @@ from .check import RAGGED, checked, noise
 from .launch import blocks, empty, jit, launch, power_of_two
 from .loads import MOST_RULES, Inputs, keep_left_out, load, load_all, screen, table
 from .resampled import reduce_resampled
-from .terms import device_term
+from .terms import DeviceTerm, device_term
 from .tiling import largest
 
 _TILE = 1024
@@ -122,8 +122,13 @@ def apply_term(term: Term, a: Array, b: Array) -> Any:
     own = device_term(term, float, float)
     if own is None or a.shape != b.shape or a.ndim not in (1, 2):
         return NotImplemented
+    return applied(own, a, None if b is a else b)
+
+
+def applied(own: DeviceTerm, a: Array, b: Array | None, c: Array | None = None) -> Array:
+    """A term of `a` and `b`, or of `a` twice. With `c`, it has three arguments, and the last two are of each row."""
     out, (rows, columns), n_columns = empty(tuple(a.shape), "float64", a), _tile(a), prod(a.shape[1:])
-    inputs = table(a), None if b is a else table(b), own.parameters, a.shape[0], n_columns
+    inputs = table(a), table(b), table(c), own.parameters, a.shape[0], n_columns
     n_tiles = blocks(a.shape[0], rows) * blocks(n_columns, columns)
     launch(_apply, n_tiles, table(out), *inputs, own.function, rows, columns)
     return out
@@ -134,6 +139,7 @@ def _apply(
     out: tl.tuple,
     a: tl.tuple,
     b: tl.tuple,
+    c: tl.tuple,
     parameters: tl.tuple,
     n: tl.tensor,
     n_columns: tl.tensor,
@@ -146,8 +152,11 @@ def _apply(
     column = tile % abreast * COLUMNS + tl.arange(0, COLUMNS)[None, :]
     inside = (row < n) & (column < n_columns)
     x = load(a, row, column, inside).to(tl.float64)
-    y = x if b is None else load(b, row, column, inside).to(tl.float64)
-    tl.store(out[0] + (row * out[1] + column * out[2]), TERM(x, y, parameters), inside)
+    if c is None:
+        result = TERM(x, x if b is None else load(b, row, column, inside).to(tl.float64), parameters)
+    else:
+        result = TERM(x, load(b, row, 0, row < n).to(tl.float64), load(c, row, 0, row < n).to(tl.float64), parameters)
+    tl.store(out[0] + (row * out[1] + column * out[2]), result, inside)
 
 
 @jit

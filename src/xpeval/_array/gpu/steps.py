@@ -149,7 +149,7 @@ class Walk:
         arguments = marks, weight, large, *self._resamples, shape, span, own, digits, *self.tile
         launch(walk.sum_pieces, pieces * self._groups(shape), *arguments, num_warps=WARPS)
         lanes = self.tile.lanes
-        launch(walk.join_pieces, blocks(width, lanes), own, before, pieces, width, 512 // lanes, lanes, num_warps=WARPS)
+        launch(walk.join_pieces, blocks(width, lanes), own, before, pieces, width, 256 // lanes, lanes)
         return before
 
     def reduce(self, part: _Marked, before: Array, term: DeviceTerm, parameter: float, largest: bool) -> Array:

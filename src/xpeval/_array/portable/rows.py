@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ..backend import Array, arange, as_index, bits, kind, namespace, widen
+from ..backend import Array, Namespace, arange, as_index, bits, kind, namespace, widen
 from ..blocks import map_rows
 from ..dispatch import primitive
 from .elementary import reproducible
@@ -191,7 +191,8 @@ def cleared(rows: Array, column: Array) -> Array:
 @primitive
 def log_softmax(rows: Array, top: Array, log_sum: Array) -> Array:
     """Of all or some of the columns of logits, given their `softmax_offsets`."""
-    rows, top = widen(rows), top[:, None]
-    below = namespace(rows).where(rows == top, 0.0, rows - top)  # one infinite logit takes all the probability
-    below -= log_sum[:, None]
-    return below
+    return log_probability(namespace(rows), widen(rows), top[:, None], log_sum[:, None])
+
+
+def log_probability(xp: Namespace, logit: Array, top: Array, log_sum: Array) -> Array:
+    return xp.where(logit == top, 0.0, logit - top) - log_sum  # one infinite logit takes all the probability
