@@ -62,9 +62,7 @@ def main():
         sizes = f"{ours.bytes:.1f} | {name} {peer.bytes:.1f}"
         print(f"| {ours.bytes / peer.bytes:.2f} | {cell.seed} | {cell} | {sizes} | {ours.parts()} |")
     ratios = np.array([ours.bytes / peer.bytes for _, ours, _, peer in found])
-    print(
-        f"\nOf {ratios.size} calls, {(ratios > 1).sum()} move more than the peer. Median: {np.median(ratios):.2f}."
-    )
+    print(f"\nOf {ratios.size} calls, {(ratios > 1).sum()} move more than the peer. Median: {np.median(ratios):.2f}.")
 
 
 if __name__ == "__main__":

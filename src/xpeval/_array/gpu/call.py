@@ -53,7 +53,9 @@ class Launch(NamedTuple):
             {path: _ALIGNED for path, value in leaves if _is_aligned(value)},
         )
         # A fused multiply-add would round some values differently from their equals elsewhere, and break ties.
-        return triton.compile(source, target, {"num_warps": self.num_warps, "enable_fp_fusion": False})
+        # Without a stated limit on registers, the assembler spills a few to fit one more block on a multiprocessor.
+        options = {"num_warps": self.num_warps, "enable_fp_fusion": False, "maxnreg": min(255, 2048 // self.num_warps)}
+        return triton.compile(source, target, options)
 
 
 def map_leaves(function: Callable[[Any], Any], values: tuple[Any, ...]) -> tuple[Any, ...]:
