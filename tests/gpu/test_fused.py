@@ -51,6 +51,9 @@ def same_error(call):
         (2, 0, partial(xe.specificity_score, pos_label=0)),
         (2, 1, xe.recall_score),
         (5, 0, xe.matthews_corrcoef),
+        (5, 1, xe.confusion_matrix),
+        (5, 0, partial(xe.confusion_matrix, labels=[3, 1, 9], normalize="all")),
+        (5, 40, partial(xe.cohen_kappa_score, weights="linear")),
         (5, 3, partial(xe.recall_score, average=None)),
         (5, 0, partial(xe.jaccard_score, average="weighted", labels=[4, 1])),
         (5, -2, partial(xe.f1_score, average="macro")),
@@ -62,6 +65,33 @@ def test_labels_counted_in_one_read(backend, n_classes, shift, metric, is_weight
     y, p = np.where(y < 0, y, y + shift), p + shift
     expected = metric(y, p, sample_weight=weight, ignore_index=-100)
     backend.check(metric(backend(y), backend(p), sample_weight=backend(weight), ignore_index=-100), expected)
+
+
+def test_a_label_that_a_glance_misses(backend, rng):
+    y, p = rng.integers(3, size=(2, 3000))
+    y[1] = 20
+    backend.check(xe.confusion_matrix(backend(y), backend(p)), xe.confusion_matrix(y, p))
+
+
+@pytest.mark.parametrize(
+    ("truth", "options"),
+    [
+        ([0, 1, 1, 0, 1, 1], {}),
+        ([0, 1, 1, 0, 1, 1], {"from_logits": True, "sample_weight": np.arange(6.0)}),
+        ([1, 2, 2, 1, 2, 2], {}),
+        ([0, 0.3, 1, 0, 1, 1], {}),
+        ([[0, 1], [1, 1], [1, 0]], {"from_logits": True}),
+        ([[0, 1], [1, 0], [1, 0]], {"multilabel": True}),
+    ],
+)
+def test_a_binary_loss_summed_in_one_read(backend, truth, options, rng):
+    scores = rng.random(np.shape(truth))
+    backend.check(xe.log_loss(backend(truth), backend(scores), **options), xe.log_loss(truth, scores, **options))
+
+
+def test_a_binary_loss_still_refuses(backend):
+    same_error(lambda: xe.log_loss(backend(np.eye(3)), backend(np.eye(3)), from_logits=True))
+    same_error(lambda: xe.log_loss(backend([0, 1]), backend([0.5, 1.5])))
 
 
 def test_masks_that_may_be_one_hot_are_still_refused(backend):

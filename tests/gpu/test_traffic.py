@@ -30,7 +30,7 @@ def test_no_rows_come_to_the_host(backend, name):
     d = inputs(backend, n_rows(backend))
     with watching(backend) as traffic:
         CALLS[name](d)
-    assert traffic.largest_copy <= 256  # the most are PAWN's quantiles
+    assert traffic.largest_copy <= 300  # the most are PAWN's quantiles, and a table of pairs of labels
 
 
 def assert_no_wait(backend, acc, *arrays, **per_row):

@@ -93,6 +93,13 @@ class _OfLabels(ClassState):
     def wants(self, n_classes: int) -> frozenset[str]:
         return frozenset({"best"} if self.threshold is None else ())
 
+    def _read_at_once(self, rows: Rows, binary: bool = False, pairs: bool = False) -> Records | None:
+        """A direct call on a GPU counts its labels before it knows what they are."""
+        if not (rows.direct and fuses(rows.truth)) or self.threshold is not None or self.from_logits:
+            return None
+        records = counted_at_once(self.arrange(rows), self.ignore_index, binary, pairs)
+        return records and self.finish(records, rows)
+
     def _read_as_pairs(self, rows: Rows) -> Records:
         """A direct call makes one row of each pair of labels that occurs, if that saves a pass over the data."""
         if rows.direct and rows.weight is None and self.class_axis is None:
@@ -228,11 +235,8 @@ class CountState(_OfLabels):
         if rows.direct and self.names_positive and not (self.binary or self.single_label) and self.threshold is None:
             message = f"pos_label={self.pos_label!r} is ignored here. Use average='binary' or labels= for one class."
             warn(message, UserWarning)
-        if rows.direct and fuses(rows.truth) and self.threshold is None and not (self.from_logits or self.hits_suffice):
-            batch = self.arrange(rows)
-            is_plain = batch.truth.ndim == 1 and not self.samplewise
-            if is_plain and (records := counted_at_once(batch, self.ignore_index, self.binary)) is not None:
-                return self.finish(records, rows)
+        if not (self.hits_suffice or self.samplewise) and (counted := self._read_at_once(rows, binary=self.binary)):
+            return counted
         return State.read(self, rows) if self.hits_suffice else self._read_as_pairs(rows)
 
     def source(self, batch: Batch) -> State:
@@ -322,7 +326,7 @@ class ConfusionState(_OfLabels):
             if table is not None:
                 (classes,) = (table.sum(0) + table.sum(1)).nonzero()
                 return _Counted(Confusion(table.take(classes, 0).take(classes, 1), classes))
-        return self._read_as_pairs(rows)
+        return self._read_at_once(rows, pairs=True) or self._read_as_pairs(rows)
 
     def source(self, batch: Batch) -> State:
         refuse_multilabel(batch)

@@ -3,13 +3,15 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Any
 
-from .._array import Array, Namespace, Term, apply_term, log_softmax, namespace, row_sum, widen
+from .._array import Array, Namespace, Term, apply_term, fuses, log_softmax, namespace, row_sum, widen
 from .._intake import (
     HAS_SOFTMAX,
     Batch,
     ClassScores,
     Range,
+    Rows,
     choose_columns,
     doubt_columns,
     indicators,
@@ -19,10 +21,11 @@ from .._intake import (
     sum_tolerance,
     true_columns,
 )
-from .base import ClassState
+from .base import ClassState, State
 from .labels import row_weights
 from .probabilities import checked_rows, fields_to_check, two_way
 from .records import Records
+from .screened import loss_at_once
 from .term_records import Reduced, TermRecords, moment_records
 from .terms import checked_now_or_later
 
@@ -57,6 +60,19 @@ class LossState(ClassState):
             return fields_to_check(self) | ({"top"} if self.from_logits else set())
         fields = frozenset(self.loss.of_row[bool(self.from_logits)][1:])
         return fields if self.from_logits else fields | fields_to_check(self)
+
+    def read(self, rows: Rows) -> Any:
+        """A direct call on a GPU sums a binary loss before it knows the labels."""
+        is_plain = self.labels is None and self.ignore_index is None and not (self.one_hot or self.names_positive)
+        if type(self) is LossState and is_plain and rows.direct and rows.text is None and fuses(rows.truth):
+            batch = self.arrange(rows)
+            has_columns, term = batch.truth.ndim == 2, self.loss.binary[bool(self.from_logits)]
+            is_binary = (
+                batch.scores is None and batch.grid is None and (not has_columns or self.multilabel or self.from_logits)
+            )
+            if is_binary and (summed := loss_at_once(batch, term, has_columns and self.is_unstated)):
+                return summed
+        return State.read(self, rows)
 
     def records(self, batch: Batch) -> Records:
         if batch.one_hot is not None and batch.scores is not None:

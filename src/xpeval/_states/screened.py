@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from .._array import (
     Array,
+    Namespace,
     Rule,
+    Term,
     as_index,
     fuses,
     is_nan,
@@ -20,13 +23,13 @@ from .._array import (
     to_host,
 )
 from .._intake import WEIGHT, Batch, Label, Origin, padding_rule
-from .count_records import HitRecords, LabelRecords
+from .count_records import FEW_CLASSES, HitRecords, LabelRecords
 from .records import Arrays, Records
 from .stored import SMALL_TABLE
-from .term_records import TermRecords
+from .term_records import Reduced, SummedRecords, TermRecords, first_argument
 
-_FEWEST_GUESSED, _MOST_GUESSED = 256, 2**18
-_ROWS_A_GUESS = 32
+_MOST_GUESSED, _ROWS_A_CLASS = 2**18, 32
+_GLANCE = 1024
 
 
 def can_screen(records: Records, batch: Batch) -> bool:
@@ -54,39 +57,80 @@ def screened_totals(records: Records, rules: Sequence[Rule]) -> tuple[Arrays, Ar
     return {"sum.weight": xp.reshape(table if records.weighted else as_index(table), (1, -1))}, left_out
 
 
-def counted_at_once(batch: Batch, ignore_index: Label, binary: bool) -> LabelRecords | None:
-    """For a call: a few weighted records on the host with the counts of the batch's labels, from one read of those.
+def _label_rules(batch: Batch, size: int, padding: Rule | None) -> list[Rule]:
+    weight = batch.weight  # it is checked even beside padding, as in any call
+    rules = [] if weight is None else [Rule(is_nan, weight), Rule(is_outside, weight, WEIGHT.low, WEIGHT.high)]
+    rules += [] if padding is None else [padding]
+    return rules + [Rule(is_outside, x, 0, size - 1) for x in (batch.truth, batch.prediction)]
 
-    That works if the labels turn out to be small whole numbers, and nothing is wrong with them. Otherwise it is None.
+
+def counted_at_once(batch: Batch, ignore_index: Label, binary: bool, pairs: bool) -> LabelRecords | None:
+    """For a call: a few weighted records on the host, with the counts of the batch's labels or of their `pairs`.
+
+    This takes one read if the labels turn out to be small whole numbers, with nothing wrong. Otherwise it is None.
     """
-    rows, truth, prediction, weight = batch.rows, batch.truth, batch.prediction, batch.weight
-    padding = padding_rule(batch, ignore_index)
+    rows, truth, prediction = batch.rows, batch.truth, batch.prediction
     if prediction is None or batch.one_hot is not None or rows.text is not None or rows.levels is not None:
         return None
-    kinds = {kind(truth), kind(prediction)}
+    padding, kinds = padding_rule(batch, ignore_index), {kind(truth), kind(prediction)}
     if truth.ndim > 1 or kinds - {"bool"} != {"int"} or (padding is None and ignore_index is not None):
         return None
-    size = (
-        2
-        if binary
-        else min(_MOST_GUESSED, max(_FEWEST_GUESSED * (4 if weight is None else 1), truth.shape[0] // _ROWS_A_GUESS))
-    )
-    faults = [Rule(is_outside, x, 0, size - 1) for x in (truth, prediction)]
-    if weight is not None:  # even beside padding, as in any call
-        faults = [Rule(is_nan, weight), Rule(is_outside, weight, WEIGHT.low, WEIGHT.high), *faults]
-    rules = faults if padding is None else [*faults[:-2], padding, *faults[-2:]]
-    counts, left_out, largest = tally_labels(truth, prediction, size, weight, rules)
-    xp = namespace(truth)
-    *left_out, largest = to_host(xp.concat([left_out, xp.reshape(largest, (1,))])).tolist()
-    if largest < 0 or any(n for n, rule in zip(left_out, rules, strict=True) if rule is not padding):
+    if binary or pairs:
+        size = 2 if binary else _guessed_size(batch, ignore_index)
+        table = _pairs(batch, size, padding) if size <= FEW_CLASSES else None
+    else:
+        table = _halves(batch, padding)
+    if table is None or not table.any():
         return None
-    counts = to_host(counts[:, : largest + 1])
-    if not counts.any() or (batch.grid is not None and not counts[::2, 2:].any()):  # zeros and ones may be one-hot
-        return None
-    classes = np.arange(max(largest + 1, 2 * binary))
-    blank = LabelRecords((), None, Origin(), rows.whole_weights, classes, has_halves=True, weighted=rows.weighted)
-    table = np.zeros((3, len(classes)), counts.dtype)
-    table[:, : largest + 1] = counts
-    if binary:  # with two classes, each one's misses are a cell of the table of pairs
-        blank, table = replace(blank, has_halves=False), np.array([table[0, 0], *table[2], table[0, 1]])
+    blank = LabelRecords((), None, Origin(), rows.whole_weights, np.arange(table.shape[1]), weighted=rows.weighted)
+    blank.has_halves = not (binary or pairs)
+    if batch.grid is not None and not (table[::2, 2:] if blank.has_halves else table[2:]).any():
+        return None  # a truth of zeros and ones may be one-hot
     return blank.from_totals({"sum.weight": table.reshape(1, -1)}, keyed=False)[0]
+
+
+def _has_faults(left_out: Sequence[float], rules: list[Rule], padding: Rule | None) -> bool:
+    return any(n for n, rule in zip(left_out, rules, strict=True) if rule is not padding)
+
+
+def _halves(batch: Batch, padding: Rule | None) -> np.ndarray | None:
+    """A class that does not occur costs only its place in a table, so this allows for as many as cost little."""
+    xp, size = namespace(batch.truth), 1024 if batch.weight is None else 256
+    size = min(_MOST_GUESSED, max(size, batch.truth.shape[0] // _ROWS_A_CLASS))
+    rules = _label_rules(batch, size, padding)
+    counts, left_out, largest = tally_labels(batch.truth, batch.prediction, size, batch.weight, rules)
+    *left_out, largest = to_host(xp.concat([left_out, xp.reshape(largest, (1,))])).tolist()
+    return None if _has_faults(left_out, rules, padding) else to_host(counts[:, : largest + 1])
+
+
+def _guessed_size(batch: Batch, ignore_index: Label) -> int:
+    """A bound on the labels, from a glance at some."""
+    xp, step = namespace(batch.truth), batch.truth.shape[0] // _GLANCE + 1
+    seen = xp.concat([as_index(x[::step]) for x in (batch.truth, batch.prediction)])
+    largest = int(xp.max(seen if ignore_index is None else xp.where(seen == ignore_index, 0, seen)))
+    return max(16, largest + 1 + largest // 8 * (largest >= 32))
+
+
+def _pairs(batch: Batch, size: int, padding: Rule | None) -> np.ndarray | None:
+    xp, rules = namespace(batch.truth), _label_rules(batch, size, padding)
+    table, left_out = tally_screened((batch.truth, batch.prediction), (size, size), batch.weight, rules)
+    both = to_host(xp.concat([xp.astype(left_out, table.dtype), xp.reshape(table, (-1,))]))
+    return None if _has_faults(both[: len(rules)].tolist(), rules, padding) else both[len(rules) :].reshape(size, size)
+
+
+def _of_flag(xp: Namespace, truth: Array, score: Array, *, term: Term) -> Array:
+    return xp.where((truth == 0) | (truth == 1), term(xp, truth, score), xp.nan)
+
+
+def loss_at_once(batch: Batch, term: Term, may_be_one_hot: bool) -> Records | None:
+    """For a call: a loss summed in one read, if the truth turns out to be zeros and ones, with nothing wrong."""
+    if may_be_one_hot and batch.weight is not None and batch.weight.ndim == 2:
+        return None
+    truth, is_spoilt = batch.truth, list[bool]()
+    terms = (Reduced(partial(_of_flag, term=term)), *[Reduced(first_argument)] * may_be_one_hot)
+    arrays, spoil = (truth, batch.prediction) * len(terms), partial(is_spoilt.append, True)
+    moments = TermRecords.of(terms, arrays, batch.weight, batch.origin, spoil, ends_on_host=True).summary()
+    # One-hot rows would have as many ones as rows.
+    if is_spoilt or (may_be_one_hot and np.isclose(moments.parts[1].mean.sum(), 1)):
+        return None
+    return SummedRecords((), None, Origin(), replace(moments, parts=moments.parts[:1]))
