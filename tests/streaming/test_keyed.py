@@ -60,6 +60,7 @@ def test_tokens_by_sentence_and_by_token(backend, width, extra, rng):
     [
         (["b", "a", None, "b"], ["a", "b", "missing"]),
         (pd.Categorical(["lo", "hi", "lo", "mid"], ["lo", "mid", "hi", "unused"]), ["lo", "mid", "hi"]),
+        (["missing", "z", None, "z"], ["missing", "z", "(missing)"]),
         ([True, False, True, True], [False, True]),
         ([0.5, 2.0, np.nan, 0.5], [0.5, 2, "missing"]),
         ([date(2021, 1, 1), date(2020, 1, 1)] * 2, [date(2020, 1, 1), date(2021, 1, 1)]),
@@ -163,3 +164,15 @@ def test_what_cannot_be_paired_is_refused():
         filled().compute(by=True)
     with pytest.raises(TypeError, match="No metric here takes group="):
         filled(group=[1, 2, 3])
+
+
+@pytest.mark.parametrize("name", ["f1", "roc_auc"])
+def test_each_class_gets_the_interval_that_a_call_gives(rng, name):
+    y, groups = rng.integers(0, 3, 300), np.arange(300) // 3
+    logits = rng.normal(size=(300, 3)) + np.eye(3)[y]
+    options = {"average": None, "from_logits": True} | ({"multi_class": "ovr"} if name == "roc_auc" else {})
+    acc = feed(xe.Accumulator(name, **options), np.asarray, y, logits, [0, 100, 300], groups=groups)
+    found = acc.bootstrap(n_resamples=200, random_state=0)[name]
+    expected = xe.bootstrap(name, y, logits, groups=groups, n_resamples=200, random_state=0, **options)
+    assert found.low == pytest.approx(expected.low)
+    assert found.high == pytest.approx(expected.high)

@@ -38,7 +38,7 @@ from .faults import (
     Range,
     count_true,
 )
-from .identifiers import MISSING_LABEL, as_key_array, as_subgroup_keys, key_of, label_of, plain_label
+from .identifiers import MISSING_LABEL, as_key_array, as_subgroup_keys, key_of, label_of, missing_label, plain_label
 from .labels import class_array, is_numbered, positions, stand_in
 from .layout import arrange, arrange_numbers, as_vector, repeat_rows
 from .one_hot import class_indices, doubt_columns, is_one_hot, refuse_improper, refuse_soft
@@ -112,6 +112,7 @@ __all__ = [
     "key_of",
     "label_of",
     "listing",
+    "missing_label",
     "name_columns",
     "numeric_prediction",
     "only_chooses",

@@ -1,6 +1,7 @@
 """Labels such as ids, groups and queries as int64 keys, which agree between batches and between machines."""
 
 import json
+from collections.abc import Iterable
 from datetime import date, datetime
 from functools import lru_cache
 from hashlib import blake2b
@@ -9,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from .._array import (
+    MISSING_TEXT,
     Array,
     ArrayLike,
     MissingValueError,
@@ -24,6 +26,14 @@ from .._array import (
 from .keys import as_keys
 
 MISSING_LABEL = "missing"
+
+
+def missing_label(others: Iterable[Any]) -> str:
+    """What to call the subgroup of the rows that have no label, so that it differs from all the others."""
+    label, taken = MISSING_LABEL, {other for other in others if isinstance(other, str)}
+    while label in taken:
+        label = f"({label})"
+    return label
 
 
 def plain_label(label: Any) -> Any:
@@ -60,12 +70,12 @@ def key_of(label: Any) -> int:
 
 
 def as_subgroup_keys(by: ArrayLike) -> tuple[Array, dict[int, Any]]:
-    """As `as_key_array`. Rows without a label are the subgroup "missing"."""
+    """As `as_key_array`. Rows without a label get `MISSING_TEXT`."""
     try:
         return as_key_array(by, "by")
     except MissingValueError:
         items = np.array(by, dtype=object)
-        labels = [MISSING_LABEL if is_missing(x) or x != x else x for x in items.flat]
+        labels = [MISSING_TEXT if is_missing(x) or x != x else x for x in items.flat]
         labels = [int(x) if isinstance(x, float) and x.is_integer() else x for x in labels]
         keys = [*map(key_of, labels)]
         return np.array(keys, np.int64).reshape(items.shape), dict(zip(keys, labels, strict=True))

@@ -1,5 +1,6 @@
 """Metrics over batches, processes and machines."""
 
 from .accumulator import Accumulator
+from .comparison import compare
 
-__all__ = ["Accumulator"]
+__all__ = ["Accumulator", "compare"]

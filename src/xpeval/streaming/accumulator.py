@@ -234,7 +234,7 @@ class Accumulator:
         Returns
         -------
         intervals : dict
-            An `Interval` for each metric, by name.
+            An `Interval` for each metric, by name; or `Intervals`, if it has a value for each class or output.
         """
         (state, pairs), intervals, refused = self._results(invalid), {}, []
         with state.where.scope():

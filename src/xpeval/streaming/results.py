@@ -93,12 +93,8 @@ class Results:
     def resampled(self, member: Member) -> tuple[Records, Array | None] | str:
         """Records, and perhaps their frequencies; or why the state cannot give a right interval."""
         stored, layout = self._stored[self.stream.slots[member.name]], self.stream.layout
-        if (
-            not member.metric.is_scalar
-            or getattr(self.value(member, "quiet"), "shape", ()) != ()
-            or member.definition.value_at is not None
-        ):
-            return "it is not a single number"
+        if not member.metric.is_scalar or member.definition.value_at is not None:
+            return "it is a table, a curve or a threshold"
         if layout.nested and not {"ids", "groups"} & {*layout.given}:
             return "its rows held several elements, such as tokens, and which belong together is no longer known"
         if (reason := stored.why_not_resampled()) is not None:

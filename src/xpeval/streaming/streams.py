@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._array import Array, ArrayLike, Device, arange, declared_levels, follow, namespace
-from .._intake import MISSING_LABEL, Batch, Rows, as_key_array, as_subgroup_keys, key_of, refuse_misaligned, take_in
+from .._array import MISSING_TEXT, Array, ArrayLike, Device, arange, declared_levels, follow, namespace
+from .._intake import Batch, Rows, as_key_array, as_subgroup_keys, key_of, missing_label, refuse_misaligned, take_in
 from .._states import Arrays
 from .members import MetricSet
 from .stream import Stream, extended
@@ -114,6 +114,7 @@ class Streams(NamedTuple):
 
         def position(key: int) -> tuple[Any, ...]:
             label = self.names.get(key, key)
-            return rank.get(key, len(rank)), label == MISSING_LABEL, isinstance(label, str), label
+            return rank.get(key, len(rank)), label == MISSING_TEXT, isinstance(label, str), label
 
-        return {key: self.names.get(key, key) for key in sorted(keys, key=position)}
+        names = self.names | {key_of(MISSING_TEXT): missing_label(self.names.values())}
+        return {key: names.get(key, key) for key in sorted(keys, key=position)}

@@ -11,7 +11,7 @@ import numpy as np
 from .._array import Device, is_missing
 from .._display import Table, number
 from .._docstrings import documented
-from .._intake import listing
+from .._intake import MISSING_LABEL, listing
 from .._undefined import warn
 from ..metrics._naming import MetricLike, Named, resolve
 from .comparisons import ADJUST, Adjust, adjusted, check_adjust
@@ -20,7 +20,6 @@ from .engine import Outcome, Settings
 from .gaps import MAX_GAPS, NO_GAP, Gap, Gaps, compare_subgroups
 from .result import ONLY_MODEL as ONLY_MODEL
 from .result import Interval, Intervals, some_of, warn_of_flaws
-from .subgroups import MISSING
 from .tables import Exportable, interval_texts, notes_on
 
 if TYPE_CHECKING:
@@ -313,7 +312,7 @@ class Report(Exportable):
 
 def _is_called(wanted: Any, labels: dict[Any, Any]) -> bool:
     def label(value: Any) -> Any:
-        return MISSING if is_missing(value) else value
+        return MISSING_LABEL if is_missing(value) else value
 
     if isinstance(wanted, Mapping):
         return {column: label(value) for column, value in wanted.items()} == labels

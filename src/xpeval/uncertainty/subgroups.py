@@ -29,13 +29,11 @@ from .._array import (
     tally,
     to_host,
 )
-from .._intake import Rows
+from .._intake import MISSING_LABEL, Rows, missing_label
 from .._intake.keys import as_keys
 from .units import Coding, row_labels
 
 MAX_SUBGROUPS = 1000
-MISSING = "missing"
-"""The label of the rows that have none."""
 
 
 class Division(NamedTuple):
@@ -143,12 +141,10 @@ def _with_missing(column: Any, data: ArrayLike, rows: Rows) -> Division:
         )
     absent = follow(missing, rows.prediction, name, rows.arguments[1])
     if missing.all():
-        return Division(Coding(as_index(~absent), 1), [{column: MISSING}])
+        return Division(Coding(as_index(~absent), 1), [{column: MISSING_LABEL}])
     filled = subset(data, np.where(missing, missing.argmin(), np.arange(missing.size)))
     (codes, bound), labels = _by_column(column, filled, rows)
-    label = MISSING
-    while any(isinstance(x[column], str) and x[column] == label for x in labels):
-        label = f"({label})"
+    label = missing_label(x[column] for x in labels)
     return Division(Coding(namespace(codes).where(absent, bound, codes), bound + 1), [*labels, {column: label}])
 
 
