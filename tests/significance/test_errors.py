@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,6 +8,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import xpeval as xe
+from xpeval._array import warmup
 
 
 def disagreeing(both, only_a, only_b, neither):
@@ -102,3 +105,15 @@ def test_a_time_index_makes_runs_of_errors_count_for_less(rng):
     timed, independent = (xe.mcnemar_test(y, a, b, block_size=size) for size in (None, 1))
     assert "time order" in timed.test
     assert timed.high - timed.low > 3 * (independent.high - independent.low)
+
+
+@pytest.mark.parametrize("make", [list, np.array, partial(np.array, dtype=object), pd.Series, pd.Categorical])
+@pytest.mark.parametrize("n", [50, 9000])
+def test_strings_give_what_their_codes_give(rng, make, n, monkeypatch):
+    monkeypatch.setattr(warmup, "SETTING", "always")
+    codes, names = rng.integers(4, size=(3, n)) // [[1], [1], [2]], ["a", "ab", "".join("ab"), "abcde"]
+    expected = xe.mcnemar_test(*np.where(codes == 2, 1, codes)).table
+    y, a, b = ([names[code] for code in row] for row in codes)
+    assert xe.mcnemar_test(make(y), make(a), make(b)).table.tolist() == expected.tolist()
+    with pytest.raises(ValueError, match="pred_b holds a missing value"):
+        xe.mcnemar_test(make(y), make(a), make([*b[1:], None]))

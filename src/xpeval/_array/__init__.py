@@ -101,7 +101,7 @@ from .portable.steps import Step, Steps, StepTable, steps, unsorted_steps
 from .portable.tally import tally, tally_small_integers
 from .portable.terms import Term, call_term
 from .subsets import export_pairs, for_host, locate, n_rows, subset
-from .text import Factors, encode_text, factorize, factorize_strings, sort_factors
+from .text import Factors, encode_text, factorize, factorize_strings, sort_factors, text_matches
 from .threads import parallel_map, spans, thread_count
 from .tiles import LANES, tiles_pay
 
@@ -273,6 +273,7 @@ __all__ = [
     "tally_labels",
     "tally_screened",
     "tally_small_integers",
+    "text_matches",
     "thread_count",
     "threads_for",
     "tiles_pay",

@@ -18,8 +18,12 @@ class Factors(NamedTuple):
     codes: np.ndarray
 
 
+def _kernels_repay(x: np.ndarray) -> bool:
+    return bool(x.itemsize) and is_tuned(x) and is_due(("factorize", x.dtype.kind), x.size, PASS // 8)
+
+
 def factorize(x: np.ndarray) -> Factors:
-    if x.dtype.kind in "US" and x.itemsize and is_tuned(x) and is_due(("factorize", x.dtype.kind), x.size, PASS // 8):
+    if x.dtype.kind in "US" and _kernels_repay(x):
         return load("cpu.text", "factorize")(x)
     if x.dtype.kind in "US" and x.size > _SAMPLE and (factors := _factorize_few(x)) is not None:
         return factors
@@ -56,6 +60,10 @@ def factorize_strings(data: ArrayLike) -> Factors | None:
             return _factorize_series(data)
         data = series_items(data)
     elif type(data) is np.ndarray and data.dtype == object and data.ndim == 1:
+        if _repeats_its_objects(data) and _kernels_repay(data):
+            first, codes = load("cpu.text", "first_rows")(np.frombuffer(data.tobytes(), np.uintp))
+            found = factorize_strings(data[first].tolist())
+            return found and Factors(found.distinct, found.codes.take(codes))
         data = data.tolist()
     if type(data) is not list or not data or type(data[0]) is not str:
         return None
@@ -64,6 +72,25 @@ def factorize_strings(data: ArrayLike) -> Factors | None:
     except TypeError:  # some entries are lists or arrays
         return None
     return _factorize_list(data, distinct) if {*map(type, distinct)} == {str} else None
+
+
+def _repeats_its_objects(x: np.ndarray) -> bool:
+    """Labels are mostly a few objects many times over. Their addresses then tell them apart, without reading any."""
+    return x.size > _SAMPLE**2 and len({*map(id, x[:: x.size // _SAMPLE**2 * _FEW])}) <= _SAMPLE**2 // _FEW**2
+
+
+def text_matches(truth: ArrayLike, predictions: Sequence[ArrayLike]) -> list[np.ndarray] | None:
+    """Where each prediction equals the truth, if all are vectors of strings of one length. None for anything else."""
+    if all(type(x) is np.ndarray and x.dtype.kind == "U" and x.shape == truth.shape[:1] for x in (truth, *predictions)):
+        tuned = truth.size and _kernels_repay(truth) and load("cpu.text", "equal")
+        return [tuned(truth, x) if tuned and x.dtype == truth.dtype else truth == x for x in predictions]
+    parts = []
+    for x in (truth, *predictions):
+        if (part := factorize_strings(x)) is None or len(x) != len(truth):
+            return None
+        parts.append(part)
+    true, *others = sort_factors(parts)[1]
+    return [true == codes for codes in others]
 
 
 def _factorize_series(series: ArrayLike) -> Factors | None:

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from math import inf, lgamma, log, sqrt
 from typing import Literal, Unpack
 
-from .._array import ROUNDING, Array, ArrayLike, tally, to_host, widen
+import numpy as np
+
+from .._array import ROUNDING, Array, ArrayLike, tally, text_matches, to_host, widen
 from .._docstrings import documented
-from .._intake import Label, LabelOptions, as_number, check_choice
+from .._intake import Label, LabelOptions, as_number, check_choice, refuse_misaligned
 from .._states import HitState
 from ..uncertainty.units import BlockSize
 from ._dependence import DEPENDENCE, dependence_of
@@ -139,7 +141,11 @@ def mcnemar_test(
     check_options("mcnemar_test", options, LabelOptions)
     check_choice("method", method, ("auto", "exact", "mid-p", "chi2"))
     question, state = Question.of(confidence_level, "two-sided"), HitState(pos_label, **options)
-    rows, records, right = read_models("mcnemar_test", state, y_true, pred_a=pred_a, pred_b=pred_b)
+    truth = y_true
+    if not options and (matches := text_matches(y_true, [pred_a, pred_b])):  # no need to know which classes there are
+        refuse_misaligned({"y_true": y_true, "pred_a": pred_a, "pred_b": pred_b})
+        state, truth, (pred_a, pred_b) = HitState(), np.ones(len(matches[0]), bool), matches
+    rows, records, right = read_models("mcnemar_test", state, truth, pred_a=pred_a, pred_b=pred_b)
     with rows.device.scope():
         table = to_host(tally(tuple(right), (2, 2)))[::-1, ::-1].copy()
         n, only_a, only_b = right[0].shape[0], int(table[0, 1]), int(table[1, 0])

@@ -130,7 +130,9 @@ def estimate(
         own = None if jackknife is None else plan.as_seen_by(statistic, jackknife)
         for cell in (part for whole in statistic.cells for part in whole.parts() if part.key not in outcomes):
             key = cell.key
-            sample = Sample(estimates[key], resampled[key], deleted.get(key), own, cell.range, series=series.get(key))
+            # Deleting a few rows seldom moves a chosen threshold, so the jackknife says nothing of its shape.
+            without = None if cell.is_chosen and settings.method == "auto" else deleted.get(key)
+            sample = Sample(estimates[key], resampled[key], without, own, cell.range, series=series.get(key))
             noise = resampled[gaps[key].key] if key in gaps else None
             model = model_for(cell, statistic, layout, sample, settings.method, noise)
             sample = sample._replace(model=model, is_rare=rests_on_few_rows(model))

@@ -11,11 +11,36 @@ from .mixing import GOLDEN
 
 def factorize(x: ndarray) -> Factors:
     flat = np.ascontiguousarray(x).reshape(-1)
-    words = plain(flat.view(np.uint8 if x.itemsize % 4 else np.uint32).reshape(flat.size, -1))
-    codes, bits = np.empty(flat.size, np.int64), 12
+    first, codes = first_rows(flat)
+    return Factors(flat[first].tolist(), codes.reshape(x.shape))
+
+
+def first_rows(flat: ndarray) -> tuple[ndarray, ndarray]:
+    """Where each distinct entry first occurs, and each entry's place among those."""
+    words, codes, bits = _words(flat), np.empty(flat.size, np.int64), 12
     while (first := _factorize(words, bits, codes)).size == 0:
         bits += 3
-    return Factors(flat[first].tolist(), codes.reshape(x.shape))
+    return first, codes
+
+
+def equal(a: ndarray, b: ndarray) -> ndarray:
+    """Of vectors with one dtype."""
+    return _equal(*(_words(np.ascontiguousarray(x)) for x in (a, b)))
+
+
+def _words(flat: ndarray) -> ndarray:
+    return plain(flat.view(np.uint8 if flat.itemsize % 4 else np.uint32).reshape(flat.size, -1))
+
+
+@kernel
+def _equal(a: ndarray, b: ndarray) -> ndarray:
+    same = np.empty(len(a), np.bool_)
+    for i in range(len(a)):
+        differs = False
+        for j in range(a.shape[1]):
+            differs |= a[i, j] != b[i, j]
+        same[i] = not differs
+    return same
 
 
 @kernel
