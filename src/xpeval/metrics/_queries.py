@@ -9,6 +9,7 @@ from .._intake import as_count, check_choice
 from .._states import Lists, Measure, Moments, Queries, QueryState
 from .._undefined import undefined
 from ._declare import Definition
+from ._sampling import Proportion
 
 EmptyQueries = Literal["zero", "skip"]
 
@@ -46,9 +47,13 @@ def at_k(formula: Callable[..., Array], k: int | None, empty_queries: EmptyQueri
     return Measure(formula, (k, *options), 0.0 if empty_queries == "zero" else None)
 
 
-def define_by_query(measure: Measure, ignore_index: int | None, **reading: Any) -> Definition:
+def define_by_query(measure: Measure, ignore_index: int | None, is_share: bool = True, **reading: Any) -> Definition:
     why = MeanOverQueries(measure).why if measure.fallback is None else "every item is ignored"
-    return Definition(QueryState(measure, ignore_index, **reading), MeanOverQueries(measure, why))
+    return Definition(
+        QueryState(measure, ignore_index, **reading),
+        MeanOverQueries(measure, why),
+        Proportion(is_mean=True) if is_share else None,
+    )
 
 
 def share(part: Array, whole: Array) -> Array:

@@ -15,6 +15,8 @@ class Proportion(NamedTuple):
     """Which of the records are in the denominator. None for all."""
     error_weights: tuple[float, float] | None = None
     """For an F-score: what a false positive and a false negative add to the denominator."""
+    is_mean: bool = False
+    """Whether it is a mean of values from 0 to 1, which vary no more than successes and failures do."""
 
 
 class NearTheEnds(NamedTuple):

@@ -35,7 +35,7 @@ def coverage_error(*, ignore_index: int | None = None) -> Definition:
     >>> coverage_error([[1, 0, 0], [0, 1, 1]], [[0.9, 0.5, 0.1], [0.8, 0.2, 0.4]])
     np.float64(2.0)
     """
-    return define_by_query(Measure(_coverage, (), 0.0), ignore_index, gains=None)
+    return define_by_query(Measure(_coverage, (), 0.0), ignore_index, is_share=False, gains=None)
 
 
 def _precision(_xp: Namespace, at: AtRank) -> Array:

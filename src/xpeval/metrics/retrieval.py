@@ -80,7 +80,7 @@ def dcg_score(
     check_choice("ignore_ties", ignore_ties, (True, False))
     if not 0 < (base := as_number("log_base", log_base)) < inf or base == 1:
         raise ValueError(f"log_base={base:g} is no base of a logarithm. Pass one such as 2.")
-    return define_by_query(at_k(_dcg, k, empty_queries, base), ignore_index, gains=FINITE)
+    return define_by_query(at_k(_dcg, k, empty_queries, base), ignore_index, is_share=False, gains=FINITE)
 
 
 def _first(_xp: Namespace, at: AtRank) -> Array:

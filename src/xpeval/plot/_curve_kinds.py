@@ -22,6 +22,7 @@ AXES = {
     "roc": ("False positive rate", "True positive rate"),
     "pr": ("Recall", "Precision"),
     "calibration": ("Mean predicted probability", "Observed share of positives"),
+    "logistic": ("Predicted probability", "Observed share of positives"),
 }
 _UNIT = (-0.02, 1.02)
 _TINY = 1e-12
@@ -53,11 +54,11 @@ class Kind(NamedTuple):
     """Where some counts lie on the curve."""
 
 
-def guide(ax: Axes, x: Any, y: Any, name: str) -> None:
+def guide(ax: Axes, x: Any, y: Any, name: str, **style: Any) -> None:
     """A reference line, which appears once however many calls draw on the axes."""
     same = [line for line in ax.lines if line.get_gid() == name]
     if not any(np.array_equal(line.get_ydata(), y) for line in same):
-        ax.plot(x, y, label=None if same else name, gid=name, **GUIDE)
+        ax.plot(x, y, label=None if same else name, gid=name, **GUIDE | style)
 
 
 def unit_frame(ax: Axes, curve: str) -> None:
@@ -66,6 +67,15 @@ def unit_frame(ax: Axes, curve: str) -> None:
     grid(ax)
     if curve != "pr":
         guide(ax, [0, 1], [0, 1], "Chance" if curve == "roc" else "Perfectly calibrated")
+
+
+def decision_frame(ax: Axes, thresholds: np.ndarray) -> None:
+    """Net benefit falls without limit, so the axes show only a little of it below 0."""
+    label(ax, "Threshold of risk", "Net benefit")
+    guide(ax, thresholds[[0, -1]], [0, 0], "Treat none")
+    top = max(0.01, *(np.nanmax(line.get_ydata(), initial=0) for line in ax.lines))
+    ax.set_ylim(-0.2 * top, 1.15 * top)
+    grid(ax)
 
 
 def _roc(sweep: Sweep) -> Curve:

@@ -18,7 +18,7 @@ from ..uncertainty.bootstrap import interval_of_rows
 from ..uncertainty.choice import threshold_rule
 from ..uncertainty.evaluate import options_for_model
 from ._canvas import SQUARE, Axes, canvas
-from ._curve_kinds import COST, DET, PRECISION_RECALL, ROC, Kind, unit_frame
+from ._curve_kinds import COST, DET, PRECISION_RECALL, ROC, Kind, decision_frame, unit_frame
 from ._predictions import BAND_OPTIONS, CurveOptions, Model, apply, models, problems, records_of
 from ._style import next_stroke, shading
 from ._text import entry, legend, percent
@@ -27,7 +27,7 @@ from ._thinning import floats
 Threshold = float | MetricLike | Mapping[Any, float | MetricLike] | None
 
 _BAND = "xpeval-band"
-_CURVES = """
+CURVES = """
 y_score : array, or dict of arrays
     Scores, as in `roc_curve`, or several models' by name. The keywords may then be dicts by model too.
 band : bool
@@ -39,7 +39,7 @@ threshold : float, str or callable, optional
 """
 
 
-@documented(_CURVES)
+@documented(CURVES)
 def roc(
     y_true: ArrayLike,
     y_score: ArrayLike | Mapping[Any, ArrayLike],
@@ -73,7 +73,7 @@ def roc(
     )
 
 
-@documented(_CURVES)
+@documented(CURVES)
 def precision_recall(
     y_true: ArrayLike,
     y_score: ArrayLike | Mapping[Any, ArrayLike],
@@ -107,7 +107,7 @@ def precision_recall(
     )
 
 
-@documented(_CURVES)
+@documented(CURVES)
 def det(
     y_true: ArrayLike,
     y_score: ArrayLike | Mapping[Any, ArrayLike],
@@ -141,7 +141,7 @@ def det(
     )
 
 
-@documented(_CURVES)
+@documented(CURVES)
 def cost_curve(
     y_true: ArrayLike,
     y_score: ArrayLike | Mapping[Any, ArrayLike],
@@ -167,7 +167,7 @@ def cost_curve(
     return _draw(COST, y_true, y_score, ax, band, dict(options, pos_label=pos_label, sample_weight=sample_weight))
 
 
-@documented(_CURVES)
+@documented(CURVES)
 def calibration(
     y_true: ArrayLike,
     y_prob: ArrayLike | Mapping[Any, ArrayLike],
@@ -200,7 +200,7 @@ def calibration(
     'A (ECE 0.188)'
     """
     given = dict(options, n_bins=n_bins, strategy=strategy, pos_label=pos_label, sample_weight=sample_weight)
-    reading, resampling = _split(band, given)
+    reading, resampling = split_options(band, given)
     with canvas(ax, SQUARE) as ax:
         title, error = None, ("ECE", metrics.expected_calibration_error)
         for model in models(metrics.calibration_curve, y_true, y_prob, reading):
@@ -209,10 +209,10 @@ def calibration(
                 observed, expected = map(floats, apply(metrics.calibration_curve, bins := records.summary()))
                 figures = _figures(error, bins, records, model, y_true, resampling)
             stroke = next_stroke(ax)
-            ax.plot(expected, observed, marker="o", markersize=4, label=_name(model.name, figures), **stroke)
+            ax.plot(expected, observed, marker="o", markersize=4, label=named(model.name, figures), **stroke)
             if resampling is not None:
                 found = curve_band("calibration", y_true, model.prediction, **model.options, **resampling)
-                title = _shade(ax, found, stroke["color"])
+                title = shade(ax, found, stroke["color"])
         unit_frame(ax, "calibration")
         legend(ax, "upper left", title=title)
     return ax
@@ -221,15 +221,18 @@ def calibration(
 def draw_band(band: Band, ax: Axes | None) -> Axes:
     with canvas(ax, SQUARE) as ax:
         stroke = next_stroke(ax)
-        name = _shade(ax, band, stroke["color"])
+        name = shade(ax, band, stroke["color"])
         stroke |= {"marker": "o", "markersize": 4} if band.curve == "calibration" or band.x.shape[0] < 20 else {}
         ax.plot(floats(band.x), floats(band.estimate), label=f"Estimate, with {name}", **stroke)
-        unit_frame(ax, band.curve)
+        if band.curve == "decision":
+            decision_frame(ax, floats(band.x))
+        else:
+            unit_frame(ax, band.curve)
         legend(ax)
     return ax
 
 
-def _split(band: bool, options: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any] | None]:
+def split_options(band: bool, options: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any] | None]:
     """The options for the metric, and those for its band if it has one."""
     check_choice("band", band, (True, False))
     resampling = {name: x for name, x in options.items() if name in BAND_OPTIONS}
@@ -238,7 +241,7 @@ def _split(band: bool, options: dict[str, Any]) -> tuple[dict[str, Any], dict[st
     return {name: x for name, x in options.items() if name not in BAND_OPTIONS}, resampling if band else None
 
 
-def _name(name: str | None, figures: str) -> str:
+def named(name: str | None, figures: str) -> str:
     return entry(figures if name is None else f"{name} ({figures})")
 
 
@@ -255,7 +258,7 @@ def _figures(
     return f"{text}, {percent(interval.confidence_level)} CI {ends}"
 
 
-def _shade(ax: Axes, band: Band, colour: str, kind: Kind = ROC) -> str:
+def shade(ax: Axes, band: Band, colour: str, kind: Kind = ROC) -> str:
     """Draws the band, and says what it is."""
     x, low, high = kind.limits(floats(band.x), floats(band.low), floats(band.high))
     if band.curve == "calibration":  # nothing is known between the bins
@@ -285,7 +288,7 @@ def _operating_point(kind: Kind, sweep: Sweep, threshold: Any) -> tuple[float, f
 
 def _draw(kind: Kind, y_true: ArrayLike, y_score: Any, ax: Axes | None, band: bool, options: dict[str, Any]) -> Axes:
     marked = {"threshold": options.pop("threshold", None)} if kind is not COST else {}
-    reading, resampling = _split(band, options)
+    reading, resampling = split_options(band, options)
     if "drop_intermediate" in reading:
         raise TypeError("drop_intermediate does not apply to a plot, which thins its own curves. Leave it out.")
     names = list(y_score) if isinstance(y_score, Mapping) else [None]
@@ -302,7 +305,7 @@ def _draw(kind: Kind, y_true: ArrayLike, y_score: Any, ax: Axes | None, band: bo
                         next_stroke(ax),
                         _figures(kind.area, sweep, problem.records, model, y_true, resampling),
                     )
-                    ax.plot(curve.x, curve.y, drawstyle=kind.drawstyle, label=_name(problem.name, figures), **stroke)
+                    ax.plot(curve.x, curve.y, drawstyle=kind.drawstyle, label=named(problem.name, figures), **stroke)
                     dot = {"color": stroke["color"], "markersize": 8, "markeredgecolor": "white", "zorder": 3}
                     if (even := curve.break_even) is not None:
                         ax.plot(even, even, "o", **dot)
@@ -312,7 +315,7 @@ def _draw(kind: Kind, y_true: ArrayLike, y_score: Any, ax: Axes | None, band: bo
                     if resampling is not None:
                         own = model.options | resampling | {"pos_label": problem.pos_label}
                         found = curve_band(kind.band, y_true, model.prediction, x=kind.band_x, **own)
-                        title = _shade(ax, found, stroke["color"], kind)
+                        title = shade(ax, found, stroke["color"], kind)
         kind.frame(ax, curves)
         legend(ax, kind.corner, title=title)
     return ax

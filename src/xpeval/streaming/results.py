@@ -58,7 +58,11 @@ class Results:
                     records, arrays=(*codes,), classes=rising, declared=rising if classes.declared else None
                 )
             merged = self._stored[slot].is_summed and not records.weighted
-            self._restored[slot] = replace(records, origin=Origin(merged=merged)), keys.get("groups")
+            units = None if "groups" in self.stream.layout.given else records.units()
+            self._restored[slot] = (
+                replace(records, origin=Origin(merged=merged)),
+                keys.get("groups") if units is None else units,
+            )
         (records, groups), layout = self._restored[slot], self.stream.layout
         rows = Rows(None, None, None, self._device, member.metric.arguments, member.metric.name, levels=layout.levels)
         rows.zero_based, rows.has_truth = True, "y_true" in layout.given
@@ -104,7 +108,7 @@ class Results:
             return (
                 (replace(records, weight=None), as_index(records.weight)) if records.origin.merged else (records, None)
             )
-        if "groups" not in layout.given and not layout.nested:
+        if "groups" not in layout.given and not layout.nested and records.units() is None:
             return records, None
         unit, order = sort_by(numbered({"groups": groups})[0], arange(groups.shape[0], groups))
         return replace(records.take(order), origin=records.origin._replace(kept=as_index(unit))), None

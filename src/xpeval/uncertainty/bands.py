@@ -1,5 +1,6 @@
 """Confidence bands for curves."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from statistics import NormalDist
 from typing import TYPE_CHECKING, Any, Literal
@@ -16,13 +17,16 @@ from .._undefined import warn
 from ..metrics._declare import DECLARED
 from ..metrics.calibration import N_BINS, calibration_curve
 from ..metrics.curves import precision_recall_curve, roc_curve
+from ..metrics.risk import calibration_slope, decision_curve
 from .binomial import binomial_ends, discounted, effective_trials
 from .blocks import in_blocks
 from .curves import GridRecords, Points, bin_points, grid_points, observed_share
 from .design import design, simplified
 from .engine import RESAMPLING, RandomState, as_settings
+from .rare import count_trials
+from .risk_bands import RISK_CURVES, risk_ends, risk_formula, risk_grid
 from .statistics import BuiltIn, Cell
-from .units import BlockSize, checked_block_size, layout_of
+from .units import BlockSize, Layout, checked_block_size, layout_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -33,6 +37,8 @@ _CURVES: dict[str, tuple[Any, str, str]] = {
     "roc": (roc_curve, "false positive rate", "true positive rate"),
     "pr": (precision_recall_curve, "recall", "precision"),
     "calibration": (calibration_curve, "mean probability", "share of positives"),
+    "decision": (decision_curve, "threshold", "net benefit"),
+    "logistic": (calibration_slope, "predicted risk", "fitted risk"),
 }
 
 
@@ -44,9 +50,9 @@ class Band(Tabular):
     ----------
     curve : str
     x : array of shape (points,)
-        The false positive rate, the recall, or a bin's mean probability. The arrays are of the predictions' kind.
+        The false positive rate, the recall, a bin's mean probability, or a risk. All are of the predictions' kind.
     estimate : array of shape (points,)
-        The true positive rate, the precision, or a bin's share of positives.
+        The true positive rate, the precision, a bin's share of positives, the net benefit, or the fitted risk.
     low, high, standard_error : array of shape (points,)
     simultaneous : bool
     n_undefined : int
@@ -95,7 +101,7 @@ class Band(Tabular):
 
 @documented(RESAMPLING)
 def curve_band(
-    curve: Literal["roc", "pr", "calibration"],
+    curve: Literal["roc", "pr", "calibration", "decision", "logistic"],
     y_true: ArrayLike,
     y_score: ArrayLike,
     *,
@@ -112,22 +118,22 @@ def curve_band(
     progress: bool | None = None,
     **options: Any,
 ) -> Band:
-    """A confidence band for a ROC, precision-recall or calibration curve.
+    """A confidence band for a ROC, precision-recall, calibration or decision curve.
 
     A pointwise band holds the true curve at any one point with the stated confidence, and a `simultaneous` band holds
     it at all of its points at once.
 
     Parameters
     ----------
-    curve : {"roc", "pr", "calibration"}
-        Which curve.
+    curve : {"roc", "pr", "calibration", "decision", "logistic"}
+        Which curve. The last is the regression behind `calibration_slope`.
     y_score : array
-        Scores, as in `roc_curve`, or for a calibration curve probabilities.
+        Scores, as in `roc_curve`, or for the last three curves probabilities.
     simultaneous : bool
         Whether the confidence is for the whole curve.
     x : int or array of shape (points,), optional
-        The rising false positive rates or recalls at which to take the curve, or a number of equal steps: 100 by
-        default. A calibration curve has a point for each bin that has weight.
+        The rising false positive rates, recalls or risks at which to take the curve, or a number of equal steps: 100
+        by default. A calibration curve has a point for each bin that has weight.
     **options
         Those of `roc_curve`, `precision_recall_curve` or `calibration_curve`, such as `pos_label=`. `n_bins` is 15 by
         default, as in `expected_calibration_error`.
@@ -145,38 +151,62 @@ def curve_band(
     settings = as_settings(n_resamples, confidence_level, "percentile", random_state)
     metric = DECLARED[_CURVES[curve][0]]
     options = {"n_bins": N_BINS, **options} if curve == "calibration" else options
+    grid = risk_grid(x, curve, options) if curve in RISK_CURVES else None
+    options |= {"thresholds": grid} if curve == "decision" else {}
     definition, rows = metric.define(**options), metric.take_in(y_true, y_score, sample_weight)
     refuse_misaligned({"y_true": y_true, "y_score": y_score, "groups": groups, "stratify": stratify})
     block_size = checked_block_size(block_size, y_true, groups, rows.truth.shape[0])
     with rows.device.scope(), progress_bar(settings.n_resamples, "curve_band", progress) as bar:
         records: Records = definition.state.read(rows)
-        if curve != "calibration":
+        formula: Callable[[Any], Array] = observed_share
+        if grid is not None:
+            formula = risk_formula(curve, grid)
+        elif curve != "calibration":
+            formula = lambda heights: heights  # noqa: E731
             records = GridRecords(records.arrays, records.weight, records.origin, curve, _grid(x, curve))
         elif x is not None:
             raise ValueError("x does not apply to a calibration curve, whose points are its bins. Pass n_bins=.")
-        formula = observed_share if curve == "calibration" else lambda heights: heights
         statistic = BuiltIn.of([Cell(curve, curve, metric, definition._replace(formula=formula))], records)
         layout = layout_of(rows, groups, stratify, frequency_weights, block_size)
 
         height = to_host(formula(records.summary())).astype(np.float64)
         settings.check_room(4 * height.size, statistic.footprint)
         layout = in_blocks([statistic], layout, {curve: height})[0]
-        points = bin_points(statistic, layout) if curve == "calibration" else grid_points(statistic, layout, height)
         drawn = design(*simplified([statistic], layout), settings.n_resamples, settings.rng)
         values = drawn.run(drawn.resamples.resamples(settings.n_resamples), bar)[curve]
-        if curve == "calibration":
-            used = ~np.isnan(height)
-            points, height, values = Points(*(column[used] for column in points)), height[used], values[:, used]
-        elif np.isnan(height).all():
-            side = "no positives or no negatives" if curve == "roc" else "no positives"
-            warn(f"The {curve} curve is undefined: the truth has {side}. Returning NaN.")
-        low, high, spread = _ends(points, height, values, settings.alpha, simultaneous, curve == "calibration")
-        if curve == "roc":  # it never falls, and ends at (1, 1)
-            low = np.minimum.accumulate(np.where(points.x < 1, low, height)[::-1])[::-1]
-            high = np.maximum.accumulate(high)
-        arrays = map(rows.device.export, (points.x, height, low, high, spread))
+        if curve != "calibration" and np.isnan(height).all():
+            side = "no positives" if curve == "pr" else "no positives or no negatives"
+            overlap = ", or their risks do not overlap" if curve == "logistic" else ""
+            warn(f"The {curve} curve is undefined: the truth has {side}{overlap}. Returning NaN.")
+        if grid is None:
+            columns = _of_proportions(curve, statistic, layout, height, values, settings.alpha, simultaneous)
+        else:
+            units = count_trials(statistic, layout, None).units
+            columns = grid, *risk_ends(curve, grid, height, values, units, settings.alpha, simultaneous)
         n_undefined = int(np.isnan(values).all(axis=1).sum())
+        arrays = map(rows.device.export, columns)
         return Band(curve, *arrays, bool(simultaneous), n_undefined, settings.level)  # type: ignore[call-arg]
+
+
+def _of_proportions(
+    curve: str,
+    statistic: BuiltIn,
+    layout: Layout,
+    height: np.ndarray,
+    values: np.ndarray,
+    alpha: float,
+    simultaneous: bool,
+) -> tuple[np.ndarray, ...]:
+    """The points, the estimate, the two ends and the standard error."""
+    points = bin_points(statistic, layout) if curve == "calibration" else grid_points(statistic, layout, height)
+    if curve == "calibration":
+        used = ~np.isnan(height)
+        points, height, values = Points(*(column[used] for column in points)), height[used], values[:, used]
+    low, high, spread = _ends(points, height, values, alpha, simultaneous, curve == "calibration")
+    if curve == "roc":  # it never falls, and ends at (1, 1)
+        low = np.minimum.accumulate(np.where(points.x < 1, low, height)[::-1])[::-1]
+        high = np.maximum.accumulate(high)
+    return points.x, height, low, high, spread
 
 
 def _grid(x: int | ArrayLike | None, curve: str) -> np.ndarray:

@@ -12,7 +12,7 @@ from ..metrics._declare import Definition, Metric
 from ..metrics._naming import MetricLike, Named, resolve, short_name
 from .choice import read_choices, threshold_rule
 from .engine import RESAMPLING, Method, RandomState, Settings, as_settings, estimate
-from .reading import read, rows_for
+from .reading import own_groups, read, rows_for
 from .result import Interval, Intervals, warn_of_flaws
 from .statistics import BuiltIn, Cell, Statistic
 from .units import BlockSize, Layout, checked_block_size, layout_of
@@ -69,6 +69,7 @@ def bootstrap(
     with rows.device.scope():
         rule = threshold_rule(named := named._replace(options=options))
         (statistic,) = read(rows, [named]) if rule is None else read_choices(rows, [(named, rule)], None, [])[0]
+        groups = own_groups([statistic], rows.truth.shape[0], frequency_weights) if groups is None else groups
         block_size = checked_block_size(block_size, y_pred if y_true is None else y_true, groups, rows.truth.shape[0])
         layout = layout_of(rows, groups, stratify, frequency_weights, block_size)
         return _interval(statistic, layout, settings, rows.device, progress)

@@ -73,7 +73,7 @@ class Design:
         if jackknife.lacks is not None and units is not None and (units.are_groups or statistic.row is not None):
             unit = units.of_records(statistic.row)
             if units.are_groups or statistic.like.shape[0] > units.n_units:
-                share = to_host(tally((jackknife.lacks[unit],), jackknife.stratum.shape, statistic.record_weight))
+                share = to_host(tally((jackknife.lacks[unit],), jackknife.stratum.shape, statistic.record_share))
                 share = share / share.sum()
         return jackknife._replace(blocks=[], lacks=None, share=share)
 

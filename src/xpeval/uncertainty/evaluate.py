@@ -15,7 +15,7 @@ from .assembly import Subgroup, assemble
 from .choice import read_choices, threshold_rule
 from .counting import facts_of
 from .engine import RESAMPLING, Method, RandomState, as_settings
-from .reading import read
+from .reading import own_groups, read
 from .report import Report
 from .result import ONLY_MODEL
 from .statistics import BuiltIn, Statistic
@@ -100,6 +100,7 @@ def evaluate(
         divisions = divide(columns, first)
         members = {name: rows for x in divisions for name, rows in zip(x.names, x.members(), strict=True)}
         whole, apart, thresholds = _read_models(models, by_model, divisions, members)
+        groups = own_groups(whole, first.truth.shape[0], frequency_weights) if groups is None else groups
         block_size = checked_block_size(block_size, timed, groups, first.truth.shape[0])
         layout = layout_of(first, groups, stratify, frequency_weights, block_size)
         every = [x for own in by_model.values() for x in own.values()]

@@ -62,6 +62,8 @@ def model_for(
         return None
     assert isinstance(statistic, BuiltIn)
     model = None
+    if isinstance(needs, NearTheEnds) and statistic.records.units() is not None:  # a mean over queries
+        needs = Proportion(is_mean=True)
     if isinstance(needs, Proportion):
         model = proportion_model(needs, cell, statistic, layout, sample, auto)
     elif auto and isinstance(needs, NearTheEnds):

@@ -101,7 +101,7 @@ def proportion_model(
             return None
     statistic = cell.seen_in(statistic)
     records = statistic.records
-    if not at_edge and records.cell_shape not in ((2,), (2, 2)):  # a record holds several trials
+    if not (at_edge or needs.is_mean) and records.cell_shape not in ((2,), (2, 2)):  # a record holds several trials
         return None
     trials = count_trials(statistic, layout, None if needs.trials is None else needs.trials(records))
     if trials.units == 0:

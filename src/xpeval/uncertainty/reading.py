@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from .._array import ArrayLike
+from .._array import Array, ArrayLike, arange, namespace
 from .._intake import Rows, refuse_nan, take_in
 from .._states import State, read_shared
 from ..metrics._naming import Named
@@ -42,6 +42,22 @@ def read(rows: Rows, metrics: Iterable[Named], model: Any = None) -> list[Statis
             shared[id(records)] = BuiltIn.of([], records)
         shared[id(records)].cells.append(cell)
     return [*shared.values(), *statistics]
+
+
+def own_groups(statistics: Iterable[Statistic], n_rows: int, frequency_weights: bool) -> Array | None:
+    """A label for each row, if some records name the units, such as queries, that resamples must keep whole."""
+    for statistic in statistics:
+        if isinstance(statistic, BuiltIn) and (units := statistic.records.units()) is not None:
+            if frequency_weights:
+                raise ValueError(
+                    "frequency_weights=True draws rows, but resamples draw whole queries. Leave it out, or pass "
+                    "matrices with a row for each query."
+                )
+            if statistic.row is None:
+                return units
+            xp = namespace(units)  # a row without records joins the next one's unit
+            return units[xp.minimum(xp.searchsorted(statistic.row, arange(n_rows, units)), units.shape[0] - 1)]
+    return None
 
 
 def rows_for(named: Named, y_true: ArrayLike, y_pred: ArrayLike, sample_weight: ArrayLike | None) -> Rows:

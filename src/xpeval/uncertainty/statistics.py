@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._array import Array, arange, as_index, namespace, place, take_rows, tally, to_host
+from .._array import Array, arange, as_index, encode, namespace, place, take_rows, tally, to_host, widen
 from .._intake import Rows, positions
 from .._states import BinRecords, ColumnRecords, IndicatorRecords, Records, ScoreRecords
 from .._undefined import Mode, evaluate_as
@@ -151,6 +151,15 @@ class BuiltIn:
     def record_weight(self) -> Array | None:
         weight = self.records.weight
         return weight if weight is None or weight.ndim == 1 else namespace(weight).max(weight, axis=1)
+
+    @property
+    def record_share(self) -> Array | None:
+        """Each record's part in the value. Those of a unit, such as a query, share one weight."""
+        if (units := self.records.units()) is None:
+            return self.record_weight
+        values, (codes,) = encode([units])  # type: ignore[misc]
+        weight = 1.0 if self.record_weight is None else self.record_weight
+        return weight / widen(tally((codes,), values.shape)[as_index(codes)])
 
     @property
     def n_observations(self) -> int:
