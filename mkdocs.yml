@@ -8,6 +8,7 @@ validation:
 nav:
   - index.md
   - metrics.md
+  - rankings-and-risks.md
   - data.md
   - uncertainty.md
   - significance.md

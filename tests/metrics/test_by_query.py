@@ -13,6 +13,7 @@ from sklearn import metrics as sk
 from sklearn.linear_model import LogisticRegression
 
 import xpeval as xe
+from xpeval.streaming.comparison import compare
 
 PADDING = -100
 
@@ -276,7 +277,7 @@ def test_accumulators_are_paired_by_query():
     models, accumulators = {"A": s, "B": s + 0.3 * (y > 0)}, {"A": xe.Accumulator("mrr"), "B": xe.Accumulator("mrr")}
     accumulators["A"].update(y, s, query=query)
     accumulators["B"].update(y[::-1], models["B"][::-1], query=query[::-1])
-    reports = xe.compare(accumulators, random_state=0), xe.evaluate(y, models, "mrr", query=query, random_state=0)
+    reports = compare(accumulators, random_state=0), xe.evaluate(y, models, "mrr", query=query, random_state=0)
     assert reports[0].difference("mrr", "B", "A").low == pytest.approx(reports[1].difference("mrr", "B", "A").low)
 
 
