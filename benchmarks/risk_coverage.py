@@ -1,4 +1,4 @@
-"""`python -m benchmarks.risk_coverage [TRIALS]`: how often 95% intervals by query and for risk models hold the truth."""
+"""`python -m benchmarks.risk_coverage [TRIALS]`: how often 95% intervals by query and of risks hold the truth."""
 
 import sys
 import warnings
