@@ -169,3 +169,53 @@ def test_any_container_through_any_interface(interface):
         if not is_right:
             failures.append(f"Seed {seed}: {name} of {chosen} gives {found!r} for {refusal or 'a value'}")
     assert not failures, "\n".join(failures)
+
+
+@pytest.mark.parametrize("interface", [direct, accumulated, bootstrapped, evaluated, cross_validated])
+def test_ordered_grades_through_any_interface(interface):
+    y, p = data("multiclass-labels", N)
+    grades = ["none", "mild", "moderate", "grave"]
+    for make in (
+        lambda x: pd.Series(pd.Categorical.from_codes(x, grades, ordered=True)),
+        lambda x: pl.Series(np.take(grades, x), dtype=pl.Enum(grades)),
+        lambda x: pa.DictionaryArray.from_arrays(x, grades, ordered=True),
+    ):
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            found = interface("cohen_kappa_score", make(y), make(p), None, {"weights": "quadratic"})
+        assert found == pytest.approx(xe.cohen_kappa_score(y, p, weights="quadratic"))
+
+
+def second_update(y, p, **per_row):
+    acc = xe.Accumulator("roc_auc")
+    acc.update(y.sort_index(), p.sort_index(), **{name: x.sort_index() for name, x in per_row.items()})
+    acc.update(y, p, **per_row)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda y, p, other: second_update(y, other),
+        *(
+            lambda y, p, other, name=name: second_update(y, p, **{name: other})
+            for name in ("sample_weight", "by", "groups", "ids")
+        ),
+        *(
+            lambda y, p, other, name=name: xe.bootstrap("roc_auc", y, p, **{name: other})
+            for name in ("groups", "stratify")
+        ),
+        *(lambda y, p, other, name=name: xe.evaluate(y, p, "roc_auc", **{name: other}) for name in ("groups", "by")),
+        lambda y, p, other: xe.evaluate(y.to_numpy(), {"a": p, "b": other}, "roc_auc"),
+        lambda y, p, other: xe.delong_test(y.to_numpy(), p, other),
+        lambda y, p, other: xe.delong_interval(y, p, groups=other),
+        lambda y, p, other: xe.mcnemar_test(y.to_numpy(), y, other),
+        lambda y, p, other: xe.paired_t_test(p, other, test_fraction=0.1),
+        lambda y, p, other: xe.curve_band("roc", y, p, groups=other),
+        lambda y, p, other: xe.auc(p.sort_values(), p.sort_values().iloc[::-1]),
+        lambda y, p, other: xe.train_test_split(p, other),
+        lambda y, p, other: xe.pawn(p.to_frame(), other),
+    ],
+)
+def test_a_reordered_index_is_refused_everywhere(call):
+    y, p = map(pd.Series, data("binary-scores", N))
+    with pytest.raises(ValueError, match="same index labels in another order"):
+        call(y, p, y.iloc[::-1])
