@@ -209,6 +209,7 @@ def second_update(y, p, **per_row):
         lambda y, p, other: xe.delong_interval(y, p, groups=other),
         lambda y, p, other: xe.mcnemar_test(y.to_numpy(), y, other),
         lambda y, p, other: xe.paired_t_test(p, other, test_fraction=0.1),
+        lambda y, p, other: xe.friedman_test({"a": p, "b": other}),
         lambda y, p, other: xe.curve_band("roc", y, p, groups=other),
         lambda y, p, other: xe.auc(p.sort_values(), p.sort_values().iloc[::-1]),
         lambda y, p, other: xe.train_test_split(p, other),

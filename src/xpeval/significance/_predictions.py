@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from .._array import Array, ArrayLike, follow
-from .._intake import Rows, take_in
+from .._intake import Rows, refuse_misaligned, take_in
 from .._states import Records, State
 
 
@@ -21,6 +21,7 @@ def read_models(
     test: str, reader: State, y_true: ArrayLike, **predictions: ArrayLike
 ) -> tuple[Rows, Records, list[Array]]:
     """The first model's rows and records, and the last array of every model's records, on the first one's device."""
+    refuse_misaligned({"y_true": y_true, **predictions})
     read = []
     for name, prediction in predictions.items():
         rows = take_in(y_true, prediction, None, ("y_true", name), test)

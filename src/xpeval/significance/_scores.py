@@ -9,16 +9,13 @@ import numpy as np
 from .._array import (
     ArrayLike,
     Device,
-    MissingValueError,
-    as_array,
     column_names,
     device_of,
     extent,
-    fill_missing,
-    is_text,
+    row_index,
     to_host,
 )
-from .._intake import as_numbers
+from .._intake import as_numbers, refuse_misaligned
 
 _MANY_LEARNERS = 64
 
@@ -41,11 +38,7 @@ def read_scores(scores: ArrayLike, name: str) -> Scores:
     if isinstance(scores, list | tuple) and scores and hasattr(scores[0], "device"):  # as metrics return them
         parts = [read_scores(part, name) for part in scores]
         return Scores(as_numbers([part.values for part in parts], name), parts[0].device)
-    try:
-        array = as_numbers(scores, name)
-    except MissingValueError:
-        if is_text(array := as_array(fill_missing(scores), name)):
-            raise
+    array = as_numbers(scores, name)
     return Scores(to_host(array).astype(np.float64, copy=False), device_of(scores, array))
 
 
@@ -78,6 +71,7 @@ def rank_table(scores: ArrayLike, higher_is_better: bool) -> RankTable:
     if not isinstance(higher_is_better, bool | np.bool):
         raise TypeError(f"higher_is_better={higher_is_better!r} is not a boolean. Pass True or False.")
     if isinstance(scores, Mapping):
+        refuse_misaligned({f"scores[{learner!r}]": own for learner, own in scores.items()})
         names: Any = list(scores)
         values, device = read_scores(list(scores.values()), "scores")
         values = values.T
@@ -89,7 +83,8 @@ def rank_table(scores: ArrayLike, higher_is_better: bool) -> RankTable:
             "and a column for each of at least 2 learners."
         )
     names = names or list(range(values.shape[1]))
-    refuse_missing_cells(values, scores.index if hasattr(scores, "iloc") else range(len(values)), names)
+    index = row_index(scores)
+    refuse_missing_cells(values, range(len(values)) if index is None else index, names)
     return RankTable(_doubled_ranks(-values if higher_is_better else values), names, device)
 
 

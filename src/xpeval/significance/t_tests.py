@@ -9,7 +9,7 @@ import numpy as np
 from .._array import Array, ArrayLike, Device, Request, Term, reduce_terms
 from .._display import number, p_clause
 from .._docstrings import documented
-from .._intake import as_number
+from .._intake import as_number, refuse_misaligned
 from .._states import difference, first_argument
 from ._dependence import DEPENDENCE
 from ._inference import Alternative, Question
@@ -190,6 +190,7 @@ def _beyond(noise: float, value: float) -> float:
 
 def _paired(scores_a: ArrayLike, scores_b: ArrayLike) -> tuple[np.ndarray, np.ndarray, float, Device]:
     """A and B, and the size of the rounding error in their difference."""
+    refuse_misaligned({"scores_a": scores_a, "scores_b": scores_b})
     a, largest_a, device = finite_scores(scores_a, "scores_a")
     b, largest_b, _ = finite_scores(scores_b, "scores_b")
     a, b = (x[:, 0] if x.shape[1:] == (1,) else x for x in (a, b))
