@@ -62,7 +62,7 @@ class ClusteredDraws:
             observed, null = exact, self._swapped(slices if clusters.is_design else one_each, sizes.size, clusters)
         else:
             observed, null = self._flipped(table, stops, tail_stops, rng)
-        null *= clusters.understated
+        null[:, :2] *= clusters.understated
         if clusters.is_design and clusters.size >= 2 * N_SCRAMBLES:
             # Some inputs of a Sobol sequence go together more than random ones would. That shows between its scrambles.
             scrambles = counted(np.arange(clusters.size) * N_SCRAMBLES // clusters.size)
@@ -93,6 +93,8 @@ class ClusteredDraws:
             tail = (gaps[:, stops.searchsorted(tail_stops)] * unit).max(axis=(1, 2), initial=0)
             found.append(signs((abs(gaps).max(axis=1) / sizes).astype(gaps.dtype), sizes, tail, self.statistic))
         draws = np.concatenate(found)
+        # Centring on the sample's own CDF takes a cluster's worth from the spread.
+        draws[1:, :2] *= (len(table) / (len(table) - 1)) ** 0.5
         return draws[0], draws[1:]
 
     def _swapped(self, slices: np.ndarray, n_slices: int, clusters: Clusters) -> np.ndarray:

@@ -18,6 +18,8 @@ _NEGLIGIBLE = 0.025
 """So many pairs of dependent rows for each row raise a variance by 5% at most."""
 _MIN_SERIES, _MIN_BLOCKS, _SIGNIFICANT = 50, 10, 3.5
 _MIN_LINKED, _FINE = 20, 32
+_OF_SHUFFLED_DESIGN = 1.1
+"""Empirical: a short Sobol sequence's samples are not independent, and shuffled rows do not show its scrambles."""
 
 
 class Clusters(NamedTuple):
@@ -31,7 +33,7 @@ class Clusters(NamedTuple):
     is_design: bool = False
     """Whether they are consecutive blocks in which each position has one role."""
     understated: float = 1.0
-    """For the blocks of a series, which are not quite independent: a sum's true spread over the one that they show."""
+    """For clusters that are not quite independent: a sum's true spread over the one that they show."""
 
     @property
     def described(self) -> str:
@@ -158,22 +160,30 @@ def _by_chance(n: int, *columns: np.ndarray) -> float:
 
 def _linked(coded: list[tuple[np.ndarray, int]]) -> Clusters | None:
     """Rows that share two finely graded inputs, as those of a design do when they are shuffled or some are lost."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    n, links = coded[0][0].size, []
+    n = coded[0][0].size
     fine = [column for column in coded if column[1] >= max(_FINE, n / (2 * len(coded) + 2))]
-    for (a, _), (b, levels) in pairwise(fine + fine[:1] if len(fine) > 2 else fine):
-        _, first, both = np.unique(a * levels + b, return_index=True, return_inverse=True)
-        if _pairs(both) > max(_NEGLIGIBLE * n, 20 * _by_chance(n, a, b)):
-            links.append(first[both])
-    if not links:
+    pairs = [(_codes(a * levels + b)[0], a, b) for (a, _), (b, levels) in pairwise(fine + fine[:1] * (len(fine) > 2))]
+    shared = [both for both, a, b in pairs if _pairs(both) > max(_NEGLIGIBLE * n, 20 * _by_chance(n, a, b))]
+    if not shared or (found := _components(shared))[1] < _MIN_LINKED:
         return None
-    ends = np.tile(np.arange(n), len(links)), np.concatenate(links)
-    count, label = connected_components(coo_array((np.ones(ends[0].size, bool), ends), (n, n)), directed=False)
-    if count < _MIN_LINKED:
-        return None
+    # The last row of a Sobol block shares only one input with each of the others. Rounded inputs would join too much.
+    wider = _components([found[0], *(codes for codes, _ in fine)])
+    label, count = wider if 2.2 * wider[1] >= found[1] else found
+    varies_within = 1.5 * count < max(int(both.max()) for both in shared)
     # Numbered by their values, so that the order of the rows does not matter.
     least = np.full(count, np.iinfo(np.int64).max)
     np.minimum.at(least, label, fine[0][0] * fine[1][1] + fine[1][0])
-    return Clusters(least.argsort(kind="stable").argsort()[label], count, "sets of rows that share their inputs")
+    label, understated = least.argsort(kind="stable").argsort()[label], _OF_SHUFFLED_DESIGN if varies_within else 1.0
+    return Clusters(label, count, "sets of rows that share their inputs", understated=understated)
+
+
+def _components(columns: list[np.ndarray]) -> tuple[np.ndarray, int]:
+    """As `_codes`, for the sets of rows that equal codes in any of these columns join."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    n = columns[0].size
+    firsts = np.concatenate([np.unique(codes, return_index=True)[1][codes] for codes in columns])
+    links = coo_array((np.ones(firsts.size, bool), (np.tile(np.arange(n), len(columns)), firsts)), (n, n))
+    count, label = connected_components(links, directed=False)
+    return label.astype(np.int64), count

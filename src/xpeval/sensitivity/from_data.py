@@ -56,7 +56,7 @@ class FirstOrderResult(ByInput):
         from ..plot._sensitivity import draw_bars
 
         bars = {"First order": (self.first_order, self.first_order_low, self.first_order_high)}
-        quantity = "First-order index (share of the variance)"
+        quantity = "First-order index (share of variance)"
         return draw_bars(self, ax, output, top, bars, quantity, self.confidence_level)
 
     def _columns(self) -> dict[str, Array]:

@@ -153,7 +153,7 @@ class SobolPairs(ByInput):
         from ..plot._sensitivity import draw_bars
 
         bars = {"Second order": (self.second_order, self.second_order_low, self.second_order_high)}
-        quantity = "Second-order index (share of the variance)"
+        quantity = "Second-order index (share of variance)"
         return draw_bars(self, ax, output, top, bars, quantity, self.confidence_level, "Pair")
 
     def _columns(self) -> dict[str, Array]:
