@@ -13,7 +13,7 @@ import xpeval as xe
 from tests.backends import Backend, on_devices, on_gpus, on_torch_devices
 from tests.gpu.calls import CALLS, EXACT, inputs, n_rows, numbers
 from xpeval._array import backend as switches
-from xpeval._array import block_size, blocks, copy, memory
+from xpeval._array import block_size, blocks, copy, fuses, memory
 
 every_call = pytest.mark.parametrize("name", CALLS)
 _PLAIN = {}
@@ -27,8 +27,8 @@ def plain(backend, name):
     return _PLAIN[backend.name, name]
 
 
-def assert_same(result, expected):
-    np.testing.assert_allclose(numbers(result), expected, rtol=1e-10, atol=1e-13, strict=True)
+def assert_same(result, expected, tolerance=1e-10):
+    np.testing.assert_allclose(numbers(result), expected, rtol=tolerance, atol=1e-13, strict=True)
 
 
 def test_every_public_function_is_called():
@@ -41,7 +41,8 @@ def test_every_public_function_is_called():
 def test_equal_to_numpy(backend, name, plain, monkeypatch):
     for limit in ("KERNEL_LENGTH", "KERNEL_SIZE"):  # compiling the host's kernels would take most of a GPU run
         monkeypatch.setattr(switches, limit, 2**40)
-    assert_same(EXACT[name](inputs(Backend("numpy"), n_rows(backend))), plain)
+    reads_logits = name.startswith("Accumulator") and fuses(backend([0]))  # the kernel's `exp` is float32
+    assert_same(EXACT[name](inputs(Backend("numpy"), n_rows(backend))), plain, 1e-6 if reads_logits else 1e-10)
 
 
 @on_devices

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from math import inf
 
-from .._array import Array, Term, arange, as_index, kind, namespace, pick, row_summary, widen
+from .._array import Array, Term, arange, as_index, kind, namespace, row_summary, widen
 from .._intake import NOT_NAN, Batch, Range, binary_scores, true_columns
 from .base import ClassState
 from .labels import refuse_multilabel
@@ -16,7 +16,8 @@ def _lead(scores: Array, truth: Array) -> tuple[Array]:
     """The true class's score less the best of the others."""
     xp, scores = namespace(scores), scores if kind(scores) == "float" else widen(scores)
     others = xp.where(as_index(truth)[:, None] == arange(scores.shape[1], scores), -inf, scores)
-    return (widen(pick(scores, as_index(truth))) - row_summary(others, None, frozenset({"top"})).top,)
+    own = row_summary(scores, truth, frozenset({"own"})).own  # a stream's label may be out of range
+    return (own - row_summary(others, None, frozenset({"top"})).top,)
 
 
 @dataclass(slots=True, unsafe_hash=True)

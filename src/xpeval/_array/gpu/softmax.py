@@ -58,7 +58,7 @@ def _offsets(
     """One pass finds the largest term, which sets how they are rounded, and another sums them."""
     row = tl.program_id(0).to(tl.int64) * ROWS + tl.arange(0, ROWS)
     best = tl.minimum(load(best_columns, row, 0, row < n).to(tl.int64), n_classes - 1)
-    top = load(rows, row, tl.maximum(best, 0), row < n).to(tl.float64)
+    top = tl.where(best < 0, float("nan"), load(rows, row, tl.maximum(best, 0), row < n).to(tl.float64))
     large = tl.zeros([ROWS, 1], tl.float64)
     for is_summing in tl.static_range(2):
         lanes = tl.zeros([ROWS, COLUMNS], tl.float64)
