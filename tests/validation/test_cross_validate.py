@@ -16,7 +16,7 @@ from scipy import sparse
 from sklearn import metrics as sk
 from sklearn import model_selection
 from sklearn.compose import make_column_transformer
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import RandomForestClassifier, StackingClassifier
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
@@ -192,6 +192,13 @@ def test_thresholds_logits_and_other_libraries_metrics():
     assert list(cv.pooled.values()) == pytest.approx(expected)
     named = xe.cross_validate(LogisticRegression(), X, y + 5, metrics=metrics["logits"], cv=3)
     assert named.pooled["log_loss"] == pytest.approx(expected[1])
+
+
+def test_a_model_whose_methods_appear_once_it_is_fitted():
+    (X, y), cv, model = blobs(), xe.KFold(2, random_state=0), StackingClassifier([("a", GaussianNB())], cv=2)
+    ours = xe.cross_validate(model, X, y, metrics=["accuracy", "roc_auc"], cv=cv)
+    theirs = model_selection.cross_validate(model, X, y, scoring=["accuracy", "roc_auc"], cv=cv)
+    np.testing.assert_allclose([*ours.scores.values()], [theirs["test_accuracy"], theirs["test_roc_auc"]])
 
 
 def test_precomputed_distances():

@@ -7,7 +7,7 @@ import pytest
 import sklearn
 from sklearn import metrics as sk
 from sklearn import model_selection as ms
-from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
+from sklearn.linear_model import LogisticRegression, LogisticRegressionCV, Ridge, RidgeClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.svm import SVC
 
@@ -78,6 +78,16 @@ def test_splitters_under_metadata_routing(cv):
             cv.set_split_request(groups=True if name == "groups" else name)
             found = ms.cross_validate(GaussianNB(), X, y, cv=cv, params={name: groups}, return_indices=True)["indices"]
             assert [list(test) for test in found["test"]] == [list(test) for _, test in cv.split(X, y, groups)]
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+def test_a_scorer_picks_a_penalty():
+    X, y = blobs()
+    ours, theirs = (
+        LogisticRegressionCV(Cs=3, cv=2, scoring=scoring, use_legacy_attributes=False).fit(X, y).scores_
+        for scoring in (xe.scorer("log_loss"), "neg_log_loss")
+    )
+    np.testing.assert_allclose(ours, theirs)
 
 
 def test_a_scorer_tunes_a_threshold():

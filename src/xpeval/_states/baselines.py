@@ -98,16 +98,18 @@ class OrderedLossRecords(Records):
         values = ValueRecords((truth - centre,), ones if weight is None else weight, self.origin)
         return values, moment_records([self.arrays[1]], weight, self.origin)
 
-    def _joined(self, order: Order, moments: Moments) -> OrderedLoss:
-        assert order.sweep is not None
-        return OrderedLoss(moments.parts[0].mean, order.sweep, moments.n_records, moments.n_columns)
-
     def summary(self) -> OrderedLoss:
-        return self._joined(*(records.summary() for records in self._apart()))
+        values, losses = self._apart()
+        return _joined(values.summary(), losses.summary())
 
     def resampler(self, unit: Array | None) -> Resampler:
-        resamplers = [records.resampler(unit) for records in self._apart()]
-        return lambda counts: self._joined(*(resample(counts) for resample in resamplers))
+        values, losses = (records.resampler(unit) for records in self._apart())
+        return lambda counts: _joined(values(counts), losses(counts))
+
+
+def _joined(order: Order, moments: Moments) -> OrderedLoss:
+    assert order.sweep is not None
+    return OrderedLoss(moments.parts[0].mean, order.sweep, moments.n_records, moments.n_columns)
 
 
 @dataclass(slots=True, unsafe_hash=True)

@@ -28,7 +28,7 @@ def _both(fallbacks: Mapping[str, float], counts: Counts) -> tuple[Array, ...]:
 
 
 def _as_fallbacks(given: Any) -> dict[str, float]:
-    pair = dict.fromkeys(_RANGES, given) if isinstance(given, Real) else given
+    pair: Any = dict.fromkeys(_RANGES, given) if isinstance(given, Real) else given
     if not isinstance(pair, Mapping) or pair.keys() != _RANGES.keys():
         raise ValueError(f"replace_undefined_by={given!r} is not valid. Pass NaN, 1, or a dict of 'LR+' and 'LR-'.")
     return {

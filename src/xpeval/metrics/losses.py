@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from math import inf, nan
-from typing import Unpack
+from typing import Any, Unpack
 
 from .._array import Array, ArrayLike, Namespace, namespace, ratio
 from .._intake import Label, LabelOptions, Positive, ScoreOptions, or_greater
@@ -78,7 +78,7 @@ def hinge_loss(
     >>> hinge_loss([0, 1, 1], [-2.0, 3.0, 0.25])
     np.float64(0.25)
     """
-    shapes = {"class_axis": class_axis, "multilabel": multilabel, "one_hot": one_hot}
+    shapes: dict[str, Any] = {"class_axis": class_axis, "multilabel": multilabel, "one_hot": one_hot}
     state = MarginState(or_greater(pos_label), labels, ignore_index=ignore_index, term=_hinge, **shapes)
     return Definition(state, mean_of_term)
 

@@ -41,8 +41,8 @@ class _WithGroups:
         if n_rows(X, "X") != len(groups):
             raise LeakError(
                 f"{self.name} gets {n_rows(X, 'X'):,} of the {len(groups):,} training rows, and the model around it "
-                "does not pass their groups on. To keep groups whole in the outer folds alone, leave groups= out and "
-                "pass cv=list(KFold(5).split(X, y, groups))."
+                "does not pass their groups on. Enable scikit-learn's metadata routing, if that model supports it. Or "
+                "to keep groups whole in the outer folds alone, leave groups= out and pass cv=list(KFold(5).split(X, y, groups))."
             )
         splits = grouped_splits(self._splitter(y, groups), X, y, groups, self.name)
         return ((to_host(train), to_host(test)) for train, test in splits)

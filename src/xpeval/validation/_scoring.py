@@ -168,8 +168,10 @@ class Scorer:
             choices = ["decision_function"]
         if declared_task(model) != "classifier":
             choices.append("predict")  # such as a regressor's output, used as a score
+        # A stack with its default last estimator has none of its methods until it is fitted.
+        is_waiting = hasattr(type(model), "predict") and not hasattr(model, "predict")
         for method in choices:
-            if not hasattr(model, method):
+            if not hasattr(type(model) if is_waiting else model, method):
                 continue
             if method == "decision_function" and len(self.classes or ()) > 2 and votes_by_pairs(model):
                 raise ValueError(

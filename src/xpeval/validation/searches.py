@@ -1,6 +1,5 @@
 """Our metrics as the `scoring=` of scikit-learn's searches."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import Any, Self
 
@@ -22,7 +21,7 @@ class MetricScorer:
         self.metric, self._kwargs = metric, options
         (named,) = scalar_metrics([metric], options).values()
         self._name, self._sign = named.name, 1 if direction(named, higher_is_better) else -1
-        self._score_func: Callable[..., Any] = partial(named.function, **named.options)
+        self._function = partial(named.function, **named.options)
         per_row = ("sample_weight", *getattr(named.metric, "per_row", ()))
         self._requests: dict[str, bool | str | None] = dict.fromkeys(filter(named.takes, per_row))
         if fixed := per_row_options(named):
@@ -59,6 +58,10 @@ class MetricScorer:
     def get_metadata_routing(self) -> Any:
         """For scikit-learn."""
         return routing_request(self, "score", self._requests)
+
+    def _score_func(self, y_true: ArrayLike, y_pred: ArrayLike, **options: Any) -> float:
+        """For tuning a threshold. If it named `labels`, LogisticRegressionCV would rebuild the scorer its own way."""
+        return float(self._function(y_true, y_pred, **options))
 
     def _accept_sample_weight(self) -> bool:
         return "sample_weight" in self._requests
