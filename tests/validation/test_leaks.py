@@ -230,6 +230,8 @@ def search(cv, model=None):
         Around(search(xe.KFold(2))),
         search(2, search(xe.KFold(2))),
         StackingRegressor([("a", Honest())], Ridge(), cv=2),
+        StackingRegressor([("a", search(2))], Ridge(), cv=2),
+        search(2, StackingRegressor([("a", Honest())], Ridge(), cv=2)),
         OwnSearch(),
     ],
 )
@@ -242,15 +244,9 @@ def test_the_training_groups_reach_inner_splitters(monkeypatch, model, routing):
     assert repr(getattr(result.estimators[0], "cv", None)) == repr(getattr(model, "cv", None))
 
 
-def test_two_levels_of_folds_with_weights_need_routing():
-    model = search(2, LassoCV(alphas=[0.1], cv=2))
-    run = partial(xe.cross_validate, model, NOISE, COIN, cv=2, groups=GROUP)
-    expected, weights = run().mean, {"sample_weight": np.ones(120)}
-    with pytest.raises(ValueError, match="Enable scikit-learn's metadata routing"):
-        run(fit_params=weights)
-    with sklearn.config_context(enable_metadata_routing=True):
-        model.estimator.set_fit_request(sample_weight=True).set_score_request(sample_weight=True)
-        assert run(fit_params=weights).mean == pytest.approx(expected)
+def test_two_levels_of_folds_with_weights():
+    run = partial(xe.cross_validate, search(2, LassoCV(alphas=[0.1], cv=2)), NOISE, COIN, cv=2, groups=GROUP)
+    assert run(fit_params={"sample_weight": np.ones(120)}).mean == pytest.approx(run().mean)
 
 
 def test_other_protocols_pass_the_groups_in_too(monkeypatch):

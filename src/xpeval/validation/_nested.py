@@ -3,11 +3,13 @@
 import inspect
 import sys
 from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager
 from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple, Self
 
-from .._array import ArrayLike, for_host, n_rows, to_host
+import numpy as np
+
+from .._array import ArrayLike, for_host, n_rows, subset, to_host
 from ._labels import read_keys
 from ._models import Model, declared_task, estimators_in
 from ._protocol import grouped_splits
@@ -19,12 +21,50 @@ from .holdout import HoldOut
 _INNER_FOLDS = 5  # scikit-learn's, for cv=None
 
 
-class _WithGroups:
-    """Stands in for an estimator's `cv` during one fit. Most estimators have no way to pass groups on to theirs."""
+class _TrainingSet(NamedTuple):
+    groups: ArrayLike
+    ranks: np.ndarray | None = None
+    """Of its `y`, which a model may encode or scale before it hands the rows on."""
 
-    def __init__(self, owner: Model, groups: ArrayLike) -> None:
-        self.cv, self.groups, self.name = owner.cv, groups, f"The cv of {type(owner).__name__}"
-        self.stratify = declared_task(owner) == "classifier"
+
+def _ranks(y: Any) -> np.ndarray | None:
+    return None if y is None else np.unique(for_host(y), return_inverse=True)[1].ravel()
+
+
+def _first_of_group(groups: ArrayLike) -> bytes:
+    """Equal for labels that part the rows alike."""
+    _, first, group = np.unique(read_keys(groups, "groups").codes, return_index=True, return_inverse=True)
+    return first[group].tobytes()
+
+
+class _WithGroups:
+    """Stands in for an estimator's `cv` during one fit. Most estimators have no way to pass groups on to theirs.
+
+    One inside another's folds sees only some of the rows. It finds those among the `known` training sets.
+    """
+
+    def __init__(self, owner: Model, known: list[_TrainingSet]) -> None:
+        self.cv, self.known, self.name = owner.cv, known, f"The cv of {type(owner).__name__}"
+        self.stratify, self.has_inner = declared_task(owner) == "classifier", len(_owners(owner)) > 1
+
+    def __deepcopy__(self, _memo: object) -> Self:
+        return self
+
+    def _groups(self, X: Any, y: Any) -> ArrayLike:
+        if X is None:
+            return self.known[0].groups
+        n = n_rows(X, "X")
+        found = [own for own in self.known if len(own.groups) == n]
+        if len(found) > 1:
+            ranks = _ranks(y)
+            found = [own for own in found if np.array_equal(own.ranks, ranks)] or found  # type: ignore[arg-type]
+        if len(found) != 1 and len({_first_of_group(own.groups) for own in found}) != 1:
+            raise LeakError(
+                f"{self.name} gets {n:,} of the {len(self.known[0].groups):,} training rows, and the model around it "
+                "does not pass their groups on. To keep groups whole in the outer folds alone, leave groups= out and "
+                "pass cv=list(KFold(5).split(X, y, groups))."
+            )
+        return found[0].groups
 
     def _splitter(self, y: Any, groups: ArrayLike) -> Any:
         if hasattr(self.cv, "split"):
@@ -37,22 +77,20 @@ class _WithGroups:
         )
 
     def split(self, X: Any, y: Any = None, groups: ArrayLike | None = None) -> Iterator[Split]:
-        groups = self.groups if groups is None else groups
-        if n_rows(X, "X") != len(groups):
-            raise LeakError(
-                f"{self.name} gets {n_rows(X, 'X'):,} of the {len(groups):,} training rows, and the model around it "
-                "does not pass their groups on. Enable scikit-learn's metadata routing, if that model supports it. Or "
-                "to keep groups whole in the outer folds alone, leave groups= out and pass cv=list(KFold(5).split(X, y, groups))."
-            )
-        splits = grouped_splits(self._splitter(y, groups), X, y, groups, self.name)
-        return ((to_host(train), to_host(test)) for train, test in splits)
+        groups = self._groups(X, y) if groups is None else groups
+        for split in grouped_splits(self._splitter(y, groups), X, y, groups, self.name):
+            train, test = map(to_host, split)
+            if self.has_inner:
+                self.known.append(_TrainingSet(subset(groups, train), None if y is None else _ranks(subset(y, train))))
+            yield train, test
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: ArrayLike | None = None) -> int:
-        groups = self.groups if groups is None else groups
+        groups = self._groups(X, y) if groups is None else groups
         return int(self._splitter(y, groups).get_n_splits(X, y, groups))
 
     def get_metadata_routing(self) -> Any:
-        return routing_request(self, "split", {"groups": True})
+        own = getattr(self.cv, "get_metadata_routing", None)
+        return routing_request(self, "split", {}) if own is None else own()
 
 
 def _splits_rows(estimator: Model) -> bool:
@@ -76,12 +114,9 @@ def _names_groups(model: Model) -> bool:
         return False
 
 
-def _is_routing() -> bool:
-    return "sklearn" in sys.modules and sys.modules["sklearn"].get_config()["enable_metadata_routing"]
-
-
 def _is_routed_groups(model: Model) -> bool:
-    if not _is_routing() or not hasattr(model, "get_metadata_routing"):
+    is_on = "sklearn" in sys.modules and sys.modules["sklearn"].get_config()["enable_metadata_routing"]
+    if not is_on or not hasattr(model, "get_metadata_routing"):
         return False
     try:
         return bool(model.get_metadata_routing().consumes("fit", ["groups"]))
@@ -99,16 +134,12 @@ def given_groups(model: Model, groups: ArrayLike | None, params: Mapping[str, An
     if groups is None:
         yield params
         return
-    originals = [(owner, owner.cv) for owner in _owners(model)]
-    routing: AbstractContextManager[Any] = nullcontext()
-    # A splitter inside another's folds sees only some of the rows, and only routing can cut the groups to match.
-    if not params and "sklearn" in sys.modules and any(len(_owners(owner)) > 1 for owner, _ in originals):
-        routing = sys.modules["sklearn"].config_context(enable_metadata_routing=True)
-    for owner, _ in originals:
-        owner.cv = _WithGroups(owner, for_host(groups))
+    owners, known = _owners(model), [_TrainingSet(for_host(groups))]
+    originals = [(owner, owner.cv) for owner in owners]
+    for owner, stand_in in [(owner, _WithGroups(owner, known)) for owner in owners]:
+        owner.cv = stand_in
     try:
-        with routing:
-            yield {"groups": groups, **params} if _names_groups(model) or _is_routed_groups(model) else params
+        yield {"groups": groups, **params} if _names_groups(model) or _is_routed_groups(model) else params
     finally:
         for owner, cv in originals:
             owner.cv = cv
