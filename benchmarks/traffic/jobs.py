@@ -48,6 +48,11 @@ def logits(n, n_classes):
     return rng.integers(0, n_classes, n), torch.from_numpy(rng.standard_normal((n, n_classes), "float32")).bfloat16()
 
 
+def images(n=2, n_classes=21, side=64):
+    y, scores = logits(n * side * side, n_classes)
+    return y.reshape(n, side, side), scores.reshape(n, side, side, -1).permute(0, 3, 1, 2).contiguous()
+
+
 def table(n=2**14, columns=10):
     x = np.random.default_rng(0).random((n, columns), "float32")
     return x, x[:, 0] + x[:, 1] ** 2
@@ -162,6 +167,7 @@ def ndcg(n_queries, n_items, flat=False):
 
 UPDATES = 4
 macro_f1 = partial(xe.f1_score, average="macro")
+dice = partial(xe.dice_score, average="macro")
 log_loss = partial(xe.log_loss, from_logits=True)
 values = partial(data.values, ROWS, "float32")
 tokens = partial(logits, 16, 32_000)
@@ -201,21 +207,32 @@ JOBS = [
     f1(16, 24),
     f1(100, 24),
     f1(50_000, n=2**21),
-    Job("Macro F1, 16 classes, weights", partial(with_weights, partial(labels, 16)), weighted(macro_f1)),
+    Job("Macro F1, 16 classes, weights", partial(with_weights, partial(labels, 16)), weighted(macro_f1), budget=28),
     Job(
         "Macro F1, 16 classes, padding",
         partial(with_padding, partial(labels, 16)),
         partial(macro_f1, ignore_index=PADDING),
         (torchmetrics("multiclass_f1_score", num_classes=16, average="macro", ignore_index=PADDING),),
+        24,
     ),
+    Job("Binary F1", partial(labels, 2), xe.f1_score, both("binary_f1_score"), 24),
+    Job(
+        "Confusion matrix, 16 classes",
+        partial(labels, 16),
+        xe.confusion_matrix,
+        both("multiclass_confusion_matrix", num_classes=16),
+        24,
+    ),
+    Job("Binary log loss", scores, xe.log_loss, budget=13),
     Job("MSE", values, xe.mean_squared_error, both("mean_squared_error"), 9),
     Job(
         "MSE, weights",
         partial(with_weights, values),
         weighted(xe.mean_squared_error),
         weighted_torcheval("mean_squared_error", "sample_weight"),
+        13,
     ),
-    Job("MSE, float16", partial(data.values, ROWS, "float16"), xe.mean_squared_error, both("mean_squared_error")),
+    Job("MSE, float16", partial(data.values, ROWS, "float16"), xe.mean_squared_error, both("mean_squared_error"), 4.5),
     ndcg(64, 100),
     ndcg(64, 100, flat=True),
     ndcg(2, 5000),
@@ -233,13 +250,23 @@ JOBS = [
         2.2,
     ),
     Job(
+        "Perplexity, 32,000 classes, weights",
+        partial(with_weights, tokens),
+        weighted(partial(xe.perplexity, from_logits=True)),
+        budget=2.2,
+    ),
+    Job("Dice of (N, 21, H, W) logits", images, dice),
+    Job("Dice of (N, 21, H, W) logits, per image", images, partial(dice, per_image=True)),
+    Job(
         "Updates: macro F1, 16 classes",
         partial(labels, 16),
         updates("f1_macro", num_classes=16),
         peer_updates(("MulticlassF1Score", {"num_classes": 16, "average": "macro"})),
-        repeats=UPDATES,
+        24,
+        UPDATES,
     ),
-    Job("Updates: R2", values, updates("r2"), peer_updates(("R2Score", {})), repeats=UPDATES),
+    Job("Updates: binary F1", partial(labels, 2), updates("f1"), peer_updates(("BinaryF1Score", {})), repeats=UPDATES),
+    Job("Updates: R2", values, updates("r2"), peer_updates(("R2Score", {})), 9, UPDATES),
     Job("Updates: ROC AUC", scores, updates("roc_auc"), peer_updates(("BinaryAUROC", {})), repeats=UPDATES),
     Job(
         "Updates: log loss, accuracy and top-k, 32,000 classes",
