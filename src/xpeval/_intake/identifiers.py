@@ -83,6 +83,8 @@ def as_subgroup_keys(by: ArrayLike) -> tuple[Array, dict[int, Any]]:
 
 def as_key_array(data: ArrayLike, name: str) -> tuple[Array, dict[int, Any]]:
     """A key for each entry, and the labels of those keys that are not plain integers. No device is waited for."""
+    if type(data) is np.ndarray and data.dtype.kind == "i":
+        return data.astype(np.int64, copy=False), {}
     data, labels = (as_identifiers(data), None) if hasattr(type(data), "is_cuda") else as_keys(data, name)
     x = as_array(data, name)
     if labels is None:

@@ -2,7 +2,7 @@
 
 from math import prod
 
-from .._array import Array, namespace
+from .._array import Array, namespace, on_host
 from .batch import Batch, ClassScores, Origin
 from .checks import listing
 from .one_hot import may_be_one_hot
@@ -180,5 +180,7 @@ def _flatten(
 
 def repeat_rows(x: Array, times: int) -> Array:
     """Each entry of a vector, so many times."""
-    xp = namespace(x)
-    return x if times == 1 else xp.reshape(xp.broadcast_to(x[:, None], (x.shape[0], times)), (-1,))
+    if times == 1:
+        return x
+    xp = namespace(x)  # on some devices, `repeat` waits
+    return x.repeat(times) if on_host(x) else xp.reshape(xp.broadcast_to(x[:, None], (x.shape[0], times)), (-1,))

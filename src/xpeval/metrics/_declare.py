@@ -1,10 +1,12 @@
 """The one place where a declaration becomes a metric."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from functools import partial
+from difflib import get_close_matches
+from functools import lru_cache, partial
 from math import inf
+from types import NoneType
 from typing import Any, Literal, NamedTuple, ParamSpec, Protocol, TypeVar, get_args, overload
 
 from .._array import ArrayLike, Device, is_chunked, is_compiling, untraced
@@ -21,6 +23,7 @@ R_co = TypeVar("R_co", covariant=True)
 Needs = Literal["labels", "scores", "probabilities", "values"]
 
 _PREDICTIONS = {"labels": "y_pred", "scores": "y_score", "probabilities": "y_proba", "values": "y_pred"}
+_PLAIN = frozenset({str, int, float, bool, NoneType, Positive})
 _SCALAR = "value : 0-d array\n    float64, in the predictions' library and on their device."
 _OR_EACH = {
     "average": " With `average=None` its shape is `(classes,)`.",
@@ -65,7 +68,7 @@ class Metric:
         options = {name: value for name, value in options.items() if name not in ("sample_weight", *self.per_row)}
         if "pos_label" in self.keywords and options.get("pos_label") is None:
             options["pos_label"] = Positive.CONVENTIONAL
-        return self.declaration(**options)
+        return _defined(self.declaration, options)
 
     def take_in(
         self, y_true: ArrayLike, y_pred: ArrayLike, sample_weight: ArrayLike | None = None, **options: Any
@@ -78,7 +81,8 @@ class Metric:
         if not self.keywords.issuperset(options):
             known = ", ".join(sorted(self.keywords - {*self.arguments}))
             unknown = min(options.keys() - self.keywords)
-            raise TypeError(f"{self.name} takes no option {unknown!r}. Its options are {known}.")
+            advice = f"{nearest(unknown, self.keywords)} Its options are {known}.".lstrip()
+            raise TypeError(f"{self.name} takes no option {unknown!r}. {advice}")
 
     def call(self, data: tuple[ArrayLike, ...], options: dict[str, Any]) -> Any:
         """The direct call: the formula of the state of one batch."""
@@ -92,7 +96,7 @@ class Metric:
             from ..streaming.chunks import call_by_chunks
 
             return call_by_chunks(self, options, y_true, y_pred, {"sample_weight": sample_weight} | (extra or {}))
-        definition = self.declaration(**options)
+        definition = _defined(self.declaration, options)
         only_sums = definition.state.only_sums_weight
         rows = take_in(y_true, y_pred, sample_weight, self.arguments, self.name, True, extra, only_sums)
         rows.direct = True
@@ -110,6 +114,22 @@ class Metric:
         if len(data) != len(names):
             raise TypeError(f"{self.name} takes {' and '.join(names)}, and then its options by keyword.")
         return data if len(data) == 2 else (None, *data)
+
+
+def nearest(option: str, known: Iterable[str]) -> str:
+    """For an error: the option that may have been meant, if any."""
+    return "".join(f"Did you mean {close!r}?" for close in get_close_matches(option, known, 1, 0.7))
+
+
+def _defined(declaration: Callable[..., Definition], options: dict[str, Any]) -> Definition:
+    """Checking options takes a fifth of a small call, so the definitions for plain ones are kept."""
+    is_plain = _PLAIN.issuperset(map(type, options.values()))
+    return _kept(declaration, **options) if is_plain else declaration(**options)
+
+
+@lru_cache(256, typed=True)
+def _kept(declaration: Callable[..., Definition], /, **options: Any) -> Definition:
+    return declaration(**options)
 
 
 class MetricFunction(Protocol[P, R_co]):

@@ -4,10 +4,10 @@ import inspect
 import re
 from collections.abc import Callable, Container, Iterable, Mapping
 from difflib import get_close_matches
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, NamedTuple, TypeAlias
 
-from ._declare import DECLARED, Metric, declaration_of
+from ._declare import DECLARED, Metric, declaration_of, nearest
 
 MetricLike: TypeAlias = str | Callable[..., Any]
 MetricsLike: TypeAlias = MetricLike | Iterable[MetricLike] | Mapping[str, MetricLike]
@@ -125,15 +125,19 @@ def resolve_many(metrics: MetricsLike, shared_options: Mapping[str, Any]) -> dic
         by_name[named.name] = named._replace(options=taken | named.options)
     for option in shared_options:
         if not any(named.takes(option) for named in resolved):
-            raise TypeError(
-                f"No metric here takes the option {option!r}: they are {', '.join(by_name)}. "
-                "Check its spelling, or leave it out."
-            )
+            known = {keyword for named in resolved if named.metric for keyword in named.metric.keywords}
+            advice = nearest(option, known) or "Check its spelling, or leave it out."
+            raise TypeError(f"No metric here takes the option {option!r}: they are {', '.join(by_name)}. {advice}")
     return by_name
 
 
+@lru_cache(1)
+def _names_of(*functions: Callable[..., Any]) -> dict[str, Callable[..., Any]]:
+    return {key: f for f in functions for key in (short_name(DECLARED[f]), DECLARED[f].name)}
+
+
 def _by_name(name: str, argument: str) -> Named:
-    known = {key: f for f, m in DECLARED.items() for key in (short_name(m), m.name)}
+    known = _names_of(*DECLARED)
     base, options = _parse(name if name in known else name.lower(), known)
     if base not in known:
         raise ValueError(f"{argument}={name!r} is not a known metric. {_suggestion(base, known)}")

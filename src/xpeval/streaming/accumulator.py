@@ -146,6 +146,9 @@ class Accumulator:
             self._state = state.named(new.names, new.levels), pending
             if pending.add(new, arrays):
                 return
+            self._state = _, pending = pending.flushed(self._state[0], metrics), pending.emptied()
+            if pending.add(new, arrays):
+                return
         state = self._flushed()
         state = (self._on(state, new.rows.device) if new.batches else state).plus(metrics, new)
         pending = None

@@ -92,15 +92,16 @@ class Pending:
             or not all(x is None or type(x) is list or hasattr(x, "__dlpack__") for x in given)
         ):
             return
-        outline, ready = _converted(given)
+        outline, ready = _converted(*given)
         if [(x.shape, x.device, x.dtype) for x in ready] == [(x.shape, x.device, x.dtype) for x in arrays.values()]:
             self._outline, self._kinds = outline, tuple(map(type, given))
 
     def add_like(self, given: tuple[ArrayLike, ...]) -> bool:
         """Add `(y_true, y_pred, sample_weight, by, groups)` if they are like those remembered, and there is room."""
-        if tuple(map(type, given)) != self._kinds:
+        y_true, y_pred, weight, by, groups = given
+        if (type(y_true), type(y_pred), type(weight), type(by), type(groups)) != self._kinds:
             return False
-        outline, arrays = _converted(given)
+        outline, arrays = _converted(*given)
         return outline == self._outline and self.buffer.add(arrays)
 
     def add(self, new: Arrived, arrays: Arrays) -> bool:
@@ -132,14 +133,18 @@ class Pending:
         return state._replace(streams=streams, n_batches=state.n_batches + len(stops))
 
 
-def _converted(given: tuple[ArrayLike, ...]) -> tuple[list[Any], list[Array]]:
+def _converted(y_true: ArrayLike, y_pred: ArrayLike, *others: ArrayLike) -> tuple[tuple[Any, ...], list[Array]]:
     """What the arguments are like, and their arrays. Both are empty if that takes more than a conversion."""
     try:
-        arrays = [as_array(x, "y") for x in given if x is not None]
+        arrays = a, b = [as_array(y_true, "y_true"), as_array(y_pred, "y_pred")]
+        outline: tuple[Any, ...] = a.shape, a.dtype, a.device, b.shape, b.dtype, b.device
+        for other in others:
+            if other is not None:
+                arrays.append(x := as_array(other, "another argument"))
+                outline += x.shape, x.dtype, x.device
     except (ValueError, TypeError):
-        return [], []
-    outline = [(x.shape, x.device, x.dtype) for x in arrays]
-    if given[2] is not None and not is_text(arrays[2]):
+        return (), []
+    if others[0] is not None and not is_text(arrays[2]):
         arrays[2] = widen(arrays[2])
     return outline, arrays
 

@@ -6,7 +6,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._array import MISSING_TEXT, Array, ArrayLike, Device, arange, declared_levels, follow, namespace
-from .._intake import Batch, Rows, as_key_array, as_subgroup_keys, key_of, missing_label, refuse_misaligned, take_in
+from .._intake import (
+    Batch,
+    Rows,
+    as_key_array,
+    as_subgroup_keys,
+    key_of,
+    missing_label,
+    refuse_misaligned,
+    repeat_rows,
+    take_in,
+)
 from .._states import Arrays
 from .members import MetricSet
 from .stream import Stream, extended
@@ -31,12 +41,10 @@ class Arrived(NamedTuple):
             if x.shape not in ((n,), (n, 1)) and (x.shape != self.rows.truth.shape or batch.truth.ndim > 1):
                 each = "" if batch.truth.ndim > 1 else ", or for each element"
                 raise ValueError(f"{name} has shape {tuple(x.shape)}, but there are {n} rows. Pass one a row{each}.")
-        columns = {name: xp.reshape(x, (n, -1)) for name, x in self.keys.items()}
-        width = (
-            length // n if by_element or "ids" in columns else max((x.shape[1] for x in columns.values()), default=1)
-        )
-        keys = {name: xp.reshape(xp.broadcast_to(x, (n, width)), (-1,)) for name, x in columns.items()}
-        return keys | {"starts": arange(length, batch.truth) % width == 0} if "ids" in keys else keys
+        flat = {name: xp.reshape(x, (-1,)) for name, x in self.keys.items()}
+        size = length if by_element or "ids" in flat else max((x.shape[0] for x in flat.values()), default=n)
+        keys = {name: repeat_rows(x, size // x.shape[0]) for name, x in flat.items()}
+        return keys | {"starts": arange(length, batch.truth) % (size // n) == 0} if "ids" in keys else keys
 
 
 class Streams(NamedTuple):
