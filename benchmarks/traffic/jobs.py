@@ -279,6 +279,5 @@ JOBS = [
     bootstrap("Bootstrap AUC", "roc_auc", few_scores, 20, method="percentile"),
     bootstrap("Bootstrap AUC, strata, BCa", "roc_auc", few_scores, 20, method="bca", stratify=True),
     bootstrap("Bootstrap RMSE", "root_mean_squared_error", few_values, 20, method="percentile"),
-    bootstrap("Bootstrap RMSE, BCa", "root_mean_squared_error", few_values, 20, method="bca"),
     Job("PAWN", table, xe.pawn, budget=140),
 ]

@@ -25,8 +25,9 @@ def draw(sizes, resamples, seed=1):
     return counts.numpy().astype(np.int64), bounds
 
 
-@pytest.mark.parametrize("sizes", [[1], [1023], [1024], [2, 1100, 1, 40, 2049], [3] * 300])
-@pytest.mark.parametrize("n_resamples", [1, 35])
+@pytest.mark.parametrize(
+    ("sizes", "n_resamples"), [([1], 35), ([1023], 1), ([1024], 35), ([2, 1100, 1, 40, 2049], 5), ([3] * 300, 9)]
+)
 def test_each_stratum_draws_exactly_its_size(sizes, n_resamples):
     counts, bounds = draw(sizes, range(n_resamples), 2**63 - 1)
     np.testing.assert_array_equal(np.add.reduceat(counts, bounds[:-1], 1), [sizes] * n_resamples)

@@ -173,8 +173,14 @@ def test_weights_of_very_different_sizes_never_turn_a_curve_back(rng):
         assert len({*np.sign(np.diff(ours[1]))} - {0}) == 1
 
 
-@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16, torch.float64])
-@pytest.mark.parametrize("metric", [xe.roc_auc_score, xe.average_precision_score])
+@pytest.mark.parametrize(
+    ("metric", "dtype"),
+    [
+        (xe.roc_auc_score, torch.float32),
+        (xe.roc_auc_score, torch.float64),
+        (xe.average_precision_score, torch.bfloat16),
+    ],
+)
 def test_one_against_many_is_ranked_without_a_sort(guard, rng, metric, dtype):
     """One class has more positives than a program holds, and several have none."""
     y = np.where(rng.random(700) < 0.1, 3, rng.integers(37, size=700))

@@ -85,6 +85,11 @@ def key_value(key: tl.tensor, FLOAT: tl.constexpr) -> tl.tensor:
     return value
 
 
+def has_keys(x: Array, n: int) -> bool:
+    """Whether `sort_alone` can serve vectors of length `n` from `x`."""
+    return 0 not in x.shape and n < 2**31 and not str(x.dtype).endswith("uint64")
+
+
 def sort_with_sides(values: Array, sides: Array) -> tuple[Array, Array | None] | None:
     """Rising keys for a vector's falling values, whose last bit is the side, and perhaps how often each occurs.
 

@@ -11,23 +11,21 @@ from ..portable.ranking import Ranking, Runs
 from ..portable.sort import changes
 from ..portable.steps import end_flags
 from .check import RAGGED, checked, like, noise
-from .keys import BLOCK, column_keys, mirrored, ordered_by_arrays, sort_alone
+from .keys import BLOCK, column_keys, has_keys, mirrored, ordered_by_arrays, sort_alone
 from .launch import blocks, empty, jit, launch
 from .search import chunk_length, hold, search
 
 _SPAN = 8 * BLOCK
 
 
-def _has_keys(x: Array) -> bool:
-    return 0 < x.shape[0] < 2**31 and not str(x.dtype).endswith("uint64")
-
-
 def ranking(values: Array) -> Ranking:
-    return _Distinct(column_keys(values[:, None])[0, :], values) if _has_keys(values) else NotImplemented
+    return (
+        _Distinct(column_keys(values[:, None])[0, :], values) if has_keys(values, values.shape[0]) else NotImplemented
+    )
 
 
 def column_rankings(table: Array) -> Callable[[int], Ranking | None]:
-    if not _has_keys(table):
+    if not has_keys(table, table.shape[0]):
         return NotImplemented
     keys = column_keys(table)
 

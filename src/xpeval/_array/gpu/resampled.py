@@ -103,4 +103,5 @@ def _reduce(values: Array, how: str, weight: Array | None, draws: Draws, tile: T
     if how != "spread":
         return Sums(total, xp.max(partial[:, 1, ...], axis=0) if how == "max" else first)
     centre = first / xp.where(total > 0, total, 1.0)
-    return Sums(*run(how, centre), centre)
+    total, first, second = run(how, centre)
+    return Sums(total, first, second, centre)

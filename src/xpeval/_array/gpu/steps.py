@@ -9,13 +9,13 @@ import numpy as np
 from ..backend import Array, arange, kind, namespace, place, widen
 from ..portable import steps as portable
 from ..portable.draws import Draws
-from ..portable.reduce import Term
 from ..portable.sort import sort_by
 from ..portable.steps import Step, Steps, StepTable
+from ..portable.terms import Term
 from . import walk
 from .check import RAGGED, checked, like, noise
 from .coarse import ranked
-from .keys import BLOCK, dense, sort_with_sides
+from .keys import BLOCK, dense, has_keys, sort_with_sides
 from .launch import blocks, empty, launch, strides
 from .terms import DeviceTerm, device_term
 from .tiling import WARPS, Tile, piece_length, tile_for_lanes
@@ -35,7 +35,7 @@ def unsorted_steps(values: Array, signed_weight: Array, coarse: bool) -> Steps |
         return Walk(*entries, None)
     n = values.shape[-1]
     least = KEYS_FROM if prod(values.shape) == n else KEYS_FOR_EACH_ROW_FROM
-    if kind(signed_weight) != "bool" or not least <= n < 2**31 or not prod(values.shape):
+    if kind(signed_weight) != "bool" or n < least or not has_keys(values, n):
         return None
     found = Walk(values, signed_weight, None, by_keys=True)
     return None if found.totals is None else found
@@ -75,12 +75,12 @@ class Walk:
         """None if a value has no key."""
         return _totals(self)
 
-    @property
+    @cached_property
     def positives(self) -> Array:
         assert self.totals is not None
         return self.totals[0]
 
-    @property
+    @cached_property
     def negatives(self) -> Array:
         assert self.totals is not None
         return self.totals[1]
@@ -169,7 +169,7 @@ def _sample(of: Walk, *arguments: Any) -> tuple[Any, ...]:
     rng, rows = np.random.default_rng(0), (2,) * bool(of.values.ndim > 1)
     shape = (*rows, RAGGED if of.tile.lanes == 1 else 2 * max(256, 2 * of.tile.block) + 45)
     values = np.maximum(rng.integers(-60, 120, shape), rng.integers(2, size=shape) * 99)
-    values = {"bool": values > 99, "int": values, "float": (values - 50) / 8}[kind(of.values)]
+    values = {"bool": values > 99, "int": values + 60, "float": (values - 50) / 8}[kind(of.values)]
     values = like(values if of.by_keys else np.sort(values)[..., ::-1], of.values)
     weight = noise(of.signed_weight, shape)
     if kind(weight) != "bool":
