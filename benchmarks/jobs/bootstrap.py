@@ -37,6 +37,19 @@ def scipy(name, share):
     return Peer("SciPy", "scipy.stats", run, share=share, tolerance=2e-3)
 
 
+def mean(values):
+    interval = xe.bootstrap("mean", None, values, random_state=0)
+    return interval.low, interval.high
+
+
+def blocks(block_size):
+    def run(y, prediction):
+        return xe.bootstrap("mae", y, prediction, block_size=block_size, n_resamples=RESAMPLES, random_state=0).high
+
+    return run
+
+
+FOOSTRAP = Peer("foostrap", "foostrap", lambda m, x: m.foostrap(x, boot_samples=2000, random_state=0).ci)
 SCORES = partial(data.scores, N, "float64")
 JOBS = [
     Job(
@@ -63,5 +76,15 @@ JOBS = [
         [rapidstats("root_mean_squared_error"), scipy("root_mean_squared_error", 1)],
         3,
         5e-4,
+    ),
+    Job("Bootstrap mean, 20k x 2000, BCa", lambda: data.values(20_000)[:1], mean, [FOOSTRAP], 4, 2e-3),
+    *(
+        Job(
+            f"Bootstrap MAE, 100k x 1000, block_size={size!r}",
+            partial(data.values, N),
+            blocks(size),
+            group="uncertainty",
+        )
+        for size in (1, 24, "auto")
     ),
 ]

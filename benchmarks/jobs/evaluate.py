@@ -3,6 +3,7 @@
 from functools import partial
 
 import numpy as np
+import sklearn.metrics
 from scipy.special import expit
 
 import xpeval as xe
@@ -11,6 +12,7 @@ from benchmarks.job import Job, Peer
 N, RESAMPLES = 100_000, 1000
 RATES = np.arange(1, 10) / 10
 METRICS = ["roc_auc", "average_precision", "f1", "accuracy", "brier_score_loss"]
+RATE_METRICS = ["accuracy", "recall", "precision"]
 
 
 def models(n_labels=1):
@@ -27,6 +29,8 @@ def ours(labels_are=None):
         report = xe.evaluate(
             y, dict(enumerate(scores)), METRICS, threshold=0.5, n_resamples=RESAMPLES, random_state=0, **options
         )
+        if labels_are == "by":
+            report.gaps()
         intervals = [report.get(metric, model) for model in report.models for metric in METRICS]
         return tuple(end for interval in intervals for end in (interval.low, interval.high))
 
@@ -45,6 +49,27 @@ def rapidstats(share):
         return tuple(end for low, _, high in intervals for end in (low, high))
 
     return Peer("rapidstats", "rapidstats", run, share=share, tolerance=2e-3)
+
+
+def gaps(y, by, score, *_):
+    """The first subgroup's ends, which are what the peer has to compare."""
+    report = xe.evaluate(y, score, RATE_METRICS, threshold=0.5, by=by, n_resamples=RESAMPLES, random_state=0)
+    report.gaps()
+    intervals = [report.get(metric, subgroup=0) for metric in RATE_METRICS]
+    return tuple(end for interval in intervals for end in (interval.low, interval.high))
+
+
+def metric_frame(share):
+    def run(fairlearn, y, by, score, *_):
+        metrics = {name: getattr(sklearn.metrics, f"{name}_score") for name in RATE_METRICS}
+        options = {"n_boot": int(RESAMPLES * share), "ci_quantiles": [0.025, 0.975], "random_state": 0}
+        frame = fairlearn.MetricFrame(
+            metrics=metrics, y_true=y, y_pred=1 * (score >= 0.5), sensitive_features=by, **options
+        )
+        frame.difference_ci()
+        return tuple(end[metric].iloc[0] for metric in RATE_METRICS for end in frame.by_group_ci)
+
+    return Peer("fairlearn", "fairlearn.metrics", run, share=share, tolerance=2e-2)
 
 
 def band(y, score):
@@ -67,7 +92,8 @@ def band_loop(share):
 job = partial(Job, tolerance=1e-3, group="uncertainty")
 JOBS = [
     job("Evaluate 3 models x 5 metrics, 100k x 1000", models, ours(), [rapidstats(0.1)], 100),
-    job("Evaluate the same, with 10 subgroups", partial(models, 10), ours("by")),
+    job("Evaluate the same, with 10 subgroups and their gaps", partial(models, 10), ours("by")),
     job("Evaluate the same, with 5000 clusters", partial(models, 5000), ours("groups")),
+    job("Gaps of 10 subgroups, 3 rates, 100k x 1000", partial(models, 10), gaps, [metric_frame(0.02)], 100),
     job("ROC band, 100k x 1000", lambda: models()[:3:2], band, [band_loop(0.05)], 10),
 ]

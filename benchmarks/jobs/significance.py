@@ -82,6 +82,10 @@ def nemenyi(stats, scores):
     return pvalues
 
 
+def named_classes(kind):
+    return tuple(np.array(["benign", "malignant"], kind)[x.astype(int)] for x in two_classifiers(10**6))
+
+
 def matrices(k):
     return (np.random.default_rng(0).integers(1, 100, (k, 2, 2)),)
 
@@ -111,6 +115,17 @@ JOBS = [
     *(
         job(f"McNemar, {name}", partial(two_classifiers, n), lambda *x: xe.mcnemar_test(*x).pvalue, [MLXTEND], 2)
         for name, n in SIZES
+    ),
+    *(
+        job(
+            f"McNemar, 1M strings as {kind.__name__}",
+            partial(named_classes, kind),
+            lambda *x: xe.mcnemar_test(*x).pvalue,
+            [MLXTEND],
+            2,
+            host_only=True,
+        )
+        for kind in (str, object)
     ),
     *(
         job(f"Friedman, {n} x {k}", partial(table, n, k), lambda x: xe.friedman_test(x).statistic, [SCIPY], 2)

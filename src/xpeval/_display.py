@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from html import escape
 from typing import NamedTuple
 
-_PAGE_WIDTH = 90
-"""About how many characters of a table fit across a page."""
+_SIZES = {78: r"\small", 86: r"\footnotesize"}
+"""About how many characters of a table fit across a page in each font. A wider one gets the next smaller."""
 
 _LATEX = str.maketrans(
     {
@@ -99,7 +99,7 @@ class Table(NamedTuple):
         if label is not None and (caption is False or not re.fullmatch(r"[A-Za-z0-9:._-]+", label)):
             raise ValueError(f"label={label!r} needs a caption, and only letters, digits and :._- in its text.")
         top, middle, bottom = (r"\toprule", r"\midrule", r"\bottomrule") if booktabs else (r"\hline",) * 3
-        table = self._stacked() if self._width() > _PAGE_WIDTH else self
+        table = self._stacked() if self._width() > max(_SIZES) else self
         header, *rows = (
             [*row[: self.n_names], *map(_with_minus, row[self.n_names :])] for row in table._padded(_as_latex)
         )
@@ -113,12 +113,13 @@ class Table(NamedTuple):
         if caption is False:
             return "\n\n".join(["\n".join(lines), *map(_as_latex, (self.title, *self.notes))])
         title = rf"\caption{{{_as_latex(self.title if caption is True else caption)}}}"
-        size = r"\small" if table._width() <= _PAGE_WIDTH else r"\scriptsize"
+        size = next((size for width, size in _SIZES.items() if table._width() <= width), r"\scriptsize")
         notes = [*([] if caption is True else [f"{self.title}."]), *self.notes]
         head = [r"\begin{table}[htbp]", r"\centering", title + (rf"\label{{{label}}}" if label else "")]
-        head += [r"\smallskip", size + r"\setlength{\tabcolsep}{4pt}"]
+        centred = r"\makebox[\linewidth]{%"  # even if it is too wide
+        head += [r"\smallskip", size + r"\setlength{\tabcolsep}{4pt}", centred]
         foot = [rf"\par\smallskip{{\footnotesize {_as_latex(note)}\par}}" for note in notes]
-        return "\n".join([*head, *lines, *foot, r"\end{table}"])
+        return "\n".join([*head, *lines[:-1], lines[-1] + "}", *foot, r"\end{table}"])
 
     def _width(self) -> int:
         return sum(len(cell) + 2 for cell in self._padded(str)[0])

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from math import ceil
 from typing import TYPE_CHECKING, Any, TypeAlias
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -17,6 +18,8 @@ Size: TypeAlias = tuple[float, float]
 
 SQUARE, WIDE = (4.0, 4.0), (5.0, 3.4)
 MAX_PANELS = 36
+_SIZES: WeakKeyDictionary[Any, Size] = WeakKeyDictionary()
+"""What was last asked of each figure's canvas."""
 
 
 @contextmanager
@@ -31,6 +34,7 @@ def canvas(ax: Axes | None, size: Size = WIDE) -> Iterator[Axes]:
     if ax is not None:
         if not isinstance(ax, axes.Axes):
             raise TypeError(f"ax is a {type(ax).__name__}. Pass one Matplotlib Axes, and other options by keyword.")
+        _SIZES[ax.figure] = size
         yield ax
         if is_ours(ax):
             _fit(ax.figure, size)
@@ -40,6 +44,7 @@ def canvas(ax: Axes | None, size: Size = WIDE) -> Iterator[Axes]:
 
     figure, ax = pyplot.subplots(figsize=size, layout="constrained")
     figure.set_gid(_mark(figure))
+    _SIZES[figure] = size
     try:
         yield ax
         _fit(figure, size)
@@ -60,6 +65,20 @@ def _mark(figure: Any) -> str:
 def inches(ax: Axes, size: Size = WIDE) -> Size:
     """The size that `ax` will have, if `size` was asked of its canvas."""
     return size if is_ours(ax) else (ax.bbox.width / ax.figure.dpi, ax.bbox.height / ax.figure.dpi)
+
+
+@contextmanager
+def at_final_size(ax: Axes) -> Iterator[None]:
+    """To measure what fits inside axes whose figure has yet to grow."""
+    if not is_ours(ax) or (place := ax.get_subplotspec()) is None or ax.figure not in _SIZES:
+        yield
+        return
+    ax.set_position((0, 0, *(_SIZES[ax.figure] / ax.figure.bbox.size * ax.figure.dpi)))
+    try:
+        yield
+    finally:
+        ax.set_subplotspec(place)
+        ax.set_in_layout(True)
 
 
 def check_panels(n: int, mend: str) -> None:

@@ -51,8 +51,8 @@ def residuals(y_true: ArrayLike, y_pred: ArrayLike | Mapping[Any, ArrayLike], *,
                 x, y = _by_prediction(model)
                 dots, bins = _dots(x, y), _bins(x, y)
             stroke, figures = next_stroke(ax), f"RMSE {error:.3g}"
-            alpha = float(np.clip(8 / np.sqrt(n_models * dots[0].size), 0.15, 0.9))
-            ax.plot(*dots, ".", color=stroke["color"], markersize=4, markeredgewidth=0, alpha=alpha)
+            alpha = float(np.clip(12 / np.sqrt(n_models * dots[0].size), 0.25, 0.9))
+            ax.plot(*dots, ".", color=stroke["color"], markersize=3 + 6 * alpha, markeredgewidth=0, alpha=alpha)
             name = entry(figures if model.name is None else f"{model.name} ({figures})")
             ax.plot(*bins[:2], linewidth=2, zorder=3, label=name, **stroke)
             if bins.size:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ._canvas import Axes
+from ._canvas import Axes, at_final_size
 from ._style import GUIDE
 
 _PLACES = ("upper right", "upper left", "lower left", "lower right", "center right", "lower center", "upper center")
@@ -15,12 +15,13 @@ _UNDER_THE_LABEL = 0.5
 
 def move_off_the_data(ax: Axes, box: Any, preferred: str) -> bool:
     """Whether there is a free place inside the axes. Guide lines are no data."""
-    data = list(_data(ax))
-    for place in _PLACES if preferred == "best" else (preferred, *_PLACES):
-        box.set_loc(place)
-        extent = box.get_window_extent().padded(3)
-        if not any(_touches(extent, *shape) for shape in data):
-            return True
+    with at_final_size(ax):
+        data = list(_data(ax))
+        for place in _PLACES if preferred == "best" else (preferred, *_PLACES):
+            box.set_loc(place)
+            extent = box.get_window_extent().padded(3)
+            if not any(_touches(extent, *shape) for shape in data):
+                return True
     return False
 
 
@@ -32,7 +33,8 @@ def put_below(ax: Axes, box: Any) -> None:
     box.set_bbox_to_anchor((0.5, 0), ax.transAxes + ScaledTranslation(0, -_UNDER_THE_LABEL, figure.dpi_scale_trans))
     if figure.get_figure(root=True).get_layout_engine() is None and (place := ax.get_subplotspec()) is not None:
         whole = place.get_position(figure)
-        room = min(box.get_window_extent().height / figure.bbox.height, whole.height / 2)
+        needed = (box.get_window_extent().height + (_UNDER_THE_LABEL + 0.05) * figure.dpi) / figure.bbox.height
+        room = min(max(needed - min(whole.y0, 0.11), 0), whole.height / 2)  # the usual margin holds the label
         ax.set_position((whole.x0, whole.y0 + room, whole.width, whole.height - room))
 
 

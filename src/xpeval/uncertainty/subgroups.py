@@ -48,7 +48,8 @@ class Division(NamedTuple):
     def names(self) -> list[Any]:
         """What a report calls each subgroup."""
         return [
-            x[None] if None in x else ", ".join(f"{column}={label}" for column, label in x.items()) for x in self.labels
+            x[None] if None in x else ", ".join(_described(column, label) for column, label in x.items())
+            for x in self.labels
         ]
 
     def members(self) -> list[Array]:
@@ -58,6 +59,10 @@ class Division(NamedTuple):
         _, order = sort_by(codes * codes.shape[0] + index, index)
         bounds = np.cumulative_sum(to_host(tally((codes,), (bound,))), include_initial=True).tolist()
         return [order[start:stop] for start, stop in pairwise(bounds)]
+
+
+def _described(column: Any, label: Any) -> str:
+    return f"{column} {label}" if str(label).startswith(tuple("<>=≤≥")) else f"{column}={label}"
 
 
 def columns_of(by: ArrayLike | Mapping[Any, ArrayLike] | None) -> dict[Any, ArrayLike]:
