@@ -258,6 +258,13 @@ def test_refusals(call, message):
         call()
 
 
+def test_queries_with_their_index_in_another_order_are_refused():
+    y, s, query = map(pd.Series, flat(*padded()))
+    for call in (xe.ndcg_score, partial(xe.bootstrap, "ndcg"), partial(xe.evaluate, metrics="ndcg")):
+        with pytest.raises(ValueError, match=r"query\.loc"):
+            call(y, s, query=query[::-1])
+
+
 def test_undefined_means():
     with pytest.warns(xe.UndefinedMetricWarning, match="no query has a relevant item"):
         assert np.isnan(xe.ndcg_score([[0, 0]], [[0.2, 0.1]], empty_queries="skip"))

@@ -36,7 +36,9 @@ def pearson_corrcoef(*, multioutput: Multioutput = "uniform_average") -> Definit
     >>> pearson_corrcoef([1, 2, 3, 4], [1, 3, 2, 4])
     np.float64(0.8)
     """
-    return Definition(CoSpreadState(), averaged(_pearson, multioutput, _CONSTANT))
+    return Definition(
+        CoSpreadState(), averaged(_pearson, multioutput, f"{_CONSTANT}, or has squares that no float holds")
+    )
 
 
 def _spearman(ordered: Ordered) -> Array:

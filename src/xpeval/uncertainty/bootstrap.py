@@ -65,6 +65,7 @@ def bootstrap(
     options |= named.options
     rows = rows_for(named, y_true, y_pred, sample_weight := options.pop("sample_weight", sample_weight))
     per_row = {"sample_weight": sample_weight, "groups": groups, "stratify": stratify}
+    per_row |= {name: options.get(name) for name in getattr(named.metric, "per_row", ())}
     refuse_misaligned({"y_true": y_true, "y_pred": y_pred, **per_row})
     with rows.device.scope():
         rule = threshold_rule(named := named._replace(options=options))

@@ -91,6 +91,9 @@ def evaluate(
         )
     as_dict = {name: partial(x.function, **x.options) for name, x in named.items()}
     by_model = {model: resolve_many(as_dict, options_for_model(model, options, list(models))) for model in models}
+    for x in (x for own in by_model.values() for x in own.values() if x.metric and x.metric.per_row):
+        extra = {name: x.options.get(name) for name in x.metric.per_row}  # type: ignore[union-attr]
+        refuse_misaligned({"y_true": y_true, **predictions, **extra})
     first = next(iter(models.values()))
     if not isinstance(y_pred, Mapping):
         _refuse_a_frame_of_models(first, by_model[ONLY_MODEL].values())
