@@ -57,7 +57,7 @@ def _positives(rows: Rows, metrics: Iterable[Named]) -> Array | None:
     for label in ignored:
         other = other & ~holds(label)
     if xp.any(other):  # all of these must be one class, which is 0 or -1 unless the caller named the positive one
-        label = float(xp.reshape(truth, (-1,))[int(xp.argmax(as_index(other)))])
+        label = int(xp.reshape(truth, (-1,))[int(xp.argmax(as_index(other)))])
         if xp.any(other & ~xp.reshape(is_value(truth, label), (-1,))) or not (named or label in (0, -1)):
             return None
     return widen(positive)

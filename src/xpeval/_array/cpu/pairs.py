@@ -57,10 +57,10 @@ def _rank_products(codes: ndarray, n_codes: int, changes: ndarray, weight: ndarr
             for i in range(n):
                 ranks[u64(codes[i])] += 1.0 if weight is None else weight[r, i]
             total = below = aa = 0.0
-            for own in ranks:
-                total += own
             for code in range(n_codes):
-                own = ranks[code]
+                total += ranks[code]
+            for code in range(n_codes):
+                own = float(ranks[code])
                 ranks[code] = rank = below - (total - (below + own))
                 aa, below = aa + own * rank * rank, below + own
         below = own = own_a = ab = bb = 0.0
