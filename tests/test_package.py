@@ -13,6 +13,7 @@ import pytest
 
 import xpeval as xe
 
+NAMES = [*xe.__all__, *(f"plot.{name}" for name in xe.plot.__all__)]
 SOURCE = Path(xe.__file__).parent
 MODULES = sorted(path for path in SOURCE.rglob("*.py") if path != SOURCE / "__init__.py")
 LAYERS = [
@@ -64,6 +65,15 @@ def test_every_public_name_is_documented(name):
     assert public.__doc__
     assert isinstance(public, type) or ">>>" in public.__doc__
     assert name in dir(xe)
+
+
+@pytest.mark.parametrize("name", [name for name in NAMES if inspect.isfunction(attrgetter(name)(xe))])
+def test_every_parameter_and_result_is_documented(name):
+    public = attrgetter(name)(xe)
+    text = inspect.getdoc(public)
+    headings = re.findall(r"^([\w*, ]+?)(?: :.*)?\n    ", text, re.MULTILINE)
+    assert {*inspect.signature(public).parameters} <= {word for line in headings for word in re.findall(r"\w+", line)}
+    assert "Returns\n---" in text
 
 
 def test_the_reference_shows_every_name_as_it_is_called(tmp_path):

@@ -3,9 +3,13 @@
 import numpy as np
 import pytest
 
-from tests.cases import data, every_metric, weights
+from tests.cases import data, every_metric, scalar_calls, weights
 from xpeval._array import to_host
 from xpeval.metrics._declare import DECLARED
+
+every_single_label_metric = pytest.mark.parametrize(
+    ("metric", "kind"), [call for call in scalar_calls() if call.values[1].startswith(("binary", "multiclass"))]
+)
 
 
 @every_metric
@@ -33,11 +37,9 @@ def test_laws(backend, metric, kind, rng):
     check(y, p, repeats, metric(np.repeat(y, repeats, 0), np.repeat(p, repeats, 0)))
 
 
-@every_metric
+@every_single_label_metric
 @pytest.mark.parametrize("names", [[-5, 7, 300, 10**12], ["ant", "bee", "cat", "dog"]])
 def test_renaming_labels_changes_nothing(backend, metric, kind, names):
-    if kind.startswith(("regression", "multilabel", "queries")):
-        return
     y, p = data(kind)
     expected, names = metric(y, p), np.array(names)
     if kind.startswith("binary"):  # the positive class now sorts first
@@ -49,10 +51,8 @@ def test_renaming_labels_changes_nothing(backend, metric, kind, names):
     np.testing.assert_allclose(to_host(result), expected, rtol=1e-12 if backend.wide else 2e-5)
 
 
-@every_metric
+@every_single_label_metric
 def test_ignored_elements_and_extra_axes(backend, metric, kind, rng):
-    if kind.startswith(("regression", "multilabel", "queries")):
-        return
     y, p = data(kind)
     w, ignored = weights(10), rng.random(len(y)) < 0.3
     expected = metric(y[~ignored], p[~ignored], sample_weight=np.repeat(w, 12)[~ignored])

@@ -2,7 +2,9 @@ import json
 import pickle
 from base64 import b64decode
 from functools import partial
+from io import BytesIO
 from pathlib import Path
+from zipfile import ZipFile
 
 import numpy as np
 import pytest
@@ -39,6 +41,33 @@ def scenarios():
     yield ["matthews_corrcoef"], {"num_classes": 260}, y, y // 2 * 2, {}
 
 
+def more_scenarios(version):
+    yield from scenarios()
+    y, s = rows(60)
+    shares = np.c_[s / 2, s / 2, 1 - s]
+    rmse = partial(xe.root_mean_squared_error, multioutput="raw_values")
+    yield {"each": rmse, "r2": "r2"}, {}, np.c_[y, -y], np.c_[s, s], {"sample_weight": y + 0.5}
+    yield (
+        ["log_loss", "brier_score_loss", "f1_macro"],
+        {"labels": ["c", "a", "b"]},
+        np.array([*"abc"])[y % 3],
+        shares,
+        {},
+    )
+    yield (
+        ["accuracy", "jaccard_macro"],
+        {"ignore_index": 9, "num_classes": 11},
+        y.reshape(20, 1, 3),
+        y[::-1].reshape(20, 1, 3),
+        {},
+    )
+    yield ["roc_curve", "calibration_curve"], {}, 2 * (y % 2) - 1, s, {}
+    if version > 1:
+        yield ["f1", "roc_auc", "mse"], {"threshold": 0.5}, y % 2, s, {"by": y % 3, "groups": y}
+        yield ["pearson", "spearman", "mean"], {}, y, s, {}
+        yield ["ndcg"], {}, y % 3, s, {"query": np.arange(60) // 6}
+
+
 def filled(metrics, options, y, p, per_row):
     acc = xe.Accumulator(metrics, **options)
     acc.update(y, p, **per_row)
@@ -55,6 +84,40 @@ def test_version_1_still_opens_whole(backend, index, scenario):
     loaded.update(backend(y[:9]), backend(p[:9]), **more)
     fresh.update(y[:9], p[:9], **more)
     backend.check(tuple(loaded.compute().values()), tuple(fresh.compute().values()), 1e-12 if backend.wide else 0.01)
+
+
+@pytest.mark.parametrize(
+    ("version", "index", "scenario"), [(v, i, case) for v in (1, 2) for i, case in enumerate(more_scenarios(v))]
+)
+def test_stored_pickles_open_whole(version, index, scenario):
+    """Each file holds what `filled` gave when its format was the latest. Never make one again."""
+    with ZipFile(SAVED.with_name(f"pickles_v{version}.zip")) as archive:
+        loaded, fresh = pickle.loads(archive.read(f"{index}.pickle")), filled(*scenario)
+    _, _, y, p, per_row = scenario
+    for acc in (loaded, fresh):
+        acc.update(y[:9], p[:9], **{name: x[:9] + 100 for name, x in per_row.items()})
+    for found, expected in zip(loaded.compute().values(), fresh.compute().values(), strict=True):
+        np.testing.assert_allclose(found, expected, rtol=1e-12)
+
+
+def test_a_stored_lightning_metric_opens_whole():
+    with ZipFile(SAVED.with_name("pickles_v1.zip")) as archive:
+        metric = pickle.loads(archive.read("lightning.pickle"))  # of the labels 0, 1, 1 and the scores .2, .7, .1
+    assert metric(torch.tensor([0, 1]), torch.tensor([0.0, 0.9])) == 1
+    assert metric.compute().item() == pytest.approx(5 / 6)
+
+
+@pytest.mark.parametrize("scenario", list(more_scenarios(2)))
+def test_pickles_hold_only_public_names(scenario):
+    modules = []
+
+    class Watcher(pickle.Unpickler):
+        def find_class(self, module, name):
+            modules.append((module, name))
+            return super().find_class(module, name)
+
+    Watcher(BytesIO(pickle.dumps(filled(*scenario)))).load()
+    assert [name for module, name in modules if module.startswith("xpeval")] == ["Accumulator"]
 
 
 @pytest.mark.parametrize("scenario", list(scenarios()))

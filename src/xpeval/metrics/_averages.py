@@ -23,6 +23,12 @@ from .._undefined import Parts, fill, undefined
 from ._declare import Definition
 from ._sampling import ClassMean, EachClass, NearTheEnds, Optimum, Proportion
 
+RANK_AVERAGE = """
+average : {"macro", "weighted", "micro", "samples"} or None
+    For several classes or labels. "macro" is the mean over those for which it is defined, and "weighted" is that mean
+    by support. "micro" ranks all the scores together, and "samples" each row's. None gives a value for each class.
+"""
+
 Average: TypeAlias = Literal["binary", "micro", "macro", "weighted", "samples"] | None
 RankAverage: TypeAlias = Literal["micro", "macro", "weighted", "samples"] | None
 ZeroDivision: TypeAlias = Literal["warn"] | float

@@ -8,6 +8,11 @@ from .._states import Hits, HitState
 from ._declare import Definition, metric
 from ._sampling import Proportion
 
+_NORMALIZE = """
+normalize : bool
+    False gives the number of such predictions, or their weight, in place of their share.
+"""
+
 
 def _accuracy(hits: Hits) -> Array:
     return ratio(hits.right, hits.right + hits.wrong)
@@ -25,14 +30,14 @@ def _number_wrong(hits: Hits) -> Array:
     return widen(hits.wrong)
 
 
-@metric("labels", higher_is_better=True, range=(0, 1))
+@metric("labels", higher_is_better=True, range=(0, 1), shared=_NORMALIZE)
 def accuracy_score(
     *,
     normalize: bool = True,
     pos_label: Label = None,
     **options: Unpack[LabelOptions],
 ) -> Definition:
-    """The share of right predictions, or their number with `normalize=False`.
+    """The share of right predictions.
 
     `y_true` is `(n, ...)` labels. `y_pred` is labels of that shape, class scores with one more axis, or binary
     scores with `threshold=`. A multilabel row is right only if all of its labels are.
@@ -44,14 +49,14 @@ def accuracy_score(
     return Definition(HitState(pos_label, **options), *formulas)
 
 
-@metric("labels", higher_is_better=False, range=(0, 1))
+@metric("labels", higher_is_better=False, range=(0, 1), shared=_NORMALIZE)
 def error_rate(
     *,
     normalize: bool = True,
     pos_label: Label = None,
     **options: Unpack[LabelOptions],
 ) -> Definition:
-    """The share of wrong predictions, or their number with `normalize=False`. Shapes are as in `accuracy_score`.
+    """The share of wrong predictions. Shapes are as in `accuracy_score`.
 
     >>> error_rate([0, 1, 1, 0], [0.2, 0.9, 0.4, 0.1], threshold=0.5)
     np.float64(0.25)
@@ -60,7 +65,7 @@ def error_rate(
     return Definition(HitState(pos_label, **options), *formulas)
 
 
-@metric("scores", higher_is_better=True, range=(0, 1))
+@metric("scores", higher_is_better=True, range=(0, 1), shared=_NORMALIZE)
 def top_k_accuracy_score(
     *,
     k: int = 2,
@@ -71,6 +76,11 @@ def top_k_accuracy_score(
     """The share of elements whose true class is among the `k` highest scores. The lower column wins a tie.
 
     `y_true` is `(n, ...)` labels, and `y_score` has one more axis, for the classes.
+
+    Parameters
+    ----------
+    k : int
+        How many of the highest scores count.
 
     >>> top_k_accuracy_score([0, 2], [[0.3, 0.5, 0.2], [0.3, 0.5, 0.2]], k=2)
     np.float64(0.5)

@@ -34,9 +34,14 @@ def balanced_accuracy_score(
     pos_label: Label = None,
     **options: Unpack[LabelOptions],
 ) -> Definition:
-    """The mean recall of the classes in `y_true`. `adjusted` rescales it so that chance scores 0.
+    """The mean recall of the classes in `y_true`.
 
     Shapes are as in `accuracy_score`, less multilabel.
+
+    Parameters
+    ----------
+    adjusted : bool
+        Whether to rescale it so that chance scores 0.
 
     >>> balanced_accuracy_score([0, 0, 0, 1], [0, 0, 0, 0])
     np.float64(0.5)
@@ -112,9 +117,21 @@ def cohen_kappa_score(
     pos_label: Label = None,
     **options: Unpack[LabelOptions],
 ) -> Definition:
-    """Agreement beyond chance. With `weights`, a disagreement costs the classes' distance in order, or its square.
+    """Agreement beyond chance.
 
     Shapes are as in `accuracy_score`, less multilabel. Rows with a class outside `labels` are left out.
+
+    Parameters
+    ----------
+    y1 : array of shape (n, ...)
+        One rater's labels, or the truth.
+    y2 : array
+        The other's labels, of that shape, or class scores with one more axis.
+    weights : {"linear", "quadratic"}, optional
+        A disagreement costs the classes' distance, or its square. Whole numbers keep their distances. Other labels
+        need an order, from `labels` or an ordered categorical.
+    replace_undefined_by : float
+        The value if chance alone would agree on every row.
 
     >>> cohen_kappa_score([0, 0, 1, 1], [0, 0, 1, 0])
     np.float64(0.5)

@@ -10,6 +10,13 @@ from .._states import Bins, BinState
 from ._declare import Definition, metric, table
 from ._sampling import NormOfGaps
 
+_BINS = """
+n_bins : int
+    How many bins. Each includes its upper edge.
+strategy : {"uniform", "quantile"}
+    Whether the bins have equal widths or equal weights.
+"""
+
 Strategy = Literal["uniform", "quantile"]
 
 N_BINS = 15
@@ -22,7 +29,7 @@ def _reliability(bins: Bins) -> tuple[Array, Array]:
     return (bins.observed / bins.weight)[used], (bins.expected / bins.weight)[used]
 
 
-@table("probabilities", arguments=("y_true", "y_prob"))
+@table("probabilities", arguments=("y_true", "y_prob"), shared=_BINS)
 def calibration_curve(
     *,
     pos_label: Label = None,
@@ -30,11 +37,14 @@ def calibration_curve(
     strategy: Strategy = "uniform",
     **options: Unpack[ScoreOptions],
 ) -> Definition:
-    """`(prob_true, prob_pred)`: the share of positives and the mean probability in each bin that has weight.
+    """How often the event happens, against its predicted probability, in bins.
 
-    Bins include their upper edge, and have equal widths or, with `strategy="quantile"`, equal weights. `y_true` is
-    `(n, ...)` labels, and `y_prob` has that shape or a class axis. With three or more classes, the event is that the
-    top class is right.
+    With three or more classes, the event is that the top class is right.
+
+    Returns
+    -------
+    prob_true, prob_pred : arrays of shape (bins with weight,)
+        The share of positives, and the mean probability.
 
     >>> calibration_curve([0, 1, 1, 1], [0.25, 0.25, 0.75, 1.0], n_bins=2)
     (array([0.5, 1. ]), array([0.25 , 0.875]))
@@ -59,7 +69,7 @@ def _calibration_error(norm: str, bins: Bins) -> Array:
     return weighted_mean(error) if bins.multilabel else error
 
 
-@metric("probabilities", higher_is_better=False, range=(0, 1), arguments=("y_true", "y_prob"))
+@metric("probabilities", higher_is_better=False, range=(0, 1), arguments=("y_true", "y_prob"), shared=_BINS)
 def expected_calibration_error(
     *,
     n_bins: int = N_BINS,
@@ -68,10 +78,15 @@ def expected_calibration_error(
     pos_label: Label = None,
     **options: Unpack[ScoreOptions],
 ) -> Definition:
-    """The mean gap between the two sides of `calibration_curve`, by bin weight; or its root mean square, or largest.
+    """The mean gap between the two sides of `calibration_curve`, by bin weight.
 
     Inputs are as in `calibration_curve`. Multilabel data gives the mean over the labels. There may be a million bins
     for each, and 2^28 in all.
+
+    Parameters
+    ----------
+    norm : {"l1", "l2", "max"}
+        The mean gap, its root mean square, or the largest.
 
     >>> expected_calibration_error([0, 1, 1, 1], [0.25, 0.25, 0.75, 1.0], n_bins=2)
     np.float64(0.1875)

@@ -9,7 +9,7 @@ from .._array import Array, ArrayLike, namespace, place, ratio, to_host, widen
 from .._intake import Label, LabelOptions, ScoreOptions, as_numbers, refuse_non_finite
 from .._states import Confusion, ConfusionState, CurveState, Sweep
 from .._undefined import undefined
-from ._averages import RankAverage, Ranking, define_ranking
+from ._averages import RANK_AVERAGE, RankAverage, Ranking, define_ranking
 from ._declare import Definition, metric, table
 from ._sampling import Optimum
 from .ranking import ONE_CLASS
@@ -30,8 +30,12 @@ def cost_sensitive_error(
 ) -> Definition:
     """The mean cost, where `cost[i][j]` is that of predicting class j for true class i.
 
-    `cost` is `(classes, classes)`, laid out as the confusion matrix. Labels own its rows as they would own columns
-    of scores. Other shapes are as in `accuracy_score`, less multilabel.
+    Shapes are as in `accuracy_score`, less multilabel.
+
+    Parameters
+    ----------
+    cost : array of shape (classes, classes)
+        Laid out as the confusion matrix. Labels own its rows as they would own columns of scores.
 
     >>> cost_sensitive_error([0, 0, 1, 1], [0, 1, 0, 1], cost=[[0, 1], [5, 0]])
     np.float64(1.5)
@@ -69,9 +73,14 @@ def cost_curve(
     pos_label: Label = None,
     **options: Unpack[ScoreOptions],
 ) -> Definition:
-    """`(probability_cost, normalized_cost)`: the corners of the lower envelope of Drummond and Holte's cost lines.
+    """The corners of the lower envelope of Drummond and Holte's cost lines.
 
     It gives the cost of the best threshold for each mix of class shares and error costs. Inputs are as in `roc_curve`.
+
+    Returns
+    -------
+    probability_cost, normalized_cost : arrays of shape (corners,)
+        The first rises from 0 to 1.
 
     >>> cost_curve([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
     (array([0. , 0.5, 1. ]), array([0.  , 0.25, 0.  ]))
@@ -84,7 +93,7 @@ def _expected_cost(sweep: Sweep) -> Array:
     return namespace(x).sum((x[..., 1:] - x[..., :-1]) * (y[..., 1:] + y[..., :-1]), axis=-1) / 2
 
 
-@metric("scores", higher_is_better=False, range=(0, 0.25))
+@metric("scores", higher_is_better=False, range=(0, 0.25), shared=RANK_AVERAGE)
 def expected_cost(
     *,
     average: RankAverage = "macro",

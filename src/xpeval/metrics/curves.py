@@ -67,10 +67,20 @@ def roc_curve(
     drop_intermediate: bool = True,
     **options: Unpack[ScoreOptions],
 ) -> Definition:
-    """`(fpr, tpr, thresholds)`, at infinity and then at each distinct score, falling.
+    """The true positive rate against the false positive rate, at each threshold.
 
     `y_true` is `(n, ...)` labels, and `y_score` has that shape or a class axis. With `pos_label`, that class stands
-    against all others. `drop_intermediate` leaves out points midway between their neighbours.
+    against all others.
+
+    Parameters
+    ----------
+    drop_intermediate : bool
+        Whether to leave out points midway between their neighbours.
+
+    Returns
+    -------
+    fpr, tpr, thresholds : arrays of shape (points,)
+        At infinity, and then at each distinct score, falling.
 
     >>> roc_curve([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])[1]
     array([0. , 0.5, 0.5, 1. , 1. ])
@@ -96,9 +106,21 @@ def precision_recall_curve(
     drop_intermediate: bool = False,
     **options: Unpack[ScoreOptions],
 ) -> Definition:
-    """`(precision, recall, thresholds)` at each distinct score, rising. The rates end with an extra point, (1, 0).
+    """Precision and recall at each threshold.
 
-    Inputs are as in `roc_curve`. `drop_intermediate` leaves out points inside a run of equal recall.
+    Inputs are as in `roc_curve`.
+
+    Parameters
+    ----------
+    drop_intermediate : bool
+        Whether to leave out points inside a run of equal recall.
+
+    Returns
+    -------
+    precision, recall : arrays of shape (points + 1,)
+        They end with an extra point, (1, 0).
+    thresholds : array of shape (points,)
+        Each distinct score, rising.
 
     >>> precision_recall_curve([0, 1, 1], [0.5, 0.2, 0.8])[1:]
     (array([1. , 0.5, 0.5, 0. ]), array([0.2, 0.5, 0.8]))
@@ -127,9 +149,19 @@ def det_curve(
     drop_intermediate: bool = False,
     **options: Unpack[ScoreOptions],
 ) -> Definition:
-    """`(fpr, fnr, thresholds)`, rising through the scores at which one error is traded for the other.
+    """The false negative rate against the false positive rate, at each threshold.
 
     Inputs are as in `roc_curve`.
+
+    Parameters
+    ----------
+    drop_intermediate : bool
+        Whether to leave out points inside a run of equal `fnr`.
+
+    Returns
+    -------
+    fpr, fnr, thresholds : arrays of shape (points,)
+        Rising through the scores at which one error is traded for the other.
 
     >>> det_curve([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])[:2]
     (array([0.5, 0.5, 0. ]), array([0. , 0.5, 0.5]))
@@ -138,7 +170,19 @@ def det_curve(
 
 
 def auc(x: ArrayLike, y: ArrayLike) -> Array:
-    """The area under the points `(x, y)`, both `(n,)`, by the trapezoid rule. `x` must only rise or only fall.
+    """The area under some points, by the trapezoid rule.
+
+    Parameters
+    ----------
+    x : array of shape (n,)
+        It must only rise or only fall.
+    y : array of shape (n,)
+        The heights.
+
+    Returns
+    -------
+    area : 0-d array
+        In the library and on the device of `y`.
 
     >>> auc([0, 0.5, 1], [0, 1, 1])
     np.float64(0.75)

@@ -12,6 +12,13 @@ from ._declare import Definition, metric
 from ._outputs import Multioutput, as_multioutput, over_outputs
 from .errors import squared_error
 
+_OPTIONS = """
+multioutput : {"uniform_average", "variance_weighted", "raw_values"} or array of shape (outputs,)
+    How to average over the columns of a 2-D truth. "raw_values" gives a value for each.
+force_finite : bool
+    For a constant truth: whether to give 1 if there is no error and 0 otherwise, in place of NaN and -inf.
+"""
+
 _TRUTH = Reduced(first_argument, "spread")
 
 
@@ -38,7 +45,7 @@ def _explained_variance(multioutput: str | np.ndarray, force_finite: bool, momen
     return _explained(moments.parts[0].variance, moments, multioutput, force_finite)
 
 
-@metric("values", higher_is_better=True, range=(-inf, 1))
+@metric("values", higher_is_better=True, range=(-inf, 1), shared=_OPTIONS)
 def r2_score(
     *,
     multioutput: Multioutput | None = "uniform_average",
@@ -46,8 +53,7 @@ def r2_score(
 ) -> Definition:
     """1 - the mean squared error over the truth's variance. It is negative for predictions worse than the mean.
 
-    Shapes are as in `mean_squared_error`, and `multioutput` may also be `"variance_weighted"`. For a constant truth,
-    `force_finite` gives 1 if the predictions are exact and 0 if not, in place of NaN and -inf.
+    Shapes are as in `mean_squared_error`.
 
     >>> r2_score([1e9, 1e9 + 1, 1e9 + 2], [1e9, 1e9 + 1, 1e9 + 3])
     np.float64(0.5)
@@ -57,13 +63,13 @@ def r2_score(
     return Definition(state, partial(_r2, how, force_finite))
 
 
-@metric("values", higher_is_better=True, range=(-inf, 1))
+@metric("values", higher_is_better=True, range=(-inf, 1), shared=_OPTIONS)
 def explained_variance_score(
     *,
     multioutput: Multioutput = "uniform_average",
     force_finite: bool = True,
 ) -> Definition:
-    """1 - the errors' variance over the truth's. Unlike `r2_score`, whose options it has, it forgives a constant bias.
+    """1 - the errors' variance over the truth's. Unlike `r2_score`, it forgives a constant bias.
 
     >>> explained_variance_score([1, 2, 3], [11, 12, 13])
     np.float64(1.0)

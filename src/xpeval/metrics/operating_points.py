@@ -7,7 +7,7 @@ from .._array import ROUNDING, Array, Namespace, Step, Term, as_index, namespace
 from .._intake import Label, ScoreOptions, as_number
 from .._states import CurveState, Sweep
 from .._undefined import fill, undefined
-from ._averages import RankAverage, Ranking, define_ranking
+from ._averages import RANK_AVERAGE, RankAverage, Ranking, define_ranking
 from ._declare import Definition, metric
 from ._sampling import Choice
 from .ranking import NO_POSITIVES, ONE_CLASS
@@ -61,7 +61,7 @@ class _Constrained(NamedTuple):
         return define_ranking(Ranking(self.best, self.why), pos_label, average, options)
 
 
-@metric("scores", higher_is_better=True, range=(0, 1))
+@metric("scores", higher_is_better=True, range=(0, 1), shared=RANK_AVERAGE)
 def sensitivity_at_specificity(
     *,
     specificity: float,
@@ -72,8 +72,15 @@ def sensitivity_at_specificity(
 ) -> Definition:
     """The highest sensitivity among the thresholds whose specificity is at least `specificity`. Never interpolated.
 
-    Shapes are as in `roc_auc_score`. With `return_threshold`, the result is `(sensitivity, threshold)` for one
-    class. That is the highest threshold that reaches the value, and infinity if no positive can be found.
+    Shapes are as in `roc_auc_score`.
+
+    Parameters
+    ----------
+    specificity : float
+        The least that is allowed, from 0 to 1.
+    return_threshold : bool
+        For one class: whether to return `(sensitivity, threshold)`. That is the highest threshold that reaches the
+        value, and infinity if no positive can be found.
 
     >>> sensitivity_at_specificity([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8], specificity=0.9, return_threshold=True)
     (np.float64(0.5), np.float64(0.8))
@@ -82,7 +89,7 @@ def sensitivity_at_specificity(
     return rule.define(pos_label, average, return_threshold, options)
 
 
-@metric("scores", higher_is_better=True, range=(0, 1))
+@metric("scores", higher_is_better=True, range=(0, 1), shared=RANK_AVERAGE)
 def precision_at_recall(
     *,
     recall: float,
@@ -93,8 +100,14 @@ def precision_at_recall(
 ) -> Definition:
     """The highest precision among the thresholds whose recall is at least `recall`. Never interpolated.
 
-    Shapes are as in `roc_auc_score`. With `return_threshold`, the result is `(precision, threshold)` for one class,
-    with the highest threshold that reaches the value.
+    Shapes are as in `roc_auc_score`.
+
+    Parameters
+    ----------
+    recall : float
+        The least that is allowed, from 0 to 1.
+    return_threshold : bool
+        For one class: whether to return `(precision, threshold)`, with the highest threshold that reaches the value.
 
     >>> precision_at_recall([0, 1, 0, 0, 1], [0.1, 0.2, 0.3, 0.4, 0.8], recall=0.9)
     np.float64(0.5)

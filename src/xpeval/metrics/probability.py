@@ -87,11 +87,18 @@ def log_loss(
     pos_label: Label = None,
     **options: Unpack[ScoreOptions],
 ) -> Definition:
-    """Cross-entropy: the mean of -log(the true class's probability), or the sum with `normalize=False`.
+    """Cross-entropy: the mean of -log(the true class's probability).
 
     `y_true` is `(n, ...)` labels, and `y_proba` has that shape, for the positive class, or a class axis. `(n, classes)`
     truth is one-hot; with `multilabel=True` or `from_logits=True` the result is the mean of its columns' binary losses.
-    Probabilities are kept 2^-52 from 0 and 1, whatever their dtype. `y_pred` is another name for `y_proba`.
+    Probabilities are kept 2^-52 from 0 and 1, whatever their dtype.
+
+    Parameters
+    ----------
+    normalize : bool
+        False gives the sum in place of the mean.
+    y_pred : array, optional
+        Another name for `y_proba`.
 
     >>> log_loss([0, 1], [0.0, 0.0], from_logits=True).round(4)
     np.float64(0.6931)
@@ -171,7 +178,12 @@ def brier_score_loss(
 ) -> Definition:
     """The mean squared difference between probabilities and outcomes, summed over the classes.
 
-    `scale_by_half="auto"` halves it for two classes, for the usual range of 0 to 1. Shapes are as in `log_loss`.
+    Shapes are as in `log_loss`.
+
+    Parameters
+    ----------
+    scale_by_half : bool or "auto"
+        Whether to halve it. "auto" does for two classes, for the usual range of 0 to 1.
 
     >>> brier_score_loss([0, 1], [0.5, 1.0])
     np.float64(0.125)

@@ -6,7 +6,7 @@ from typing import Literal, Unpack
 from .._array import Array, Namespace, Step, namespace
 from .._intake import Label, Options, ScoreOptions, as_number, check_choice, or_greater
 from .._states import Measure, Sweep
-from ._averages import RankAverage, Ranking, define_ranking
+from ._averages import RANK_AVERAGE, RankAverage, Ranking, define_ranking
 from ._declare import Definition, metric
 from ._queries import EmptyQueries, MeanOverQueries, at_k, average_precision, define_by_query, roc_auc
 from ._sampling import NearTheEnds, Optimum
@@ -54,7 +54,7 @@ def _partial_auc(max_fpr: float, sweep: Sweep) -> Array:
     return namespace(area).minimum((1 + (area - chance) / (max_fpr - chance)) / 2, 1.0)
 
 
-@metric("scores", higher_is_better=True, range=(0, 1), per_row=("query",), shared=_QUERY)
+@metric("scores", higher_is_better=True, range=(0, 1), per_row=("query",), shared=RANK_AVERAGE + _QUERY)
 def roc_auc_score(
     *,
     average: RankAverage = "macro",
@@ -66,11 +66,14 @@ def roc_auc_score(
     """The area under the ROC curve: the chance that a positive outscores a negative, with ties counting half.
 
     `y_true` is `(n, ...)` labels or `(n, labels)` indicators. `y_score` has that shape, or one more axis for the
-    classes. The result is a scalar, or `(classes,)` with `average=None`. An average covers the classes for which
-    the area is defined. `multi_class` ranks each class against the rest, or against each other class.
+    classes. With `query`, those that have only one class are left out.
 
-    `max_fpr` cuts the curve off there, and rescales the area so that chance still scores 0.5 (McClish). With `query`,
-    those that have only one class are left out.
+    Parameters
+    ----------
+    max_fpr : float, optional
+        Cuts the curve off there, and rescales the area so that chance still scores 0.5 (McClish).
+    multi_class : {"ovr", "ovo", "raise"}
+        Whether to rank each class against the rest, or against each other class. "raise" refuses more than two.
 
     >>> roc_auc_score([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
     np.float64(0.75)
@@ -109,7 +112,7 @@ def _least_average_precision(sweep: Sweep) -> Array:
 _AVERAGE_PRECISION = Ranking(_average_precision, NO_POSITIVES, _least_average_precision, NearTheEnds("binomial"))
 
 
-@metric("scores", higher_is_better=True, range=(0, 1), per_row=("query",), shared=_QUERY)
+@metric("scores", higher_is_better=True, range=(0, 1), per_row=("query",), shared=RANK_AVERAGE + _QUERY)
 def average_precision_score(
     *,
     average: RankAverage = "macro",
@@ -156,7 +159,7 @@ def _break_even(sweep: Sweep) -> Array:
     return _at_most_one(sweep.sum(_found_by_break_even) / sweep.positives, sweep)
 
 
-@metric("scores", higher_is_better=True, range=(0, 1))
+@metric("scores", higher_is_better=True, range=(0, 1), shared=RANK_AVERAGE)
 def break_even_point(
     *,
     average: RankAverage = "macro",
@@ -179,7 +182,7 @@ def _ks(sweep: Sweep) -> Array:
     return sweep.max(_gap)
 
 
-@metric("scores", higher_is_better=True, range=(0, 1))
+@metric("scores", higher_is_better=True, range=(0, 1), shared=RANK_AVERAGE)
 def ks_statistic(
     *,
     average: RankAverage = "macro",

@@ -91,9 +91,23 @@ def classification_report(
     pos_label: Label = None,
     **options: Unpack[LabelOptions],
 ) -> Definition:
-    """Precision, recall, F1 and support for each class, with averages: as text, or as a dict of Python floats.
+    """Precision, recall, F1 and support for each class, with averages.
 
-    Inputs are as in `precision_score`. A multilabel data frame's column names are the default `target_names`.
+    Inputs are as in `precision_score`.
+
+    Parameters
+    ----------
+    target_names : sequence of str, optional
+        A name to show for each class. A multilabel data frame's column names are the default.
+    digits : int
+        Decimal places in the text.
+    output_dict : bool
+        Whether to return the numbers in place of the text.
+
+    Returns
+    -------
+    report : str or dict
+        The dict holds Python floats, by class or average, and then by measure.
 
     >>> classification_report(["a", "a", "b"], ["a", "b", "b"], output_dict=True)["a"]["recall"]
     0.5

@@ -8,12 +8,13 @@ import numpy as np
 
 from .._array import Array, ArrayLike, copy, device_of, namespace, ratio, widen
 from .._display import Table, number
+from .._docstrings import documented
 from .._intake import Label, LabelOptions, as_weights, check_choice
 from .._states import Confusion, ConfusionState, Counts, CountState
 from .._undefined import evaluate_as, fill
 from ._averages import Average, Averaged, ZeroDivision, check_rate_options, chosen_classes
 from ._declare import Definition, export, table
-from .rates import F1, PRECISION, RECALL, fbeta
+from .rates import AVERAGE, F1, PRECISION, RECALL, fbeta
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -36,11 +37,20 @@ def confusion_matrix(
     pos_label: Label = None,
     **options: Unpack[LabelOptions],
 ) -> Definition:
-    """`(classes, classes)`: entry `[i, j]` counts true class i predicted as class j.
+    """How often each class is predicted as each other.
 
     The classes are `labels`, or those that score columns, `num_classes` or a categorical declare, or else those that
-    occur, sorted. More than 16,384 are refused. `normalize` divides by the
-    sum of each row (`"true"`), of each column (`"pred"`) or of everything. Inputs are as in `accuracy_score`.
+    occur, sorted. More than 16,384 are refused. Inputs are as in `accuracy_score`.
+
+    Parameters
+    ----------
+    normalize : {"true", "pred", "all"}, optional
+        Divides by the sum of each row, of each column or of everything.
+
+    Returns
+    -------
+    matrix : array of shape (classes, classes)
+        Entry `[i, j]` counts true class i predicted as class j. It is int64 for plain counts.
 
     >>> confusion_matrix([0, 0, 1, 1], [0, 1, 1, 1])
     array([[1, 1],
@@ -69,9 +79,19 @@ def multilabel_confusion_matrix(
     pos_label: Label = None,
     **options: Unpack[LabelOptions],
 ) -> Definition:
-    """`(classes, 2, 2)`: `[[tn, fp], [fn, tp]]` for each class or label, or for each multilabel row if `samplewise`.
+    """The confusion matrix of each class or label against the rest.
 
     Inputs are as in `precision_score`.
+
+    Parameters
+    ----------
+    samplewise : bool
+        Whether to give a matrix for each multilabel row.
+
+    Returns
+    -------
+    matrices : array of shape (classes, 2, 2) or (n, 2, 2)
+        Each is `[[tn, fp], [fn, tp]]`.
 
     >>> multilabel_confusion_matrix([[1, 0], [1, 1]], [[1, 0], [0, 1]])[0]
     array([[0, 0],
@@ -89,7 +109,7 @@ def rates_and_support(averaged: list[Averaged], counts: Counts) -> tuple[Array, 
     return precision, recall, f_score, counts.support if counted is None else counts.support[counted]
 
 
-@table("labels")
+@table("labels", shared=AVERAGE)
 def precision_recall_fscore_support(
     *,
     beta: float = 1.0,
@@ -99,9 +119,19 @@ def precision_recall_fscore_support(
     zero_division: ZeroDivision = "warn",
     **options: Unpack[LabelOptions],
 ) -> Definition:
-    """`(precision, recall, f_score, support)` from one pass: each `(classes,)`, or with an `average` scalars and None.
+    """Precision, recall, the F-score and the support, from one pass.
 
-    Inputs and options are as in `precision_score`.
+    Inputs are as in `precision_score`.
+
+    Parameters
+    ----------
+    warn_for : collection of str
+        Those of "precision", "recall" and "f-score" that warn of 0/0.
+
+    Returns
+    -------
+    precision, recall, f_score, support : arrays of shape (classes,)
+        With an `average`, three scalars and None.
 
     >>> precision_recall_fscore_support([0, 0, 1, 1], [0, 0, 0, 1])[1::2]
     (array([1. , 0.5]), array([2, 2]))
@@ -163,10 +193,19 @@ class PooledScores(NamedTuple):
         return self._table().html()
 
 
+@documented()
 def pool_confusion_matrices(matrices: ArrayLike, *, zero_division: ZeroDivision = "warn") -> PooledScores:
-    """Macro and micro precision, recall and F1 of `(k, 2, 2)` matrices, each `[[tn, fp], [fn, tp]]`.
+    """Macro and micro precision, recall and F1 of the confusion matrices of runs, data sets or class pairs.
 
-    The matrices may be of runs, data sets or class pairs, as one array or a list of them.
+    Parameters
+    ----------
+    matrices : array of shape (k, 2, 2), or a list of k matrices
+        Each is `[[tn, fp], [fn, tp]]`.
+
+    Returns
+    -------
+    scores : PooledScores
+        A named tuple of 0-d arrays.
 
     >>> pooled = pool_confusion_matrices([[[5, 0], [1, 1]], [[5, 3], [0, 3]]])
     >>> pooled.macro_precision, pooled.f1_of_macro

@@ -126,9 +126,19 @@ def threshold_sweep(
     pos_label: Label = None,
     **options: Unpack[ScoreOptions],
 ) -> Definition:
-    """A `ThresholdSweep`: the confusion counts at each distinct score, falling, or at `thresholds` in their order.
+    """The confusion counts at each threshold, from which any label metric follows.
 
-    Inputs are as in `roc_curve`. The counts are int64, or floats under `sample_weight`.
+    Inputs are as in `roc_curve`.
+
+    Parameters
+    ----------
+    thresholds : array of shape (points,), optional
+        In any order. The default is each distinct score, falling.
+
+    Returns
+    -------
+    sweep : ThresholdSweep
+        Its `thresholds`, `tp`, `fp`, `tn` and `fn` have shape `(points,)`. Counts are int64, or floats under weights.
 
     >>> threshold_sweep([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8]).tp
     array([1, 1, 2, 2])
@@ -171,12 +181,21 @@ def best_threshold(
     pos_label: Label = None,
     **options: Unpack[ScoreOptions],
 ) -> Definition:
-    """`(threshold, value)`: the score at which a label metric, or `"youden"`, is best. The higher one wins a tie.
-
-    `subject_to={"precision": 0.9}` admits only thresholds where each metric is at least that good. The threshold is
-    infinite if predicting no positives is strictly best. Inputs are as in `roc_curve`.
+    """The score at which a label metric is best. The higher one wins a tie. Inputs are as in `roc_curve`.
 
     The value is optimistic, since the threshold was chosen on the same rows: measure it again on other data.
+
+    Parameters
+    ----------
+    metric : str or callable
+        A label metric, or "youden".
+    subject_to : dict, optional
+        Such as `{"precision": 0.9}`. It admits only thresholds where each metric is at least that good.
+
+    Returns
+    -------
+    threshold, value : 0-d arrays
+        The threshold is infinite if predicting no positives is strictly best.
 
     >>> best_threshold([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8], metric="f1")
     (np.float64(0.35), np.float64(0.8))

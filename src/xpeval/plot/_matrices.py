@@ -7,6 +7,7 @@ import numpy as np
 
 from .. import metrics
 from .._array import ArrayLike
+from .._docstrings import documented
 from .._intake import Label, LabelOptions
 from ..metrics._declare import DECLARED
 from ._canvas import Axes, Size, canvas, check_panels, inches, panels, starts_row
@@ -18,6 +19,7 @@ MAX_CLASSES = 2048
 _SHARES = {None: "Count", "true": "Share of the true class", "pred": "Share of the predicted class", "all": "Share"}
 
 
+@documented()
 def confusion_matrix(
     y_true: ArrayLike,
     y_pred: ArrayLike | Mapping[Any, ArrayLike],
@@ -31,8 +33,21 @@ def confusion_matrix(
 ) -> Axes:
     """The confusion matrix, with true classes as rows, and the numbers in the cells wherever they would be legible.
 
-    `y_true` is `(n, ...)` labels. `y_pred` and the keywords are as in `xpeval.confusion_matrix`. A dict of models
-    gives a panel for each, on one colour scale, and the first is returned. `display_labels` renames the classes.
+    Parameters
+    ----------
+    y_pred : array, or dict of arrays
+        As in `xpeval.confusion_matrix`. A dict of models gives a panel for each, on one colour scale.
+    normalize : {"true", "pred", "all"}, optional
+        Divides by the sum of each row, of each column or of everything.
+    display_labels : sequence, optional
+        A name to show for each class.
+    **options
+        The metric's own, such as `labels=` and `threshold=`.
+
+    Returns
+    -------
+    ax : matplotlib.axes.Axes
+        Of the first panel.
 
     >>> [cell.get_text() for cell in confusion_matrix(["a", "a", "b"], ["a", "b", "b"]).texts]
     ['1', '1', '0', '1']
