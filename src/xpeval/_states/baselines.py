@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from .._array import Array, Draws, Term, namespace, select, tally, widen
-from .._intake import Batch, binary_scores, class_indices, is_one_hot, refuse_soft, true_columns
+from .._intake import Batch, class_indices, is_one_hot, refuse_soft, true_columns
 from .base import State
 from .labels import refuse_multilabel
 from .losses import LossState
@@ -66,12 +66,14 @@ class ClassLossState(LossState):
                 f"{batch.rows.arguments[0]} has a row that is not one 1 among zeros, but {batch.rows.metric} needs "
                 "one class a row. Score each column in a call of its own.",
             )
+            terms = LossState.records(self, batch)
             truth, n_classes = class_indices(batch.truth, None), batch.truth.shape[1]
         elif batch.scores is None:
-            truth, n_classes = binary_scores(batch, self).truth.masks[0], 2
+            terms = self._of_two(batch, soft=None)
+            truth, n_classes = terms.arrays[0], 2
         else:
             truth, n_classes = true_columns(batch, self).codes[0], batch.scores.n_classes
-        terms = LossState.records(self, batch)
+            terms = LossState.records(self, batch)
         losses = terms.storable()
         if (diagnose := getattr(terms, "diagnose", None)) is not None:
             diagnose()
