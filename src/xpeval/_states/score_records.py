@@ -16,6 +16,7 @@ from .._array import (
     merge_ties,
     namespace,
     place,
+    sort_by,
     spans,
     tally,
     to_host,
@@ -85,7 +86,8 @@ class ColumnRecords(Records):
     def by_row(self) -> Sweep:
         """An unweighted sweep for each record, over its labels."""
         weight = self.weight if self.weight is not None and self.weight.ndim == 2 else None
-        return Sweep.of(self._scores(), signed(self._indicators(), weight))
+        # Not `Sweep.of`, which may wait for a device: a stream calls this at each update.
+        return Sweep(*sort_by(self._scores(), signed(self._indicators(), weight), descending=True))
 
     def of_columns(self, chosen: np.ndarray) -> "ColumnRecords":
         """Only these classes, each against all the others."""
