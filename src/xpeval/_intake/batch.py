@@ -159,7 +159,7 @@ class Batch:
                 raise ValueError(valid.message(x, name, metric))
             warn_caller(valid.message(x, name, metric), UserWarning)
         else:
-            checks = [(valid.if_nan, is_nan, partial(namespace(x).isnan, x))] if is_float else []
+            checks: list[Any] = [(valid.if_nan, is_nan, partial(namespace(x).isnan, x))] if is_float else []
             if valid.low > -inf or valid.high < inf:
                 checks.append((valid.fault, is_outside, partial(valid.outside, x)))
             for text, test, bad in checks:

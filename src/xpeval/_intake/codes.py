@@ -157,9 +157,10 @@ def _checked_codes(batch: Batch, x: Array, is_truth: bool) -> Array:
     assert batch.classes is not None
     xp, name, is_text = namespace(x), batch.rows.arguments[not is_truth], batch.rows.text is not None
     batch.require(x, FINITE if is_truth else NOT_NAN, name)
-    if _are_their_own_codes(batch, x):
-        last, fault = len(batch.classes.labels) - 1, _fault(batch, is_truth).replace("{", "{{").replace("}", "}}")
-        batch.require(x, Range(0, last, fault), name)
+    labels, is_plain = batch.classes.labels, not batch.classes.rivals and batch.classes.n_listed is None
+    if labels is not None and is_plain and kind(x) == "int" and fuses(x) and not is_text and is_numbered(labels):
+        # They are their own codes, and a kernel can check their range as it counts them.
+        batch.require(x, Range(0, len(labels) - 1, _fault(batch, is_truth)), name)
         return x
     numbers, valid = _numbers(batch, x)
     classes, codes, labels = batch.classes, numbers, batch.classes.labels
@@ -178,14 +179,8 @@ def _checked_codes(batch: Batch, x: Array, is_truth: bool) -> Array:
     return codes
 
 
-def _are_their_own_codes(batch: Batch, x: Array) -> bool:
-    """Then a kernel can check their range as it counts them."""
-    classes = batch.classes
-    is_plain = classes.labels is not None and not classes.rivals and classes.n_listed is None
-    return is_plain and kind(x) == "int" and batch.rows.text is None and fuses(x) and is_numbered(classes.labels)
-
-
 def _fault(batch: Batch, is_truth: bool) -> str:
+    assert batch.classes is not None
     fault = "a label out of range, or a missing one" if is_truth else "a score, or a missing or unknown label"
     advice = "" if is_truth else " Pass threshold= for scores."
     return f"{batch.rows.arguments[not is_truth]} holds {fault}.{advice}{_described(batch.classes, batch)}"

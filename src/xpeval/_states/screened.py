@@ -37,7 +37,7 @@ def can_screen(records: Records, batch: Batch) -> bool:
     if not isinstance(records, HitRecords | LabelRecords | TermRecords) or records.weight is not batch.weight:
         return False
     n, vectors = batch.truth.shape[0], (*records.arrays, *([] if batch.weight is None else [batch.weight]))
-    return all(x.shape == (n,) and fuses(x) for x in vectors) and records.n_cells <= max(n, SMALL_TABLE)
+    return all(x.shape == (n,) and fuses(x) for x in vectors) and (records.n_cells or 0) <= max(n, SMALL_TABLE)
 
 
 def screened_totals(records: Records, rules: Sequence[Rule]) -> tuple[Arrays, Array]:
@@ -51,7 +51,8 @@ def screened_totals(records: Records, rules: Sequence[Rule]) -> tuple[Arrays, Ar
         return totals, left_out
     assert isinstance(records, HitRecords | LabelRecords)
     if isinstance(records, LabelRecords) and records.has_halves:
-        table, left_out, _ = tally_labels(*records.arrays, len(records.classes), weight, rules)
+        truth, prediction = records.arrays
+        table, left_out, _ = tally_labels(truth, prediction, len(records.classes), weight, rules)
     else:
         table, left_out = tally_screened(records.arrays, records.table_shape, weight, rules)
     return {"sum.weight": xp.reshape(table if records.weighted else as_index(table), (1, -1))}, left_out
@@ -64,7 +65,7 @@ def _label_rules(batch: Batch, size: int, padding: Rule | None) -> list[Rule]:
     return rules + [Rule(is_outside, x, 0, size - 1) for x in (batch.truth, batch.prediction)]
 
 
-def counted_at_once(batch: Batch, ignore_index: Label, binary: bool, pairs: bool) -> LabelRecords | None:
+def counted_at_once(batch: Batch, ignore_index: Label, binary: bool, pairs: bool) -> Records | None:
     """For a call: a few weighted records on the host, with the counts of the batch's labels or of their `pairs`.
 
     This takes one read if the labels turn out to be small whole numbers, with nothing wrong. Otherwise it is None.
@@ -74,6 +75,8 @@ def counted_at_once(batch: Batch, ignore_index: Label, binary: bool, pairs: bool
         return None
     padding, kinds = padding_rule(batch, ignore_index), {kind(truth), kind(prediction)}
     if truth.ndim > 1 or kinds - {"bool"} != {"int"} or (padding is None and ignore_index is not None):
+        return None
+    if binary and batch.grid is not None:  # such masks may be one-hot
         return None
     if binary or pairs:
         size = 2 if binary else _guessed_size(batch, ignore_index)
@@ -106,7 +109,7 @@ def _halves(batch: Batch, padding: Rule | None) -> np.ndarray | None:
 def _guessed_size(batch: Batch, ignore_index: Label) -> int:
     """A bound on the labels, from a glance at some."""
     xp, step = namespace(batch.truth), batch.truth.shape[0] // _GLANCE + 1
-    seen = xp.concat([as_index(x[::step]) for x in (batch.truth, batch.prediction)])
+    seen = xp.concat([as_index(x[::step]) for x in (batch.truth, batch.prediction) if x is not None])
     largest = int(xp.max(seen if ignore_index is None else xp.where(seen == ignore_index, 0, seen)))
     return max(16, largest + 1 + largest // 8 * (largest >= 32))
 

@@ -7,7 +7,8 @@ from typing import Any
 from ..backend import Array, Namespace, is_tensor, kind, namespace, to_host
 from ..portable import extent as portable
 from ..portable.encode import EXACT_FLOATS
-from ..portable.reduce import Request, Term, reduce_terms
+from ..portable.reduce import Request, reduce_terms
+from ..portable.terms import Term
 
 
 def _value(_xp: Namespace, x: Array, _same: Array) -> Array:

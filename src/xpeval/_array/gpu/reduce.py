@@ -10,8 +10,9 @@ from ..backend import Array, namespace
 from ..portable import reduce as portable
 from ..portable import screened
 from ..portable.draws import Draws
-from ..portable.reduce import Request, Sums, Term
+from ..portable.reduce import Request, Sums
 from ..portable.screened import Rule
+from ..portable.terms import Term
 from .check import RAGGED, checked, noise
 from .launch import blocks, empty, jit, launch, power_of_two
 from .loads import MOST_RULES, Inputs, keep_left_out, load, load_all, screen, table
@@ -100,7 +101,7 @@ def _reduced(requests: Sequence[Request], weight: Array | None, rules: Sequence[
         parts, (sums, sound) = (sums, sound), _outputs(1, len(plan), shape, like)
         launch(_finish, n_columns, sums, sound, *parts, n_blocks, tuple(r.how for r in requests), _MOST_BLOCKS)
     results = [
-        Sums(*(sums[0, i, field, ...] for field in range(4 if how == "spread" else 2)), sound=sound[0, i, ...])
+        Sums(*(sums[0, i, field, ...] for field in range(4 if how == "spread" else 2)))._replace(sound=sound[0, i, ...])
         for i, (*_, how) in enumerate(requests)
     ]
     return results, left_out
