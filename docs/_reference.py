@@ -48,7 +48,16 @@ def _show_the_call(function: griffe.Function, live: Any) -> None:
     for name, own in inspect.signature(live).parameters.items():
         kind = griffe.ParameterKind["keyword_only" if own.kind is own.KEYWORD_ONLY else "positional_or_keyword"]
         default = None if own.default is own.empty else repr(own.default)
-        function.parameters.add(griffe.Parameter(name, kind=kind, default=default))
+        function.parameters.add(griffe.Parameter(name, annotation=_annotation(own), kind=kind, default=default))
+
+
+def _annotation(parameter: inspect.Parameter) -> str:
+    text = (
+        parameter.annotation
+        if isinstance(parameter.annotation, str)
+        else inspect.formatannotation(parameter.annotation)
+    )
+    return re.sub(r"\b(\w+\.)+", "", text)
 
 
 def _spell_out_options(function: griffe.Function) -> None:

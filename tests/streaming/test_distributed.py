@@ -92,3 +92,54 @@ def test_outside_a_distributed_run_all_reduce_is_a_copy():
     reduced = acc.all_reduce()
     acc.reset()
     assert reduced.compute() == {"accuracy": 0.5}
+
+
+class ResumableLoader:
+    def __init__(self, batches):
+        self.batches, self.position = batches, 0
+
+    def __len__(self):
+        return len(self.batches)
+
+    def __iter__(self):
+        while self.position < len(self):
+            self.position += 1
+            yield self.batches[self.position - 1]
+
+    def state_dict(self):
+        return {"position": self.position}
+
+    def load_state_dict(self, state):
+        self.position = state["position"]
+
+
+@pytest.mark.filterwarnings("ignore")  # Lightning's hints
+def test_an_epoch_that_is_resumed_counts_each_row_once(tmp_path):
+    import lightning
+    import torch
+
+    from xpeval.lightning import Metric
+
+    class Module(lightning.LightningModule):
+        def __init__(self):
+            super().__init__()
+            self.layer, self.mean = torch.nn.Linear(1, 1), Metric("mean")
+            self.mean.persistent(True)
+
+        def training_step(self, batch):
+            self.mean.update(None, batch)
+            self.log("mean", self.mean, on_step=False, on_epoch=True)
+            return self.layer(batch[:, None]).sum()
+
+        def configure_optimizers(self):
+            return torch.optim.SGD(self.parameters(), 0.0)
+
+    def fit(**options):
+        saver = lightning.pytorch.callbacks.ModelCheckpoint(tmp_path, "{step}", every_n_train_steps=2, save_top_k=-1)
+        quiet = dict.fromkeys(["logger", "enable_progress_bar", "enable_model_summary"], False)
+        trainer = lightning.Trainer(max_epochs=1, accelerator="cpu", callbacks=[saver], **quiet)
+        trainer.fit(Module(), ResumableLoader(torch.arange(15.0).split(3)), **options)
+        return trainer.callback_metrics["mean"]
+
+    assert fit() == 7
+    assert fit(ckpt_path=tmp_path / "step=2.ckpt") == 7

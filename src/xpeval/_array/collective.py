@@ -77,11 +77,11 @@ def _reduced(own: Arrays, outlines: tuple[dict[str, Any], ...], device: Any, gro
     """One collective for the counts, one for the other sums and one for the maxima."""
     torch, kinds, reduced = sys.modules["torch"], dict[tuple[str, Any], dict[str, Any]](), {}
     for name in sorted({name for outline in outlines for name in outline}):
-        shapes, dtypes, marks = zip(*(outline[name] for outline in outlines if name in outline), strict=True)
+        sent, dtypes, marks = zip(*(outline[name] for outline in outlines if name in outline), strict=True)
         # States of different shapes are gathered, so that merging them can say what is wrong.
-        if marks[0] in ("sum", "max") and all(shape == shapes[0] for shape in shapes):
+        if marks[0] in ("sum", "max") and all(shape == sent[0] for shape in sent):
             dtype = torch.int64 if {*dtypes} == {"int64"} else torch.float64
-            kinds.setdefault((marks[0], dtype), {})[name] = shapes[0]
+            kinds.setdefault((marks[0], dtype), {})[name] = sent[0]
     for (mark, dtype), shapes in kinds.items():
         sizes = [*map(prod, shapes.values())]
         flat = torch.full((sum(sizes),), 0 if mark == "sum" else -inf, dtype=dtype, device=device)

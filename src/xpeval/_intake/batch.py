@@ -93,7 +93,7 @@ class Batch:
     rows: Rows
     truth: Array
     """`(elements,)`, or `(elements, columns)` for several labels or outputs."""
-    prediction: Array | None
+    prediction: Array
     """Of the truth's shape. None if there are class `scores` instead."""
     scores: ClassScores | None = None
     weight: Array | None = None
@@ -101,7 +101,7 @@ class Batch:
     origin: Origin = Origin()  # noqa: RUF009 (immutable)
     extra: dict[str, Array] | None = None
     """Each of `Rows.extra`, with an entry for each element."""
-    one_hot: Array | None = None
+    one_hot: Array = None
     """The truth as `(elements, classes)`, if it came so. `truth` is then each element's largest column."""
     grid: Array | None = None
     """The truth before it was flattened, if it may have a class axis that nobody has named."""

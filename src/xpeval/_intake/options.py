@@ -46,7 +46,7 @@ class Options:
 
     def shared(self, **changes: Any) -> dict[str, Any]:
         """These options as keywords, without those that a state adds."""
-        return {name: getattr(self, name) for name in Options.__slots__} | changes  # type: ignore[attr-defined]
+        return {name: getattr(self, name) for name in Options.__slots__} | changes
 
     @property
     def is_unstated(self) -> bool:

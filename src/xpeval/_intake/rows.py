@@ -102,6 +102,7 @@ def take_in(
     With `only_sums_weight`, many weights that a device's kernels can read are neither widened nor checked yet.
     """
     true_name, name = arguments
+    truth: Array
     truth, true_text = (None, None) if y_true is None else values_or_codes(y_true, true_name, check)
     prediction, text = values_or_codes(y_pred, name, check)
     if y_true is None:

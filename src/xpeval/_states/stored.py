@@ -170,8 +170,9 @@ class Stored:
         """Compacted each time that it has doubled, which keeps the work linear."""
         if not self.chunks or self.size < max(_WORTH_COMPACTING, 2 * self.settled):
             return self
-        is_table = self.blank.n_cells is not None and not self._keys(self.chunks[0])
-        return self.compacted() if may_wait or (is_table and self.size >= self.blank.n_cells) else self
+        cells = self.blank.n_cells
+        is_table = cells is not None and self.size >= cells and not self._keys(self.chunks[0])
+        return self.compacted() if may_wait or is_table else self
 
     def compacted(self) -> Self:
         """The least that holds the same: at most one chunk. With keys or without totals, this waits for the device."""
@@ -183,7 +184,7 @@ class Stored:
                 self.blank, merged(self.totals, self._records(joined(self.chunks)).totals()), is_summed=True
             )
         records, keys = self.restored() if is_keyed and cells is not None else (None, {})
-        if records is not None and length(keys):
+        if records is not None and cells is not None and length(keys):
             number, distinct = numbered(keys)
             if cells * length(distinct) <= length(keys):
                 return replace(self, is_summed=True).only(records.totals(number, length(distinct)) | distinct)

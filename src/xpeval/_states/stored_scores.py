@@ -65,7 +65,8 @@ class StoredScores(Stored):
         return len(self.blank.classes) if isinstance(self.blank, ColumnRecords) else 1
 
     def merge(self, other: Self) -> Self:
-        bins = self.bins or other.bins if None in (self.bins, other.bins) else self._trimmed([self.bins, other.bins])
+        both = [own for own in (self.bins, other.bins) if own is not None]
+        bins = self._trimmed(both) if len(both) == 2 else next(iter(both), None)
         return replace(
             Stored.merge(self, other), bins=bins, narrow=self.narrow if self.narrow == other.narrow else None
         )

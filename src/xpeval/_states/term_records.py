@@ -140,7 +140,7 @@ class MomentRecords(AdditiveRecords):
             parts = [_first(spreads.get(i, part)) for i, part in enumerate(parts)]
             return SummedRecords((), None, Origin(), Moments(tuple(parts), n_rows, (None, *weight.shape[1:])[-1])), None
         # A spread is two records, a standard deviation to either side of its mean.
-        halves, centres, has_weight = [], [], weight > 0
+        halves, centres, has_weight = [], list[Array](), weight > 0
         for i, part in enumerate(parts):
             centres.append(None)
             if i in spreads:

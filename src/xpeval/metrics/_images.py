@@ -23,7 +23,7 @@ class _OfImages:
     rate: Rate
     zero_division: ZeroDivision
 
-    def __call__(self, counts: Counts, _counted: None) -> Array:
+    def __call__(self, counts: Counts, _counted: Array | None) -> Array:
         scores = weighted_mean(self.rate.formula(counts))
         if self.zero_division != "warn":
             return fill(scores, float(self.zero_division))

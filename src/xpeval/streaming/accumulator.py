@@ -139,8 +139,8 @@ class Accumulator:
         if is_chunked(*given[:2]):
             from .chunks import accumulate
 
-            return self._merge(accumulate(metrics, *given[:2], per_row))
-        new = state.arrive(metrics, *given[:2], per_row)
+            return self._merge(accumulate(metrics, given[0], given[1], per_row))
+        new = state.arrive(metrics, given[0], given[1], per_row)
         arrays = flattened(new, metrics, state) if new.batches else None
         if arrays is not None and pending is not None and signature(new, arrays) == pending.signature:
             self._state = state.named(new.names, new.levels), pending
@@ -159,7 +159,7 @@ class Accumulator:
 
     def _results(self, invalid: Invalid) -> tuple[Streams, Pairs]:
         check_choice("invalid", invalid, ("raise", "omit"))
-        state, of_member = self._flushed(compact=True), {}
+        state, of_member = self._flushed(compact=True), dict[str, Results]()
         if not state.streams:
             raise NothingToScoreError("The accumulator is empty. Call update with at least one row first.")
         with state.where.scope():

@@ -48,13 +48,13 @@ def _values(plain: dict[str, Any]) -> dict[str, Any]:
 
 def exported(state: Streams, metrics: MetricSet) -> tuple[dict[str, Any], Arrays]:
     """Plain facts, and arrays that are still on their device. Those are named `stream/slot/array`."""
-    streams, arrays = [], {}
+    streams, arrays = [], dict[str, Any]()
     for i, (name, (layout, classes, faults, slots, stored, ids, _)) in enumerate(sorted(state.streams.items())):
         facts = {"name": name, "layout": _plain(tuple(layout)), "slots": slots, "stored": {}}
         facts["faults"] = [to_host(faults.counts).tolist()]
         facts["faults"] += [{key: to_host(x).tolist() for key, x in own.items()} for own in faults[1:]]
         if classes is not None:
-            learnt = {
+            learnt: dict[str, Any] = {
                 key: None if (x := getattr(classes, key)) is None else to_host(x) for key in ("negative", "votes")
             }
             facts["classes"] = _fields(replace(classes, **learnt))
@@ -104,7 +104,7 @@ def to_state_dict(state: Streams, metrics: MetricSet) -> dict[str, Any]:
     (facts, arrays), archive = exported(state, metrics), BytesIO()
     arrays = {name: to_host(x) for name, x in arrays.items()}
     # NumPy's format lacks bfloat16.
-    np.savez(archive, **{name: x.astype(np.float32) if x.dtype.kind == "V" else x for name, x in arrays.items()})  # type: ignore[arg-type]
+    np.savez(archive, **{name: x.astype(np.float32) if x.dtype.kind == "V" else x for name, x in arrays.items()})
     description, data = json.dumps(facts), archive.getvalue()
     checksum = _checksum(description, data)
     return {"format": FORMAT, "version": VERSION, "description": description, "arrays": data, "checksum": checksum}

@@ -142,11 +142,11 @@ def call_by_chunks(
     """A metric's direct call. For classification, a first pass finds the classes."""
     metrics = MetricSet({metric.name: Named(metric.name, metric, options, metric.declaration)}, None, None, direct=True)
     given = {name: x for name, x in ({"y_true": y_true, "y_pred": y_pred} | per_row).items() if x is not None}
-    chunks, state = _chunks(given), metrics.members[metric.name].definition.state
-    if state.options is not None:
+    chunks, reading = _chunks(given), metrics.members[metric.name].definition.state.options
+    if reading is not None:
         batch, seen = _tree(_both, [*map(dask.delayed(partial(_survey, metrics), name="survey"), chunks)])
         if batch is not None and seen:
-            metrics.classes = _classes(batch, sorted(seen), metric, state.options)
+            metrics.classes = _classes(batch, sorted(seen), metric, reading)
     state = _accumulate(metrics, chunks).compacted()
     if not state.streams:
         raise ValueError(f"{metric.arguments[1]} is empty. Pass at least one row.")

@@ -10,6 +10,7 @@ from .._array import (
     WORTH_A_KERNEL,
     Array,
     ArrayLike,
+    Buffer,
     as_array,
     as_index,
     block_size,
@@ -64,6 +65,7 @@ def signature(new: Arrived, arrays: Arrays) -> Any:
 class Pending:
     """Adding a batch is one step, which a failure cannot leave half done."""
 
+    buffer: Buffer
     __slots__ = ("_extra", "_kinds", "_names", "_outline", "_rows", "_text", "buffer", "signature")
 
     def __init__(self, new: Arrived, arrays: Arrays, last: "Pending | None") -> None:
@@ -126,8 +128,8 @@ class Pending:
         rows = replace(self._rows, truth=truth, prediction=prediction, weight=weight, text=text)
         with rows.device.scope():
             for name, stream in state.streams.items():
-                held = (None, ClassScores(prediction)) if stream.layout.has_scores else (prediction, None)
-                batch = Batch(rows, truth, *held, weight, extra=extra, one_hot=one_hot)
+                scores = ClassScores(prediction) if stream.layout.has_scores else None
+                batch = Batch(rows, truth, None if scores else prediction, scores, weight, extra=extra, one_hot=one_hot)
                 arguments = metrics.by_stream[name], metrics, batch, keys, stops, state.n_batches, self.buffer.is_reused
                 streams[name] = extended(stream, *arguments)
         return state._replace(streams=streams, n_batches=state.n_batches + len(stops))

@@ -84,9 +84,8 @@ def _stream(facts: dict[str, Any], arrays: Arrays, members: list[Member], metric
     for member, kind in zip(members, kinds, strict=True):
         if (empty := new.stored.get(member.name)) is not None:
             old = _under(arrays, f"{kinds.index(kind)}/")
-            stored[member.name] = _refilled(empty, old, member, classes, n_kept, form["shape"])
-            if isinstance(empty, StoredScores):
-                stored[member.name] = replace(stored[member.name], narrow=None)
+            own = _refilled(empty, old, member, classes, n_kept, form["shape"])
+            stored[member.name] = replace(own, narrow=None) if isinstance(own, StoredScores) else own
     ids = tuple(
         {"ids": x["rows.0"], "starts": x.pop("rows.1"), "truth": x.pop("rows.0") * np.nan} | x
         for x in _chunks(_under(arrays, "ids/"))
@@ -97,7 +96,7 @@ def _stream(facts: dict[str, Any], arrays: Arrays, members: list[Member], metric
 
 def _kind_of_store(member: Member, new: Stream, members: list[Member]) -> Any:
     """Metrics for which this is equal shared a store, under the number of the first."""
-    state, labels = member.definition.state, new.classes and new.classes.labels
+    state, labels = member.definition.state, None if new.classes is None else new.classes.labels
     if not isinstance(state, CountState | ConfusionState | HitState) or getattr(state, "top_k", None):
         return new.slots[member.name]
     has_table = any(isinstance(other.definition.state, ConfusionState) for other in members)
