@@ -116,9 +116,8 @@ def _split_repays(name: str, n: int) -> bool:
 
 
 def _profiles_pay(groups: Array, *_: Any, repeats: int = 1) -> bool:
-    work = groups.size * repeats
-    is_large = is_long(groups.shape[1]) or is_long(work // 256)
-    return is_large and is_due(("group_profiles",), groups.size, 0 if 2 * work >= SORT else SORT)
+    is_large = is_long(groups.shape[1]) or is_long(groups.size * repeats // 256)
+    return is_large and is_due(("group_profiles",), groups.size, SORT // 2)
 
 
 def _order_repays(values: Array) -> bool:

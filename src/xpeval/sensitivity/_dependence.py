@@ -7,7 +7,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._array import ArrayLike, as_array, has_nan, kind, to_host, widen
+from .._array import (
+    Array,
+    ArrayLike,
+    as_array,
+    comparable,
+    count_below,
+    gather,
+    has_nan,
+    namespace,
+    place,
+    to_host,
+    widen,
+)
 from .._intake.keys import as_keys
 from ._inputs import Inputs
 from ._sobol_design import find_design
@@ -18,7 +30,7 @@ _NEGLIGIBLE = 0.025
 """So many pairs of dependent rows for each row raise a variance by 5% at most."""
 _MIN_SERIES, _MIN_BLOCKS, _SIGNIFICANT = 50, 10, 3.5
 _MIN_LINKED, _FINE = 20, 32
-_OF_SHUFFLED_DESIGN = 1.1
+_OF_SHUFFLED_DESIGN = 1.15
 """Empirical: a short Sobol sequence's samples are not independent, and shuffled rows do not show its scrambles."""
 
 
@@ -48,20 +60,21 @@ class Dependence:
         else:
             self.clusters, is_grid = _found(inputs)
             self._may_be_serial = not is_grid and not (self.clusters and self.clusters.is_design)
-        self._leaders: np.ndarray | slice = slice(None)
+        self._leaders: np.ndarray | None = None
+        """The first row of each cluster, which stands for it in a series."""
         if self._may_be_serial and self.clusters is not None:
             self._leaders = np.sort(np.unique(self.clusters.label, return_index=True)[1])
 
-    def of_input(self, slices: np.ndarray, persistence: Callable[[], float]) -> Clusters | None:
+    def of_input(self, slices: Array, persistence: Callable[[], float]) -> Clusters | None:
         """The clusters for one input, given each row's slice. `persistence` gives that of the output, if needed.
 
         Neighbouring rows mislead only if both the input and the output persist from one to the next.
         """
-        if not self._may_be_serial or not (own := _persistence(slices[self._leaders])):
+        if not self._may_be_serial or not (own := _persistence(self._series(slices))):
             return self.clusters
         if not (joint := own * persistence()):
             return self.clusters
-        n = slices.size if self.clusters is None else self.clusters.size
+        n = slices.shape[0] if self.clusters is None else self.clusters.size
         memory = (1 + joint) / (1 - joint)
         count = max(_MIN_BLOCKS, int(min(n**0.5, n / (6 * memory))))
         label = np.arange(n) * count // n
@@ -71,20 +84,24 @@ class Dependence:
         across = min(0.5, 2 * joint / (1 - joint**2) * count / n)
         return Clusters(label, count, "blocks of a series", understated=(1 - across) ** -0.5)
 
-    def persistence(self, y: np.ndarray) -> float:
+    def persistence(self, y: Array) -> float:
         """Of an output's ranks."""
-        y = y[self._leaders]
-        return _persistence(np.sort(y).searchsorted(y))
+        y = comparable(self._series(y))
+        return _persistence(count_below(y, namespace(y).sort(y, stable=False))[0])
+
+    def _series(self, x: Array) -> Array:
+        return x if self._leaders is None else gather(x, place(self._leaders, x))
 
 
-def _persistence(x: np.ndarray) -> float:
+def _persistence(x: Array) -> float:
     """The correlation of neighbouring values, or 0 if chance explains it or the rows were sorted by them."""
-    if x.size < _MIN_SERIES or (x[1:] >= x[:-1]).all() or (x[1:] <= x[:-1]).all():
+    xp, n = namespace(x), x.shape[0]
+    if n < _MIN_SERIES or xp.all(x[1:] >= x[:-1]) or xp.all(x[1:] <= x[:-1]):
         return 0.0
-    centred = x.astype(np.float32)
-    centred -= centred.mean()
+    centred = xp.astype(x, xp.float32)
+    centred -= xp.mean(centred)
     correlation = float(centred[1:] @ centred[:-1] / (centred @ centred))
-    return min(correlation, 0.999) if correlation * x.size**0.5 > _SIGNIFICANT else 0.0
+    return min(correlation, 0.999) if correlation * n**0.5 > _SIGNIFICANT else 0.0
 
 
 def given_clusters(groups: ArrayLike, n_rows: int) -> Clusters | None:
@@ -118,21 +135,23 @@ def _pairs(codes: np.ndarray) -> float:
 def _found(inputs: Inputs) -> tuple[Clusters | None, bool]:
     """The clusters, and whether the rows are a full grid, whose order is no series."""
     n, columns = inputs.n_rows, []
+    if len(inputs.names) == 1:  # a value that repeats is then a level
+        return None, False
     for index in range(len(inputs.names)):
-        values = inputs.column(index).values
-        values = to_host(widen(values) if kind(values) == "float" else values)
-        if np.unique_counts(values).counts.size > (1 - _NEGLIGIBLE) * n:
+        values = comparable(inputs.column(index).values)
+        xp = namespace(values)
+        ordered = xp.sort(values, stable=False)
+        if int(xp.count_nonzero(ordered[1:] > ordered[:-1])) >= (1 - _NEGLIGIBLE) * n:
             return None, False
         columns.append(values)
 
     table = to_host(widen(inputs.table()))
-    if table.shape[1] > 1:
-        if (design := find_design(table)) is not None and np.unique(design.group[design.group >= 0]).size > 1:
-            return Clusters(np.arange(n) // design.block, n // design.block, "samples of a Sobol design", True), False
-        if (trajectories := find_trajectories(table)) is not None and trajectories.block > 2:
-            return Clusters(np.arange(n) // trajectories.block, len(trajectories.step), "Morris trajectories"), False
+    if (design := find_design(table)) is not None and np.unique(design.group[design.group >= 0]).size > 1:
+        return Clusters(np.arange(n) // design.block, n // design.block, "samples of a Sobol design", True), False
+    if (trajectories := find_trajectories(table)) is not None and trajectories.block > 2:
+        return Clusters(np.arange(n) // trajectories.block, len(trajectories.step), "Morris trajectories"), False
 
-    coded = [_codes(values) for values in columns]
+    coded = [_codes(to_host(values)) for values in columns]
     if (linked := _linked(coded)) is not None:
         return linked, False
     point, count = coded[0]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._array import ROUNDING, Array, to_host
+from .._array import ROUNDING, Array, as_index, gather, namespace, place, tally, to_host, widen
 from .pawn_result import summarise
 
 
@@ -35,18 +35,19 @@ def tail_lengths(n_rows: int) -> np.ndarray:
 
 def tail_excess(arranged: Array, tails: Tails, sizes: np.ndarray) -> np.ndarray:
     """The most surprising count of any slice in any tail, from `(draws, rows)` slice numbers in the output's order."""
-    (draws, n), n_slices = arranged.shape, sizes.shape[-1]
-    lower, upper = (int(lengths.max(initial=1)) for lengths in tails)
-    lowest, highest = to_host(arranged[:, :lower]), to_host(arranged[:, n - upper :])
+    xp, (draws, n), n_slices = namespace(arranged), arranged.shape, sizes.shape[-1]
     shares, excess = (sizes / sizes.sum(axis=-1, keepdims=True))[..., None, :], np.zeros(draws)
-    for slices, lengths in ((lowest, tails.lower), (highest[:, ::-1], tails.upper)):
-        if lengths.size:
-            tail = np.arange(draws)[:, None] * lengths.size + lengths.searchsorted(np.arange(lengths[-1]), "right")
-            counts = np.bincount((tail * n_slices + slices).ravel(), minlength=draws * lengths.size * n_slices)
-            counts, expected = counts.reshape(draws, -1, n_slices).cumsum(axis=1), lengths[:, None] * shares
-            # Poisson's log-likelihood ratio.
-            surprise = np.where(counts > expected, counts * np.log(counts / expected) - counts + expected, 0)
-            excess = np.maximum(excess, surprise.max(axis=(1, 2)))
+    for lengths, is_upper in ((tails.lower, False), (tails.upper, True)):
+        if not lengths.size:
+            continue
+        ranks = np.arange(lengths[-1])
+        slices = as_index(gather(arranged, place(n - 1 - ranks if is_upper else ranks, arranged)))
+        cell = slices + place(lengths.searchsorted(ranks, "right") * n_slices, slices)
+        counts = xp.reshape(tally((cell.T,), (lengths.size * n_slices,)), (draws, -1, n_slices))
+        counts, expected = widen(xp.cumulative_sum(counts, axis=1)), place(lengths[:, None] * shares, slices)
+        # Poisson's log-likelihood ratio.
+        surprise = xp.where(counts > expected, counts * xp.log(counts / expected) - counts + expected, 0.0)
+        excess = np.maximum(excess, to_host(xp.max(surprise, axis=(1, 2))))
     return excess
 
 

@@ -68,7 +68,7 @@ class PawnAnalysis:
                 found[member] = profile, [findings[row] for _, _, findings in studies if findings]
         return [found[member] for member in range(len(conditions))]
 
-    def _study(self, output: int, stacks: list[_Stack]) -> list[tuple[np.ndarray, np.ndarray, list[Finding]]]:
+    def _study(self, output: int, stacks: list[_Stack]) -> list[tuple[np.ndarray, Array, list[Finding]]]:
         if output in self._held:
             reference, resampler = self._held[output]
         else:

@@ -47,11 +47,13 @@ class Reference:
     def standing(self) -> Standing:
         return Standing(*count_below(self.sorted, self.sorted, rising=True), self.sorted.shape[0])
 
-    def profile(self, groups: Array, sizes: np.ndarray, repeats: int) -> tuple[np.ndarray, np.ndarray]:
+    def profile(self, groups: Array, sizes: np.ndarray, repeats: int) -> tuple[np.ndarray, Array]:
         """For `(inputs, rows)` slice numbers: `(inputs, slices)` distances, and `(inputs, points, slices)` counts."""
         through = self.summary.through
         distances, counts = group_profiles(groups, sizes, self.sorted, self.order, through, repeats=repeats)
-        return to_host(distances), to_host(counts).astype(np.min_scalar_type(_steps(through).max()))
+        xp, most = namespace(counts), _steps(through).max()
+        narrow = xp.uint8 if most < 2**8 else xp.int16 if most < 2**15 else counts.dtype
+        return to_host(distances), xp.astype(counts, narrow, copy=False)
 
     def compare(self, sample: Array) -> tuple[Array, np.ndarray]:
         """The KS distance of other outputs for the same rows, and their count up to each quantile from the last."""

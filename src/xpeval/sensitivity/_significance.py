@@ -26,7 +26,6 @@ from .._array import (
     take_rows,
     tiles_pay,
     to_host,
-    widen,
 )
 from ..uncertainty.engine import Settings
 from ._clustered import ClusteredDraws, Drawn
@@ -71,8 +70,8 @@ class Resampler:
         return [found for part in blocks for found in self._assess(groups[part, :], sizes[part], ks[part])]
 
     def _assess(self, groups: Array, sizes: np.ndarray, ks: np.ndarray) -> list[Finding]:
-        slices, arranged = to_host(groups), gather(groups, self.reference.order)
-        clusters = [self.dependence.of_input(own, lambda: self._persistence) for own in slices]
+        arranged = gather(groups, self.reference.order)
+        clusters = [self.dependence.of_input(groups[i, :], lambda: self._persistence) for i in range(len(sizes))]
         observed = self._signs(arranged, sizes, ks)
         draws = {}
         if free := [i for i, own in enumerate(clusters) if own is None]:
@@ -84,7 +83,7 @@ class Resampler:
             used = sizes[i][sizes[i] > 0]
             stretch = _MEDIAN_STRETCH if self.statistic == "median" and used.size > 2 else 1.0
             if own is not None:
-                draws[i] = self._clustered(slices[i], used, observed[i], own)
+                draws[i] = self._clustered(to_host(groups[i, :]), used, observed[i], own)
                 self.bar.update(2 * self.n_resamples)
                 # Few clusters understate their own spread, as few values do.
                 widening = student_quantile(self.level, own.size - 1) / NormalDist().inv_cdf(1 - alpha / 2)
@@ -95,7 +94,7 @@ class Resampler:
 
     @cached_property
     def _persistence(self) -> float:
-        return self.dependence.persistence(to_host(widen(self.reference.y)))
+        return self.dependence.persistence(self.reference.y)
 
     @cached_property
     def _clustered(self) -> ClusteredDraws:

@@ -55,11 +55,20 @@ def slice_inputs(inputs: Inputs, block: slice, n_slices: int, missing: str, like
     table = inputs.array_of(block)
     ranked = None if table is None else column_rankings(follow(table, like, "X", "y"))
 
-    def of_input(index: int) -> Sliced:
-        known = None if ranked is None else ranked(index - block.start)
-        return _slice(inputs, index, known, n_slices, missing, like)
+    def of_input(index: int) -> Sliced | ValueError:
+        try:
+            return _slice(
+                inputs, index, None if ranked is None else ranked(index - block.start), n_slices, missing, like
+            )
+        except ValueError as error:  # so that the first bad column is the one named, whichever thread is quickest
+            return error
 
-    return parallel_map(of_input, range(block.start, block.stop), threads_for(like))
+    sliced = []
+    for found in parallel_map(of_input, range(block.start, block.stop), threads_for(like)):
+        if isinstance(found, ValueError):
+            raise found
+        sliced.append(found)
+    return sliced
 
 
 def _slice(inputs: Inputs, index: int, ranked: Ranking | None, n_slices: int, missing: str, like: Array) -> Sliced:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from .._array import Array, ArrayLike, block_size, parallel_map, spans, threads_for, to_host, widen
+from .._array import Array, ArrayLike, block_size, parallel_map, spans, threads_for
 from .._display import Table
 from .._docstrings import documented
 from .._intake import as_count, check_choice
@@ -120,12 +120,12 @@ def sobol_from_data(
 
         @cache
         def persistence() -> float:
-            return max(dependence.persistence(to_host(widen(table[:, i]))) for i in range(table.shape[1]))
+            return max(dependence.persistence(table[:, i]) for i in range(table.shape[1]))
 
         found, said = np.empty((3, table.shape[1], len(inputs.names))), None
         for block in input_blocks(inputs, table, table.shape[1]):
             sliced = slice_inputs(inputs, block, n_slices, missing, table[:, 0])
-            clusters = [dependence.of_input(to_host(one.groups), persistence) for one in sliced]
+            clusters = [dependence.of_input(one.groups, persistence) for one in sliced]
             said = said or next((own.described for own in clusters if own), None)
             for part in parts:
                 found[:, part, block] = _of_block(sliced, clusters, Standardised(table[:, part]), level)

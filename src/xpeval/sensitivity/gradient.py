@@ -19,11 +19,13 @@ from .._array import (
     widen,
 )
 from .._display import Table
+from .._docstrings import documented
 from .._intake import check_choice, listing
 from .._undefined import warn
 from ._baseline import Baseline
 from ._differences import Slopes, at_best_step, at_step
 from ._model import Model, setting
+from ._parameters import PARAMETERS
 from .by_input import ByInput, exporter
 
 if TYPE_CHECKING:
@@ -54,6 +56,7 @@ class GradientResult(ByInput):
     method: str
     """`"autograd"`, `"central"` or `"forward"`."""
 
+    @documented(PARAMETERS)
     def plot(
         self,
         ax: "Axes | None" = None,
@@ -64,7 +67,14 @@ class GradientResult(ByInput):
     ) -> "Axes":
         """A tornado of signed bars, with unreliable ones hatched. Elasticities compare inputs of different units.
 
-        It shows the `top` inputs. Each output has a panel, unless `output` names one.
+        Parameters
+        ----------
+        quantity : {"gradient", "elasticity"}
+            What the bars show.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
         """
         from ..plot._sensitivity import draw_tornado
 
@@ -85,6 +95,7 @@ class GradientResult(ByInput):
         )
 
 
+@documented(PARAMETERS)
 def gradient_sensitivity(
     model: Any,
     x0: ArrayLike,
@@ -96,13 +107,23 @@ def gradient_sensitivity(
     response: str | None = None,
     pos_label: Any = None,
 ) -> GradientResult:
-    """The gradient of `model` at `x0`, which is `(inputs,)` or a table of one row. Categorical inputs stay fixed.
+    """The gradient of `model` at `x0`. Categorical inputs stay fixed.
 
-    `model` is as in `pawn_model`. `"auto"` uses autograd for a Torch module, or a differentiable function of a
-    tensor `x0`, and otherwise central differences, in one batched call. That call tries a ladder of steps on each
-    input's own scale, and keeps the one at which the model's curvature and rounding disturb the slope least.
-    `step`, a number or a list or dict by input, sets the absolute step instead. Where smaller and larger steps
-    disagree, as on a tree, there is a warning.
+    Differences are taken in one batched call. It tries a ladder of steps on each input's own scale, and keeps the one
+    at which the model's curvature and rounding disturb the slope least. Where smaller and larger steps disagree, as
+    on a tree, there is a warning.
+
+    Parameters
+    ----------
+    method : {"auto", "autograd", "central", "forward"}
+        "auto" is autograd for a Torch module, or a differentiable function of a tensor `x0`, and otherwise "central".
+    step : float, or a list or dict by input, optional
+        The absolute step of the differences, in place of the ladder.
+
+    Returns
+    -------
+    GradientResult
+        With arrays of shape `([outputs,] inputs)`.
 
     >>> gradient_sensitivity(lambda X: X[:, 0] ** 2 + 2 * X[:, 1], [1, 1], method="forward", step=0.1)
     Gradient (forward)

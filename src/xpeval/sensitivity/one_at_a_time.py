@@ -8,9 +8,11 @@ import numpy as np
 
 from .._array import Array, ArrayLike
 from .._display import Table
+from .._docstrings import documented
 from .._intake import as_count, check_choice
 from ._baseline import Baseline
 from ._model import Model
+from ._parameters import PARAMETERS
 from .by_input import ByInput, exporter
 
 if TYPE_CHECKING:
@@ -38,10 +40,18 @@ class ResponseCurves(ByInput):
     change: Array
     """`([outputs,] inputs)`: the output at the end of each curve, less that at its start."""
 
+    @documented(PARAMETERS)
     def plot(self, ax: "Axes | None" = None, *, name: Any = None, output: Any = None, top: int = 10) -> "Axes":
         """The response curves on one scale of moves, or that of the input `name` in its own units.
 
-        It shows the `top` inputs. Each output has a panel, unless `output` names one.
+        Parameters
+        ----------
+        name : name, optional
+            The one input to draw.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
         """
         from ..plot._sensitivity import draw_responses
 
@@ -57,6 +67,7 @@ class ResponseCurves(ByInput):
         )
 
 
+@documented(PARAMETERS)
 def one_at_a_time(
     model: Any,
     x0: ArrayLike,
@@ -71,8 +82,21 @@ def one_at_a_time(
 ) -> ResponseCurves:
     """Move each input alone through `n_points` even values from `x0 - delta` to `x0 + delta`, in one batched call.
 
-    `model` is as in `pawn_model`, and `x0` is `(inputs,)` or a table of one row. `delta` is a number, or a list or
-    dict by input; if `relative`, it is a share of the input's size at `x0`. Categorical inputs stay fixed.
+    Categorical inputs stay fixed.
+
+    Parameters
+    ----------
+    delta : float, or a list or dict by input
+        How far each input moves to either side.
+    relative : bool
+        Whether `delta` is a share of the input's size at `x0`.
+    n_points : int
+        The points on each curve.
+
+    Returns
+    -------
+    ResponseCurves
+        With curves of shape `([outputs,] inputs, n_points)`.
 
     >>> one_at_a_time(lambda X: X[:, 0] ** 2 - 5 * X[:, 1], [1, 1])
     One input at a time

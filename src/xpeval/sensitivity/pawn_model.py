@@ -6,11 +6,13 @@ from typing import Any
 import numpy as np
 
 from .._array import Array, ArrayLike, namespace, parallel_map, spans, thread_count, threads_for, to_host, widen
+from .._docstrings import documented
 from .._intake import as_count, check_choice
 from .._progress import progress_bar
 from ._grids import grid_rules, grid_values
 from ._inputs import Inputs
 from ._model import Model, batch_rows, setting
+from ._parameters import PARAMETERS
 from ._reading import read_inputs
 from ._reference import Reference
 from ._slices import check_slice_count
@@ -22,6 +24,7 @@ _KEPT_CELLS = 2**22
 """Predictions are gathered up to about this many numbers, and then compared on all threads."""
 
 
+@documented(PARAMETERS)
 def pawn_model(
     model: Any,
     X: ArrayLike,
@@ -38,13 +41,21 @@ def pawn_model(
 ) -> PawnResult:
     """Rank a model's inputs by how far its predictions' distribution moves when each is held fixed.
 
-    `model` maps `(m, inputs)` to `(m,)` or `(m, outputs)`, or has `predict_proba`, `predict` or the method that
-    `response` names. For each input and grid value, all the rows of `X` are predicted again with that input fixed,
-    at most `batch_size` at a time, and compared with the plain predictions by the exact Kolmogorov-Smirnov distance.
+    For each input and grid value, all the rows of `X` are predicted again with that input fixed, and compared with
+    the plain predictions by the exact Kolmogorov-Smirnov distance. Missing values reach the model as they are.
 
-    `grid` is `"quantile"` (the medians of `n_values` equal slices) or `"linspace"`; under both, a categorical input
-    or one with at most `n_values` distinct values uses its own. It may also be values for every numeric input, a
-    list with an entry for each input, or a dict of those by column. Missing values reach the model as they are.
+    Parameters
+    ----------
+    n_values : int
+        How many values each input takes. A categorical input, or one with no more distinct values, uses its own.
+    grid : {"quantile", "linspace"}, list or dict
+        The medians of equal slices, or equal steps from the least value to the greatest. It may also be values for
+        every numeric input, a list with an entry for each input, or a dict of those by column.
+
+    Returns
+    -------
+    PawnResult
+        With indices of shape `([outputs,] inputs)`.
 
     >>> result = pawn_model(lambda X: X[:, 0], [[0, 5], [1, 6], [2, 7], [3, 8]], grid=[0, 1.5])
     >>> result.ks

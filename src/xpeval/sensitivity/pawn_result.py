@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from .._array import Array, Device, widen
+from .._array import Array, Device, as_index, namespace, place, ratio, widen
 from .._display import Table
+from .._docstrings import documented
+from ._parameters import PARAMETERS
 from ._reference import Summary
 from .by_input import ByInput, exporter, stacked
 
@@ -72,17 +74,31 @@ class PawnResult(ByInput):
     dependence: str | None = None
     """What the test and the intervals took as independent, such as `"128 groups"`, or None for the rows."""
 
+    @documented(PARAMETERS)
     def plot(self, ax: "Axes | None" = None, *, output: Any = None, top: int = 30) -> "Axes":
         """Bars for `statistic` and a dot for each slice; with resamples, the intervals and noise thresholds too.
 
-        It shows the `top` inputs. Each output has a panel, unless `output` names one.
+        Returns
+        -------
+        matplotlib.axes.Axes
         """
         from ..plot._sensitivity import draw_pawn
 
         return draw_pawn(self, ax, output, top)
 
+    @documented(PARAMETERS)
     def plot_cdf(self, name: Any, ax: "Axes | None" = None, *, output: Any = None) -> "Axes":
-        """The output's CDF in each slice of the input `name`, against its unconditional CDF."""
+        """The output's CDF in each slice of one input, against its unconditional CDF.
+
+        Parameters
+        ----------
+        name : name
+            The input.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+        """
         from ..plot._sensitivity import draw_cdfs
 
         return draw_cdfs(self, name, ax, output)
@@ -114,12 +130,12 @@ class Profile(NamedTuple):
     counts: np.ndarray
     ks: np.ndarray
     """`(outputs, slices in use)`."""
-    rises: Sequence[np.ndarray]
+    rises: Sequence[Array]
     """For each output, `(points, slices in use)`: the rows up to each quantile from the one before."""
 
 
 class ConditionalCdfs(Sequence[Array]):
-    """Each input's CDFs, made when they are asked for. As counts they take an eighth of the memory."""
+    """Each input's CDFs, made when they are asked for. As counts they take a fraction of the memory."""
 
     def __init__(self, profiles: Sequence[Profile], output_names: list[Any] | None, device: Device) -> None:
         self._parts = [(profile.rises, profile.counts) for profile in profiles]
@@ -132,8 +148,11 @@ class ConditionalCdfs(Sequence[Array]):
         if isinstance(index, slice):
             return [self[i] for i in range(len(self))[index]]
         rises, counts = self._parts[index]
+        xp = namespace(rises[0])
         with self._device.scope():
-            return exporter(self._device, self._output_names)(np.array(rises).mT.cumsum(axis=-1) / counts[:, None])
+            through = xp.cumulative_sum(as_index(xp.stack(list(rises))), axis=1)
+            cdfs = xp.matrix_transpose(ratio(through, place(counts, through)))
+            return exporter(self._device, self._output_names)(cdfs)
 
 
 def assemble(
