@@ -13,19 +13,24 @@ import numpy as np
 import xpeval as xe
 from benchmarks.bandwidth import one_read
 from benchmarks.wide.cells import Cell
-from benchmarks.wide.contests import Call, timed
+from benchmarks.wide.contests import DISAGREED, Call, timed
+from benchmarks.wide.studies import Study
 from xpeval._benchmark.report import duration
 from xpeval.metrics._declare import DECLARED
 
-GOAL, QUICK, NEAR_ONE_READ = 2, 50e-6, 1.5
+GOAL, QUICK, BEHIND = 2, 1e-3, 50e-6
 
 
 class Outcome(NamedTuple):
-    cell: Cell
+    cell: Cell | Study
     seconds: float
     peer: str
     ratio: float
     reads: float
+
+    @property
+    def is_short(self):
+        return self.ratio < GOAL if self.seconds > QUICK else self.seconds * (1 - self.ratio) > BEHIND
 
     def __str__(self):
         times = f"{duration(self.seconds)} | {self.reads:.1f} | {self.peer} {duration(self.ratio * self.seconds)}"
@@ -34,9 +39,13 @@ class Outcome(NamedTuple):
 
 def measure(cell):
     """None if no peer can make the call."""
-    contest = Call(cell).contest()
+    contest = (cell if isinstance(cell, Study) else Call(cell)).contest()
     seconds, _ = timed(contest.ours, warm=True)
-    if not (peer := contest.peer()):
+    DISAGREED.clear()
+    peer = contest.peer()
+    if others := {"scikit-learn", "SALib", "SciPy"}.intersection(DISAGREED):
+        print(f"Cell {cell.seed}, {cell}, differs from {', '.join(others)}")
+    if not peer:
         return None
     return Outcome(cell, seconds, peer[0], peer[1] / seconds, seconds / one_read(contest.inputs))
 
@@ -49,9 +58,7 @@ def left_out():
 
 
 def report(outcomes, n_cells, n_worst):
-    under = sorted((x for x in outcomes if x.ratio < GOAL), key=lambda x: x.ratio)
-    slow = [x for x in under if x.seconds >= QUICK]
-    short = [x for x in slow if x.reads > NEAR_ONE_READ]
+    short = sorted((x for x in outcomes if x.is_short), key=lambda x: x.ratio)
     print("| Ratio | Cell | Call | xpeval | Reads | Fastest peer |\n" + "| --- " * 6 + "|")
     print(*short[:n_worst], sep="\n")
     print(f"\nOf {n_cells} cells, {len(outcomes)} had a peer that could make the call.")
@@ -59,10 +66,11 @@ def report(outcomes, n_cells, n_worst):
         ratios = [x.ratio for x in outcomes if x.cell.interface == interface]
         n_short = sum(x.cell.interface == interface for x in short)
         print(f"  {interface}: {len(ratios)} cells, median {np.median(ratios):.1f}x, {n_short} short of the goal")
+    slow = [x for x in outcomes if x.seconds > QUICK]
     print(
-        f"The median is {np.median([x.ratio for x in outcomes]):.1f}x, and {len(under)} are under {GOAL}x. Of those, "
-        f"{len(under) - len(slow)} take under {duration(QUICK)}, {len(slow) - len(short)} take at most "
-        f"{NEAR_ONE_READ} reads of their inputs, and {len(short)} are short of the goal."
+        f"The median is {np.median([x.ratio for x in outcomes]):.1f}x. Of the {len(slow)} calls that take over "
+        f"{duration(QUICK)}, {sum(x.is_short for x in slow)} are under {GOAL}x. Of the others, "
+        f"{sum(x.is_short for x in outcomes if x.seconds <= QUICK)} are more than {duration(BEHIND)} behind."
     )
     if names := left_out():
         print("Not timed anywhere:", ", ".join(names))
@@ -82,7 +90,7 @@ def main():
     resource.setrlimit(resource.RLIMIT_DATA, (half, half))
 
     seeds, outcomes = options.cells or range(options.seed, options.seed + options.count), []
-    for cell in map(Cell.draw, seeds):
+    for cell in ((Cell if seed % 20 else Study).draw(seed) for seed in seeds):
         try:
             outcomes.append(measure(cell))
         except (ValueError, TypeError) as error:

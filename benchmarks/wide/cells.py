@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -26,6 +27,7 @@ def frame(library):
 CONTAINERS = {
     "numpy": np.asarray,
     "torch": lambda x: torch.from_numpy(x) if x.dtype.kind != "U" else x,
+    "jax": lambda x: jnp.asarray(x) if x.dtype.kind != "U" else x,
     "pandas": frame(pd),
     "polars": frame(pl),
     "list": np.ndarray.tolist,
@@ -141,6 +143,23 @@ class Cell:
         )
 
     @property
+    def key(self):
+        """What a call through a stream or a resampling interface passes for each row: "by", "groups" or nothing."""
+        if self.interface in ("function", "cross_validate") or self.task == "queries":
+            return ""
+        key = ("groups", "by", "")[self.seed % 3]
+        return (
+            ""
+            if (self.interface, key) == ("bootstrap", "by") or (self.interface == "Accumulator" and self.seed % 2)
+            else key
+        )
+
+    def keys(self):
+        return {"by": {"by": np.arange(self.rows) % 4}, "groups": {"groups": np.arange(self.rows) // 5}, "": {}}[
+            self.key
+        ]
+
+    @property
     def function(self):
         return getattr(xe, self.metric.name)
 
@@ -211,5 +230,6 @@ class Cell:
             self.form + " on logits" * (self.form == "threshold" and "from_logits" in self.options),
             "padded" * ("ignore_index" in self.options),
             self.options.get("average"),
+            self.key and f"{self.key}=",
         ]
         return f"{self.interface}({self.metric.name}): " + ", ".join(filter(None, [*notes, "weights" * self.weighted]))

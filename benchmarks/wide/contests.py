@@ -16,6 +16,8 @@ from xpeval._benchmark.timing import as_numbers
 
 RESAMPLES = 1000
 PATIENCE = 1.0
+DISAGREED = []
+"""The peers that have given another value, and so did not count."""
 
 
 class Contest(NamedTuple):
@@ -39,10 +41,22 @@ def timed(call, warm=False):
 
 
 def agree(ours, theirs):
-    if isinstance(ours, str | tuple):  # curves and reports differ in form from one library to the next
-        return True
+    if isinstance(ours, str):  # a report: the same words, and numbers that differ at most by their rounding
+        return all(
+            a == b or abs(float(a) - float(b)) < 0.011 for a, b in zip(ours.split(), theirs.split(), strict=True)
+        )
+    if isinstance(ours, xe.ThresholdSweep):
+        ours, theirs = (ours.fp, ours.tp, ours.thresholds), theirs if len(theirs) == 3 else (theirs[1], theirs[3], ())
+    if isinstance(ours, tuple) and len(ours) == 3 and np.ndim(ours[0]):  # each library keeps other points of a curve
+        ours, theirs = _area(*ours[:2]), _area(*theirs[:2])
+    elif isinstance(ours, tuple):
+        ours, theirs = ([x for x in own if x is not None] for own in (ours, theirs))
     ours, theirs = as_numbers(ours), as_numbers(theirs)
     return ours.shape == theirs.shape and np.allclose(ours, theirs, 2e-3, 2e-3, equal_nan=True)
+
+
+def _area(first, second):
+    return abs(np.trapezoid(as_numbers(first), as_numbers(second)))
 
 
 def fastest(calls, value, arguments, sample=None, scale=1):
@@ -54,8 +68,10 @@ def fastest(calls, value, arguments, sample=None, scale=1):
                 times[f"{name}, scaled"] = estimate
                 continue
             seconds, result = timed(partial(call, *arguments))
-            if agree(value, result):
+            if value is None or agree(value, result):
                 times[name] = seconds
+            else:
+                DISAGREED.append(name)
         except (KeyboardInterrupt, SystemExit):
             raise
         except BaseException:  # the peer cannot take this data; Rust's panics are no Exception
@@ -109,11 +125,16 @@ class Call:
         if cell.task == "multiclass":
             classes = {"labels": np.unique(self.arrays[0])} if cell.labels == "str" else {"num_classes": cell.width}
 
+        whole = cell.keys()
+        keys = [{k: x[start : start + size] for k, x in whole.items()} for start in range(0, cell.rows, size)]
+
         def epoch():
             acc = xe.Accumulator({"value": self.metric}, **classes)
-            for truth, prediction, weight in batches:
-                acc.update(truth, prediction, sample_weight=weight)
-            return acc.compute()["value"]
+            for (truth, prediction, weight), own in zip(batches, keys, strict=True):
+                acc.update(truth, prediction, sample_weight=weight, **own)
+            return (
+                [own["value"] for own in acc.compute(by=True).values()] if cell.key == "by" else acc.compute()["value"]
+            )
 
         return epoch, lambda: fastest(rivals.accumulators(cell), epoch(), [batches])
 
@@ -132,12 +153,10 @@ class Call:
         return self._resampled(partial(xe.bootstrap, self.metric, *self.data[:2]))
 
     def evaluate(self):
-        by = np.arange(self.cell.rows) % 4 if self.cell.seed % 3 == 1 else None
-        return self._resampled(partial(xe.evaluate, *self.data[:2], self.metric, by=by))
+        return self._resampled(partial(xe.evaluate, *self.data[:2], self.metric))
 
     def _resampled(self, ours):
         cell, rng = self.cell, np.random.default_rng(0)
-        groups = np.arange(cell.rows) // 5 if cell.seed % 3 == 0 else None
         resamples = int(np.clip(2e8 // np.size(self.arrays[1]), 64, RESAMPLES))
 
         def draw():
@@ -147,8 +166,8 @@ class Call:
         def race():
             peer = self.fastest_function()
             times = [(f"{peer[0]} in a loop", (timed(draw)[0] + peer[1]) * resamples)] if peer else []
-            if (method := rivals.bootstrap(cell, 50)) and (own := fastest({"rapidstats": method}, "", self.data[:2])):
+            if (method := rivals.bootstrap(cell, 50)) and (own := fastest({"rapidstats": method}, None, self.data[:2])):
                 times.append((own[0], own[1] * resamples / 50))
             return min(times, key=lambda item: item[1], default=None)
 
-        return partial(ours, sample_weight=self.data[2], groups=groups, n_resamples=resamples, random_state=0), race
+        return partial(ours, sample_weight=self.data[2], n_resamples=resamples, random_state=0, **cell.keys()), race

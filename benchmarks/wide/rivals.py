@@ -176,13 +176,21 @@ def accumulators(cell):
 
             found[library] = run
     if plain := functions(cell).get("scikit-learn"):
-        found["scikit-learn"] = lambda batches: plain(
-            *(
-                x[0] if x[0] is None else np.concatenate([np.array(part) for part in x])
-                for x in zip(*batches, strict=True)
-            )
-        )
+        found["scikit-learn"] = lambda batches: plain(*_joined(batches))
+    if cell.key == "by":  # no peer streams subgroups
+        return {name: partial(_by_subgroup, call, cell.keys()["by"]) for name, call in functions(cell).items()}
     return found
+
+
+def _joined(batches):
+    return [
+        x[0] if x[0] is None else np.concatenate([np.array(part) for part in x]) for x in zip(*batches, strict=True)
+    ]
+
+
+def _by_subgroup(call, by, batches):
+    arrays = _joined(batches)
+    return [call(*(x if x is None else x[by == key] for x in arrays)) for key in np.unique(by)]
 
 
 def bootstrap(cell, resamples):
