@@ -104,3 +104,8 @@ def test_no_positives(backend, curve, simultaneous):
 def test_bad_requests(curve, options, message):
     with pytest.raises((ValueError, TypeError), match=message):
         band(curve, [0, 1], [0.2, 0.8], **options)
+
+
+def test_precision_has_no_upper_end_before_the_second_positive():
+    found = band("pr", np.isin(np.arange(100), [10, 20, 30, 40, 50]), -np.arange(100), x=[0.1, 0.3, 0.5])
+    assert (found.high == 1).tolist() == [True, True, False]

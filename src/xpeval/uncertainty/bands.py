@@ -248,4 +248,5 @@ def _ends(
         n = np.where(grouped, discounted(n, points.units, alpha), n)
     low, high = binomial_ends(height, n, alpha)
     undefined = np.where(np.isnan(height), np.nan, 0)
-    return np.where(points.unbounded, 0, low) + undefined, high + undefined, np.sqrt(variance)
+    low, high = np.where(points.unbounded, 0, low), np.where(points.uncapped, 1, high)
+    return low + undefined, high + undefined, np.sqrt(variance)

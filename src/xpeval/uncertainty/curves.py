@@ -57,6 +57,8 @@ class Points(NamedTuple):
     """That of groups, where there are any."""
     unbounded: np.ndarray
     """Where the data cannot give a lower end."""
+    uncapped: np.ndarray
+    """Where it cannot give an upper one."""
 
 
 def grid_points(statistic: BuiltIn, layout: Layout, height: np.ndarray) -> Points:
@@ -71,7 +73,9 @@ def grid_points(statistic: BuiltIn, layout: Layout, height: np.ndarray) -> Point
         scale, beyond = x / height, (1 - x) * positives.records
     is_grouped = positives.units < positives.records
     units = positives.units * (np.minimum(scale, 1) if is_grouped else scale)
-    return Points(x, positives.records * scale, units, beyond < 2)
+    return Points(
+        x, positives.records * scale, units, beyond < 2, (x * positives.records < 2) & (records.curve == "pr")
+    )
 
 
 def bin_points(statistic: BuiltIn, layout: Layout) -> Points:
@@ -89,4 +93,4 @@ def bin_points(statistic: BuiltIn, layout: Layout) -> Points:
     if layout.frequency is None and (unit := numbered.of_records(statistic.row)) is not None:
         pairs = xp.unique_values(unit * n_bins + xp.astype(index, xp.int64))
         units = np.minimum(kish, to_host(tally((pairs % n_bins,), (n_bins,))))
-    return Points(to_host(bins.expected / bins.weight), kish, units, np.zeros(n_bins, bool))
+    return Points(to_host(bins.expected / bins.weight), kish, units, np.zeros(n_bins, bool), np.zeros(n_bins, bool))
