@@ -104,3 +104,10 @@ def test_a_report_from_records_in_any_order(backend, rng):
     for name in ("low", "high"):
         np.testing.assert_allclose(ours.to_pandas()[name], theirs.to_pandas()[name], atol=1e-5)
         np.testing.assert_allclose(ours.gaps().to_pandas()[name], theirs.gaps().to_pandas()[name], atol=1e-5)
+
+
+@pytest.mark.parametrize(("risk", "is_refuted"), [(0.002, False), (0.02, False), (0.2, True)])
+def test_a_subgroup_without_events_is_miscalibrated_only_if_many_were_due(rng, risk, is_refuted):
+    interval = xe.bootstrap("ece", np.zeros(100), risk * rng.uniform(0.5, 1.5, 100), n_resamples=400, random_state=0)
+    assert (interval.low > 0) == is_refuted
+    assert interval.high > 0.03

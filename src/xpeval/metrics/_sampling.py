@@ -41,15 +41,15 @@ class EachClass(NamedTuple):
     """Of the result for this summary."""
     values: Callable[[list[Label], Any], Array]
     """Of these classes, along the last axis, with NaN where undefined."""
-    interval: Proportion | NearTheEnds | None
+    interval: "Proportion | NearTheEnds | Optimum | None"
     """What one class against the rest needs."""
 
 
 class NormOfGaps(NamedTuple):
     """A norm of the gaps in some bins. Noise in a gap of 0 can only raise it, so it is biased upwards."""
 
-    gaps: Callable[[Bins], tuple[Array, Array]]
-    """Each bin's signed gap times its share of the weight, and that share."""
+    gaps: Callable[[Bins], tuple[Array, Array, Array]]
+    """As shares of all the weight: each bin's positives less those predicted, its positives, and all of its rows."""
     order: float
 
 

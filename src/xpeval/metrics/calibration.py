@@ -53,9 +53,9 @@ def calibration_curve(
     return Definition(state, _reliability)
 
 
-def _gaps_and_shares(bins: Bins) -> tuple[Array, Array]:
+def _gaps_and_shares(bins: Bins) -> tuple[Array, Array, Array]:
     total = namespace(bins.weight).sum(bins.weight, axis=-1, keepdims=True)
-    return (bins.observed - bins.expected) / total, bins.weight / total
+    return (bins.observed - bins.expected) / total, bins.observed / total, bins.weight / total
 
 
 def _calibration_error(norm: str, bins: Bins) -> Array:

@@ -73,7 +73,8 @@ def at_final_size(ax: Axes) -> Iterator[None]:
     if not is_ours(ax) or (place := ax.get_subplotspec()) is None or ax.figure not in _SIZES:
         yield
         return
-    ax.set_position((0, 0, *(_SIZES[ax.figure] / ax.figure.bbox.size * ax.figure.dpi)))
+    width, height = np.array(_SIZES[ax.figure]) * ax.figure.dpi / ax.figure.bbox.size
+    ax.set_position((0, 0, width, height))
     try:
         yield
     finally:

@@ -41,8 +41,8 @@ class Dependence(NamedTuple):
         if self.block_size is not None:
             most = inf if self.block_size == "auto" else ceil(self.n_rows / self.block_size) - 1
             return Series(to_host(tally((codes,), (bound,), influence)), self.n_rows, most).standard_error()
-        cells = ((codes,), (bound,)) if positive is None else ((codes, positive), (bound, 2))
-        sums, sizes = (to_host(tally(*cells, x)).reshape(bound, -1).T for x in (influence, None))
+        cells, shape = ((codes,), (bound,)) if positive is None else ((codes, positive), (bound, 2))
+        sums, sizes = (to_host(tally(cells, shape, x)).reshape(bound, -1).T for x in (influence, None))
         if (present := np.count_nonzero(sizes, axis=1)).min() < 2:
             found = (
                 "rows in 1 group"

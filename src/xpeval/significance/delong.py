@@ -179,8 +179,10 @@ def delong_test(
     )
     test = "{}'s test{}{}".format(*name.partition(", "))
     ends, verdict = question.ends(gap, error, degrees, limit=1.0), question.verdict(test, gap, error, degrees)
-    numbers = map(device.export, (gap, *ends, *verdict, error))
-    return SignificanceResult(test, "roc_auc A - B", *numbers, *question, degrees_of_freedom=degrees)  # type: ignore[call-arg, arg-type]
+    gap, low, high, statistic, pvalue, error = map(device.export, (gap, *ends, *verdict, error))
+    return SignificanceResult(
+        test, "roc_auc A - B", gap, low, high, statistic, pvalue, error, *question, degrees_of_freedom=degrees
+    )
 
 
 class _Area(NamedTuple):
@@ -208,7 +210,8 @@ def _area(
     xp = namespace(positive)
     with rows.device.scope():
         n_negative, n_positive = to_host(tally((positive,), (2,))).tolist()
-        if min(sizes := (n_negative, n_positive)) < 2:
+        sizes: tuple[float, ...] = n_negative, n_positive
+        if min(sizes) < 2:
             raise ValueError(
                 f"y_true has positives in {n_positive} rows and negatives in {n_negative}, but {test} needs at least "
                 "2 of each to estimate a variance. Pass more rows."
@@ -234,5 +237,5 @@ def _area(
             name = "Obuchowski" if dependence.block_size is None else f"DeLong, {dependence.name}"
             if positive_sum in (0, pairs):
                 sizes = tuple(min(n, dependence.n_independent()) for n in sizes)
-    error = StandardError(error / pairs if error > ROUNDING else 0.0, degrees)
-    return _Area(positive_sum / pairs, error, sizes, name, rows.device)
+    scaled = StandardError(error / pairs if error > ROUNDING else 0.0, degrees)
+    return _Area(positive_sum / pairs, scaled, sizes, name, rows.device)

@@ -153,7 +153,7 @@ def mcnemar_test(
         estimate, centre = (only_a - only_b) / n, (only_a - only_b) / (n + 2)
         error, degrees = sqrt(((only_a + only_b + 2) / (n + 2) - centre**2) / (n + 2)), inf
         if (dependence := dependence_of(rows, records, y_true, groups, block_size)) is None:
-            name = "exact" if method == "auto" else method
+            name: str = "exact" if method == "auto" else method
             statistic, pvalue = _independent_verdict(only_a, only_b, name, correction)
         elif method != "auto":
             raise ValueError(
@@ -166,11 +166,13 @@ def mcnemar_test(
             name, centre, error = dependence.name, estimate, max(error, robust)
             statistic, pvalue = question.verdict("mcnemar_test", estimate, error, degrees)
     low, high = question.ends(centre, error, degrees, limit=1.0)
-    *numbers, table = map(
+    estimate, low, high, statistic, pvalue, error, table = map(
         rows.device.export, (estimate, min(low, estimate), max(high, estimate), statistic, pvalue, error, table)
     )
-    test = f"McNemar's test ({name})"
-    return McNemarResult(test, "accuracy A - B", *numbers, *question, table, degrees_of_freedom=degrees)  # type: ignore[call-arg, arg-type]
+    test, effect = f"McNemar's test ({name})", "accuracy A - B"
+    return McNemarResult(
+        test, effect, estimate, low, high, statistic, pvalue, error, *question, table, degrees_of_freedom=degrees
+    )
 
 
 def _independent_verdict(only_a: int, only_b: int, method: str, correction: bool) -> tuple[float, float]:

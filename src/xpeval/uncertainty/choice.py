@@ -180,8 +180,8 @@ def _metric_cells(named: Named, model: Any, divisions: Sequence[tuple[Coding, Ma
 
     def cell(key: Any, division: int, code: int) -> Cell:
         def formula(chosen: Chosen) -> Array:
-            xp, cells = namespace(chosen.merit), chosen.counts[division][1:]
-            cells = [xp.reshape(x[..., code] if division else x, (-1,)) for x in cells]
+            xp, counts = namespace(chosen.merit), chosen.counts[division]
+            cells = [xp.reshape(x[..., code] if division else x, (-1,)) for x in counts[1:]]
             return xp.reshape(of_counts(ThresholdSweep(None, *cells)), chosen.merit.shape) + 0 * chosen.merit
 
         assert named.metric is not None

@@ -43,7 +43,7 @@ def _positives(rows: Rows, metrics: Iterable[Named]) -> Array | None:
     truth, xp = rows.truth, namespace(rows.truth)
     if not options or truth.shape[1:] not in ((), (1,)) or rows.prediction.shape[1:] not in ((), (1,), (2,)):
         return None
-    named, ignored = ({own.get(name) for own in options} - {None} for name in ("pos_label", "ignore_index"))
+    named, ignored = ({_plain(own.get(name)) for own in options} - {None} for name in ("pos_label", "ignore_index"))
     if len(named) > 1 or (rows.text is not None and not named):
         return None
 
@@ -61,3 +61,7 @@ def _positives(rows: Rows, metrics: Iterable[Named]) -> Array | None:
         if xp.any(other & ~xp.reshape(is_value(truth, label), (-1,))) or not (named or label in (0, -1)):
             return None
     return widen(positive)
+
+
+def _plain(label: Any) -> Any:
+    return label.item() if hasattr(label, "item") else label

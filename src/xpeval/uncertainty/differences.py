@@ -1,7 +1,7 @@
 """Paired differences between models."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -74,7 +74,8 @@ def _minus(a: Any, b: Any) -> np.ndarray:
     return np.where(np.abs(difference) < 16 * np.finfo(difference.dtype).eps * np.abs(a), 0, difference)
 
 
-class _FewEvents(NamedTuple):
+@dataclass(frozen=True)
+class _FewEvents:
     """Resamples show too little of the variance within a class of a few rows, and the jackknife does not."""
 
     estimate: float
@@ -85,7 +86,7 @@ class _FewEvents(NamedTuple):
     stands_alone = False
 
     def ends(self, z: np.ndarray) -> Ends:
-        return student_rule(*self).ends(z)
+        return student_rule(self.estimate, self.error, self.range).ends(z)
 
 
 def _paired_sample(a: Sample, b: Sample) -> Sample:

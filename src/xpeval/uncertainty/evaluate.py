@@ -108,9 +108,7 @@ def evaluate(
         layout = layout_of(first, groups, stratify, frequency_weights, block_size)
         every = [x for own in by_model.values() for x in own.values()]
         facts = facts_of(first, layout, divisions, every, frequency_weights)
-        given = {(m, name): x.options.get("threshold") for m, own in by_model.items() for name, x in own.items()}
-        given = {key: float(x) for key, x in (given | thresholds).items() if isinstance(x, Real) or hasattr(x, "item")}
-        facts = facts._replace(thresholds=given, chosen=frozenset(thresholds))
+        facts = facts._replace(thresholds=_fixed_thresholds(by_model) | thresholds, chosen=frozenset(thresholds))
         subgroups = {
             name: Subgroup(rows.shape[0] / layout.n_rows, partial(_subgroup_data, apart, layout, rows))
             for name, rows in members.items()
@@ -128,7 +126,7 @@ def _read_models(
     rules = {(model, name): threshold_rule(x) for model, own in metrics.items() for name, x in own.items()}
     together = {name for (_, name), rule in rules.items() if rule is not None}
     codings = [(x.coding, {name: code for code, name in enumerate(x.names)}) for x in divisions]
-    whole, apart, thresholds = list[Statistic](), list[Statistic](), {}
+    whole, apart, thresholds = list[Statistic](), list[Statistic](), dict[tuple[Any, str], float]()
     for model, rows in models.items():
         own = metrics[model].values()
         plain = read(rows, [x for x in own if x.name not in together], model)
@@ -139,6 +137,13 @@ def _read_models(
         apart += plain
         thresholds |= {(model, name): threshold for name, threshold in found.items()}
     return whole, apart, thresholds
+
+
+def _fixed_thresholds(metrics: dict[Any, dict[str, Named]]) -> dict[tuple[Any, str], float]:
+    given: dict[Any, Any] = {
+        (m, name): x.options.get("threshold") for m, own in metrics.items() for name, x in own.items()
+    }
+    return {key: float(x) for key, x in given.items() if isinstance(x, Real) or getattr(x, "shape", None) == ()}
 
 
 def _subgroup_data(statistics: list[Statistic], layout: Layout, rows: Array) -> tuple[list[Statistic], Layout]:

@@ -113,6 +113,8 @@ def dependent_error(sample: Sample) -> StandardError | None:
     """For rows in time order, or in clusters of which few count: resampling alone understates the variance of both."""
     if sample.series is not None:
         error = sample.series.standard_error()
+        if sample.deleted is None:  # the jackknife does not suit this statistic
+            error = error._replace(value=0.0)
     elif sample.jackknife is not None and (share := sample.jackknife.share) is not None:
         degrees, shape = cluster_degrees([(share, 1.0)]), influence(sample)
         if min(degrees, inf if shape is None else shape.degrees) >= FEW_DEGREES:

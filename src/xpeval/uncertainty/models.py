@@ -1,17 +1,17 @@
 """From what a metric's declaration says that it needs, to the model that its interval rests on."""
 
+from dataclasses import dataclass
 from math import prod
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from .._array import Array, namespace, to_host
-from .._states import Bins
+from .._array import to_host
 from ..metrics._sampling import ClassMean, NearTheEnds, NormOfGaps, Optimum, Proportion
 from .intervals import Model, Sample, spread
 from .normal import Ends, hull
 from .norms import inverted_test
-from .rare import class_mean_model, proportion_model, ranking_model
+from .rare import class_mean_model, count_trials, proportion_model, ranking_model
 from .statistics import BuiltIn, Cell, Statistic
 from .units import Layout
 
@@ -26,17 +26,18 @@ def gaps_cell(cell: Cell) -> Cell:
     assert isinstance(needs, NormOfGaps)
     assert cell.definition is not None
 
-    def gaps(bins: Bins) -> Array:
-        return namespace(bins.weight).stack(needs.gaps(bins), axis=-2 - bins.multilabel)
-
-    return cell._replace(key=("gaps", cell.key), definition=cell.definition._replace(formula=gaps, interval=None))
+    return cell._replace(
+        key=("gaps", cell.key),
+        definition=cell.definition._replace(formula=lambda bins: needs.gaps(bins)[0], interval=None),
+    )
 
 
 def n_gaps_in(statistic: Any) -> int:
-    return 2 * statistic.records.n_bins * prod(statistic.like.shape[1:])
+    return statistic.records.n_bins * prod(statistic.like.shape[1:])
 
 
-class Optimism(NamedTuple):
+@dataclass(frozen=True)
+class Optimism:
     """A normal interval about the estimate less all of its bias. BCa sees only a part of that."""
 
     centre: float
@@ -72,8 +73,8 @@ def model_for(
         model = class_mean_model(needs, cell.seen_in(statistic), layout, sample)
     elif auto and isinstance(needs, NormOfGaps):
         assert gaps is not None
-        observed = to_host(gaps_cell(cell).of(statistic.records.summary(), "resample"))
-        model = inverted_test(observed.astype(np.float64), gaps, needs.order, sample)
+        observed = np.array([to_host(x) for x in needs.gaps(statistic.records.summary())], np.float64)
+        model = inverted_test(observed, gaps, needs.order, count_trials(statistic, layout, None), sample)
     if auto and (cell.is_chosen or isinstance(needs, Optimum)):
         centre = sample.estimate + _OPTIMISM * (sample.estimate - float(values.mean()))
         bounds = min(sample.range[0], values.min()), max(sample.range[1], values.max())

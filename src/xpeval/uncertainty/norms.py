@@ -4,20 +4,22 @@ They invert a test, by Chuang and Lai's hybrid resampling. For each candidate va
 norm, add the resamples' noise, and see how surprising the observed norm would be.
 """
 
+from dataclasses import dataclass
 from math import inf
-from typing import NamedTuple
 
 import numpy as np
 
 from .intervals import LAST_Z, Sample, dependent_error, spread
-from .normal import Ends, as_student, quantile
+from .normal import Ends, as_student, cdf, quantile
+from .rare import Trials
 
 _SHRINKAGES = np.array([6, 4, 3, 2.5, 2, 1.6, 1.3, 1, 0.75, 0.5, 0.25, 0, -0.25, -0.5, -1, -2, -4])
 """In standard errors of each gap."""
 _MOST_NOISE = 2**20
 
 
-class InvertedTest(NamedTuple):
+@dataclass(frozen=True)
+class InvertedTest:
     candidates: np.ndarray
     """Rising from 0."""
     surprise: np.ndarray
@@ -25,6 +27,7 @@ class InvertedTest(NamedTuple):
     step: float
     """The norm's standard error, by which the ends go on past the candidates."""
     degrees: float
+    n_units: float
 
     name = "test inversion"
     stands_alone = True
@@ -32,15 +35,20 @@ class InvertedTest(NamedTuple):
     def ends(self, z: np.ndarray) -> Ends:
         t = as_student(z, self.degrees) * np.sqrt(1 + 1 / self.degrees)
         low, high = (np.interp(-side * t, -self.surprise, self.candidates) for side in (1, -1))
-        return low, np.minimum(high + self.step * np.maximum(t + self.surprise[-1], 0), 1)
+        high = high + self.step * np.maximum(t + self.surprise[-1], 0)
+        # Events of this probability might not have shown at all.
+        return low, np.minimum(np.maximum(high, 1 - cdf(-z) ** (1 / self.n_units)), 1)
 
 
-def inverted_test(observed: np.ndarray, resampled: np.ndarray, order: float, sample: Sample) -> InvertedTest:
-    """`observed` is `(2, [labels,] bins)`: each bin's gap times its share, and that share. `resampled` has many."""
-    weighted, share = observed
+def inverted_test(
+    observed: np.ndarray, resampled: np.ndarray, order: float, trials: Trials, sample: Sample
+) -> InvertedTest:
+    """`observed` is the three declared arrays, `([labels,] bins)`, and `resampled` the first for each resample."""
+    weighted, positives, share = observed
     scale = np.where(share > 0, share ** (1 / order - 1), 0)  # a bin without rows has no gap
     gaps = np.nan_to_num(weighted * scale)
-    noise = np.nan_to_num(resampled[: max(200, _MOST_NOISE // gaps.size), 0] * scale - gaps)
+    noise = np.nan_to_num(resampled[: max(200, _MOST_NOISE // gaps.size)] * scale - gaps)
+    normal = np.random.default_rng(0).standard_normal(noise.shape)
     error = dependent_error(sample)
     counted = share.sum(axis=-1) > 0
 
@@ -48,20 +56,28 @@ def inverted_test(observed: np.ndarray, resampled: np.ndarray, order: float, sam
         each = np.linalg.norm(x, order, axis=-1)
         return each if gaps.ndim == 1 else each[..., counted].mean(axis=-1)
 
-    size, deviation, sign = np.abs(gaps), noise.std(axis=0), np.sign(gaps)
+    def unseen(candidate: np.ndarray) -> np.ndarray:
+        """The binomial noise of these gaps beyond the data's, in which a bin may have no events, and so no noise."""
+        then = np.clip(positives + (candidate - gaps) / scale, 0, share)
+        more = (then * (share - then) - positives * (share - positives)) / (share * trials.records)
+        return np.nan_to_num(scale * np.sqrt(np.maximum(more, 0)))
+
+    size, deviation, sign = np.abs(gaps), np.hypot(noise.std(axis=0), unseen(0 * gaps)), np.sign(gaps)
     if order == inf:  # the likeliest gaps under a ceiling are those cut off at it
         top = size.max(axis=-1, keepdims=True)
         sizes = [np.minimum(size, part * top) for part in np.linspace(0.1, 1, 10)]
         sizes += [size + (size == top) * deviation * more for more in (0.5, 1, 2, 4)]
     else:
         least = float(np.max(size / deviation, where=deviation > 0, initial=0))
-        far = np.linspace(least, _SHRINKAGES[0], 8)[1:-1] if least > _SHRINKAGES[0] else []
+        far = np.linspace(least, _SHRINKAGES[0], 8)[1:-1] if least > _SHRINKAGES[0] else np.empty(0)
         sizes = [np.maximum(size - shrinkage * deviation, 0) for shrinkage in (*far, *_SHRINKAGES)]
     candidates, first = np.unique([0.0, *map(norm, sizes)], return_index=True)
-    sizes, estimate = [0 * size, *sizes], float(norm(gaps))
-    surprise = np.array([_surprise(estimate, norm(sign * sizes[i] + noise)) for i in first])
+    shapes, estimate = [sign * x for x in (0 * size, *sizes)], float(norm(gaps))
+    surprise = np.array([_surprise(estimate, norm(shapes[i] + noise + unseen(shapes[i]) * normal)) for i in first])
     surprise = np.minimum.accumulate(surprise) - 1e-9 * np.arange(surprise.size)
-    return InvertedTest(candidates, surprise, spread(norm(gaps + noise)), inf if error is None else error.degrees)
+    return InvertedTest(
+        candidates, surprise, spread(norm(gaps + noise)), inf if error is None else error.degrees, trials.units
+    )
 
 
 def _surprise(observed: float, drawn: np.ndarray) -> float:

@@ -1,6 +1,6 @@
 """Intervals where the events are too few for resampling, which never draws a kind of row that the data lacks."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from math import prod, sqrt
 from typing import NamedTuple
 
@@ -68,7 +68,8 @@ def _kish(weight: Array, copies: Array | None) -> float:
     return float(xp.sum(weight) ** 2 / xp.sum(squares if copies is None else squares / xp.maximum(copies, 1.0)))
 
 
-class Binomial(NamedTuple):
+@dataclass(frozen=True)
+class Binomial:
     """A proportion p among n trials, or the F-score p / (p + cost * (1 - p)), which rises with it."""
 
     name: str
@@ -126,7 +127,8 @@ def proportion_model(
     return Binomial(name, proportion, n, n_groups, cost)
 
 
-class FewMisranked(NamedTuple):
+@dataclass(frozen=True)
+class FewMisranked:
     name: str
     value: float
     sizes: tuple[float, ...]
@@ -172,7 +174,8 @@ def binormal_ends(auc: float, sizes: tuple[float, ...], z: np.ndarray) -> Ends:
     return low[0], 1 - low[1]
 
 
-class SmallClasses(NamedTuple):
+@dataclass(frozen=True)
+class SmallClasses:
     """Wilson's interval for a mean of proportions, on the number of trials that has its variance."""
 
     mean: float

@@ -271,7 +271,7 @@ class Custom:
         return evaluate_as(self.cells[0].name, mode, self._call, rows)
 
     @property
-    def record_weight(self) -> None:
+    def record_share(self) -> None:
         return None
 
     def with_cells(self, cells: list[Cell]) -> "Custom":
