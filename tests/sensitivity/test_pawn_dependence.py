@@ -21,8 +21,8 @@ def salib_design(rng):
 @pytest.mark.parametrize(
     ("design", "found"),
     [
-        (DESIGNS["200 points, 5 replicates each"], "200 "),
-        (DESIGNS["200 points, 1 to 9 replicates, shuffled"], "200 "),
+        (DESIGNS["200 points, 5 replicates each"], "200 repeated points"),
+        (DESIGNS["200 points, 1 to 9 replicates, shuffled"], "200 repeated points"),
         (DESIGNS["Saltelli design of 128"], "128 samples of a Sobol design"),
         (DESIGNS["Saltelli design of 128, shuffled"], "sets of rows that share"),
         (salib_design, "128 samples of a Sobol design"),

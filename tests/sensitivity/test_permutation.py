@@ -156,3 +156,10 @@ def test_a_metric_by_query(data):
     ranked = xe.permutation_importance(linear, X, y > 1, metric="ndcg@3", query=query, **SEED)
     assert ranked.baseline == pytest.approx(xe.ndcg_score(y > 1, linear(X), query=query, k=3))
     assert ranked.low[1] > ranked.high[2] == 0
+
+
+def test_an_interval_that_cannot_be_valid_is_not_given(data):
+    with pytest.warns(xe.UndefinedMetricWarning, match="max_error has no interval"):
+        result = xe.permutation_importance(linear, *data, metric="max_error", **SEED)
+    assert np.isnan([result.low, result.high]).all()
+    assert result.mean[1] > 0

@@ -55,7 +55,7 @@ def test_column_rankings(backend, values, dtype):
         np.testing.assert_array_equal(to_host(ranked(column).bucketize(edges)), edges.searchsorted(table[:, column]))
 
 
-@pytest.mark.parametrize(("n", "decimals"), [(1, 0), (40, 0), (3000, 1), (3000, 9)])
+@pytest.mark.parametrize(("n", "decimals"), [(1, 0), (40, 0), (3000, 1), (20_000, 2), (20_000, 9)])
 def test_group_profiles(backend, rng, n, decimals):
     y = rng.normal(size=n).round(decimals).astype(np.float32)
     groups = np.array([rng.choice([0, 1, 3], n), (y + rng.normal(size=n) > 0) * 2])

@@ -193,7 +193,8 @@ def _linked(coded: list[tuple[np.ndarray, int]]) -> Clusters | None:
     least = np.full(count, np.iinfo(np.int64).max)
     np.minimum.at(least, label, fine[0][0] * fine[1][1] + fine[1][0])
     label, understated = least.argsort(kind="stable").argsort()[label], _OF_SHUFFLED_DESIGN if varies_within else 1.0
-    return Clusters(label, count, "sets of rows that share their inputs", understated=understated)
+    kind = "sets of rows that share their inputs" if varies_within else "repeated points"
+    return Clusters(label, count, kind, understated=understated)
 
 
 def _components(columns: list[np.ndarray]) -> tuple[np.ndarray, int]:

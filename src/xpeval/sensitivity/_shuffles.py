@@ -100,7 +100,7 @@ class ShuffledScores:
             return to_host(evaluate_as(self._named.name, mode, metric, predicted.T))
 
         found = [
-            (values(self._all, kept[r, ...]), values(half, gather(kept[r, ...], place(half.rows, like))))
+            (values(self._all, kept[r, ...]), values(half, gather(kept[r, ...], place(np.asarray(half.rows), like))))
             for r, (_, half) in enumerate(repeats)
         ]
         return np.array(found).transpose(1, 2, 0)

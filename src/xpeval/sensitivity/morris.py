@@ -241,6 +241,7 @@ def _draw(
         raise ValueError(f"n_trajectories={count} cannot visit {n_levels} levels. Pass at least {n_levels // 2}.")
     check_cells(8 * count, len(distributions.names), "Pass fewer n_trajectories.")
     groups = read_input_groups(input_groups, distributions.names)
+    check_cells(len(groups.names) + 1, len(distributions.names), "Join inputs with input_groups=.")
     return draw_trajectories(distributions, groups, count, n_levels, as_generator(random_state)), groups.names
 
 

@@ -24,6 +24,7 @@ from .._intake import as_count, as_generator, refuse_misaligned
 from .._progress import progress_bar
 from .._undefined import warn
 from ..metrics._naming import MetricLike, resolve
+from ..metrics._sampling import NoInterval
 from ..uncertainty.engine import as_level
 from ..validation._models import ModelSource, declared_task
 from ..validation._scoring import _DEFAULT_METRIC, Scorer, direction
@@ -183,7 +184,11 @@ def permutation_importance(
         whole, errors = sign * whole + 0.0, half - whole
         count = np.count_nonzero(errors == errors, axis=1)
         mean, reach = whole.mean(axis=1), student_quantile(level, count) * np.sqrt(np.nansum(errors**2, axis=1) / count)
-    if baseline == baseline and np.isnan(reach).any():
+    needs = named.metric and named.metric.define(**named.options).interval
+    if isinstance(needs, NoInterval):
+        reach = reach + np.nan
+        warn(f"{name} has no interval: {needs.why}. Returning nan for low and high.")
+    elif baseline == baseline and np.isnan(reach).any():
         warn(f"{name} is undefined on half of these rows, so some importances have no interval. Returning nan for it.")
     array = as_array(plain, "The predictions")
     device = inputs.device if is_text(array) else common_device(inputs.device, device_of(plain, array))

@@ -86,7 +86,7 @@ class Binned:
     def bucketize(self, edges: ndarray) -> ndarray:
         edges, bins = plain(edges.astype(np.float64)), np.empty(edges.size, np.uint16)
         _bin(edges, self._centre, bins)
-        lengths = np.diff(bins.astype(np.int64), prepend=-1, append=_BINS - 1)
+        lengths: ndarray = np.diff(bins.astype(np.int64), prepend=-1, append=_BINS - 1)
         edges_before = np.arange(edges.size + 1, dtype=np.uint8 if edges.size < 256 else np.int32).repeat(lengths)
         return _bucketize(self._bin, edges_before, *self._members(bins), edges)
 
