@@ -14,7 +14,9 @@ SHAPED_BY_VALUES = {"bincount", "masked_select", "nonzero", "unique_consecutive"
 
 
 def tensors(*trees):
-    return [x for x in tree_leaves(trees) if isinstance(x, torch.Tensor)]
+    """A sparse one counts as its indices and its values."""
+    found = [x for x in tree_leaves(trees) if isinstance(x, torch.Tensor)]
+    return [part for x in found for part in ((x._indices(), x._values()) if x.is_sparse else (x,))]
 
 
 def size(x):
@@ -36,7 +38,13 @@ def is_free(operator, result):
     name = operator.overloadpacket.__name__
     if not tensors(result):
         return name != "equal"
-    return operator.is_view or name in _FREE or "empty" in name or torch.Tag.inplace_view in operator.tags
+    return (
+        operator.is_view
+        or name in _FREE
+        or "empty" in name
+        or "sparse_coo" in name
+        or torch.Tag.inplace_view in operator.tags
+    )
 
 
 def moved(name, args, kwargs, result):
