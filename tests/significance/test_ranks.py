@@ -10,6 +10,7 @@ from hypothesis.extra.numpy import arrays
 from scipy import stats
 
 import xpeval as xe
+from xpeval.significance._normal_range import range_tail
 
 # The ranks in Zhou, Machine Learning (2016), table 2.5, with the figures printed there.
 ZHOU = [[1, 2, 3], [1, 2.5, 2.5], [1, 2, 3], [1, 2, 3]]
@@ -83,14 +84,18 @@ def test_exact_refuses_large_tables(rng, shape):
         xe.friedman_test(rng.random(shape), method="exact")
 
 
-def test_nemenyi_of_two_is_the_normal_sign_test(backend):
-    result, p = xe.nemenyi_test(backend([[1, 0]] * 12 + [[0, 1]] * 4)), 2 * stats.norm.sf(2)
-    backend.check((result.pvalues, result.statistic, result.pvalue), (np.array([[1, p], [p, 1]]), 2, p), 1e-9)
+@pytest.mark.parametrize(("wins", "losses"), [(12, 4), (13, 3), (4, 0), (0, 6), (5, 5), (0, 0)])
+def test_nemenyi_of_two_is_the_sign_test(backend, wins, losses):
+    result = xe.nemenyi_test(backend([[1, 0]] * wins + [[0, 1]] * losses + [[1, 1]] * 2))
+    p = stats.binomtest(wins, wins + losses).pvalue if wins + losses else 1
+    backend.check((result.pvalues, result.pvalue), (np.array([[1, p], [p, 1]]), p), 1e-9)
+    assert (np.ptp(backend.host(result.mean_ranks)) > float(result.critical_difference)) == (p < 0.05)
 
 
-@pytest.mark.parametrize("wins", [60, 200, 1000])
-def test_small_nemenyi_pvalues_keep_their_digits(wins):
-    assert xe.nemenyi_test([[1, 0]] * wins).pvalue == pytest.approx(2 * stats.norm.sf(wins**0.5), rel=1e-10, abs=0)
+@pytest.mark.parametrize("square", [60, 200, 1000])
+def test_small_nemenyi_pvalues_keep_their_digits(square):
+    tail = range_tail(np.sqrt([2 * square]), 2)
+    assert tail == pytest.approx(2 * stats.norm.sf(square**0.5), rel=1e-10, abs=0)
 
 
 @pytest.mark.parametrize("k", [3, 10, 60, 400])

@@ -183,7 +183,7 @@ def best_threshold(
 ) -> Definition:
     """The score at which a label metric is best. The higher one wins a tie. Inputs are as in `roc_curve`.
 
-    The value is optimistic, since the threshold was chosen on the same rows: measure it again on other data.
+    The value is optimistic, since the threshold was chosen on the same rows. `bootstrap` allows for that.
 
     Parameters
     ----------

@@ -27,12 +27,16 @@ def _spread(sums: np.ndarray) -> np.ndarray:
     return np.einsum("...k,...k->...", sums, sums)
 
 
+def wins_and_losses(doubled: np.ndarray) -> tuple[int, int]:
+    """Of the first of two learners."""
+    return int(np.count_nonzero(doubled[:, 0] == 2)), int(np.count_nonzero(doubled[:, 0] == 4))
+
+
 def exact_pvalue(doubled: np.ndarray) -> float:
     """Add a row at a time to the distribution of the rank sums. Learners are exchangeable, so sums are kept sorted."""
     n, k = doubled.shape
     if k == 2:
-        wins, losses = (int(np.count_nonzero(doubled[:, 0] == rank)) for rank in (2, 4))
-        return sign_test(wins, losses)
+        return sign_test(*wins_and_losses(doubled))
     base = 2 * k * n + 1
     if k > MAX_EXACT_LEARNERS or base ** (k - 1) >= 2**63 or n * _ROW_WORK > MAX_EXACT_WORK:
         raise _too_large(n, k)

@@ -68,6 +68,7 @@ class AucInterval(Tabular):
     confidence_level: float
     method: str
 
+    @documented()
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """The area and its interval, against chance."""
         from ..plot._significance import draw_auc

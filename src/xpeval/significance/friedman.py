@@ -56,6 +56,7 @@ class FriedmanResult(Tabular):
     n_datasets: int
     method: str
 
+    @documented()
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Each learner's mean rank, against the one that all would share if none were better."""
         from ..plot._significance import draw_ranks

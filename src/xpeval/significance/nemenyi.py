@@ -1,5 +1,6 @@
 """Which pairs of learners differ in mean rank?"""
 
+from bisect import bisect_left
 from dataclasses import dataclass
 from math import sqrt
 from typing import TYPE_CHECKING, Any
@@ -11,7 +12,9 @@ from .._display import Table, Tabular, number, p_text
 from .._docstrings import documented
 from ..uncertainty.engine import as_level
 from ._normal_range import critical_range, range_tail
+from ._rank_sums import wins_and_losses
 from ._scores import RANK_TABLE, rank_table
+from .errors import sign_test
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -57,6 +60,7 @@ class NemenyiResult(Tabular):
     n_datasets: int
     alpha: float
 
+    @documented()
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """The critical-difference diagram: learners by mean rank, with bars joining those that do not differ."""
         from ..plot._significance import draw_critical_difference
@@ -84,6 +88,8 @@ class NemenyiResult(Tabular):
 def nemenyi_test(scores: ArrayLike, *, alpha: float = 0.05, higher_is_better: bool = True) -> NemenyiResult:
     """Nemenyi's comparison of all pairs of up to 16,384 learners, by their mean ranks over several data sets.
 
+    For two learners it is the exact sign test.
+
     Parameters
     ----------
     alpha : float
@@ -106,9 +112,20 @@ def nemenyi_test(scores: ArrayLike, *, alpha: float = 0.05, higher_is_better: bo
     error = sqrt(k * (k + 1) / (12 * n))
     gaps, gap_of_pair = np.unique(np.abs(sums[:, None] - sums), return_inverse=True)  # each costs an integral
     ranges = gaps / (2 * n * error)
-    pvalues = range_tail(ranges, k)[gap_of_pair].reshape(k, k)
+    tails, critical = (
+        _of_two(table.doubled, alpha) if k == 2 else (range_tail(ranges, k), critical_range(alpha, k) * error)
+    )
+    pvalues = tails[gap_of_pair].reshape(k, k)
     critical, ranks, pvalues, statistic, pvalue = map(
         table.device.export,
-        (critical_range(alpha, k) * error, table.mean_ranks, pvalues, ranges[-1] / sqrt(2), pvalues.min()),
+        (critical, table.mean_ranks, pvalues, ranges[-1] / sqrt(2), pvalues.min()),
     )
     return NemenyiResult(critical, ranks, pvalues, statistic, pvalue, table.names, n, alpha)
+
+
+def _of_two(doubled: np.ndarray, alpha: float) -> tuple[np.ndarray, float]:
+    """The sign test, which the normal range would approximate poorly: p for no gap and for this one, and its limit."""
+    wins, losses = wins_and_losses(doubled)
+    untied = wins + losses
+    too_few = bisect_left(range(untied // 2 + 1), True, key=lambda fewer: sign_test(fewer, untied - fewer) >= alpha)
+    return np.array([1.0, sign_test(wins, losses)]), (untied - 2 * too_few + 1) / len(doubled)

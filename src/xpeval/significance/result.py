@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from .._array import Array
 from .._display import Table, Tabular, number, p_text
+from .._docstrings import documented
 from ..uncertainty.result import ZERO_WIDTH, one_row
 
 if TYPE_CHECKING:
@@ -54,6 +55,7 @@ class SignificanceResult(Tabular):
     null_value: float = field(default=0.0, kw_only=True)
     degrees_of_freedom: float = field(default=inf, kw_only=True)
 
+    @documented()
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """The estimate and its interval, against `null_value`."""
         from ..plot._significance import draw_effect

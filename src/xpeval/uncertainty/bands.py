@@ -83,6 +83,7 @@ class Band(Tabular):
 
         return pandas.DataFrame(self._columns())
 
+    @documented()
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """The curve inside its band."""
         from ..plot._curves import draw_band

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar, get_args, overload
 import numpy as np
 
 from .._display import Table, p_text
+from .._docstrings import documented
 from .._intake import check_choice
 from .intervals import LAST_Z
 from .normal import Ends, cdf, z_of
-from .tables import Exportable, interval_texts, notes_on
+from .tables import PANELS, Exportable, interval_texts, notes_on
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -98,8 +99,9 @@ class Comparisons(Exportable, Sequence[T]):
     def __getitem__(self, index: int | slice) -> T | Sequence[T]:
         return self._items[index]
 
+    @documented(PANELS)
     def plot(self, ax: "Axes | None" = None, *, metric: str | Iterable[str] | None = None) -> "Axes":
-        """A forest plot with a panel for each metric, or for those in `metric`. It returns the first panel."""
+        """A forest plot with a panel for each metric. It returns the first panel."""
         from ..plot._uncertainty import draw_comparisons
 
         return draw_comparisons(self, ax, metric)

@@ -8,6 +8,7 @@ import numpy as np
 
 from .._array import Array
 from .._display import Table, Tabular, number, p_text
+from .._docstrings import documented
 from .comparisons import Comparisons, correlations, levels_with, p_values, recovered
 from .engine import Outcome, Settings
 from .intervals import choose_rule
@@ -65,6 +66,7 @@ class Gap(Tabular):
         """A data frame of one row."""
         return Gaps((self,), None).to_pandas()
 
+    @documented()
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """The gap and its interval, against 0."""
         return Gaps((self,), None).plot(ax)

@@ -20,7 +20,7 @@ from .engine import Outcome, Settings
 from .gaps import MAX_GAPS, NO_GAP, Gap, Gaps, compare_subgroups
 from .result import ONLY_MODEL as ONLY_MODEL
 from .result import Interval, Intervals, some_of, warn_of_flaws
-from .tables import Exportable, interval_texts, notes_on
+from .tables import PANELS, Exportable, interval_texts, notes_on
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -211,8 +211,9 @@ class Report(Exportable):
             )
         return Gaps(tuple(self._gaps(cells, divisions, adjust)), adjust)
 
+    @documented(PANELS)
     def plot(self, ax: "Axes | None" = None, *, metric: MetricLike | Iterable[MetricLike] | None = None) -> "Axes":
-        """A forest plot with a panel for each metric, or for those in `metric`. It returns the first panel."""
+        """A forest plot with a panel for each metric. It returns the first panel."""
         from ..plot._uncertainty import draw_report
 
         return draw_report(self, ax, metric)

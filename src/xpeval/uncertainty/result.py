@@ -8,6 +8,7 @@ import numpy as np
 
 from .._array import Array, Device
 from .._display import Table, Tabular, number, p_text
+from .._docstrings import documented
 from .._intake import listing
 from .._undefined import warn
 
@@ -95,6 +96,7 @@ class Interval(Tabular):
 
         return pandas.DataFrame([{"metric": self.name, **self._record()}])
 
+    @documented()
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """A histogram of `distribution`, with the estimate and the interval's ends."""
         from ..plot._uncertainty import draw_distribution
@@ -166,6 +168,7 @@ class Intervals(Interval):
         rows = zip(self.labels, self, strict=True)
         return pandas.DataFrame([{"metric": self.name, "label": label, **x._record()} for label, x in rows])
 
+    @documented()
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """A forest plot, with a row for each label."""
         from ..plot._uncertainty import draw_intervals

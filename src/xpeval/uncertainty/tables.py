@@ -14,6 +14,10 @@ from .result import OFTEN_UNDEFINED, UNDEFINED, ZERO_WIDTH
 _MARKS = {UNDEFINED: "*", ZERO_WIDTH: "†", OFTEN_UNDEFINED: "‡", "": ""}
 _OTHER_MARK = "¶"
 
+PANELS = """
+metric : str or list of str, optional
+    The metrics to draw. The default is all.
+"""
 _EXPORT = """
 digits : int, optional
     The decimals of each number. By default there are three significant digits, or enough to tell the ends apart.
