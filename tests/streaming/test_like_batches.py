@@ -56,3 +56,26 @@ def test_weights_that_change_kind():
     with pytest.raises(TypeError, match="sample_weight holds strings"):
         acc.update([0, 1], [0, 0], sample_weight=["1", "2"])
     assert acc.compute()["confusion_matrix"].tolist() == [[2.25, 0], [4.5, 0]]
+
+
+@pytest.mark.parametrize("axis", [1, 2, -1])
+def test_like_batches_keep_their_class_axis(rng, axis):
+    y, z = rng.integers(0, 3, (4, 3, 3, 3)), rng.normal(size=(4, 3, 3, 3, 3))
+    acc, masks = xe.Accumulator("accuracy", class_axis=axis), xe.Accumulator("f1_macro", class_axis=axis)
+    for labels, scores in zip(y, z, strict=True):
+        acc.update(labels, scores)
+        masks.update(scores > 0, scores > 1)
+    z = np.concatenate(z)
+    assert acc.compute()["accuracy"] == np.mean(np.concatenate(y) == z.argmax(axis))
+    assert masks.compute()["f1_macro"] == pytest.approx(xe.f1_score(z > 0, z > 1, average="macro", class_axis=axis))
+
+
+def test_a_later_series_is_checked_as_the_first_was():
+    acc, usual = xe.Accumulator("confusion_matrix", num_classes=2), pd.Series([0, 1])
+    for _ in range(3):
+        acc.update(usual, usual, sample_weight=usual + 1)
+    for prediction, weight in ((usual[::-1], usual), (usual, usual[::-1])):
+        with pytest.raises(ValueError, match="another order"):
+            acc.update(usual, prediction, sample_weight=weight)
+    acc.update(usual.astype("category"), usual, sample_weight=usual)
+    assert acc.compute()["confusion_matrix"].tolist() == [[3, 0], [0, 7]]

@@ -38,7 +38,17 @@ from .cpu.uncompiled.balance import Entries, balance
 from .dispatch import simulated_gpu
 from .dispatch import uses_triton as fuses
 from .eager import is_compiling, untraced
-from .frames import Levels, column_names, declared_levels, frame_values, is_frame, is_series, series_codes, series_items
+from .frames import (
+    Levels,
+    column_names,
+    declared_levels,
+    frame_values,
+    is_frame,
+    is_series,
+    role,
+    series_codes,
+    series_items,
+)
 from .indexes import axis_indexes, has_time_index, is_data_array, is_labelled, is_reordering, row_index, row_keys
 from .portable.arithmetic import (
     ROUNDING,
@@ -240,6 +250,7 @@ __all__ = [
     "reduce_terms",
     "resampled_distances",
     "resamples_at_once",
+    "role",
     "row_argmax",
     "row_index",
     "row_keys",

@@ -151,11 +151,7 @@ class Accumulator:
                 return
         state = self._flushed()
         state = (self._on(state, new.rows.device) if new.batches else state).plus(metrics, new)
-        pending = None
-        if arrays is not None:
-            pending = Pending(new, arrays, self._state[1])
-            pending.remember(given, new, arrays)
-        self._state = state, pending
+        self._state = state, None if arrays is None else Pending(given, new, arrays, self._state[1])
 
     def _results(self, invalid: Invalid) -> tuple[Streams, Pairs]:
         check_choice("invalid", invalid, ("raise", "omit"))

@@ -11,19 +11,17 @@ from .._array import (
     Array,
     ArrayLike,
     Buffer,
-    as_array,
     as_index,
     block_size,
     buffer_for,
     fuses,
-    is_text,
     on_host,
     place,
-    widen,
 )
 from .._intake import Batch, ClassScores
 from .._states import Arrays
 from .members import MetricSet
+from .shortcut import Shortcut
 from .stream import extended
 from .streams import Arrived, Streams
 
@@ -66,17 +64,16 @@ class Pending:
     """Adding a batch is one step, which a failure cannot leave half done."""
 
     buffer: Buffer
-    __slots__ = ("_extra", "_kinds", "_names", "_outline", "_rows", "_text", "buffer", "signature")
+    __slots__ = ("_extra", "_names", "_rows", "_text", "buffer", "shortcut", "signature")
 
-    def __init__(self, new: Arrived, arrays: Arrays, last: "Pending | None") -> None:
+    def __init__(self, given: tuple[ArrayLike, ...], new: Arrived, arrays: Arrays, last: "Pending | None") -> None:
         """`last` has been flushed."""
         self.signature, self._names = signature(new, arrays), [*arrays]
         self.buffer = last.buffer if last and last.signature == self.signature else buffer_for([*arrays.values()])
         self._rows = replace(new.rows, truth=None, prediction=None, weight=None, extra=None, text=None)
         self._rows.device, self._extra = new.rows.device.emptied(), [*(new.rows.extra or ())]
         self._text: dict[str, int] = {}
-        self._kinds: Any = None
-        self._outline: Any = None
+        self.shortcut = Shortcut.of(given, new, arrays)
 
     def emptied(self) -> "Pending":
         twin = Pending.__new__(Pending)
@@ -85,26 +82,12 @@ class Pending:
         twin.buffer, twin._text = self.buffer.emptied(), {}
         return twin
 
-    def remember(self, given: tuple[ArrayLike, ...], new: Arrived, arrays: Arrays) -> None:
-        """Let arguments like `given` skip the intake, if all that did was to convert them."""
-        self._kinds = None
-        if (
-            new.rows.text is not None
-            or not new.rows.has_truth
-            or not all(x is None or type(x) is list or hasattr(x, "__dlpack__") for x in given)
-        ):
-            return
-        outline, ready = _converted(*given)
-        if [(x.shape, x.device, x.dtype) for x in ready] == [(x.shape, x.device, x.dtype) for x in arrays.values()]:
-            self._outline, self._kinds = outline, tuple(map(type, given))
-
     def add_like(self, given: tuple[ArrayLike, ...]) -> bool:
-        """Add `(y_true, y_pred, sample_weight, by, groups)` if they are like those remembered, and there is room."""
-        y_true, y_pred, weight, by, groups = given
-        if (type(y_true), type(y_pred), type(weight), type(by), type(groups)) != self._kinds:
+        """Add `(y_true, y_pred, sample_weight, by, groups)` if the shortcut takes them, and there is room."""
+        (y_true, y_pred, weight, by, groups), shortcut = given, self.shortcut
+        if shortcut is None or (type(y_true), type(y_pred), type(weight), type(by), type(groups)) != shortcut.kinds:
             return False
-        outline, arrays = _converted(*given)
-        return outline == self._outline and self.buffer.add(arrays)
+        return (arrays := shortcut.arrays(given, self._text)) is not None and self.buffer.add(arrays)
 
     def add(self, new: Arrived, arrays: Arrays) -> bool:
         """False if there is no room."""
@@ -133,22 +116,6 @@ class Pending:
                 arguments = metrics.by_stream[name], metrics, batch, keys, stops, state.n_batches, self.buffer.is_reused
                 streams[name] = extended(stream, *arguments)
         return state._replace(streams=streams, n_batches=state.n_batches + len(stops))
-
-
-def _converted(y_true: ArrayLike, y_pred: ArrayLike, *others: ArrayLike) -> tuple[tuple[Any, ...], list[Array]]:
-    """What the arguments are like, and their arrays. Both are empty if that takes more than a conversion."""
-    try:
-        arrays = a, b = [as_array(y_true, "y_true"), as_array(y_pred, "y_pred")]
-        outline: tuple[Any, ...] = a.shape, a.dtype, a.device, b.shape, b.dtype, b.device
-        for other in others:
-            if other is not None:
-                arrays.append(x := as_array(other, "another argument"))
-                outline += x.shape, x.dtype, x.device
-    except (ValueError, TypeError):
-        return (), []
-    if others[0] is not None and not is_text(arrays[2]):
-        arrays[2] = widen(arrays[2])
-    return outline, arrays
 
 
 def _looked_up(table: np.ndarray, codes: Array) -> Array:
