@@ -35,8 +35,11 @@ class Steps(Protocol):
     A step may repeat the one before it, with no weight added, and terms must allow for that.
     """
 
-    positives: Array
-    negatives: Array
+    @property
+    def positives(self) -> Array: ...
+
+    @property
+    def negatives(self) -> Array: ...
 
     def sum(self, term: Term, parameter: float = 0.0) -> Array: ...
 
