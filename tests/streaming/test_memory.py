@@ -102,6 +102,20 @@ def test_max_bins_keeps_its_bound(backend, scores, max_bins, rng):
     assert backend.host(bounds["auc"]) < 8 / max_bins
 
 
+@pytest.mark.parametrize("scores", STREAMS)
+def test_bins_do_not_depend_on_when_rows_were_folded_in(scores, rng):
+    y, w = rng.integers(0, 2, 3000), rng.integers(0, 3, 3000)
+    s = STREAMS[scores](rng.normal(size=3000) + y)
+    whole, stepwise = (xe.Accumulator(["threshold_sweep", "roc_auc"], max_bins=32) for _ in range(2))
+    whole.update(y, s, sample_weight=w)
+    for rows in np.split(np.arange(3000), [100, 141, 1000, 1017]):
+        stepwise.update(y[rows], s[rows], sample_weight=w[rows])
+        found = stepwise.compute()["threshold_sweep"]
+    for name in ("thresholds", "tp", "fp"):
+        np.testing.assert_array_equal(getattr(found, name), getattr(whole.compute()["threshold_sweep"], name))
+    assert stepwise.error_bounds() == whole.error_bounds()
+
+
 def test_max_bins_with_classes_and_weights(backend, rng):
     y, z, w = rng.integers(0, 4, 900), rng.normal(size=(900, 4)), rng.random(900)
     acc = xe.Accumulator(["roc_auc", "roc_auc_micro"], max_bins=64, from_logits=True)

@@ -7,6 +7,7 @@ import numpy as np
 from .._array import EXACT_FLOATS, Array, arange, as_index, gather, kind, namespace, place, sort_by, steps, tally, widen
 
 _KEY_BITS = 52
+_STRIDE = 8
 
 
 class ScoreBins(NamedTuple):
@@ -72,6 +73,25 @@ def condense(parts: list[ScoreBins], max_bins: int) -> ScoreBins:
     return ScoreBins(
         least, by_bin(positive), by_bin(negative), (by_bin(mixed) > 0) | (least != gather(score, last)), shift
     )
+
+
+def coarsened(bins: ScoreBins, shift: int) -> ScoreBins:
+    """On the host: one sweep of falling scores, with those neighbours joined that `condense` would at this `shift`.
+
+    Keys are costly, so it takes a few, and the others only between two that differ.
+    """
+    live = (bins.positive + bins.negative)[0] > 0
+    score, positive, negative, mixed = (x[0] if live.all() else x[0, live] for x in bins[:4])
+    if not shift or not len(score):
+        return bins
+    index = np.minimum(np.arange(0, len(score) + _STRIDE, _STRIDE), len(score) - 1)
+    index = np.minimum(
+        index[:-1][np.diff(_key(score[index]) >> shift - 1) != 0, None] + np.arange(_STRIDE + 1), index[-1]
+    )
+    starts = np.r_[0, index[:, 1:][np.diff(_key(score[index]) >> shift - 1) != 0]]
+    last = np.r_[starts[1:], len(score)] - 1
+    sums = [np.add.reduceat(x, starts) for x in (positive, negative)]
+    return ScoreBins(*(x[None] for x in (score[last], *sums, mixed[last] | (last > starts), np.array([shift]))))
 
 
 def stack(parts: list[ScoreBins]) -> ScoreBins:

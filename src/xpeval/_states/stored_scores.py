@@ -25,7 +25,7 @@ from .._array import (
     widen,
 )
 from .records import Arrays, Records
-from .score_bins import ScoreBins, condense, stack
+from .score_bins import ScoreBins, coarsened, condense, stack
 from .score_records import ColumnRecords, ScoreRecords
 from .stored import Stored, entries, joined, mark_of, n_bytes
 from .sweep import Sweep, Sweeps, signed
@@ -128,13 +128,14 @@ class StoredScores(Stored):
         def fold(part: slice) -> ScoreBins:
             scores, weight = _sweeps(records, part)
             xp = namespace(scores)
+            old = [] if self.bins is None else [ScoreBins(*(x[part, :] for x in self.bins))]
             if on_host(scores):  # waiting costs nothing here, and ties go fastest through the sort
                 new = _sorted_bins(scores, weight)
+                new = coarsened(new, int(old[0].shift[0, 0])) if old and len(scores) == 1 else new
             elif kind(weight) == "bool":
                 new = ScoreBins.of(scores, weight, ~weight)
             else:
                 new = ScoreBins.of(scores, xp.maximum(weight, 0.0), xp.maximum(-weight, 0.0))
-            old = [] if self.bins is None else [ScoreBins(*(x[part, :] for x in self.bins))]
             return condense([*old, new], max_bins)
 
         return replace(self, chunks=(), size=0, settled=0, is_summed=True, bins=stack(self._by_part(fold)))
