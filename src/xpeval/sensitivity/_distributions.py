@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._array import Array, as_array, device_of, is_frame, is_text, kind, namespace, place, to_host, widen
+from .._array import Array, as_array, copy, device_of, is_frame, is_text, kind, namespace, place, spans, to_host, widen
 from .._intake import listing
 from ._inputs import HOST, Inputs, default_names
 from ._model import Model, require_finite
@@ -104,28 +104,27 @@ class Distributions:
             rows[:, i] = (levels if self._text else self.on_device(levels.astype(np.float64)))[codes[i]]
         return self.device.export(rows)
 
-    def run(self, predict: Model, rows: Array, limit: int, missing: str) -> Array:
+    def run(self, predict: Model, rows: Array, limit: int) -> Array:
         """The model's `(rows, outputs)` for rows from `on_device`, of which it gets at most `limit` at once."""
         if rows.shape[0] > limit:
-            parts = []
-            for start in range(0, rows.shape[0], limit):
-                part = self.run(predict, rows[start : min(start + limit, rows.shape[0]), :], limit, missing)
-                parts.append(namespace(part).asarray(part, copy=True))  # the model may reuse its memory
-            return namespace(parts[0]).concat(parts)
+            parts = (self.run(predict, rows[part, :], limit) for part in spans(rows.shape[0], limit))
+            outputs = [copy(part) for part in parts]  # the model may reuse its memory
+            return namespace(outputs[0]).concat(outputs)
+        samples = self.as_samples(copy(rows) if self.levels else rows)
+        return predict(
+            samples, rows.shape[0], lambda _: f"of samples of the inputs {listing(self.names)}", finite=False
+        )
 
-        def trial(row: int | None) -> str:
-            if row is None:
-                return f"of samples of the inputs {listing(self.names)}"
+    def refuse_failures(self, rows: Array, outputs: Array) -> None:
+        """Of what `run` returned for these rows."""
+
+        def trial(row: Any) -> str:
             values = [f"{value:.6g}" for value in to_host(widen(rows[row, :])).tolist()]
             for i, levels in self.levels.items():
                 values[i] = repr(levels.tolist()[int(values[i])])
             return "at " + ", ".join(f"{name!r}={value}" for name, value in zip(self.names, values, strict=True))
 
-        samples = self.as_samples(namespace(rows).asarray(rows, copy=True) if self.levels else rows)
-        outputs = predict(samples, rows.shape[0], trial, finite=False)
-        if missing == "raise":
-            require_finite(outputs, trial, 'Or pass missing="drop" to leave out the blocks of rows with failed runs.')
-        return outputs
+        require_finite(outputs, trial, 'Or pass missing="drop" to leave out the blocks of rows with failed runs.')
 
 
 def _lists_levels(entry: Any) -> bool:

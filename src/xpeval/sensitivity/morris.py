@@ -10,6 +10,7 @@ from .._array import (
     Array,
     ArrayLike,
     block_size,
+    copy,
     namespace,
     parallel_map,
     place,
@@ -219,9 +220,12 @@ def morris(
     limit = batch_rows(batch_size, len(distributions.names), device.like, _HOST_CELLS)
     with device.scope(), progress_bar(n_trajectories * block, "morris", progress) as bar:
         for part in spans(n_trajectories, limit // block):
-            y = distributions.run(predict, distributions.on_device(trajectories.rows(part)), limit, missing)
+            rows = distributions.on_device(trajectories.rows(part))
+            y = distributions.run(predict, rows, limit)
+            if missing == "raise":
+                distributions.refuse_failures(rows, y)
             # The model may reuse its memory.
-            parts.append(y if part.stop == n_trajectories else namespace(y).asarray(y, copy=True))
+            parts.append(y if part.stop == n_trajectories else copy(y))
             bar.update(y.shape[0])
         outputs = Outputs(y if len(parts) == 1 else namespace(y).concat(parts), predict.output_names, predict.device)
         return _analyse(trajectories, group_names, int(n_levels), outputs, missing, level)
@@ -262,18 +266,22 @@ def _analyse(
     leader[trajectories.group[moving[::-1]]] = moving[::-1]
     falls = (trajectories.end < trajectories.start).take(leader, axis=1)
     before = trajectories.step + np.arange(0, total * block, block)[:, None]
-    upper, lower = (place((before + side)[kept].ravel(), y) for side in (~falls, falls))
-    sums = np.empty((7, block - 1, y.shape[1]))
-    n, units = upper.shape[0] // (block - 1), safe_units(y[: 2 * block, :])
+    upper, lower = ((before + side)[kept] for side in (~falls, falls))
+    n, units, sums = len(upper), safe_units(y[: 2 * block, :]), np.empty((7, block - 1, y.shape[1]))
 
     def add(part: slice) -> None:
         xp, own = namespace(y), widen(in_order(y[:, part]))
         own = own if units is None else own / place(units[part], own)
-        effects = xp.take(own, upper, axis=0)
-        effects -= xp.take(own, lower, axis=0)
-        sums[..., part] = _moments(xp.reshape(effects, (n, -1))).reshape(len(sums), block - 1, -1)
 
-    parallel_map(add, spans(y.shape[1], block_size(y) // (4 * y.shape[0]) + 1), threads_for(y))
+        def of_groups(groups: slice) -> None:
+            effects = xp.take(own, place(upper[:, groups].ravel(), own), axis=0)
+            effects -= xp.take(own, place(lower[:, groups].ravel(), own), axis=0)
+            sums[:, groups, part] = _moments(xp.reshape(effects, (n, -1))).reshape(len(sums), -1, own.shape[1])
+
+        parallel_map(of_groups, spans(block - 1, block_size(y) // (4 * n * own.shape[1])), threads_for(y))
+
+    for part in spans(y.shape[1], 8 * block_size(y) // y.shape[0]):
+        add(part)
     scale = (
         (1 if units is None else units[:, None]) * 2 * (n_levels - 1) / n_levels
     )  # a step covers n_levels / 2 of the grid's gaps

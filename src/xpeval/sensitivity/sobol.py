@@ -290,9 +290,12 @@ def sobol(
             start = 0
             while start < pairs.shape[0]:
                 stop = min(pairs.shape[0], start + max(1, limit // design.block))
-                outputs = distributions.run(predict, design.rows(pairs[start:stop, ...]), limit, missing)
+                rows = design.rows(pairs[start:stop, ...])
+                outputs = distributions.run(predict, rows, limit)
                 sums = sums or SobolSums(design, n_samples, predict.n_outputs)
                 sums.add(done + start, outputs)
+                if missing == "raise" and sums.kept.sum() < done + stop:
+                    distributions.refuse_failures(rows, outputs)
                 bar.update(outputs.shape[0])
                 start, limit = stop, predict.batch_rows(batch_size, count, _HOST_CELLS)
             done += start
