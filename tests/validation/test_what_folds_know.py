@@ -63,6 +63,12 @@ def test_queries_are_split_with_the_rows_and_kept_whole(model):
     assert pd.Series(cv.folds).groupby(QUERY).nunique().max() == 1
 
 
+def test_a_seeded_splitter_keeps_queries_whole_too():
+    (X, y), options = blobs(), {"metrics": "mrr", "query": QUERY, "cv": xe.KFold(3, random_state=0)}
+    whole, cut = (xe.cross_validate(Ridge, X, y, groups=groups, **options).folds for groups in (None, range(len(y))))
+    assert pd.Series(whole).groupby(QUERY).nunique().max() == 1 < pd.Series(cut).groupby(QUERY).nunique().max()
+
+
 def test_a_search_routes_queries_to_its_scorer():
     (X, y), cv = blobs(), xe.KFold(3, random_state=0)
     with sklearn.config_context(enable_metadata_routing=True):

@@ -10,6 +10,7 @@ from .._intake import as_count
 from ._labels import read_keys
 from ._splitter import RandomState, Split, Splitter, refuse_shared_groups, refuse_unsorted_times, time_indexed
 from .folds import KFold
+from .time_series import TimeSeriesSplit
 
 Protocol: TypeAlias = Any
 """None, a number of folds, an object with `split(X, y, groups)`, or pairs of training and test indices."""
@@ -20,6 +21,11 @@ MAX_FITS = 1_000_000
 
 def is_fold_count(cv: Protocol) -> bool:
     return cv is None or isinstance(cv, Integral)
+
+
+def can_keep_groups(cv: Protocol) -> bool:
+    """Whether it keeps any groups whole. Those of another library may not, and a split in time cuts what spans it."""
+    return is_fold_count(cv) or (isinstance(cv, Splitter) and not isinstance(cv, TimeSeriesSplit))
 
 
 def with_folds(cv: Protocol, X: Any, y: Any, stratify: bool, random_state: RandomState) -> Protocol:

@@ -27,7 +27,7 @@ from ._learner import Examples, Fit, as_data, as_target, has_rows
 from ._models import Model, read_model
 from ._nested import uses_groups
 from ._parameters import PARAMETERS
-from ._protocol import Protocol, is_fold_count, splits_of, with_folds
+from ._protocol import Protocol, can_keep_groups, splits_of, with_folds
 from ._refit import FoldError, Run, refit
 from ._scoring import Scorer, copy_of, mean_of_defined
 from ._splitter import RandomState, Split, common_length
@@ -99,7 +99,7 @@ def cross_validate(
     for name, asked in (("return_model_size", return_model_size), ("return_estimator", return_estimator)):
         if asked and not source.is_estimator:
             raise ValueError(f"{name}=True needs an estimator: a callable leaves no fitted model.")
-    if groups is None and is_fold_count(cv):
+    if groups is None and can_keep_groups(cv):
         groups = scorer.per_row.get("query")  # part of a query ranks more easily than the whole
     cv = with_folds(cv, X, y, scorer.has_classes, random_state)
     examples = Examples(as_data(X), as_target(y, scorer.truth), as_data(groups))
