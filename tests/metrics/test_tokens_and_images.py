@@ -84,3 +84,20 @@ def test_a_running_mean(backend):
         xe.mean_score(backend([1, np.nan]))
     with pytest.raises(TypeError, match="needs the truth"):
         xe.Accumulator(["mean", "mae"]).update(None, backend([1.0]))
+
+
+@every_interface
+@pytest.mark.parametrize("labels", [[1, 2], [0, 1], [2]])
+def test_labels_choose_among_predicted_masks_however_few_they_are(call, labels, rng):
+    y, p = masks(rng, 3)
+    y[:, 0, 1] = 2
+    expected = xe.dice_score(y, p, per_image=True, labels=labels, average="macro")
+    assert call(xe.dice_score, y, p, per_image=True, labels=labels) == pytest.approx(expected)
+
+
+def test_images_count_alike_where_a_stream_keeps_their_pixels(rng):
+    y, p = masks(rng)
+    y[:6, 1:] = -100
+    options = {"per_image": True, "ignore_index": -100, "average": "macro"}
+    found = streamed(xe.dice_score, y, p, num_classes=4, ids=np.arange(12), **options)
+    assert found == pytest.approx(xe.dice_score(y, p, **options))

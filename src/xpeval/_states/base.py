@@ -87,7 +87,7 @@ def read_batch(batch: Batch, states: Sequence[tuple[str, State]]) -> list[Record
         source = state.source(batch)
         if (records := built.get(source)) is None:
             records = built[source] = source.records(batch)
-            records.weighted = rows.weighted
+            records.weighted |= rows.weighted
         found.append(records)
     batch.settle_doubts()
     return found

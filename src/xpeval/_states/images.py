@@ -23,7 +23,13 @@ class ImageMeanState(RowMeanState):
     needs_whole_rows = True
 
     def class_use(self) -> ClassUse:
-        return "binary" if self.state.threshold is not None else "one" if self.binary else "listed"
+        if self.state.threshold is not None:
+            return "binary"
+        return "one" if self.binary and not self._lists_classes() else "listed"
+
+    def _lists_classes(self) -> bool:
+        """Whether `labels` says which of the predicted labels to score, however few of them occur."""
+        return self.state.labels is not None and self.state.threshold is None and not self.state.names_positive
 
     def records(self, batch: Batch) -> MomentRecords:
         rows, xp, (per_row, *_) = batch.rows, namespace(batch.truth), batch.origin
@@ -46,7 +52,8 @@ class ImageMeanState(RowMeanState):
             return MomentRecords((values,), weight, Origin())
         # A stream keeps track of elements, so each pixel carries its share of its image.
         sizes = per_row if keep is None else xp.maximum(tally((image,), (n,), widen(keep)), 1.0)
-        return MomentRecords((repeat_rows(values, per_row),), repeat_rows(weight / sizes, per_row), batch.origin)
+        shares = repeat_rows(weight / sizes, per_row)
+        return MomentRecords((repeat_rows(values, per_row),), shares, batch.origin, weighted=True)
 
     def _counts(self, batch: Batch, pixels: IndicatorRecords | LabelRecords, image: Array, n: int) -> Counts:
         classes, xp = pixels.classes, namespace(image)
@@ -68,6 +75,8 @@ class ImageMeanState(RowMeanState):
     def _chosen(self, batch: Batch, pixels: LabelRecords) -> tuple[object, ...] | None:
         """The classes to score, or None for all."""
         options, seen = self.state, pixels.classes
+        if self._lists_classes() and (batch.scores is None or len(options.labels) == 1):
+            return options.labels
         if self.binary and len(seen) > 2 and batch.scores is None and batch.classes is None:
             seen = seen[Coded(seen, [*map(as_index, pixels.arrays)]).occurring()]
         if self.binary and len(seen) <= 2:
