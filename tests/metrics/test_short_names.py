@@ -1,3 +1,6 @@
+from functools import partial
+
+import numpy as np
 import pytest
 
 import xpeval as xe
@@ -56,3 +59,19 @@ def test_an_unknown_name_leads_to_a_known_one(name, advice):
     with pytest.raises(ValueError, match=advice):
         resolve(name)
     assert resolve(advice.split("'")[1]).metric is not None
+
+
+def test_map_has_two_readings():
+    y, scores = [[0, 1], [1, 1]], [[0.9, 0.1], [0.8, 0.7]]
+    with pytest.raises(ValueError, match="classes or over queries"):
+        xe.evaluate(y, scores, "map")
+    assert xe.evaluate(y, scores, "map@1", n_resamples=0).get().estimate == 0.25
+
+
+def test_a_shared_ignore_index_must_reach_every_metric():
+    y, p = np.array([0, 2, -100]), np.array([0, 1, 1])
+    with pytest.raises(TypeError, match="mae takes no ignore_index"):
+        xe.Accumulator(["accuracy", "mae"], ignore_index=-100)
+    acc = xe.Accumulator([partial(xe.accuracy_score, ignore_index=-100), "mae"])
+    acc.update(y, p, sample_weight=y != -100)
+    assert acc.compute() == {"accuracy": 0.5, "mae": 0.5}

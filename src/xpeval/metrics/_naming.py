@@ -19,7 +19,7 @@ _SUFFIXES = {
 
 _SHORT_NAMES = {
     "accuracy": "acc",
-    "average_precision": "ap auprc map pr_auc",
+    "average_precision": "ap auprc pr_auc",
     "brier_score_loss": "brier brier_score",
     "cohen_kappa": "kappa",
     "concordance_index": "c_index",
@@ -57,7 +57,8 @@ _SHORT_NAMES = {
     "weighted_absolute_percentage_error": "wape wmape",
 }
 _FULL_NAMES = {short: name for name, shorts in _SHORT_NAMES.items() for short in shorts.split()}
-_AT_K = {"accuracy": "top_k_accuracy", "hits": "hit_rate", **{x: f"{x}_at_k" for x in ("precision", "recall", "pass")}}
+_AT_K = {"accuracy": "top_k_accuracy", "hits": "hit_rate", "map": "average_precision"}
+_AT_K |= {name: f"{name}_at_k" for name in ("precision", "recall", "pass")}
 
 
 class Named(NamedTuple):
@@ -128,6 +129,13 @@ def resolve_many(metrics: MetricsLike, shared_options: Mapping[str, Any]) -> dic
             known = {keyword for named in resolved if named.metric for keyword in named.metric.keywords}
             advice = nearest(option, known) or "Check its spelling, or leave it out."
             raise TypeError(f"No metric here takes the option {option!r}: they are {', '.join(by_name)}. {advice}")
+    if (padding := shared_options.get("ignore_index")) is not None:
+        for named in resolved:
+            if named.metric is not None and not named.takes("ignore_index"):
+                raise TypeError(
+                    f"{named.name} takes no ignore_index, so it would score the padding. Pass sample_weight=y_true != "
+                    f"{padding!r}, and give ignore_index to each of the other metrics through functools.partial."
+                )
     return by_name
 
 
@@ -168,6 +176,11 @@ def _parse(name: str, known: Container[str]) -> tuple[str, dict[str, Any]]:
 
 
 def _suggestion(name: str, known: Container[str]) -> str:
+    if name == "map":
+        return (
+            "It could be the mean over classes or over queries. Pass 'ap' for classes, or for flat rows with query=. "
+            "For a query in each row, pass 'ap@10', or partial(average_precision_score, empty_queries='zero')."
+        )
     if name.startswith("neg_") and _parse(name[4:], known)[0] in known:
         return f"Pass {name[4:]!r}: each metric knows which way is better."
     first, _, rest = name.partition("_")
