@@ -135,3 +135,51 @@ def test_the_class_axis_is_remembered(backend, rng):
         acc.update(backend(y), backend(z))
         right += [*(z.argmax(-1) == y).flat]
     backend.check(acc.compute()["accuracy"], np.mean(right))
+
+
+@every_interface
+@pytest.mark.parametrize("names", [["True", "False"], ["true", "false"], ["1.0", "0.0"]])
+def test_column_names_may_spell_their_labels(call, names):
+    scores = pd.DataFrame([[0.9, 0.1], [0.2, 0.8], [0.7, 0.3]], columns=names)
+    assert call(xe.accuracy_score, pd.Series([True, False, True]), scores) == 1
+
+
+def test_numbered_columns_name_labels_that_are_digits():
+    assert xe.accuracy_score(["2", "10"], pd.DataFrame(np.eye(2), columns=[2, 10])) == 1
+
+
+@every_interface
+@pytest.mark.parametrize("names", [GRADES, [2, 0, 1]])
+def test_a_frame_of_costs_is_read_by_its_names(call, names):
+    cost = pd.DataFrame([[0, 1, 2], [3, 0, 4], [5, 6, 0]], index=names, columns=names)
+    y, p = np.array(names)[[0, 0, 1, 1, 2, 2]], np.array(names)[[0, 0, 1, 2, 1, 2]]
+    for own in (cost, cost.iloc[::-1], cost.reset_index(drop=True) if names is GRADES else cost.T.iloc[::-1].T):
+        assert call(xe.cost_sensitive_error, y, p, cost=own, labels=sorted(names)) == pytest.approx(10 / 6)
+    with pytest.raises(ValueError, match="not among the columns"):
+        xe.cost_sensitive_error(y, p, cost=cost.iloc[:2, :2])
+
+
+@pytest.mark.parametrize("levels", [["b", "a"], ["b", "c"], ["a", "b", "c"]])
+def test_parts_with_other_categories_are_not_merged_by_their_codes(levels):
+    columns = [pd.Series(pd.Categorical(list(x), own)) for x, own in (("aab", ["a", "b"]), ("bbb", levels))]
+
+    def merged(**options):
+        first, second = (xe.Accumulator(xe.confusion_matrix, **options) for _ in columns)
+        first.update(columns[0], columns[0])
+        second.update(columns[1], columns[1])
+        return first.merge(second).compute()["confusion_matrix"]
+
+    with pytest.raises(ValueError, match="labels= with every class"):
+        merged()
+    assert merged(labels=["a", "b", "c"]).diagonal().tolist() == [2, 4, 0]
+
+
+@pytest.mark.parametrize("order", [("plain", "swapped"), ("swapped", "plain"), ("bare", "swapped")])
+def test_numbered_columns_cannot_change_places_between_batches(order):
+    plain = pd.DataFrame([[0.9, 0.1], [0.2, 0.8]])
+    batches, acc = {"plain": plain, "swapped": plain[[1, 0]], "bare": plain.to_numpy()}, xe.Accumulator("accuracy")
+    acc.update([0, 1], batches[order[0]])
+    with pytest.raises(ValueError, match="in the same order"):
+        acc.update([0, 1], batches[order[1]])
+    acc.update([0, 1], pd.DataFrame(batches[order[0]]))
+    assert acc.compute() == {"accuracy": 1}

@@ -24,7 +24,7 @@ from .classes import (
     split_binary,
 )
 from .codes import Classes, ClassUse, settle_classes
-from .columns import choose_columns, declared_columns, only_chooses
+from .columns import as_classes, choose_columns, declared_columns, only_chooses
 from .faults import (
     FINITE,
     HAS_SOFTMAX,
@@ -84,6 +84,7 @@ __all__ = [
     "apply_threshold",
     "arrange",
     "arrange_numbers",
+    "as_classes",
     "as_codes",
     "as_count",
     "as_generator",

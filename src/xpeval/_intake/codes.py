@@ -57,6 +57,12 @@ class Classes:
         return class_array([negative, self.labels.tolist()[1]]) if seen else self.labels
 
     def merge(self, other: "Classes") -> "Classes":
+        ours, theirs = self.labels, other.labels
+        if not self.rivals and ours is not None and theirs is not None and not np.array_equal(ours, theirs):
+            raise ValueError(
+                f"The parts have the classes {listing(ours)} and {listing(theirs)}. Give each Accumulator labels= with "
+                "every class, or give all the parts the same categories or columns, in the same order."
+            )
         learnt = [part for part in (self, other) if part.negative is not None and part.negative[0]]
         if len(learnt) == 2 and self.known()[0] != other.known()[0]:
             raise ValueError(

@@ -11,7 +11,6 @@ from .batch import Batch
 from .checks import listing
 from .labels import class_array, positions
 from .options import Label, Options
-from .rows import Rows
 
 
 def only_chooses(labels: tuple[Label, ...] | None, n_columns: int) -> bool:
@@ -29,7 +28,9 @@ def declared_columns(batch: Batch, n_columns: int, options: Options, of: str | N
     `of` names a table that is no prediction, such as a matrix of costs.
     """
     rows, labels = batch.rows, options.labels
-    names = None if of else _as_classes(rows, n_columns, batch.one_hot is not None)
+    names = None
+    if of is None and rows.columns is not None and len(rows.columns) == n_columns:
+        names = as_classes(rows.columns, rows.text is not None, batch.one_hot is not None)
     if labels is not None and (of or rows.text is not None or not only_chooses(labels, n_columns)):
         if len(labels) != n_columns:
             raise wrong_length(labels, n_columns, of or rows.arguments[1])
@@ -60,18 +61,25 @@ def wrong_length(labels: tuple[Label, ...], n_columns: int, of: str) -> ValueErr
     )
 
 
-def _as_classes(rows: Rows, n_columns: int, any_type: bool) -> list[Any] | None:
-    """A frame's column names, if they could be labels of the truth."""
-    names = rows.columns
-    if names is None or len({*names}) != n_columns:
+def as_classes(names: list[Any], are_text: bool, any_type: bool = False) -> list[Any] | None:
+    """A frame's column names, if they could be labels. `are_text` says which kind of labels the truth holds."""
+    if len({*names}) != len(names):
         return None
     if all(isinstance(name, str) for name in names):
-        if rows.text is not None or any_type:
+        if are_text or any_type:
             return names
         # Some libraries can only name their columns with text.
-        names = [int(name) if name.removeprefix("-").isdecimal() else None for name in names]
+        names = [*map(_spelled_number, names)]
     are_whole = all(isinstance(name, Integral) or (isinstance(name, float) and name.is_integer()) for name in names)
-    return [*map(int, names)] if are_whole and rows.text is None and names != [*range(n_columns)] else None
+    if not are_whole or names == [*range(len(names))]:
+        return None
+    return [*map(str if are_text else int, names)]
+
+
+def _spelled_number(name: str) -> int | None:
+    """The label that a name such as "2", "2.0" or "true" stands for."""
+    whole = name.removesuffix(".0")
+    return int(whole) if whole.removeprefix("-").isdecimal() else {"false": 0, "true": 1}.get(name.lower())
 
 
 def _are_in_use(batch: Batch, names: list[Any], options: Options) -> bool:

@@ -15,6 +15,7 @@ from .._intake import (
     Options,
     Rows,
     apply_threshold,
+    as_classes,
     binary_scores,
     choose_columns,
     class_array,
@@ -313,6 +314,8 @@ class ConfusionState(_OfLabels):
     """The confusion matrix: of `labels`, of the classes declared or seen, or of the `n_costs` classes of a cost."""
 
     n_costs: int | None = None
+    cost_names: tuple[Any, ...] | None = None
+    """The column names of a cost that is a frame."""
     graded: bool = False
     """Whether the order of the classes decides the result."""
 
@@ -364,6 +367,14 @@ class ConfusionState(_OfLabels):
         return PairRecords(tuple(coded.codes), *shared, classes, has_others=True, weighted=records.weighted)
 
     def _by_cost(self, coded: Coded, declared: np.ndarray | None, rows: Rows, n_costs: int) -> Coded:
+        names = None if self.cost_names is None else as_classes([*self.cost_names], coded.classes.dtype.kind == "O")
+        if names is not None and not {*names}.isdisjoint(coded.classes.tolist()):
+            if unknown := [label for label in coded.classes[coded.occurring()].tolist() if label not in names]:
+                raise ValueError(
+                    f"The data holds the labels {listing(unknown)}, which are not among the columns {listing(names)} "
+                    "of cost. Name its rows and columns after the classes, or pass cost.to_numpy()."
+                )
+            return coded.recode(class_array(names))
         columns = declared_columns(Batch(rows, None, None), n_costs, self, "cost")
         if columns is None and declared is not None and len(declared) == n_costs:
             return coded.recode(declared)

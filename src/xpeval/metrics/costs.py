@@ -5,7 +5,7 @@ from typing import Unpack
 
 import numpy as np
 
-from .._array import Array, ArrayLike, namespace, place, ratio, to_host, widen
+from .._array import Array, ArrayLike, column_names, namespace, place, ratio, row_index, to_host, widen
 from .._intake import Label, LabelOptions, ScoreOptions, as_numbers, refuse_non_finite
 from .._states import Confusion, ConfusionState, CurveState, Sweep
 from .._undefined import undefined
@@ -35,7 +35,8 @@ def cost_sensitive_error(
     Parameters
     ----------
     cost : array of shape (classes, classes)
-        Laid out as the confusion matrix. Labels own its rows as they would own columns of scores.
+        Laid out as the confusion matrix. Labels own its rows as they would own columns of scores, so a frame is
+        read by its names.
 
     >>> cost_sensitive_error([0, 0, 1, 1], [0, 1, 0, 1], cost=[[0, 1], [5, 0]])
     np.float64(1.5)
@@ -44,7 +45,10 @@ def cost_sensitive_error(
     if costs.ndim != 2 or costs.shape[0] != costs.shape[1]:
         raise ValueError(f"cost has shape {costs.shape}. Pass a square matrix, with a row for each true class.")
     refuse_non_finite(costs, "cost")
-    state = ConfusionState(pos_label, n_costs=len(costs), **options)
+    names, index = column_names(cost), row_index(cost)
+    if names is not None and index is not None and len({*names}) == len(names) and {*index} == {*names}:
+        costs = costs[[[*index].index(name) for name in names]]
+    state = ConfusionState(pos_label, n_costs=len(costs), cost_names=None if names is None else (*names,), **options)
     return Definition(state, partial(_mean_cost, costs))
 
 

@@ -42,8 +42,7 @@ class BatchLayout(NamedTuple):
         element += (
             " and string predictions" if rows.predicts_text else "" if rows.text is None else " and string labels"
         )
-        is_named = shape and rows.columns is not None and rows.columns != [*range(len(rows.columns))]
-        columns = tuple(rows.columns or ()) if is_named else None
+        columns = tuple(rows.columns) if shape and rows.columns is not None else None
         given = *sorted({*keys, *(batch.extra or ())} - {"starts"}), *["y_true"] * rows.has_truth
         return cls(element, given, scores is not None, columns, batch.class_axis, rows.levels, batch.origin.per_row > 1)
 
@@ -123,6 +122,8 @@ def extended(
     if classes is None and options is not None:
         uses = {member.definition.state.class_use() for member in members}
         classes = settle_classes(batch, options, uses, metrics.num_classes)
+    elif stream and classes and options and layout.has_scores and layout.columns and not stream.layout.columns:
+        classes.merge(settle_classes(batch, options, (), metrics.num_classes))  # the first names may contradict them
 
     flags = Flags()
     batch = prepare(replace(batch, rows=replace(batch.rows), flags=flags, classes=classes, known={}), options)
