@@ -101,3 +101,9 @@ def test_images_count_alike_where_a_stream_keeps_their_pixels(rng):
     options = {"per_image": True, "ignore_index": -100, "average": "macro"}
     found = streamed(xe.dice_score, y, p, num_classes=4, ids=np.arange(12), **options)
     assert found == pytest.approx(xe.dice_score(y, p, **options))
+
+
+def test_subgroups_cannot_cut_an_image_that_is_scored_whole(rng):
+    y, p = masks(rng)
+    with pytest.raises(ValueError, match="scored whole"):
+        xe.Accumulator("dice", per_image=True, num_classes=4).update(y, p, by=y % 2)

@@ -79,3 +79,15 @@ def test_a_later_series_is_checked_as_the_first_was():
             acc.update(usual, prediction, sample_weight=weight)
     acc.update(usual.astype("category"), usual, sample_weight=usual)
     assert acc.compute()["confusion_matrix"].tolist() == [[3, 0], [0, 7]]
+
+
+@pytest.mark.parametrize("name", ["a", "z"])
+def test_a_callable_gets_its_own_rows_beside_other_metrics(name):
+    y, p = np.array([0.0, 1]), np.array([[0.25], [1]])
+    acc = xe.Accumulator({name: lambda _, p: float(p.ndim), "mae": "mae"})
+    by_query = xe.Accumulator({name: lambda _, p: p.sum(), "ndcg": "ndcg"})
+    for i in range(3):
+        acc.update(y, p)
+        by_query.update(y, p[:, 0], query=np.array([i, i]))
+    assert acc.compute() == {name: 2, "mae": 0.125}
+    assert by_query.compute() == {name: 3.75, "ndcg": 1}

@@ -39,9 +39,7 @@ def flattened(new: Arrived, metrics: MetricSet, state: Streams) -> Arrays | None
     is_large = fuses(view) and prod(view.shape) > WORTH_A_KERNEL
     if is_large and (first.scores is not None or all(stream.is_screened for stream in state.streams.values())):
         return None
-    if others and any(
-        x.origin.per_row > 1 or x.truth.shape != first.truth.shape or x.one_hot is not first.one_hot for x in others
-    ):
+    if others and any(x.origin.per_row > 1 or _shapes(x) != _shapes(first) for x in others):
         return None
     if nested and first.scores is not None:
         if prod(view.shape) > block_size(view) // 8:
@@ -50,6 +48,12 @@ def flattened(new: Arrived, metrics: MetricSet, state: Streams) -> Arrays | None
     arrays = {"truth": first.truth, "prediction": view, "sample_weight": first.weight, "one_hot": first.one_hot}
     arrays |= (first.extra or {}) | (new.keys_for(first, by_element=True) if new.keys else {})
     return {name: x for name, x in arrays.items() if x is not None}
+
+
+def _shapes(batch: Batch) -> tuple[Any, ...]:
+    """Streams for which these are equal can be read from one buffer."""
+    prediction = batch.prediction if batch.scores is None else batch.scores.view
+    return batch.truth.shape, prediction.shape, id(batch.one_hot), [*(batch.extra or ())]
 
 
 def signature(new: Arrived, arrays: Arrays) -> Any:

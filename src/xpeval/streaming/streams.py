@@ -75,6 +75,8 @@ class Streams(NamedTuple):
             refuse_misaligned({"y_true": y_true, "y_pred": y_pred} | given)
             for name, data in given.items():
                 x, labels = as_subgroup_keys(data) if name == "by" else as_key_array(data, name)
+                if metrics.needs_whole_rows and x.shape[1:] not in ((), (1,)):
+                    raise ValueError(f"{name} has shape {tuple(x.shape)}, but images are scored whole. Pass one a row.")
                 keys[name] = follow(x, rows.prediction, name, "y_pred")
                 if name == "by":
                     names, levels = labels, declared_levels(data)
