@@ -176,3 +176,10 @@ def test_each_class_gets_the_interval_that_a_call_gives(rng, name):
     expected = xe.bootstrap(name, y, logits, groups=groups, n_resamples=200, random_state=0, **options)
     assert found.low == pytest.approx(expected.low)
     assert found.high == pytest.approx(expected.high)
+
+
+def test_subgroups_keep_their_64_bit_labels():
+    by, acc = np.array([2**63 + 5, 1], np.uint64), xe.Accumulator("mae")
+    acc.update([1, 2], [1, 3], by=by)
+    assert pickle.loads(pickle.dumps(acc)).compute(by=True) == {1: {"mae": 1}, 2**63 + 5: {"mae": 0}}
+    assert xe.evaluate([1, 2], [1, 3], "mae", by=by, n_resamples=0).get(subgroup=2**63 + 5).estimate == 0

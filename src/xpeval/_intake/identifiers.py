@@ -63,22 +63,27 @@ def _hashed(text: str) -> int:
 
 def key_of(label: Any) -> int:
     """A whole number is its own key, and any other label's is a 64-bit hash."""
-    plain = label if type(label) is str else plain_label(label)
+    if type(label) is str:
+        return _hashed(label)
+    plain = plain_label(label)
     if isinstance(plain, int) or (isinstance(plain, float) and plain.is_integer() and abs(plain) < 2**63):
-        return int(plain)
+        return int(plain) - 2**64 * (plain >= 2**63)  # a uint64 is known by its bits
     return _hashed(plain if isinstance(plain, str) else json.dumps(plain))
 
 
 def as_subgroup_keys(by: ArrayLike) -> tuple[Array, dict[int, Any]]:
     """As `as_key_array`. Rows without a label get `MISSING_TEXT`."""
     try:
-        return as_key_array(by, "by")
+        x, names = as_key_array(by, "by")
     except MissingValueError:
         items = np.array(by, dtype=object)
         labels = [MISSING_TEXT if is_missing(x) or x != x else x for x in items.flat]
         labels = [int(x) if isinstance(x, float) and x.is_integer() else x for x in labels]
         keys = [*map(key_of, labels)]
         return np.array(keys, np.int64).reshape(items.shape), dict(zip(keys, labels, strict=True))
+    if not names and on_host(x) and (x < 0).any() and as_identifiers(by) is not by:  # uint64 labels, past 2^63
+        names = {key: key + 2**64 for key in np.unique(x[x < 0]).tolist()}
+    return x, names
 
 
 def as_key_array(data: ArrayLike, name: str) -> tuple[Array, dict[int, Any]]:

@@ -40,7 +40,11 @@ def as_keys(data: ArrayLike, name: str, *, declared_order: bool = False) -> Keys
     holds_objects = isinstance(first, np.timedelta64) or is_level_type(type(first))
     declared = declared_levels(data) if declared_order or holds_objects else None
     if declared is None and not holds_objects:
-        return Keys(as_identifiers(data))
+        bits = as_identifiers(data)
+        if not declared_order or bits is data or not on_host(bits):
+            return Keys(bits)
+        found, codes = np.unique(bits.view(np.uint64), return_inverse=True)  # a subgroup shows its label
+        return Keys(codes, found.tolist())
     if declared is not None or is_series(data):
         distinct, codes = series_codes(data)
         _refuse_missing(codes < 0, name)
