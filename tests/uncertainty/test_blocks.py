@@ -59,11 +59,11 @@ def test_reports_and_bands_in_time_order(rng):
 
 
 def test_the_cosine_estimate(rng):
-    series = Series(rng.normal(size=200), 200)
+    series = Series(np.diff(rng.normal(size=201)), 200)  # it does not persist, so nothing is corrected
     error = series.standard_error()
     cosines = scipy.fft.dct(series.influence, norm="ortho")[1 : error.degrees + 1]
     assert error == pytest.approx((np.sqrt(200 * np.mean(cosines**2)), round(0.4 * 200 ** (2 / 3))))
-    assert Series(np.cumsum(series.influence), 200).degrees() <= 3
+    assert Series(np.cumsum(rng.normal(size=200)), 200).degrees() <= 3
 
 
 @pytest.mark.parametrize("sizes", [[7] * 9, [500] + [10] * 5, [1, 2, 3, 9]])

@@ -1,7 +1,7 @@
 """Standard errors and their degrees of freedom, for rows that come in clusters or in time order."""
 
 from collections.abc import Sequence
-from math import ceil, inf, pi, sqrt
+from math import atan, ceil, inf, pi, sqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -45,23 +45,30 @@ class Series(NamedTuple):
     n_rows: int
     most_degrees: float = inf
 
-    def degrees(self) -> int:
-        """How many slow cosines to trust: Lazarus, Lewis, Stock and Watson's rule, or fewer if the series persists."""
-        u = self.influence - self.influence.mean()
-        degrees = min(0.4 * self.n_rows ** (2 / 3), u.size / 2)
+    def _half_width(self) -> float:
+        """In cosines: the frequency at which the spectrum of a fitted AR(1) series has fallen by half."""
+        u, width = self.influence - self.influence.mean(), inf
         while True:
             if (squares := float(u @ u)) > 0:
                 correlation = float(u[1:] @ u[:-1]) / squares
                 correlation += (1 + 3 * correlation) / u.size  # Kendall's correction for its bias
                 if correlation > 0:
-                    degrees = min(degrees, _TOLERATED_FREQUENCY * u.size * (1 - correlation) / (pi * sqrt(correlation)))
+                    width = min(width, u.size * (1 - correlation) / (pi * sqrt(correlation)))
             if u.size < 4 * _ENOUGH_POINTS:
-                return int(max(1, min(max(round(degrees), 2), self.most_degrees, self.influence.size - 1)))
+                return max(width, 1.0)
             u = u[: u.size // 4 * 4].reshape(-1, 4).sum(axis=1)  # a slow drift under quick noise shows in longer sums
+
+    def degrees(self) -> int:
+        """How many slow cosines to trust: Lazarus, Lewis, Stock and Watson's rule, or fewer if the series persists."""
+        n = self.influence.size
+        degrees = min(0.4 * self.n_rows ** (2 / 3), n / 2, _TOLERATED_FREQUENCY * self._half_width())
+        return int(max(1, min(max(round(degrees), 2), self.most_degrees, n - 1)))
 
     def standard_error(self) -> StandardError:
         """From the equal-weighted cosine estimate of the long-run variance, for which Student's t is right."""
-        n, degrees = self.influence.size, self.degrees()
+        degrees = self.degrees()
         # A cosine transform, as the Fourier transform of the series followed by its mirror image.
         sizes = np.abs(np.fft.rfft(np.concatenate([self.influence, self.influence[::-1]]))[1 : degrees + 1])
-        return StandardError(float(np.hypot.reduce(sizes)) / sqrt(2 * degrees) if n > 1 else 0.0, degrees)
+        reach = degrees / self._half_width()
+        fall = atan(reach) / reach if reach else 1.0  # the fitted spectrum's mean over those cosines, against its peak
+        return StandardError(float(np.hypot.reduce(sizes)) / sqrt(2 * degrees * fall), degrees)
