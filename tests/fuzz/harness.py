@@ -1,0 +1,192 @@
+"""Take a random case down each route to a value, and compare with its oracle.
+
+For a long run, in which each failure prints its family and seed:
+
+    NUMBA_BOUNDSCHECK=1 python -m tests.fuzz.harness --seeds 0 1000 --shrink
+
+Each mix of dtypes is compiled, so with `XPEVAL_COMPILE=always` pass few `--floats` and `--integers`.
+"""
+
+import argparse
+import pickle
+import traceback
+import warnings
+from collections import Counter
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from importlib import import_module
+from itertools import product
+from unittest.mock import patch
+
+import numpy as np
+
+import xpeval as xe
+from tests.backends import Backend
+from tests.fuzz.families import FAMILIES, Draw
+from xpeval._array import to_host
+
+SIZES = 3, 8, 16, 32, 64, 128, 256, 600
+FLOATS = "float64", "float32", "float16"
+INTEGERS = "int64", "int32", "int16", "int8", "uint8", "bool"
+# Sizes at which a path changes, made small enough for small cases to fall on both sides.
+SHRUNK = {
+    "_array.backend": {"KERNEL_LENGTH": 16},
+    "_array.threads": {"CHUNK": 128},
+    "_array.buffer": {"MAX_BATCHES": 3},
+    "_array.cpu.uncompiled.terms": {"_BLOCK": 64},
+    "_states.logistic": {"_GLANCE": 32},
+    "_states.stored": {"SMALL_TABLE": 32, "_WORTH_COMPACTING": 32},
+    "_states.stored_scores": {"_WORTH_MERGING": 64, "_WORTH_THE_INTERVALS": 256},
+}
+
+
+@contextmanager
+def shrunk():
+    with ExitStack() as stack:
+        for module, sizes in SHRUNK.items():
+            stack.enter_context(patch.multiple(import_module(f"xpeval.{module}"), **sizes))
+        yield
+
+
+def laid_out(d, x):
+    """The same values: in order, with gaps, reversed in memory, by column, or in the other byte order."""
+    if not isinstance(x, np.ndarray):
+        return x
+    return d.one(
+        lambda: x,
+        lambda: x,
+        lambda: x,
+        lambda: np.stack([x, x], axis=-1)[..., 0],
+        lambda: x[::-1].copy()[::-1],
+        lambda: np.asfortranarray(x),
+        lambda: x.astype(x.dtype.newbyteorder()),
+    )()
+
+
+def assert_same(ours, expected):
+    if isinstance(expected, tuple):
+        for own, theirs in zip(ours, expected, strict=True):
+            assert_same(own, theirs)
+    elif expected is not None:
+        assert np.shape(ours) == np.shape(expected), f"{np.shape(ours)} is not {np.shape(expected)}"
+        np.testing.assert_allclose(to_host(ours), expected, rtol=1e-7, atol=1e-9)
+
+
+class Case:
+    def __init__(self, family, seed, backend, sizes=SIZES, floats=FLOATS, integers=INTEGERS):
+        self.draw = d = Draw([seed, FAMILIES.index(family)], sizes, floats, integers)
+        self.arrays, self.shared, calls = family(d)
+        self.backend, self.n = backend, len(self.arrays["p"])
+        self.calls = [calls[i] for i in d.rng.permutation(len(calls))[:3]]
+        self.expected = [self.oracle(call, slice(None)) for call in self.calls]
+
+    def __str__(self):
+        arrays = {name: f"{x.dtype}{x.shape}" for name, x in self.arrays.items() if x is not None}
+        calls = [(f.__name__, {k: x for k, x in own.items() if np.ndim(x) == 0}) for f, own, _ in self.calls]
+        return f"{arrays} {self.shared} {calls}"
+
+    def counted(self):
+        y, w = self.arrays["y"], self.arrays["w"]
+        kept = np.ones(self.n, bool) if w is None else w > 0
+        return kept & (y != self.shared["ignore_index"]) if "ignore_index" in self.shared and y.ndim == 1 else kept
+
+    def oracle(self, call, rows):
+        rows = np.arange(self.n)[rows]
+        rows = rows[self.counted()[rows]]
+        own = {
+            k: x[rows].astype(float if x.dtype.kind == "f" else int) for k, x in self.arrays.items() if x is not None
+        }
+        return call[2](**own | {"w": own.get("w", np.ones(len(rows))).astype(float)})
+
+    def given(self, rows=slice(None), **keys):
+        own = {
+            k: x if x is None else laid_out(self.draw, self.backend(x[rows])) for k, x in (self.arrays | keys).items()
+        }
+        return own.pop("y"), own.pop("p"), {"sample_weight": own.pop("w")} | own
+
+    def direct(self):
+        shared = {name: x for name, x in self.shared.items() if name != "num_classes"}
+        for (function, options, _), expected in zip(self.calls, self.expected, strict=True):
+            *data, per_row = self.given()
+            assert_same(function(*[x for x in data if x is not None], **per_row, **shared, **options), expected)
+
+    def accumulated(self, rows=None, **keys):
+        """Uneven, empty or equal batches, dealt to two accumulators that are saved or read now and then."""
+        d, rows = self.draw, np.arange(self.n) if rows is None else rows
+        metrics = {str(i): partial(f, **options) for i, (f, options, _) in enumerate(self.calls)}
+        both = [xe.Accumulator(metrics, **self.shared) for _ in range(2)]
+        count = d.one(1, 2, 4, 9)
+        for part in (
+            np.split(rows, np.sort(d.rng.integers(0, len(rows) + 1, count)))
+            if d.one(True, False)
+            else np.array_split(rows, count)
+        ):
+            i, (y, p, per_row) = d.one(0, 0, 0, 1), self.given(part, **keys)
+            both[i].update(y, p, **per_row)
+            if isinstance(p, np.ndarray):
+                p[...] = 0  # a loader may reuse its buffer
+            if d.rng.random() < 0.15:
+                both[i] = pickle.loads(pickle.dumps(both[i]))
+        return both[0].merge(both[1])
+
+    def check(self, results, expected):
+        for ours, theirs in zip(results.values(), expected, strict=True):
+            assert_same(ours, theirs)
+
+    def stream(self):
+        self.check(self.accumulated().compute(), self.expected)
+
+    def keys(self, count):
+        of_row = self.arrays.get("query")
+        of_row = np.arange(self.n) if of_row is None else np.unique(of_row, return_inverse=True)[1]
+        keys = self.draw.one(np.sort, np.array)(self.draw.classes(count, self.n))[of_row]
+        return keys * self.draw.one(1, 1, -7, 2**50)
+
+    def keyed(self):
+        d = self.draw
+        keys = {"by": self.keys(d.one(1, 2, 3)), "groups": self.keys(d.one(2, 10, self.n))}
+        keys = {name: keys[name] for name in d.one(["by"], ["groups"], keys)}
+        acc = self.accumulated(**keys)
+        self.check(acc.compute(), self.expected)
+        if "by" in keys:
+            results = acc.compute(by=True)
+            assert sorted(results) == np.unique(keys["by"][self.counted()]).tolist()
+            for key, own in results.items():
+                self.check(own, [self.oracle(call, keys["by"] == key) for call in self.calls])
+
+    def repeated(self):
+        rows = self.draw.rng.permutation(np.r_[np.arange(self.n), self.draw.rng.integers(0, self.n, 5)])
+        self.check(self.accumulated(rows, ids=np.arange(self.n) * 3).compute(), self.expected)
+
+
+ROUTES = Case.direct, Case.stream, Case.keyed, Case.repeated
+
+
+def main():
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--seeds", nargs=2, type=int, default=(0, 100))
+    parser.add_argument("--backend", default="numpy", help="torch-as-gpu runs the kernels in Triton's interpreter")
+    parser.add_argument("--shrink", action="store_true", help="change paths at small sizes")
+    parser.add_argument("--sizes", nargs="+", type=int, default=SIZES)
+    parser.add_argument("--floats", nargs="+", default=FLOATS)
+    parser.add_argument("--integers", nargs="+", default=INTEGERS)
+    parser.add_argument("--families", nargs="+", default=[family.__name__ for family in FAMILIES])
+    given, counts = parser.parse_args(), Counter()
+    warnings.simplefilter("ignore")
+    families = [family for family in FAMILIES if family.__name__ in given.families]
+    with Backend(given.backend, interprets=True).active() as backend, shrunk() if given.shrink else ExitStack():
+        for seed, family in product(range(*given.seeds), families):
+            case = None
+            try:
+                case = Case(family, seed, backend, given.sizes, given.floats, given.integers)
+                for route in ROUTES:
+                    route(case)
+                counts["passed"] += 1
+            except Exception:
+                counts["failed"] += 1
+                print(family.__name__, seed, case, traceback.format_exc(-2))
+            print("#", seed, dict(counts), flush=True)
+
+
+if __name__ == "__main__":
+    main()

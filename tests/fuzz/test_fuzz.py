@@ -1,0 +1,29 @@
+"""A quick, seeded part of what `harness.py` runs at length."""
+
+import pytest
+
+from tests.fuzz.families import FAMILIES, images
+from tests.fuzz.harness import ROUTES, Case, shrunk
+from xpeval._array import warmup
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+
+
+@pytest.mark.backends("numpy")
+@pytest.mark.parametrize("family", FAMILIES)
+def test_every_route_agrees_with_the_oracle(family, backend, monkeypatch):
+    monkeypatch.setattr(warmup, "SETTING", "never")  # each mix of dtypes would be compiled
+    with shrunk():
+        for seed in range(12):
+            case = Case(family, seed, backend)
+            for route in ROUTES:
+                route(case)
+
+
+@pytest.mark.backends("numpy", "torch-as-gpu", "strict")
+def test_images_are_counted_in_blocks(backend, monkeypatch):
+    monkeypatch.setattr("xpeval._states.images.block_size", lambda _: 100)
+    for seed in range(8):
+        case = Case(images, seed, backend, floats=["float32"])
+        case.direct()
+        case.stream()
