@@ -19,12 +19,18 @@ per_image : bool
 
 
 @dataclass(frozen=True)
-class _OfImages:
+class _OverClasses:
     rate: Rate
+
+    def __call__(self, counts: Counts) -> Array:
+        return weighted_mean(self.rate.formula(counts))
+
+
+@dataclass(frozen=True)
+class _EmptyImages:
     zero_division: ZeroDivision
 
-    def __call__(self, counts: Counts, _counted: Array | None) -> Array:
-        scores = weighted_mean(self.rate.formula(counts))
+    def __call__(self, scores: Array, _counted: Array | None) -> Array:
         if self.zero_division != "warn":
             return fill(scores, float(self.zero_division))
         outcome = "Averaging the others, which zero_division= can change."
@@ -40,5 +46,6 @@ def define_overlap(
     check_rate_options(average, zero_division)
     if average not in ("binary", "macro"):
         raise ValueError(f"average={average!r} does not apply with per_image=True. Pass 'macro', or leave it out.")
-    state = ImageMeanState(CountState(pos_label, **options), _OfImages(rate, zero_division), average == "binary")
+    pixels = CountState(pos_label, **options)
+    state = ImageMeanState(pixels, _EmptyImages(zero_division), _OverClasses(rate), average == "binary")
     return Definition(state, mean_of_rows)
