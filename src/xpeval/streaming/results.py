@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._array import Array, Device, arange, as_index, namespace, sort_by
+from .._array import EXACT_FLOATS, Array, Device, arange, as_index, namespace, sort_by
 from .._intake import Coded, Origin, Rows, listing
 from .._states import LabelRecords, Records, Stored, StoredScores, numbered
 from .._undefined import Mode, evaluate_as
@@ -57,6 +57,9 @@ class Results:
                 records = replace(
                     records, arrays=(*codes,), classes=rising, declared=rising if classes.declared else None
                 )
+            is_whole = records.weighted and getattr(records, "whole_weights", False) and records.weight is not None
+            if is_whole and namespace(records.weight).sum(records.weight) > EXACT_FLOATS:  # as in a call
+                records = replace(records, whole_weights=False)  # type: ignore[call-arg]
             merged = self._stored[slot].is_summed and not records.weighted
             units = None if "groups" in self.stream.layout.given else records.units()
             self._restored[slot] = (
