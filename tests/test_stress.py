@@ -68,9 +68,14 @@ for call in [
     lambda: xe.pawn(X, X[:, 0], n_slices=10**10),
     lambda: xe.one_at_a_time(np.sum, X[0], n_points=10**10),
     lambda: xe.sobol(np.sum, [(0, 1)] * 3, n_samples=2**40),
+    lambda: xe.permutation_importance(np.sum, X, X[:, 0], metric="mse", n_repeats=10**8),
+    lambda: xe.evaluate([0, 1], dict.fromkeys(range(2001), [0, 1]), "mse", n_resamples=0).differences(),
 ]:
     with pytest.raises(ValueError, match=r"limit of \\d"):
         call()
+
+pixels = many[:7000].reshape(-1, 1, 1)  # a table of images by classes would not fit
+assert xe.dice_score(pixels, pixels, per_image=True) == 1
 """
 
 
@@ -100,3 +105,10 @@ def test_ctrl_c_stops_a_bootstrap_and_the_next_call_works():
 @pytest.mark.skipif(sys.platform != "linux", reason="needs a cap on memory")
 def test_a_request_past_a_limit_is_refused_under_a_memory_cap():
     subprocess.run([sys.executable, "-c", CAPPED], check=True, timeout=200, env=os.environ | {"OMP_NUM_THREADS": "1"})
+
+
+def test_streamed_integer_weights_may_sum_past_int64():
+    acc = xe.Accumulator(["f1", "accuracy"])
+    for _ in range(3):
+        acc.update([1, 1, 0], [1, 0, 0], sample_weight=[2**62, 2**61, 2**61])
+    assert acc.compute() == pytest.approx({"f1": 0.8, "accuracy": 0.75})

@@ -25,7 +25,7 @@ from .._progress import progress_bar
 from .._undefined import warn
 from ..metrics._naming import MetricLike, resolve
 from ..metrics._sampling import NoInterval
-from ..uncertainty.engine import as_level
+from ..uncertainty.engine import MAX_RESAMPLES, as_level
 from ..validation._models import ModelSource, declared_task
 from ..validation._scoring import _DEFAULT_METRIC, Scorer, direction
 from ..validation._splitter import common_length
@@ -127,7 +127,7 @@ def permutation_importance(
     metric : str or callable, optional
         Any scalar metric. The default is accuracy for a classifier, and R2 for a regressor.
     n_repeats : int
-        How many times each input is shuffled.
+        How many times each input is shuffled: at most 10 million shuffles in all.
     groups : array of shape (rows,), optional
         Labels of the sets of rows that depend on each other, such as subjects. A metric's `query` serves by default.
     higher_is_better : bool, optional
@@ -168,6 +168,11 @@ def permutation_importance(
     ((name, named),) = scorer.metrics.items()
     sign = 1 if direction(named, higher_is_better) else -1
     members = [input_groups.members(group) for group in range(len(input_groups.names))]
+    if n_repeats * len(members) > MAX_RESAMPLES:
+        raise ValueError(
+            f"n_repeats={n_repeats:,} for each of {len(members):,} inputs is over the limit of {MAX_RESAMPLES:,} "
+            "shuffles in all. Pass fewer; 10 suits most data."
+        )
     whole, half = np.empty((2, len(members), n_repeats))
 
     with inputs.device.scope(), evaluating(model), progress_bar(whole.size, "permutation_importance", progress) as bar:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import combinations, product
+from math import comb
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ from .._undefined import warn
 from ..metrics._naming import MetricLike, Named, resolve
 from .comparisons import ADJUST, Adjust, adjusted, check_adjust
 from .differences import Difference, Differences, paired
-from .engine import Outcome, Settings
+from .engine import MAX_VALUES, Outcome, Settings
 from .gaps import MAX_GAPS, NO_GAP, Gap, Gaps, compare_subgroups
 from .result import ONLY_MODEL as ONLY_MODEL
 from .result import Interval, Intervals, some_of, warn_of_flaws
@@ -161,6 +162,12 @@ class Report(Exportable):
         check_adjust(adjust)
         if len(self.models) < 2:
             raise ValueError("The report has one model, so there are no differences. Pass evaluate a dict of models.")
+        n = len(self.sizes) * len(self.metrics) * comb(len(self.models), 2)
+        if n > (limit := min(MAX_GAPS, MAX_VALUES // max(1, self.n_resamples))):  # each keeps its distribution
+            raise ValueError(
+                f"There are {n:,} differences, over the limit of {limit:,} with n_resamples={self.n_resamples:,}. "
+                "Ask difference() for those that you need."
+            )
         items: list[Difference] = []
         for subgroup, metric in product(self.sizes, self.metrics):
             family = [self._difference(metric, a, b, subgroup) for a, b in combinations(self.models, 2)]
