@@ -1,4 +1,5 @@
 import os
+from zlib import crc32
 
 import numpy as np
 import pytest
@@ -17,6 +18,7 @@ settings.load_profile("quick")
 
 def pytest_addoption(parser):
     parser.addoption("--gpu", action="store_true", help="test on CUDA Torch and CuPy alone, and fail if one is absent")
+    parser.addoption("--all-backends", action="store_true", help="run each metric's case on every backend")
     parser.addoption("--kernels", action="store_true", help="as --gpu, but on CPU tensors under Triton's interpreter")
 
 
@@ -40,6 +42,21 @@ def pytest_generate_tests(metafunc):
         else:  # a test that only a GPU can run shows as skipped
             names = [name for name in wanted if name in CPU or not why_absent(name)] or wanted
         metafunc.parametrize("backend", names, indirect=True)
+
+
+def pytest_collection_modifyitems(config, items):
+    """A test of every metric gives each one NumPy, and the other backends in turn. The laws run on them all."""
+    if not any(map(config.getoption, ("all_backends", "gpu", "kernels"))):
+        items[:] = filter(_has_its_turn, items)
+
+
+def _has_its_turn(item):
+    case = getattr(getattr(item, "callspec", None), "params", {})
+    if case.get("backend") not in CPU[1:] or "kind" not in case or item.originalname == "test_laws":
+        return True
+    others = item.get_closest_marker("backends") is None and CPU[1:]
+    name = item.name.replace(case["backend"], "", 1)
+    return not others or case["backend"] == others[crc32(name.encode()) % len(others)]
 
 
 @pytest.fixture

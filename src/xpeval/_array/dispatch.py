@@ -100,10 +100,18 @@ def _ranking_repays(name: str, scores: Array, *_: Any) -> bool:
     return is_long(16 * scores.size) and is_due((name,), scores.size, SORT)
 
 
+_EXACT_SUMS = {"rank_products": 2**18, "pair_counts": 2**27}
+
+
 def _pairs_repay(name: str, cost: int, orders: Any, weight: Array, *_: Any) -> bool:
-    """An entry `cost`s the portable form about as much as so many entries of a sort."""
-    work = cost * (orders.codes if weight is None else weight).size
-    return is_long(16 * work) and is_due((name, weight is None), work, SORT)
+    """An entry `cost`s the portable form about as much as so many entries of a sort.
+
+    The forms add in different orders, so only sums that are exact integers can wait for their kernel.
+    """
+    n = (orders.codes if weight is None else weight).size
+    if weight is not None or n > _EXACT_SUMS[name]:
+        return is_long(n)
+    return is_long(16 * cost * n) and is_due((name,), cost * n, SORT)
 
 
 def _fit_repays(x: Array, _: Array, weight: Array, *__: Any) -> bool:
@@ -177,7 +185,7 @@ TABLE = {
     "gather": Forms(numpy="sort", library="sorting"),
     "expand": Forms(numpy="sort"),
     "select": Forms("select", when=lambda values, _: is_long(values.shape[-1]) and _repays("select", PASS, values)),
-    "bucketize": Forms("select", when=_once_repaid("bucketize", SORT)),
+    "bucketize": Forms("select", library="sorting", when=_once_repaid("bucketize", SORT)),
     "placements": Forms("placements", when=_once_repaid("placements", SORT)),
     # Sweeps
     "steps": Forms("walks", "walk", "steps", when=_walk_repays),
@@ -193,7 +201,7 @@ TABLE = {
     "rank_products": Forms("pairs", like=_codes, when=partial(_pairs_repay, "rank_products", 1)),
     "pair_counts": Forms("pairs", like=_codes, when=partial(_pairs_repay, "pair_counts", 16)),
     "logistic_sums": Forms("logistic", when=_fit_repays),
-    "comoments": Forms("comoments", when=_once_repaid("comoments")),
+    "comoments": Forms("comoments", when=lambda a, *_: is_long(a.size // 8)),
     # Resamples
     "draw_counts": Forms(triton="resample", like=_last),
     "draw_units": Forms(numpy="draws", like=_last),

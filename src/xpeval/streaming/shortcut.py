@@ -78,7 +78,7 @@ def _is_plain(data: ArrayLike) -> bool:
 
 
 def _content(x: Array) -> tuple[Any, ...]:
-    return prod(x.shape), x.dtype, x.device
+    return type(x), prod(x.shape), x.dtype, x.device
 
 
 def _coded(data: ArrayLike, codes: dict[str, int]) -> np.ndarray:

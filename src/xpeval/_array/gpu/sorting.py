@@ -16,6 +16,13 @@ def sort_by(values: Array, carried: Array, *, descending: bool = False) -> tuple
     return gather(values, order), gather(carried, order)
 
 
+def bucketize(values: Array, edges: Array) -> Array:
+    """Torch would warn of a strided column."""
+    if not is_tensor(values):
+        return NotImplemented
+    return sys.modules["torch"].searchsorted(edges, values.to(edges.dtype).contiguous())
+
+
 def gather(x: Array, indices: Array) -> Array:
     if x.ndim == 1:
         return x[indices]
