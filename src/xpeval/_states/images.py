@@ -9,7 +9,6 @@ import numpy as np
 from .._array import (
     Array,
     arange,
-    as_index,
     block_size,
     namespace,
     parallel_map,
@@ -99,7 +98,7 @@ class ImageMeanState(RowMeanState):
         if self._lists_classes() and (batch.scores is None or len(options.labels) == 1):
             return options.labels
         if self.binary and len(seen) > 2 and batch.scores is None and batch.classes is None:
-            seen = seen[Coded(seen, [*map(as_index, pixels.arrays)]).occurring()]
+            seen = seen[Coded(seen, [*pixels.arrays]).occurring()]
         if self.binary and len(seen) <= 2:
             return (positive_label(batch.rows, seen.tolist(), options.pos_label),)
         if options.names_positive and options.threshold is None:
