@@ -76,6 +76,7 @@ for call in [
 
 pixels = many[:7000].reshape(-1, 1, 1)  # a table of images by classes would not fit
 assert xe.dice_score(pixels, pixels, per_image=True) == 1
+assert xe.morris(lambda X: X[:, 0], [(0, 1)] * 9000, n_trajectories=2).mu[0] == pytest.approx(1)  # nor a trajectory
 """
 
 

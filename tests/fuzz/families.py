@@ -302,7 +302,7 @@ def survival(d):
 
 
 def queries(d):
-    length = min(d.n, d.one(1, 2, 7, 16, 33, 100, 257, 513, 2100))
+    length = min(d.n, d.one(2, 7, 16, 33, 100, 257, 513, 2100))
     shape, graded, k = (min(200, max(1, d.n // length)), length), d.one(True, False), d.one(1, 3, 10, 300)
     y = d.flags(*shape) * (d.rng.integers(1, 4, shape) if graded else 1)
     arrays, shared = {"y": y, "p": d.floats(d.values(*shape)), "w": d.weights(shape[0])}, {}

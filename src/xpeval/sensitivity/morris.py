@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import product
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -219,13 +220,13 @@ def morris(
     predict = Model(model, response, device, pos_label=pos_label, signed=True)
     limit = batch_rows(batch_size, len(distributions.names), device.like, _HOST_CELLS)
     with device.scope(), progress_bar(n_trajectories * block, "morris", progress) as bar:
-        for part in spans(n_trajectories, limit // block):
-            rows = distributions.on_device(trajectories.rows(part))
+        for part, points in product(spans(n_trajectories, limit // block), spans(block, limit)):
+            rows = distributions.on_device(trajectories.rows(part, points))
             y = distributions.run(predict, rows, limit)
             if missing == "raise":
                 distributions.refuse_failures(rows, y)
             # The model may reuse its memory.
-            parts.append(y if part.stop == n_trajectories else copy(y))
+            parts.append(y if (part.stop, points.stop) == (n_trajectories, block) else copy(y))
             bar.update(y.shape[0])
         outputs = Outputs(y if len(parts) == 1 else namespace(y).concat(parts), predict.output_names, predict.device)
         return _analyse(trajectories, group_names, int(n_levels), outputs, missing, level)
