@@ -192,6 +192,7 @@ def class_scores(d):
     y, logits, every = d.classes(count, d.n), d.one(True, False), np.arange(count)
     p = d.floats(d.values(d.n, count) if logits else d.rng.multinomial(64, np.ones(count) / count, d.n) / 64)
     shared, k = {"from_logits": logits}, d.one(1, 2, count - 1)
+    y[0] = 0  # exactly the labels from 1 would have two readings
     if d.one(True, False, False):
         shared["ignore_index"], y[1:][d.rng.random(d.n - 1) < 0.3] = -100, -100
 
@@ -356,6 +357,7 @@ def images(d):
     count, side = d.one(3, 5, 20), d.one(2, 6, 23)
     shape = min(max(2, d.n // side**2), 100), side, side + 1
     y, p, shared = d.classes(count, *shape), d.integers(d.classes(count, *shape)), {"num_classes": count}
+    y.flat[0] = 0
     if d.one(True, False):
         p, shared = d.floats(d.values(shape[0], count, *shape[1:])), {"class_axis": 1}
 

@@ -150,9 +150,11 @@ class Case:
         self.check(acc.compute(), self.expected)
         if "by" in keys:
             results = acc.compute(by=True)
-            assert sorted(results) == np.unique(keys["by"][self.counted()]).tolist()
-            for key, own in results.items():
-                self.check(own, [self.oracle(call, keys["by"] == key) for call in self.calls])
+            for key in np.unique(keys["by"][self.counted()]).tolist():
+                expected = [self.oracle(call, keys["by"] == key) for call in self.calls]
+                if key in results or not all(x is np.nan for x in expected):
+                    self.check(results.pop(key), expected)
+            assert not results
 
     def repeated(self):
         rows = self.draw.rng.permutation(np.r_[np.arange(self.n), self.draw.rng.integers(0, self.n, 5)])

@@ -183,3 +183,11 @@ def test_subgroups_keep_their_64_bit_labels():
     acc.update([1, 2], [1, 3], by=by)
     assert pickle.loads(pickle.dumps(acc)).compute(by=True) == {1: {"mae": 1}, 2**63 + 5: {"mae": 0}}
     assert xe.evaluate([1, 2], [1, 3], "mae", by=by, n_resamples=0).get(subgroup=2**63 + 5).estimate == 0
+
+
+def test_a_subgroup_that_one_metric_cannot_score_keeps_the_others(backend):
+    acc = xe.Accumulator({"skip": partial(xe.ndcg_score, empty_queries="skip"), "zero": xe.ndcg_score})
+    acc.update(backend([[1, 0], [0, 0]]), backend([[0.9, 0.1], [0.9, 0.1]]), by=backend([3, 4]))
+    with pytest.warns(xe.UndefinedMetricWarning, match="Subgroup 4 has nothing that .*skip"):
+        results = acc.compute(by=True)
+    backend.check((*results[3].values(), *results[4].values()), (1, 1, np.nan, 0))

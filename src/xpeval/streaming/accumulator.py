@@ -10,7 +10,7 @@ import numpy as np
 
 from .._array import ArrayLike, Device, as_array, device_of, exchange, is_chunked, is_compiling, untraced
 from .._docstrings import documented
-from .._intake import check_choice
+from .._intake import check_choice, listing
 from .._undefined import Mode, warn
 from ..metrics._declare import export
 from ..metrics._naming import MetricsLike, public_form, resolve
@@ -175,7 +175,8 @@ class Accumulator:
         Returns
         -------
         results : dict
-            `{metric: value}`, or with `by=True` `{subgroup: {metric: value}}`.
+            `{metric: value}`, or with `by=True` `{subgroup: {metric: value}}`. A subgroup is left out if no metric
+            counts any of its rows.
         """
         check_choice("by", by, (True, False))
         state, pairs = self._results(invalid)
@@ -183,7 +184,13 @@ class Accumulator:
             return _values(pairs, state.where)
         with state.where.scope():
             parts = by_subgroup(pairs)
-        return {label: _values(parts[key], state.where) for key, label in state.in_order([*parts]).items()}
+        results = {}
+        for key, label in state.in_order([*parts]).items():
+            own = _values(parts[key], state.where)
+            if unscored := [name for name in self._metrics.members if name not in own]:
+                warn(f"Subgroup {label!r} has nothing that {listing(unscored)} can score. Returning nan.")
+            results[label] = {name: own.get(name, state.where.export(np.nan)) for name in self._metrics.members}
+        return results
 
     def _step(self, invalid: Invalid, y_true: ArrayLike, y_pred: ArrayLike, **per_row: ArrayLike) -> dict[str, Any]:
         """Update, and return this batch's own values, or none if it has nothing to score."""

@@ -42,10 +42,13 @@ class Results:
         if "by" not in self.stream.layout.given:
             raise ValueError("The batches had no subgroups. Pass by= to update.")
         parts = {slot: stored.split("by") for slot, stored in self._stored.items()}
-        keys = set.intersection(*map(set, parts.values()))
         return {
-            key: Results(self.stream, {slot: own[key] for slot, own in parts.items()}, self._device) for key in keys
+            key: Results(self.stream, {slot: own[key] for slot, own in parts.items() if key in own}, self._device)
+            for key in set().union(*parts.values())
         }
+
+    def has_rows_for(self, member: Member) -> bool:
+        return self.stream.slots[member.name] in self._stored
 
     def records(self, member: Member) -> tuple[Records, Array | None]:
         """The metric's own records, and the key of each one's group."""
@@ -121,7 +124,11 @@ Pairs = list[tuple[Member, Results]]
 
 
 def by_subgroup(pairs: Pairs) -> dict[int, Pairs]:
-    """By the key of each subgroup that has any weight."""
+    """By the key of each subgroup, the metrics that count any of its rows. They may skip empty queries or images."""
     parts = {results: results.by_subgroup() for results in dict.fromkeys(results for _, results in pairs)}
-    keys = set.intersection(*map(set, parts.values()))
-    return {key: [(member, parts[results][key]) for member, results in pairs] for key in keys}
+    found: dict[int, Pairs] = {}
+    for member, results in pairs:
+        for key, part in parts[results].items():
+            if part.has_rows_for(member):
+                found.setdefault(key, []).append((member, part))
+    return found
