@@ -2,7 +2,9 @@ from functools import partial
 
 import dask
 import dask.array as da
+import dask.dataframe as dd
 import numpy as np
+import pandas as pd
 import pytest
 from distributed import Client, LocalCluster, wait
 
@@ -70,3 +72,21 @@ def test_only_summaries_travel_on_a_cluster():
     assert brier == pytest.approx(xe.brier_score_loss(y, s), rel=1e-12)
     assert abs(capped.compute()["roc_auc"] - xe.roc_auc_score(y, s)) <= capped.error_bounds()["roc_auc"] < 0.005
     assert moved < s.nbytes / 4
+
+
+def test_columns_of_a_shuffled_frame_are_never_computed_apart():
+    truth = dd.from_pandas(pd.DataFrame({"id": range(40), "y": np.arange(40) % 2}), npartitions=3)
+    scores = dd.from_pandas(pd.DataFrame({"id": range(40)[::-1], "p": 1 - np.arange(40) % 2}), npartitions=3)
+    merged = truth.merge(scores, on="id", shuffle_method="disk")
+    for call in (
+        lambda own: xe.evaluate(own.y, own.p, "roc_auc", n_resamples=0).get().estimate,
+        lambda own: xe.roc_auc_score(own.y.values, own.p.values),
+        lambda own: xe.roc_auc_score(own.y, own.p.values),
+    ):
+        with pytest.raises(ValueError, match="persist"):
+            call(merged)
+        assert call(merged.persist()) == 1
+    with pytest.raises(TypeError, match="Compute its frame"):
+        xe.train_test_split(merged[["p"]], merged.y)
+    both = merged[["y", "p"]].values
+    assert xe.roc_auc_score(both[:, 0], both[:, 1]) == 1

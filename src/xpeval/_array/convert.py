@@ -61,7 +61,23 @@ def as_array(data: ArrayLike, name: str) -> Array:
     if isinstance(data, _LISTED):
         return as_array(list(data), name)
     refuse_rowless(data, name)
+    if shuffles_behind(data):
+        raise unsettled_order(name)
     return _from_sequence(data, name)
+
+
+def shuffles_behind(data: ArrayLike) -> frozenset[str]:
+    """The shuffles in a Dask collection's graph that deal rows in the order in which they happen to arrive."""
+    keys = data.__dask_graph__() if is_chunked(data) else ()
+    names = (str(key[0] if isinstance(key, tuple) else key) for key in keys)
+    return frozenset(name for name in names if name.startswith(("barrier-", "shuffle-barrier-")))
+
+
+def unsettled_order(name: str) -> ValueError:
+    return ValueError(
+        f"{name} comes from a shuffled Dask frame, as after a merge, whose rows are in another order each time that it "
+        "is computed. Call frame = frame.persist() or frame.compute() before taking its columns."
+    )
 
 
 def borrow(guest: Array, name: str) -> Array:

@@ -10,7 +10,7 @@ import numpy as np
 
 from . import backend, threads
 from .backend import Array, Device, as_index, is_tensor, is_tuned, namespace, on_host, to_host
-from .convert import borrow, follow, refuse_rowless
+from .convert import borrow, follow, is_chunked, refuse_rowless
 from .frames import is_frame, is_series, take_frame_rows
 from .guests import give_back, is_guest, origin_of
 from .indexes import is_data_array
@@ -23,6 +23,8 @@ def n_rows(data: Any, name: str) -> int:
         data = plain_tensor(data, name)
     shape = getattr(data, "shape", None)
     if shape is not None and len(shape) > 0:
+        if not isinstance(shape[0], int) and is_chunked(data):
+            raise TypeError(f"{name} is a Dask collection of unknown length. Compute its frame first.")
         return int(shape[0])
     if shape is None and hasattr(data, "__len__") and not isinstance(data, str | bytes | Mapping | set | frozenset):
         return len(data)

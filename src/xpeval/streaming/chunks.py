@@ -10,6 +10,7 @@ import dask.array as da
 import numpy as np
 
 from .._array import MISSING_TEXT, ArrayLike, as_array, is_chunked, to_host
+from .._array.convert import shuffles_behind, unsettled_order
 from .._intake import Batch, Classes, ClassScores, Label, Positive, class_array, counted, stand_in, true_columns
 from ..metrics._declare import Metric, export
 from ..metrics._naming import Named
@@ -39,6 +40,9 @@ def _chunks(arguments: dict[str, ArrayLike]) -> list[Any]:
             x = x.to_dask_array(lengths=True) if name in frames else x
             x = x if is_chunked(x) else da.from_array(as_array(x, name), chunks=-1)
             arrays[name] = x.copy().compute_chunk_sizes() if np.isnan(x.shape).any() else x
+    shuffles = {name: shuffles_behind(x) for name, x in arguments.items()} if arrays else {}
+    if len({*shuffles.values()}) > 1:
+        raise unsettled_order(next(name for name, own in shuffles.items() if own))
     if not pieces:
         lengths = next(arrays[name] for name in ("y_pred", "y_true") if is_chunked(arguments.get(name))).chunks[0]
     for name, x in arrays.items():
