@@ -59,6 +59,7 @@ from .portable.arithmetic import (
     sigmoid_at_least,
     weighted_mean,
 )
+from .portable.binary import binary_codes
 from .portable.changes import changes_in_blocks, first_mismatch
 from .portable.coarse import merge_ties, sort_coarsely
 from .portable.comoments import comoments
@@ -74,7 +75,7 @@ from .portable.distances import (
     sample_distance,
 )
 from .portable.draws import Draws, random_below
-from .portable.encode import EXACT_FLOATS, encode, survey
+from .portable.encode import EXACT_FLOATS, encode, survey, whole_numbers
 from .portable.extent import extent, has_nan, is_finite, is_within
 from .portable.fields import combine_fields
 from .portable.logistic import logistic_sums
@@ -161,6 +162,7 @@ __all__ = [
     "axis_indexes",
     "bags",
     "balance",
+    "binary_codes",
     "bits",
     "block_size",
     "bucketize",
@@ -294,5 +296,6 @@ __all__ = [
     "untied_pairs",
     "untraced",
     "weighted_mean",
+    "whole_numbers",
     "widen",
 ]

@@ -154,6 +154,7 @@ TABLE = {
     "tally_small_integers": Forms("tally", "tally", when=_once_repaid("tally_small_integers")),
     "scatter_add": Forms(numpy="tally", library="libraries"),
     "encode": Forms("encode", "encode", like=_first, when=lambda arrays, *_: _repays("encode", PASS, *arrays)),
+    "binary_codes": Forms(triton="binary"),
     # Rows of class scores
     "row_summary": Forms(triton="rows"),
     "clamp": Forms(numpy="rows"),

@@ -7,23 +7,25 @@ from typing import Literal
 import numpy as np
 
 from .._array import (
-    EXACT_FLOATS,
     MISSING_TEXT,
     Array,
+    Rule,
     as_index,
+    binary_codes,
     encode,
     fuses,
+    is_outside,
     kind,
     namespace,
     on_host,
     place,
     to_host,
-    widen,
+    whole_numbers,
 )
 from .batch import Batch
 from .checks import listing
 from .columns import declared_columns
-from .faults import FINITE, NOT_NAN, Range, count_true
+from .faults import FINITE, NOT_NAN, Range
 from .labels import class_array, is_numbered, stand_in
 from .options import Label, Options, Positive
 
@@ -163,7 +165,9 @@ def _checked_codes(batch: Batch, x: Array, is_truth: bool) -> Array:
     assert batch.classes is not None
     xp, name, is_text = namespace(x), batch.rows.arguments[not is_truth], batch.rows.text is not None
     batch.require(x, FINITE if is_truth else NOT_NAN, name)
-    labels, is_plain = batch.classes.labels, not batch.classes.rivals and batch.classes.n_listed is None
+    if batch.classes.rivals:
+        return _binary_codes(batch, x, is_truth)
+    labels, is_plain = batch.classes.labels, batch.classes.n_listed is None
     if labels is not None and is_plain and kind(x) == "int" and fuses(x) and not is_text and is_numbered(labels):
         # They are their own codes, and a kernel can check their range as it counts them.
         batch.require(x, Range(0, len(labels) - 1, _fault(batch, is_truth)), name)
@@ -171,10 +175,7 @@ def _checked_codes(batch: Batch, x: Array, is_truth: bool) -> Array:
     numbers, valid = _numbers(batch, x)
     classes, codes, labels = batch.classes, numbers, batch.classes.labels
     if labels is not None:
-        if classes.rivals:
-            codes, found = _binary_codes(batch, numbers, valid, is_truth)
-        else:
-            codes, found = _look_up(numbers, np.arange(len(labels)) if is_text else labels, classes.n_listed)
+        codes, found = _look_up(numbers, np.arange(len(labels)) if is_text else labels, classes.n_listed)
         if classes.n_listed is None:
             valid = found if valid is None else found & valid
         else:
@@ -205,14 +206,10 @@ def _described(classes: Classes, batch: Batch) -> str:
 
 def _numbers(batch: Batch, x: Array) -> tuple[Array, Array | None]:
     """Labels as int64, and where those are valid, or None for everywhere. Known text gets its code."""
-    classes, text, xp = batch.classes, batch.rows.text, namespace(x)
+    classes, text = batch.classes, batch.rows.text
     assert classes is not None
     if text is None:
-        if kind(x) != "float":
-            return as_index(x), None
-        x = widen(x)
-        is_whole = (x == xp.floor(x)) & (xp.abs(x) <= float(EXACT_FLOATS))
-        return as_index(xp.where(is_whole, x, 0.0)), is_whole
+        return whole_numbers(x)
     labels: Sequence[Label] = [] if classes.labels is None else classes.labels.tolist()
     if classes.rivals and classes.negative is None:
         others = [item for item in text if item not in (labels[1], MISSING_TEXT, batch.known.get("ignore_index"))]
@@ -234,22 +231,20 @@ def _look_up(numbers: Array, labels: np.ndarray, n_listed: int | None) -> tuple[
     return place(order, numbers)[at], rising[at] == numbers
 
 
-def _binary_codes(batch: Batch, numbers: Array, valid: Array | None, is_truth: bool) -> tuple[Array, Array]:
-    """The negative label is the usual one if that occurs, and otherwise the first other one."""
-    classes, xp = batch.classes, namespace(numbers)
+def _binary_codes(batch: Batch, x: Array, is_truth: bool) -> Array:
+    flags, is_text = batch.flags, batch.rows.text is not None
+    counted = flags and flags.counted
+    if is_text:
+        x, valid = _numbers(batch, x)
+        counted = valid if counted is None else counted & valid
+    classes = batch.classes
     assert classes is not None
     assert classes.labels is not None
-    usual, positive = (0, 1) if batch.rows.text is not None else map(int, classes.labels)
-    is_positive, negative = numbers == positive, classes.negative
-    possible = ~is_positive if classes.rivals == "any" else (numbers == 0) | (numbers == -1)
-    for mask in (valid, batch.flags and batch.flags.counted):
-        possible = possible if mask is None else possible & mask
-    if batch.rows.text is None and not (negative is not None and on_host(negative) and negative[0]):
-        merit = xp.astype(possible, xp.int8) + xp.astype(possible & (numbers == usual), xp.int8)
-        at = xp.reshape(xp.argmax(merit), (1,))
-        first = xp.concat([as_index(possible[at]), numbers[at]])
-        negative = first if negative is None else xp.where(negative[0] > 0, negative, first)
-    is_negative = possible if negative is None else possible & (numbers == negative[1])
-    votes = xp.concat([count_true(is_negative), count_true(possible & ~is_negative)]) if is_truth else None
-    batch.classes = replace(classes, negative=negative)._vote(votes)
-    return xp.astype(is_positive, xp.int8), is_positive | is_negative
+    usual, positive = (0, 1) if is_text else map(int, classes.labels)
+    codes, negative, votes = binary_codes(x, counted, classes.negative, usual, positive, classes.rivals == "any")
+    batch.classes = (classes if is_text else replace(classes, negative=negative))._vote(votes if is_truth else None)
+    if flags is not None and fuses(codes):
+        flags.defer(_fault(batch, is_truth), Rule(is_outside, codes, 0, 1), lambda: codes > 1)
+    else:
+        batch.refuse(codes > 1, _fault(batch, is_truth))
+    return codes

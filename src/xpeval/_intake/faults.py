@@ -95,6 +95,7 @@ class Flags:
         """Which elements are not ignored. None stands for all."""
         if self._counted is None and self._padding is not None:
             self._counted = self._padding.mask()
+            self.count_only(self._counted)  # a kernel reads that more cheaply than the truth
         return self._counted
 
     def ignore(self, rule: Rule, counted: Callable[[], Array]) -> None:

@@ -136,7 +136,7 @@ def extended(
 
     if not keys and len(stops) == 1 and flags.rules() and all(can_screen(records, batch) for records in found):
         stored, faults = _screened(batch, flags, distinct, offset)
-        own = Stream(layout, batch.classes, faults, slots, stored, is_screened=not (classes and classes.rivals))
+        own = Stream(layout, batch.classes, faults, slots, stored, is_screened=True)
     else:
         keep, ids = flags.keep(bad := flags.bad()), tuple[Arrays, ...]()
         if "ids" in keys:

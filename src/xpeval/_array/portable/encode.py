@@ -63,5 +63,14 @@ def encode(arrays: Sequence[Array], surveyed: Sequence[tuple[float, float]] = ()
     return to_host(values), [xp.reshape(c, x.shape) for c, x in zip(codes, whole, strict=True)]
 
 
+def whole_numbers(x: Array) -> tuple[Array, Array | None]:
+    """`x` as int64, and where that is exact, or None for everywhere. Elsewhere it is 0."""
+    if kind(x) != "float":
+        return as_index(x), None
+    xp, x = namespace(x), widen(x)
+    is_whole = (x == xp.floor(x)) & (xp.abs(x) <= float(EXACT_FLOATS))
+    return as_index(xp.where(is_whole, x, 0.0)), is_whole
+
+
 def value_range(low: int, high: int) -> np.ndarray:
     return np.arange(high - low + 1) + low if low else np.arange(high + 1)
