@@ -54,6 +54,7 @@ from .portable.arithmetic import (
     ROUNDING,
     add,
     exact_difference,
+    least_logit,
     ratio,
     sigmoid,
     sigmoid_at_least,
@@ -92,7 +93,7 @@ from .portable.ranked_lists import (
     segments_of,
 )
 from .portable.ranking import Ranking, Runs, column_rankings, compact, comparable, count_below, ranking, sorting_order
-from .portable.reduce import Reduction, Request, Sums, apply_term, reduce_terms
+from .portable.reduce import Reduction, Request, Sums, apply_term, reduce_terms, term_codes
 from .portable.resample import deletion_counts, draw_counts, draw_tile
 from .portable.rows import (
     NEEDS_TRUTH,
@@ -226,6 +227,7 @@ __all__ = [
     "is_within",
     "jacobian",
     "kind",
+    "least_logit",
     "list_counts",
     "locate",
     "log_softmax",
@@ -286,6 +288,7 @@ __all__ = [
     "tally_labels",
     "tally_screened",
     "tally_small_integers",
+    "term_codes",
     "text_matches",
     "thread_count",
     "threads_for",

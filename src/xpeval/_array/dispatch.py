@@ -140,6 +140,7 @@ TABLE = {
     "apply_term": Forms(
         "reduce", "reduce", "reduce", like=_last, when=lambda term, a, b: _repays(f"apply {_name(term)}", PASS, a, b)
     ),
+    "term_codes": Forms(triton="reduce", like=_last),
     "reduce_terms": Forms(
         "reduce", "reduce", "reduce", like=lambda requests, *_, **__: requests[0].a, when=_reduction_repays
     ),

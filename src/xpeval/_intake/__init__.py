@@ -49,6 +49,7 @@ from .rows import Rows, as_codes, as_numbers, as_weights, take_in, values_or_cod
 from .scores import (
     apply_threshold,
     binary_scores,
+    has_usual_labels,
     numeric_prediction,
     predicted_labels,
     soft_truth,
@@ -107,6 +108,7 @@ __all__ = [
     "encode_labels",
     "first_offender",
     "fractional_scores",
+    "has_usual_labels",
     "indicators",
     "is_numbered",
     "is_one_hot",

@@ -1,11 +1,27 @@
 """What the predictions mean: labels, binary scores or class scores, as logits or not."""
 
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from .._array import Array, at_least, bits, kind, namespace, on_host, place, sigmoid_at_least, softmax_offsets, widen
+from .._array import (
+    Array,
+    Namespace,
+    at_least,
+    bits,
+    fuses,
+    kind,
+    least_logit,
+    namespace,
+    on_host,
+    place,
+    sigmoid_at_least,
+    softmax_offsets,
+    term_codes,
+    widen,
+)
 from .batch import Batch
 from .classes import (
     Binary,
@@ -19,7 +35,7 @@ from .classes import (
     split_binary,
 )
 from .columns import declared_columns, only_chooses, wrong_length
-from .faults import NOT_FLAGGED, NOT_NAN, Range
+from .faults import FINITE, NOT_FLAGGED, NOT_NAN, Range
 from .labels import class_array, stand_in
 from .options import Options, Positive
 
@@ -145,8 +161,22 @@ def apply_threshold(batch: Batch, scores: Array, options: Options) -> Array:
     return (sigmoid_at_least if options.from_logits else at_least)(scores, options.threshold)
 
 
+def _reaches(xp: Namespace, score: Array, _same: Array, *, least: float) -> Array:
+    return xp.where(xp.isnan(score), -1.0, xp.where(score >= least, 1.0, 0.0))
+
+
+def _thresholded_once(batch: Batch, threshold: float, from_logits: bool | None) -> Coded:
+    """For a binary stream on a GPU. The codes mark NaN, so the kernel that counts them need not read the scores."""
+    scores, (classes, (truth,)) = numeric_prediction(batch), encode_labels(batch, [batch.truth])
+    predicted = term_codes(partial(_reaches, least=least_logit(threshold) if from_logits else threshold), scores)
+    batch.require(predicted, NOT_FLAGGED)
+    return Coded(classes, [truth, predicted])
+
+
 def predicted_labels(batch: Batch, options: Options) -> Coded:
     """The true and the predicted class of each element, from whichever form the predictions take."""
+    if options.threshold is not None and batch.classes is not None and batch.classes.rivals and fuses(batch.truth):
+        return _thresholded_once(batch, float(options.threshold), options.from_logits)
     if options.threshold is not None:
         truth, scores = binary_scores(batch, options, "Leave threshold= out, and pass labels or class scores.")
         masks = [truth.masks[0], apply_threshold(batch, scores, options)]
@@ -165,6 +195,16 @@ def predicted_labels(batch: Batch, options: Options) -> Coded:
     return encode_labels(batch, [batch.truth, batch.prediction])
 
 
+def has_usual_labels(batch: Batch) -> bool:
+    """Whether this is a stream on a GPU in which every valid label is 1, or else 0 or -1."""
+    return batch.classes is not None and batch.classes.rivals == "usual" and fuses(batch.truth)
+
+
+def _hardened(xp: Namespace, truth: Array, _same: Array) -> Array:
+    """2 stands for whatever is no label."""
+    return xp.where((truth > 0) & (truth <= 1), 1.0, xp.where((truth == 0) | (truth == -1), truth, 2.0))
+
+
 def soft_truth(batch: Batch, options: Options) -> Batch | None:
     """If the truth may hold shares between 0 and 1: the batch with the label 1 in their place."""
     truth, xp = batch.truth, namespace(batch.truth)
@@ -172,7 +212,12 @@ def soft_truth(batch: Batch, options: Options) -> Batch | None:
     # Whole predictions beside a fractional truth are the arguments in the wrong order.
     if kind(truth) != "float" or kind(scores) != "float" or options.names_positive:
         return None
-    is_share = (truth > 0) & (truth < 1)
-    if on_host(truth) and not is_share.any():
-        return None
-    return replace(batch, rows=replace(batch.rows, zero_based=True), truth=xp.where(is_share, 1.0, truth))
+    if has_usual_labels(batch):
+        batch.require(truth, FINITE, batch.rows.arguments[0])
+        hard = term_codes(_hardened, truth)
+    else:
+        is_share = (truth > 0) & (truth < 1)
+        if on_host(truth) and not is_share.any():
+            return None
+        hard = xp.where(is_share, 1.0, truth)
+    return replace(batch, rows=replace(batch.rows, zero_based=True), truth=hard)

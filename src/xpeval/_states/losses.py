@@ -14,6 +14,7 @@ from .._intake import (
     Rows,
     choose_columns,
     doubt_columns,
+    has_usual_labels,
     indicators,
     numeric_prediction,
     refuse_improper,
@@ -92,11 +93,14 @@ class LossState(ClassState):
     def _of_two(self, whole: Batch, soft: Batch | None) -> Records:
         hard = whole if soft is None else soft
         batch, truth, scores, valid = two_way(hard, self)
+        term = (self.loss.binary if soft is None else self.loss.soft)[bool(self.from_logits)]
         if soft is not None:
             whole.classes = hard.classes
             given = (whole if truth.ndim == 1 else choose_columns(whole, self)[0]).truth
-            truth = namespace(truth).where((given > 0) & (given < 1), widen(given), widen(truth))
-        term = (self.loss.binary if soft is None else self.loss.soft)[bool(self.from_logits)]
+            if has_usual_labels(whole):
+                truth, term = given, partial(_of_share, term=term)
+            else:
+                truth = namespace(truth).where((given > 0) & (given < 1), widen(given), widen(truth))
         return _checked_by_sum(batch, term, (truth, scores), scores, valid)
 
     def _of_columns(self, batch: Batch) -> Records:
@@ -121,6 +125,10 @@ class LossState(ClassState):
 
         (losses,) = batch.scores.map(of_block, truth, *([rows.top, rows.log_sum] if self.from_logits else []))
         return moment_records([losses * self.loss.scale(batch.scores.n_classes)], row_weights(batch), batch.origin)
+
+
+def _of_share(xp: Namespace, truth: Array, score: Array, *, term: Term) -> Array:
+    return term(xp, xp.where(truth < 0, 0.0, truth), score)
 
 
 def _scaled(xp: Namespace, a: Array, b: Array, *, term: Term, scale: float) -> Array:

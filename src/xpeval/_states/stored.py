@@ -200,7 +200,8 @@ class Stored:
         weight = chunk.get("weight")
         if weight is None or kind(weight) != "bool" or weight.ndim > 1 or self.blank.origin.repeats > 1:
             return chunk
-        return entries({name: x for name, x in chunk.items() if x is not weight}, namespace(weight).nonzero(weight)[0])
+        xp, chunk = namespace(weight), {name: x for name, x in chunk.items() if x is not weight}
+        return chunk if xp.all(weight) else entries(chunk, xp.nonzero(weight)[0])
 
     @staticmethod
     def _keys(chunk: Arrays) -> Arrays:

@@ -126,9 +126,15 @@ def apply_term(term: Term, a: Array, b: Array) -> Any:
     return applied(own, a, None if b is a else b)
 
 
-def applied(own: DeviceTerm, a: Array, b: Array | None, c: Array | None = None) -> Array:
+@checked(portable.term_codes.__wrapped__, lambda term, x: _apply_sample(term, x, x)[:2])
+def term_codes(term: Term, x: Array) -> Any:
+    own = device_term(term, float, float)
+    return NotImplemented if own is None or x.ndim not in (1, 2) else applied(own, x, None, dtype="int8")
+
+
+def applied(own: DeviceTerm, a: Array, b: Array | None, c: Array | None = None, dtype: str = "float64") -> Array:
     """A term of `a` and `b`, or of `a` twice. With `c`, it has three arguments, and the last two are of each row."""
-    out, (rows, columns), n_columns = empty(tuple(a.shape), "float64", a), _tile(a), prod(a.shape[1:])
+    out, (rows, columns), n_columns = empty(tuple(a.shape), dtype, a), _tile(a), prod(a.shape[1:])
     inputs = table(a), table(b), table(c), own.parameters, a.shape[0], n_columns
     n_tiles = blocks(a.shape[0], rows) * blocks(n_columns, columns)
     launch(_apply, n_tiles, table(out), *inputs, own.function, rows, columns)

@@ -42,6 +42,13 @@ def apply_term(term: Term, a: Array, b: Array) -> Array:
 
 
 @primitive
+def term_codes(term: Term, x: Array) -> Array:
+    """`term(xp, x, x)`, whose values are small whole numbers, as int8."""
+    xp = namespace(x)
+    return xp.astype(apply_term(term, x, x), xp.int8)
+
+
+@primitive
 def reduce_terms(requests: Sequence[Request], weight: Array | None, draws: Draws | None = None) -> list[Sums]:
     """Reduce terms of arrays of one shape over the records, in wide precision.
 
