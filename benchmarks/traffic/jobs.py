@@ -68,6 +68,11 @@ def with_padding(make):
     return np.where(np.random.default_rng(1).random(len(y)) < 0.25, PADDING, y), prediction
 
 
+def with_float_truth(make):
+    y, prediction = make()
+    return y.astype("float32"), prediction
+
+
 def weighted(metric):
     return lambda y, prediction, weight: metric(y, prediction, sample_weight=weight)
 
@@ -173,6 +178,7 @@ values = partial(data.values, ROWS, "float32")
 tokens = partial(logits, 16, 32_000)
 few_scores, few_values = partial(scores, n=2**11), partial(data.values, 2**11, "float32")
 auc = both("binary_auroc")
+binary_f1_updates = peer_updates(("BinaryF1Score", {}))
 
 JOBS = [
     Job("ROC AUC", scores, xe.roc_auc_score, auc, 98),
@@ -223,6 +229,28 @@ JOBS = [
         both("multiclass_confusion_matrix", num_classes=16),
         24,
     ),
+    Job(
+        "Accuracy, padding",
+        partial(with_padding, partial(labels, 16)),
+        partial(xe.accuracy_score, ignore_index=PADDING),
+        (torchmetrics("multiclass_accuracy", num_classes=16, average="micro", ignore_index=PADDING),),
+        27,
+    ),
+    Job(
+        "Macro F1, 5 labels",
+        lambda: [x.reshape(-1, 5) for x in labels(2, 5 * 2**13)],
+        macro_f1,
+        (torchmetrics("multilabel_f1_score", num_labels=5),),
+        72,
+    ),
+    Job(
+        "MCC, float32 labels",
+        lambda: [x.astype("float32") for x in labels(2)],
+        xe.matthews_corrcoef,
+        (torchmetrics("binary_matthews_corrcoef"),),
+        22,
+    ),
+    Job("Spearman's correlation", values, xe.spearman_corrcoef, (torchmetrics("spearman_corrcoef"),), 380),
     Job("Binary log loss", scores, xe.log_loss, budget=13),
     Job("MSE", values, xe.mean_squared_error, both("mean_squared_error"), 9),
     Job(
@@ -265,7 +293,17 @@ JOBS = [
         24,
         UPDATES,
     ),
-    Job("Updates: binary F1", partial(labels, 2), updates("f1"), peer_updates(("BinaryF1Score", {})), repeats=UPDATES),
+    Job("Updates: binary F1", partial(labels, 2), updates("f1"), binary_f1_updates, 22, UPDATES),
+    Job("Updates: binary F1 of scores", scores, updates("f1", threshold=0.5), binary_f1_updates, 18, UPDATES),
+    Job("Updates: binary log loss", scores, updates("log_loss"), budget=18, repeats=UPDATES),
+    Job(
+        "Updates: binary log loss, float32 labels",
+        partial(with_float_truth, scores),
+        updates("log_loss", from_logits=True),
+        peer_updates(("BinaryNormalizedEntropy", {"from_logits": True})),
+        19,
+        UPDATES,
+    ),
     Job("Updates: R2", values, updates("r2"), peer_updates(("R2Score", {})), 9, UPDATES),
     Job("Updates: ROC AUC", scores, updates("roc_auc"), peer_updates(("BinaryAUROC", {})), repeats=UPDATES),
     Job(

@@ -50,6 +50,7 @@ def outcomes(metrics, options, batches, backend=None):
         with watching(backend) if backend else nullcontext() as traffic:
             acc.update(*map(backend or np.asarray, batch))
         assert not (backend and traffic.waits)
+        acc._flushed()  # the host would join its batches, and choose the negative label from all of them
     for invalid in ("raise", "omit"):
         try:
             found.append([float(x) for x in acc.compute(invalid=invalid).values()])

@@ -33,6 +33,10 @@ def counted(name, rows):
         "R2",
         "Updates: macro F1, 16 classes",
         "Updates: R2",
+        "Updates: binary F1",
+        "Updates: binary F1 of scores",
+        "Updates: binary log loss, float32 labels",
+        "Accuracy, padding",
     ],
 )
 def test_labels_and_values_are_read_once(name):
@@ -41,6 +45,13 @@ def test_labels_and_values_are_read_once(name):
     if not name.startswith("Updates"):
         assert len(count.traffic.launches) <= 20
         assert len(count.traffic.waits) <= 2
+
+
+@pytest.mark.parametrize(
+    ("name", "rows"), [("Spearman's correlation", 4000), ("Macro F1, 5 labels", 2000), ("MCC, float32 labels", 8000)]
+)
+def test_array_code_makes_few_passes(name, rows):
+    counted(name, rows)
 
 
 @pytest.mark.parametrize(("metric", "options"), [("f1_macro", {"num_classes": 16}), ("mse", {}), ("r2", {})])

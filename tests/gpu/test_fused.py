@@ -51,6 +51,8 @@ def same_error(call):
         (2, 0, partial(xe.specificity_score, pos_label=0)),
         (2, 1, xe.recall_score),
         (5, 0, xe.matthews_corrcoef),
+        (5, 2**60, partial(xe.accuracy_score, normalize=False)),
+        (5, 0, partial(xe.precision_score, average="micro")),
         (5, 1, xe.confusion_matrix),
         (5, 0, partial(xe.confusion_matrix, labels=[3, 1, 9], normalize="all")),
         (5, 40, partial(xe.cohen_kappa_score, weights="linear")),

@@ -80,7 +80,7 @@ from .portable.encode import EXACT_FLOATS, encode, survey, whole_numbers
 from .portable.extent import extent, has_nan, is_finite, is_within
 from .portable.fields import combine_fields
 from .portable.logistic import logistic_sums
-from .portable.pairs import TwoOrders, pair_counts, rank_products, two_orders, untied_pairs
+from .portable.pairs import TwoOrders, pair_counts, rank_products, two_orders, unsorted_rank_products, untied_pairs
 from .portable.placements import placements
 from .portable.products import sum_of_products
 from .portable.ranked_lists import (
@@ -295,6 +295,7 @@ __all__ = [
     "tiles_pay",
     "to_host",
     "two_orders",
+    "unsorted_rank_products",
     "unsorted_steps",
     "untied_pairs",
     "untraced",

@@ -46,10 +46,11 @@ def doubt_columns(batch: Batch, *, if_a_column_is_empty: bool = False) -> None:
     truth, xp = batch.truth, namespace(batch.truth)
     if truth.ndim != 2 or batch.rows.text is not None or not may_be_one_hot(truth):
         return
-    holds = all_one_hot(truth)
-    if if_a_column_is_empty:
-        both = xp.count_nonzero(truth, axis=0) + xp.count_nonzero(batch.prediction, axis=0)
-        holds = holds & all_one_hot(batch.prediction) & (both == 0)
+    if if_a_column_is_empty:  # these are labels, of which any but 0 and 1 is refused, so each is read only once
+        truth, prediction = (xp.astype(x, xp.bool, copy=False) for x in (truth, batch.prediction))
+        holds = all_one_hot(truth) & all_one_hot(prediction) & ~(xp.any(truth, axis=0) | xp.any(prediction, axis=0))
+    else:
+        holds = all_one_hot(truth)
     batch.doubt(
         holds,
         f"Each row of {batch.rows.arguments[0]} is one-hot, and {batch.rows.metric} scores classes and labels "

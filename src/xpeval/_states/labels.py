@@ -38,7 +38,7 @@ from .base import ClassState, State
 from .count_records import FEW_CLASSES, HitRecords, IndicatorRecords, LabelRecords, PairRecords
 from .counts import Confusion
 from .records import Records
-from .screened import counted_at_once
+from .screened import counted_at_once, hits_at_once
 
 MAX_CONFUSION_CLASSES = 16_384
 _MANY_CLASSES = 2**16
@@ -94,11 +94,16 @@ class _OfLabels(ClassState):
     def wants(self, n_classes: int) -> frozenset[str]:
         return frozenset({"best"} if self.threshold is None else ())
 
-    def _read_at_once(self, rows: Rows, binary: bool = False, pairs: bool = False) -> Records | None:
+    def _read_at_once(
+        self, rows: Rows, binary: bool = False, pairs: bool = False, hits: bool = False
+    ) -> Records | None:
         """A direct call on a GPU counts its labels before it knows what they are."""
         if not (rows.direct and fuses(rows.truth)) or self.threshold is not None or self.from_logits:
             return None
-        records = counted_at_once(self.arrange(rows), self.ignore_index, binary, pairs)
+        if hits:
+            records = None if self.ignore_index is None else hits_at_once(self.arrange(rows), self.ignore_index)
+        else:
+            records = counted_at_once(self.arrange(rows), self.ignore_index, binary, pairs)
         return records and self.finish(records, rows)
 
     def _read_as_pairs(self, rows: Rows) -> Records:
@@ -123,6 +128,9 @@ class HitState(_OfLabels):
     def wants(self, n_classes: int) -> frozenset[str]:
         by_rank = self.top_k is not None and (self.top_k > 1 or self.threshold is None)
         return frozenset({"rank"}) if by_rank else _OfLabels.wants(self, n_classes)
+
+    def read(self, rows: Rows) -> Records:
+        return (self._read_at_once(rows, hits=True) if self.top_k is None else None) or State.read(self, rows)
 
     def records(self, batch: Batch) -> HitRecords:
         weight = batch.weight
@@ -236,7 +244,7 @@ class CountState(_OfLabels):
         if rows.direct and self.names_positive and not (self.binary or self.single_label) and self.threshold is None:
             message = f"pos_label={self.pos_label!r} is ignored here. Use average='binary' or labels= for one class."
             warn(message, UserWarning)
-        if not (self.hits_suffice or self.samplewise) and (counted := self._read_at_once(rows, binary=self.binary)):
+        if not self.samplewise and (counted := self._read_at_once(rows, self.binary, hits=self.hits_suffice)):
             return counted
         return State.read(self, rows) if self.hits_suffice else self._read_as_pairs(rows)
 

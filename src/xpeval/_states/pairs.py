@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from .._array import Array, TwoOrders, as_mask, kind, namespace, two_orders
+from .._array import Array, TwoOrders, as_mask, kind, namespace, on_host, two_orders
 from .._intake import NOT_NAN, Batch
 from .base import State
 from .records import Records, Resampler
@@ -24,14 +24,25 @@ class Ordered(NamedTuple):
 class Pairs:
     columns: list[tuple[TwoOrders, Weighings, Array | None]]
     n_columns: int | None
+    unsorted: "RankedPairRecords | None" = None
+    """Records without weights on a device, whose `columns` are made only once a formula needs them."""
 
-    def each(self, formula: Callable[[Ordered], Array]) -> Array:
-        """The formula's values, with a last axis for the columns if there are any."""
+    def each(self, formula: Callable[[Ordered], Array], plain: Callable[[Array, Array], Array] | None = None) -> Array:
+        """The formula's values, with a last axis for the columns if there are any.
+
+        `plain` gives the same from the predictions and the truth, if those have no weights.
+        """
 
         def of_column(orders: TwoOrders, weighings: Weighings, exact: Array | None) -> Array:
             return weighings.apply(lambda weight: formula(Ordered(orders, weight, exact)))
 
-        values = [of_column(*column) for column in self.columns]
+        if self.unsorted is not None and plain is not None:
+            pair = self.unsorted.arrays[1], self.unsorted.arrays[0]
+            values = [plain(*(x[:, i] if x.ndim == 2 else x for x in pair)) for i in range(self.n_columns or 1)]
+        else:
+            if self.unsorted is not None and not self.columns:
+                self.columns = self.unsorted.sorted_columns()
+            values = [of_column(*column) for column in self.columns]
         return values[0] if self.n_columns is None else namespace(values[0]).stack(values, axis=-1)
 
 
@@ -51,8 +62,13 @@ class RankedPairRecords(Records):
         weight, exact = (None if x is None else x[origin] for x in (weight, exact))
         return orders, Weighings.of(weight), exact, origin
 
+    def sorted_columns(self) -> list[tuple[TwoOrders, Weighings, Array | None]]:
+        return [self._sorted(column, False)[:3] for column in range(self.n_columns or 1)]
+
     def summary(self) -> Pairs:
-        return Pairs([self._sorted(column, False)[:3] for column in range(self.n_columns or 1)], self.n_columns)
+        if self.weight is None and not on_host(self.arrays[0]):
+            return Pairs([], self.n_columns, self)
+        return Pairs(self.sorted_columns(), self.n_columns)
 
     def resampler(self, unit: Array | None) -> Resampler:
         columns = [self._sorted(column, True) for column in range(self.n_columns or 1)]

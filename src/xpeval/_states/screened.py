@@ -12,6 +12,7 @@ from .._array import (
     Rule,
     Term,
     as_index,
+    equal,
     fuses,
     is_nan,
     is_outside,
@@ -90,6 +91,19 @@ def counted_at_once(batch: Batch, ignore_index: Label, binary: bool, pairs: bool
     if batch.grid is not None and not (table[::2, 2:] if blank.has_halves else table[2:]).any():
         return None  # a truth of zeros and ones may be one-hot
     return blank.from_totals({"sum.weight": table.reshape(1, -1)}, keyed=False)[0]
+
+
+def hits_at_once(batch: Batch, ignore_index: Label) -> Records | None:
+    """For a call: whether padded integer labels agree, counted without first gathering those that are not padding."""
+    rows, truth, prediction, padding = batch.rows, batch.truth, batch.prediction, padding_rule(batch, ignore_index)
+    if padding is None or prediction is None or batch.one_hot is not None or batch.grid is not None:
+        return None
+    if {kind(truth), kind(prediction)} != {"int"}:
+        return None
+    rows.check_weight()
+    table = to_host(tally_screened((equal(truth, prediction),), (2,), batch.weight, [padding])[0])
+    blank = HitRecords((), None, Origin(), rows.whole_weights, weighted=rows.weighted)
+    return blank.from_totals({"sum.weight": table.reshape(1, -1)}, keyed=False)[0] if table.any() else None
 
 
 def _has_faults(left_out: Sequence[float], rules: list[Rule], padding: Rule | None) -> bool:

@@ -1,6 +1,6 @@
 """How closely the predictions rise and fall with the truth."""
 
-from .._array import Array, namespace, pair_counts, rank_products, untied_pairs
+from .._array import Array, namespace, pair_counts, rank_products, unsorted_rank_products, untied_pairs
 from .._states import CoSpreadState, Moments, Ordered, Pairs, PairState
 from .._undefined import undefined
 from ._declare import Definition, metric
@@ -46,6 +46,11 @@ def _spearman(ordered: Ordered) -> Array:
     return _correlation(cross, first, second)
 
 
+def _plain_spearman(prediction: Array, truth: Array) -> Array:
+    first, cross, second = unsorted_rank_products(prediction, truth)
+    return _correlation(cross, first, second)
+
+
 @metric("values", higher_is_better=True, range=(-1, 1), shared=_VALUES)
 def spearman_corrcoef(*, multioutput: Multioutput = "uniform_average") -> Definition:
     """Spearman's correlation: Pearson's, of the ranks. Tied values share the mean of their ranks.
@@ -53,7 +58,9 @@ def spearman_corrcoef(*, multioutput: Multioutput = "uniform_average") -> Defini
     >>> spearman_corrcoef([1, 2, 3, 4], [1, 30, 20, 400])
     np.float64(0.8)
     """
-    return Definition(PairState(), averaged(lambda pairs: pairs.each(_spearman), multioutput, _CONSTANT))
+    return Definition(
+        PairState(), averaged(lambda pairs: pairs.each(_spearman, _plain_spearman), multioutput, _CONSTANT)
+    )
 
 
 def _kendall(ordered: Ordered) -> Array:

@@ -3,13 +3,15 @@
 A `weight` is None, `(entries,)` or `(resamples, entries)`, and counts as that many repeats of its entry.
 """
 
+from functools import partial
 from typing import NamedTuple
 
-from ..backend import Array, arange, as_index, namespace, widen
+from ..backend import Array, Namespace, arange, as_index, namespace, widen
 from ..dispatch import primitive
 from .arithmetic import running_sum
 from .ranked_lists import positions
-from .sort import gather, sort_by
+from .reduce import Request, reduce_terms
+from .sort import gather, sort_by, sortable
 from .tally import scatter_add
 
 
@@ -65,6 +67,24 @@ def rank_products(orders: TwoOrders, weight: Array | None) -> tuple[Array, Array
     a, b = _centred_ranks(codes, n_codes, weight), _centred_ranks(orders.runs, codes.shape[0], weight)
     weighted_a, weighted_b = (a, b) if weight is None else (a * weight, b * weight)
     return xp.sum(weighted_a * a, axis=-1), xp.sum(weighted_a * b, axis=-1), xp.sum(weighted_b * b, axis=-1)
+
+
+def _doubled_ranks(ordered: Array) -> Array:
+    """For each entry of a rising vector, how many are lower plus how many are no higher."""
+    xp = namespace(ordered)
+    return xp.searchsorted(ordered, ordered) + xp.searchsorted(ordered, ordered, side="right")
+
+
+def _centred_product(_xp: Namespace, a: Array, b: Array, *, centre: float) -> Array:
+    return (a - centre) * (b - centre)
+
+
+def unsorted_rank_products(first: Array, second: Array) -> tuple[Array, ...]:
+    """`rank_products` of two vectors without NaN or weights, in far fewer passes of array code, and with no wait."""
+    first, second = sort_by(first, sortable(second))
+    second, a = sort_by(second, _doubled_ranks(first))
+    b, term = _doubled_ranks(second), partial(_centred_product, centre=float(first.shape[0]))
+    return tuple(sums.first for sums in reduce_terms([Request(term, *x) for x in ((a, a), (a, b), (b, b))], None))
 
 
 def untied_pairs(orders: TwoOrders, weight: Array | None) -> Array | float:
