@@ -241,7 +241,9 @@ def _binary_codes(batch: Batch, x: Array, is_truth: bool) -> Array:
     assert classes is not None
     assert classes.labels is not None
     usual, positive = (0, 1) if is_text else map(int, classes.labels)
-    codes, negative, votes = binary_codes(x, counted, classes.negative, usual, positive, classes.rivals == "any")
+    negative, takes_any = classes.negative, classes.rivals == "any"
+    is_known = negative is not None and on_host(negative) and bool(negative[0])
+    codes, negative, votes = binary_codes(x, counted, negative, usual, positive, takes_any, is_known)
     batch.classes = (classes if is_text else replace(classes, negative=negative))._vote(votes if is_truth else None)
     if flags is not None and fuses(codes):
         flags.defer(_fault(batch, is_truth), Rule(is_outside, codes, 0, 1), lambda: codes > 1)

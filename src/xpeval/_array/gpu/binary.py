@@ -20,7 +20,9 @@ _MOST_BLOCKS = 2048
 _EXACT = tl.constexpr(EXACT_FLOATS)
 
 
-def _sample(labels: Array, counted: Array | None, negative: Array | None, _: int, __: int, takes_any: bool) -> Any:
+def _sample(
+    labels: Array, counted: Array | None, negative: Array | None, _: int, __: int, takes_any: bool, *___: bool
+) -> Any:
     values = np.random.default_rng(0).integers(-2, 5, RAGGED) / 2
     labels = like(values, labels) if kind(labels) == "float" else noise(labels, (RAGGED,), stop=3)
     counted = None if counted is None else noise(counted, (RAGGED,), 1)
@@ -29,9 +31,15 @@ def _sample(labels: Array, counted: Array | None, negative: Array | None, _: int
 
 @checked(portable.binary_codes.__wrapped__, _sample)
 def binary_codes(
-    labels: Array, counted: Array | None, negative: Array | None, usual: int, positive: int, takes_any: bool
+    labels: Array,
+    counted: Array | None,
+    negative: Array | None,
+    usual: int,
+    positive: int,
+    takes_any: bool,
+    is_known: bool = False,
 ) -> Any:
-    xp, n = namespace(labels), labels.shape[0]
+    xp, n = namespace(labels), labels.shape[0]  # the search sees for itself whether the label `is_known`
     rows = _TILE * max(_LEAST_STEPS, blocks(n, _TILE * _MOST_BLOCKS))
     n_blocks, shared = blocks(n, rows), (table(labels), table(counted), n, rows, positive, takes_any, _TILE)
     best, votes, learnt = (empty(shape, "int64", labels) for shape in (n_blocks, (n_blocks, 2), 2))

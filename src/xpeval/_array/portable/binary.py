@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ..backend import Array, as_index, namespace, on_host
+from ..backend import Array, as_index, namespace
 from ..dispatch import primitive
 from .encode import whole_numbers
 
@@ -18,18 +18,25 @@ class BinaryCodes(NamedTuple):
 
 @primitive
 def binary_codes(
-    labels: Array, counted: Array | None, negative: Array | None, usual: int, positive: int, takes_any: bool
+    labels: Array,
+    counted: Array | None,
+    negative: Array | None,
+    usual: int,
+    positive: int,
+    takes_any: bool,
+    is_known: bool = False,
 ) -> BinaryCodes:
     """Of a vector. Unless `negative` knows it, the negative label is the `usual` one if that is among those `counted`.
 
-    Otherwise it is the first that could be: any other whole number if it `takes_any`, or else 0 or -1.
+    Otherwise it is the first that could be: any other whole number if it `takes_any`, or else 0 or -1. A caller
+    that has seen that it `is_known` spares the search.
     """
     xp, (numbers, is_whole) = namespace(labels), whole_numbers(labels)
     is_positive = numbers == positive if is_whole is None else (numbers == positive) & is_whole
     possible = ~is_positive if takes_any else (numbers == 0) | (numbers == -1)
     for mask in (is_whole, counted):
         possible = possible if mask is None else possible & mask
-    if negative is None or not (on_host(negative) and negative[0]):
+    if negative is None or not is_known:
         merit = xp.astype(possible, xp.int8) + xp.astype(possible & (numbers == usual), xp.int8)
         at = xp.reshape(xp.argmax(merit), (1,))
         first = xp.concat([as_index(possible[at]), numbers[at]])
