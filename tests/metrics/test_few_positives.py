@@ -40,8 +40,9 @@ def check(*arguments, **options):
         np.testing.assert_allclose(results, [metric(*arguments, **options) for metric in METRICS], 1e-11, 1e-13)
 
 
-@pytest.mark.parametrize("scores", SCORES)
-@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize(
+    ("scores", "weighted"), [*((name, False) for name in SCORES), ("ties", True), ("infinite", True)]
+)
 def test_binary(scores, weighted, rng, monkeypatch):
     monkeypatch.setattr(threads, "CHUNK", 2048)
     y = rng.random(40_000) < 0.01

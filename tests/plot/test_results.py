@@ -45,6 +45,7 @@ def by_learner(on):
 
 RESULTS = {
     xe.ThresholdSweep: lambda on: xe.threshold_sweep(Y, on(A)),
+    xe.DecisionCurve: lambda on: xe.decision_curve(Y, on(A)),
     xe.PooledScores: lambda on: xe.pool_confusion_matrices(on([[[5, 0], [1, 1]], [[5, 3], [0, 3]]])),
     xe.Interval: lambda on: xe.bootstrap("roc_auc", Y, on(A), **FEW),
     xe.Report: lambda on: report(on, by=np.repeat(HOSTILE, 40)),
