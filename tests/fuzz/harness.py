@@ -63,13 +63,13 @@ def laid_out(d, x):
     )()
 
 
-def assert_same(ours, expected):
+def assert_same(ours, expected, tolerance):
     if isinstance(expected, tuple):
         for own, theirs in zip(ours, expected, strict=True):
-            assert_same(own, theirs)
+            assert_same(own, theirs, tolerance)
     elif expected is not None:
         assert np.shape(ours) == np.shape(expected), f"{np.shape(ours)} is not {np.shape(expected)}"
-        np.testing.assert_allclose(to_host(ours), expected, rtol=1e-7, atol=1e-9)
+        np.testing.assert_allclose(to_host(ours), expected, rtol=tolerance, atol=tolerance / 100)
 
 
 class Case:
@@ -77,6 +77,8 @@ class Case:
         self.draw = d = Draw([seed, FAMILIES.index(family)], sizes, floats, integers)
         self.arrays, self.shared, calls = family(d)
         self.backend, self.n = backend, len(self.arrays["p"])
+        has_narrow_exp = backend.name == "torch-as-gpu" and self.shared.get("from_logits")
+        self.tolerance = 1e-4 if has_narrow_exp else 1e-7
         self.calls = [calls[i] for i in d.rng.permutation(len(calls))[:3]]
         self.expected = [self.oracle(call, slice(None)) for call in self.calls]
 
@@ -108,7 +110,9 @@ class Case:
         shared = {name: x for name, x in self.shared.items() if name != "num_classes"}
         for (function, options, _), expected in zip(self.calls, self.expected, strict=True):
             *data, per_row = self.given()
-            assert_same(function(*[x for x in data if x is not None], **per_row, **shared, **options), expected)
+            assert_same(
+                function(*[x for x in data if x is not None], **per_row, **shared, **options), expected, self.tolerance
+            )
 
     def accumulated(self, rows=None, **keys):
         """Uneven, empty or equal batches, dealt to two accumulators that are saved or read now and then."""
@@ -131,7 +135,7 @@ class Case:
 
     def check(self, results, expected):
         for ours, theirs in zip(results.values(), expected, strict=True):
-            assert_same(ours, theirs)
+            assert_same(ours, theirs, self.tolerance)
 
     def stream(self):
         self.check(self.accumulated().compute(), self.expected)

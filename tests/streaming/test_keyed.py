@@ -191,3 +191,16 @@ def test_a_subgroup_that_one_metric_cannot_score_keeps_the_others(backend):
     with pytest.warns(xe.UndefinedMetricWarning, match="Subgroup 4 has nothing that .*skip"):
         results = acc.compute(by=True)
     backend.check((*results[3].values(), *results[4].values()), (1, 1, np.nan, 0))
+
+
+@pytest.mark.parametrize("metric", [xe.r2_score, xe.explained_variance_score, xe.max_error, xe.pearson_corrcoef])
+def test_keyed_sums_that_begin_with_no_weight(metric, backend):
+    y, p, by = np.array([9.0, 1, 2, 4, 7]), np.array([0.0, 1.5, 2, 3, 5]), np.array([0, 1, 1, 1, 2])
+    acc = xe.Accumulator({"m": metric})
+    for rows, weight in ([0], 0.0), ([0], 0.0), ([1, 2], 1.0), ([3, 4], 1.0):
+        acc.update(*map(backend, (y[rows], p[rows])), sample_weight=backend([weight] * len(rows)), by=backend(by[rows]))
+        acc.state_dict()  # which sums the sums again
+    results = acc.compute(by=True)
+    assert [*results] == [1, 2]
+    backend.check(acc.compute()["m"], metric(y[1:], p[1:]))
+    backend.check((results[1]["m"], results[2]["m"]), (metric(y[1:4], p[1:4]), metric(y[4:], p[4:])))

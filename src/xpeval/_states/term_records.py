@@ -141,10 +141,11 @@ class MomentRecords(AdditiveRecords):
             return SummedRecords((), None, Origin(), Moments(tuple(parts), n_rows, (None, *weight.shape[1:])[-1])), None
         # A spread is two records, a standard deviation to either side of its mean.
         halves, centres, has_weight = [], list[Array](), weight > 0
+        share = weight / xp.sum(weight, axis=0)
         for i, part in enumerate(parts):
             centres.append(None)
             if i in spreads:
-                centres[i] = xp.sum(spreads[i].centre * (weight / xp.sum(weight, axis=0)), axis=0)
+                centres[i] = xp.sum(xp.where(has_weight, spreads[i].centre * share, 0.0), axis=0)
                 shift, squares = spreads[i].about(centres[i])
                 deviation = xp.sqrt(xp.where(has_weight, squares / weight, 0.0))
                 halves.append([shift - deviation, shift + deviation])
@@ -152,7 +153,10 @@ class MomentRecords(AdditiveRecords):
                 value = xp.where(has_weight, part.largest if isinstance(part, Peak) else part.mean, 0.0)
                 halves.append([value] * (2 if spreads else 1))
         copies, n = len(halves[0]), weight.shape[0]
-        arrays, weight = tuple(map(xp.concat, halves)), xp.concat([weight / copies] * copies)
+        if spreads:  # one row must count as one if these are summed again
+            second = xp.where(xp.reshape(totals["sum.rows"] > 1, (n, *(1,) * (weight.ndim - 1))), weight / 2, 0.0)
+            weight = xp.concat([weight - second, second])
+        arrays = tuple(map(xp.concat, halves))
         records = replace(self, arrays=arrays, weight=weight, centres=tuple(centres), n_rows=n_rows)
         return records, arange(copies * n, weight) % n
 

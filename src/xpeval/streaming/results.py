@@ -48,7 +48,10 @@ class Results:
         }
 
     def has_rows_for(self, member: Member) -> bool:
-        return self.stream.slots[member.name] in self._stored
+        if self.stream.slots[member.name] not in self._stored:
+            return False
+        weight = self.records(member)[0].weight
+        return weight is None or bool(namespace(weight).any(weight > 0))
 
     def records(self, member: Member) -> tuple[Records, Array | None]:
         """The metric's own records, and the key of each one's group."""
