@@ -91,3 +91,27 @@ def test_a_callable_gets_its_own_rows_beside_other_metrics(name):
         by_query.update(y, p[:, 0], query=np.array([i, i]))
     assert acc.compute() == {name: 2, "mae": 0.125}
     assert by_query.compute() == {name: 3.75, "ndcg": 1}
+
+
+@pytest.mark.parametrize("container", [list, np.array, pd.Series, pd.Categorical, pl.Series])
+def test_named_subgroups_that_come_one_by_one(container, rng):
+    by = np.array([f"site {i}" for i in range(9)])[(rng.random(120) * np.linspace(1, 9, 120)).astype(int)]
+    values, acc = rng.random(120), xe.Accumulator("mse")
+    for rows in np.split(np.arange(120), 30):
+        acc.update(values[rows], np.zeros(4), by=container(by[rows].tolist()))
+    found = {name: own["mse"] for name, own in acc.compute(by=True).items()}
+    assert found == pytest.approx({name: np.mean(values[by == name] ** 2) for name in by})
+
+
+@pytest.mark.parametrize("call", ["direct", "stream", "bootstrap"])
+def test_weights_of_outputs_in_another_order_are_refused(call):
+    y = pd.DataFrame({"a": [1.0, 2.0], "b": [3.0, 5.0]})
+    score = {
+        "direct": lambda w: xe.mean_absolute_error(y, 0 * y, multioutput=w),
+        "stream": lambda w: (acc := xe.Accumulator("mae", multioutput=w)).update(y, 0 * y) or acc.compute()["mae"],
+        "bootstrap": lambda w: xe.bootstrap("mae", y, 0 * y, multioutput=w, n_resamples=50).estimate,
+    }[call]
+    weights = pd.Series({"b": 1.0, "a": 0.0})
+    with pytest.raises(ValueError, match=r"multioutput\[y_true.columns\]"):
+        score(weights)
+    assert score(weights[y.columns]) == 4

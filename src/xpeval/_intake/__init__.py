@@ -1,6 +1,6 @@
 """From arguments to one checked batch: the rules that calls, streams and Dask all apply."""
 
-from .alignment import refuse_misaligned
+from .alignment import refuse_misaligned, refuse_reordered_outputs
 from .batch import Batch, ClassScores, Origin
 from .checks import (
     as_count,
@@ -131,6 +131,7 @@ __all__ = [
     "refuse_nan",
     "refuse_non_finite",
     "refuse_one_based",
+    "refuse_reordered_outputs",
     "refuse_soft",
     "repeat_rows",
     "settle_classes",

@@ -24,6 +24,13 @@ def refuse_misaligned(arguments: Mapping[str, ArrayLike]) -> None:
             raise _reordered(first, name, "index labels", f"{name}.loc[{labels}]" if index.is_unique else None)
 
 
+def refuse_reordered_outputs(options: Mapping[str, Any], columns: list[Any] | None) -> None:
+    """A series of weights for the outputs must have the order of a frame's `columns`."""
+    index = row_index(options.get("multioutput")) if columns else None
+    if index is not None and [*index] != columns and {*index} == {*(columns or ())}:
+        raise _reordered("The frame's columns", "multioutput", "labels", "multioutput[y_true.columns]")
+
+
 def _refuse_reordered_keys(first: str, first_keys: list[Any] | None, name: str, keys: list[Any] | None) -> None:
     if first_keys and keys and first_keys != keys and set(first_keys) == set(keys):
         raise ValueError(

@@ -11,7 +11,7 @@ from typing import Any, Literal, NamedTuple, ParamSpec, Protocol, TypeVar, get_a
 
 from .._array import ArrayLike, Device, is_chunked, is_compiling, untraced
 from .._docstrings import completed
-from .._intake import Positive, Rows, take_in
+from .._intake import Positive, Rows, refuse_reordered_outputs, take_in
 from .._states import State, WholeRecords, WholeState
 from .._undefined import evaluate_as, is_resampling
 from ._sampling import IntervalNeeds
@@ -75,7 +75,9 @@ class Metric:
     ) -> Rows:
         """Of `options`, only the arguments for each row are used."""
         extra = {name: options.get(name) for name in self.per_row}
-        return take_in(y_true, y_pred, sample_weight, self.arguments, self.name, True, extra)
+        rows = take_in(y_true, y_pred, sample_weight, self.arguments, self.name, True, extra)
+        refuse_reordered_outputs(options, rows.columns)
+        return rows
 
     def check_keywords(self, options: dict[str, Any]) -> None:
         if not self.keywords.issuperset(options):
@@ -99,6 +101,8 @@ class Metric:
         definition = _defined(self.declaration, options)
         only_sums = definition.state.only_sums_weight
         rows = take_in(y_true, y_pred, sample_weight, self.arguments, self.name, True, extra, only_sums)
+        if rows.columns:
+            refuse_reordered_outputs(options, rows.columns)
         rows.direct = True
         rows.zero_based |= is_resampling()  # a resample may lack class 0 by chance
         with rows.device.scope():

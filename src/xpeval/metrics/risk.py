@@ -1,7 +1,7 @@
 """Models of risk: whether their log odds are calibrated, and what acting on them is worth."""
 
 from functools import partial
-from typing import NamedTuple, Unpack
+from typing import TYPE_CHECKING, NamedTuple, Unpack
 
 import numpy as np
 
@@ -11,6 +11,9 @@ from .._states import Decisions, DecisionState, LogOdds, LogOddsState
 from .._undefined import undefined
 from ._declare import Definition, metric, table
 from .ranking import ONE_CLASS
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 MAX_THRESHOLDS = 10_000
 
@@ -97,6 +100,12 @@ class DecisionCurve(NamedTuple):
     thresholds: Array
     net_benefit: Array
     treat_all: Array
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """The net benefit by threshold, beside that of treating all and of treating none."""
+        from ..plot._risk import draw_decision_curve
+
+        return draw_decision_curve(self, ax)
 
 
 def benefits(thresholds: tuple[float, ...], decisions: Decisions) -> DecisionCurve:

@@ -64,10 +64,22 @@ def decision_curve(
             if resampling is not None:
                 found = curve_band("decision", y_true, model.prediction, x=x, **model.options, **resampling)
                 title = shade(ax, found, stroke["color"])
-        guide(ax, x, treat_all, "Treat all", linestyle="-")
-        decision_frame(ax, x)
-        legend(ax, "upper right", title=title)
+        _finish_decisions(ax, x, treat_all, title)
     return ax
+
+
+def draw_decision_curve(curve: metrics.DecisionCurve, ax: Axes | None) -> Axes:
+    x, benefit, treat_all = map(floats, curve)
+    with canvas(ax, SQUARE) as ax:
+        ax.plot(x, benefit, label="Model", **next_stroke(ax))
+        _finish_decisions(ax, x, treat_all, None)
+    return ax
+
+
+def _finish_decisions(ax: Axes, x: np.ndarray, treat_all: np.ndarray, title: str | None) -> None:
+    guide(ax, x, treat_all, "Treat all", linestyle="-")
+    decision_frame(ax, x)
+    legend(ax, "upper right", title=title)
 
 
 @documented(CURVES)

@@ -94,7 +94,9 @@ class Pending:
         return (arrays := shortcut.arrays(given, self._text)) is not None and self.buffer.add(arrays)
 
     def add(self, new: Arrived, arrays: Arrays) -> bool:
-        """False if there is no room."""
+        """False if there is no room. The state knows the batch's subgroups."""
+        if self.shortcut is not None and self.shortcut.subgroups:
+            self.shortcut.learn(new.names)
         if new.rows.text is not None:
             codes = np.array([self._text.setdefault(item, len(self._text)) for item in new.rows.text])
             coded = ("truth", "prediction")[: 1 + new.rows.predicts_text]

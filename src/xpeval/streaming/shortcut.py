@@ -11,15 +11,19 @@ from .._intake import values_or_codes
 from .._states import Arrays
 from .streams import Arrived
 
+_FEW_STRINGS = 4
+
 
 class Shortcut:
     """For `(y_true, y_pred, sample_weight, by, groups)` of these `kinds`."""
 
-    __slots__ = ("_frames", "_n_text", "_outline", "_shapes", "kinds")
+    __slots__ = ("_frames", "_n_text", "_outline", "_shapes", "kinds", "subgroups")
 
     def __init__(self, given: tuple[ArrayLike, ...], n_text: int) -> None:
         self.kinds, self._n_text = tuple(map(type, given)), n_text
         self._frames = [(i, role(x) == "series") for i, x in enumerate(given) if role(x) is not None]
+        self.subgroups: dict[str, int] = {}
+        """If those are strings: the key of each that the accumulator knows."""
         self._outline: Any = None
         self._shapes: list[tuple[int, ...]] | None = None
 
@@ -28,9 +32,12 @@ class Shortcut:
         """None if it took more than a conversion and a new shape to make the `flat` arrays of this batch."""
         rows, batch = new.rows, next(iter(new.batches.values()))
         is_moved = batch.scores.view is not rows.prediction if batch.scores else rows.truth.ndim > batch.truth.ndim > 1
-        if is_moved or not rows.has_truth or rows.levels or new.levels or new.names or not all(map(_is_plain, given)):
+        if is_moved or not rows.has_truth or rows.levels or not all(map(_is_plain, given)):
             return None
         own, text = cls(given, (rows.text is not None) + rows.predicts_text), rows.text
+        own.learn(new.names)
+        if (new.names or new.levels) and not own.subgroups:
+            return None
         try:
             own._outline, arrays = own._converted(given, dict.fromkeys(() if text is None else text, 0))
         except (ValueError, TypeError, KeyError):
@@ -40,6 +47,9 @@ class Shortcut:
         if [x.shape for x in arrays] != (shapes := [x.shape for x in flat.values()]):
             own._shapes = shapes
         return own
+
+    def learn(self, names: dict[int, Any]) -> None:
+        self.subgroups |= {label: key for key, label in names.items() if type(label) is str}
 
     def arrays(self, given: tuple[ArrayLike, ...], codes: dict[str, int]) -> list[Array] | None:
         """The flat arrays, or None if the batch needs the checks after all. `codes` are those of the known strings."""
@@ -61,7 +71,7 @@ class Shortcut:
         if weight is not None or by is not None or groups is not None:
             for i, other in enumerate(given[2:]):
                 if other is not None:
-                    x = as_array(other, "another argument")
+                    x = _coded(other, self.subgroups) if i == 1 and self.subgroups else as_array(other, "an argument")
                     outline += x.shape, x.dtype, x.device
                     arrays.append(x if i or is_text(x) else widen(x))
         if self._frames:
@@ -82,6 +92,9 @@ def _content(x: Array) -> tuple[Any, ...]:
 
 
 def _coded(data: ArrayLike, codes: dict[str, int]) -> np.ndarray:
+    if len(codes) > _FEW_STRINGS and (type(data) is list or type(data) is np.ndarray):
+        items = data if type(data) is list else data.tolist()
+        return np.fromiter(map(codes.__getitem__, items), np.int64, len(items))
     if (text := values_or_codes(data, "labels")[1]) is None:
         raise TypeError("These are no strings.")
     return np.array([codes[item] for item in text.distinct], np.int64).take(text.codes)  # type: ignore[index]

@@ -14,6 +14,7 @@ from .._intake import (
     key_of,
     missing_label,
     refuse_misaligned,
+    refuse_reordered_outputs,
     repeat_rows,
     take_in,
 )
@@ -71,6 +72,8 @@ class Streams(NamedTuple):
         rows.zero_based, keys, names, levels, batches = True, {}, {}, None, {}
         if 0 in rows.truth.shape:
             return Arrived(rows, {}, {}, {}, ())
+        for named in metrics.named.values() if rows.columns else ():
+            refuse_reordered_outputs(named.options, rows.columns)
         if given := {name: per_row[name] for name in KEYS if name in per_row}:
             refuse_misaligned({"y_true": y_true, "y_pred": y_pred} | given)
             for name, data in given.items():

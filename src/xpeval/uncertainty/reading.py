@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from .._array import Array, ArrayLike, arange, namespace
-from .._intake import Rows, refuse_nan, take_in
+from .._intake import Rows, refuse_nan, refuse_reordered_outputs, take_in
 from .._states import State, read_shared
 from ..metrics._naming import Named
 from .statistics import BuiltIn, Cell, Custom, Statistic
@@ -19,6 +19,7 @@ def read(rows: Rows, metrics: Iterable[Named], model: Any = None) -> list[Statis
     states: list[tuple[str, State]] = []
     for named in metrics:
         name, metric, options, function = named
+        refuse_reordered_outputs(options, rows.columns)
         if own := options.keys() & {"sample_weight"}:  # a partial's own weights win
             others = {key: x for key, x in options.items() if key not in own}
             given = rows_for(named, rows.truth, rows.prediction, options["sample_weight"])
