@@ -204,3 +204,10 @@ def test_keyed_sums_that_begin_with_no_weight(metric, backend):
     assert [*results] == [1, 2]
     backend.check(acc.compute()["m"], metric(y[1:], p[1:]))
     backend.check((results[1]["m"], results[2]["m"]), (metric(y[1:4], p[1:4]), metric(y[4:], p[4:])))
+
+
+@pytest.mark.parametrize("n", [1, 10_000])
+def test_a_batch_of_one_subgroup_and_one_group(n):
+    acc = xe.Accumulator("accuracy")
+    acc.update([1] * n, [1] * n, by=[2**50] * n, groups=[7] * n)
+    assert acc.compute(by=True) == {2**50: {"accuracy": 1}}

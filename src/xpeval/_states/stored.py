@@ -107,7 +107,8 @@ def numbered(keys: Arrays) -> tuple[Array, Arrays]:
             number, found = as_index(codes), {name: values}
         else:
             pairs, (codes,) = encode([number * len(values) + as_index(codes)])  # type: ignore[misc]
-            found = {key: known[pairs // len(values)] for key, known in found.items()}
+            # `encode` may list numbers past the last that occurs.
+            found = {key: known.take(pairs // len(values), mode="clip") for key, known in found.items()}
             number, found[name] = as_index(codes), values[pairs % len(values)]
     return number, {name: place(x, number) for name, x in found.items()}
 
