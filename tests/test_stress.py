@@ -7,6 +7,7 @@ import sys
 import time
 
 import joblib
+import numpy as np
 import pytest
 
 import xpeval as xe
@@ -113,3 +114,11 @@ def test_streamed_integer_weights_may_sum_past_int64():
     for _ in range(3):
         acc.update([1, 1, 0], [1, 0, 0], sample_weight=[2**62, 2**61, 2**61])
     assert acc.compute() == pytest.approx({"f1": 0.8, "accuracy": 0.75})
+
+
+def test_rows_kept_for_a_large_table_still_count_once_it_is_made():
+    acc, zeros = xe.Accumulator("confusion_matrix", num_classes=400), np.zeros(200_000, int)
+    acc.update([1, 2], [1, 2])
+    acc.compute()
+    acc.update(zeros, zeros)
+    assert acc.compute()["confusion_matrix"].trace() == 200_002

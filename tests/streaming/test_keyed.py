@@ -209,5 +209,5 @@ def test_keyed_sums_that_begin_with_no_weight(metric, backend):
 @pytest.mark.parametrize("n", [1, 10_000])
 def test_a_batch_of_one_subgroup_and_one_group(n):
     acc = xe.Accumulator("accuracy")
-    acc.update([1] * n, [1] * n, by=[2**50] * n, groups=[7] * n)
+    acc.update([1] * n, [1] * n, by=[2**50] * n, groups=[2**50] * n)
     assert acc.compute(by=True) == {2**50: {"accuracy": 1}}

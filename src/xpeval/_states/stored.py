@@ -177,7 +177,7 @@ class Stored:
 
     def compacted(self) -> Self:
         """The least that holds the same: at most one chunk. With keys or without totals, this waits for the device."""
-        if len(self.chunks) == 0 or (len(self.chunks) == 1 and self.size == self.settled):
+        if len(self.chunks) == 0 or (len(self.chunks) == 1 and self.size == self.settled and not self.totals):
             return self
         cells, is_keyed = self.blank.n_cells, bool(self._keys(self.chunks[0]))
         if cells is not None and not is_keyed and (self.totals or self.size >= cells):
