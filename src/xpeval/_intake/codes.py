@@ -199,7 +199,10 @@ def _described(classes: Classes, batch: Batch) -> str:
     if batch.truth.ndim == 2:
         return " Each label is 0 or 1. Pass multilabel=False to score the columns element by element."
     if classes.rivals:
-        return f" There are two classes, and {classes.labels.tolist()[1]!r} is positive; pos_label= sets that."
+        positive = classes.labels.tolist()[1]
+        return (
+            f" There are two classes, and {positive!r} is positive. pos_label= sets that, and num_classes= allows more."
+        )
     known = listing(classes.labels[: classes.n_listed])
     return f" The classes are {known}; num_classes=, labels= and ignore_index= set them."
 
@@ -233,7 +236,7 @@ def _look_up(numbers: Array, labels: np.ndarray, n_listed: int | None) -> tuple[
 
 def _binary_codes(batch: Batch, x: Array, is_truth: bool) -> Array:
     flags, is_text = batch.flags, batch.rows.text is not None
-    counted = flags and flags.counted
+    counted = None if flags is None else flags.counted
     if is_text:
         x, valid = _numbers(batch, x)
         counted = valid if counted is None else counted & valid

@@ -102,12 +102,13 @@ def take_in(
     With `only_sums_weight`, many weights that a device's kernels can read are neither widened nor checked yet.
     """
     true_name, name = arguments
-    truth: Array
-    truth, true_text = (None, None) if y_true is None else values_or_codes(y_true, true_name, check)
-    prediction, text = values_or_codes(y_pred, name, check)
     if y_true is None:
+        prediction, text = values_or_codes(y_pred, name, check)
         truth = prediction = prediction if prediction.shape else namespace(prediction).reshape(prediction, (1,))
         true_text, true_name = text, name
+    else:
+        truth, true_text = values_or_codes(y_true, true_name, check)
+        prediction, text = values_or_codes(y_pred, name, check)
     if not truth.shape or not prediction.shape or truth.shape[0] != prediction.shape[0]:
         raise ValueError(
             f"{true_name} has shape {tuple(truth.shape)} and {name} has shape {tuple(prediction.shape)}. "

@@ -135,8 +135,7 @@ class Stored:
         `keys` have an entry for every `per_row` elements. `borrowed` says that the arrays may be the caller's, and
         `aligned` that every record must keep its place.
         """
-        n, weight = records.arrays[0].shape[0], records.weight
-        blank = records.blank()
+        n, blank, has_weight = records.arrays[0].shape[0], records.blank(), records.weight is not None
         cells, totals = None if aligned else blank.n_cells, records.totals
         if cells is not None and not keys and cells <= max(n, SMALL_TABLE):
             return cls(blank, totals(), is_summed=True)
@@ -149,7 +148,7 @@ class Stored:
                 return cls(blank, is_summed=True).plus(totals(repeat_rows(number, each), length(distinct)) | distinct)
         records = records.storable()
         chunk = {f"rows.{i}": x for i, x in enumerate(records.arrays)}
-        if weight is not None:
+        if has_weight and records.weight is not None:
             chunk["weight"] = records.weight if records.weighted else records.weight > 0
         chunk |= {name: repeat_rows(x, each) for name, x in keys.items()}
         return cls(blank).plus({name: copy(x) for name, x in chunk.items()} if borrowed or keys else chunk)

@@ -9,8 +9,7 @@ import dask
 import dask.array as da
 import numpy as np
 
-from .._array import MISSING_TEXT, ArrayLike, as_array, is_chunked, to_host
-from .._array.convert import shuffles_behind, unsettled_order
+from .._array import MISSING_TEXT, ArrayLike, as_array, is_chunked, shuffles_behind, to_host, unsettled_order
 from .._intake import Batch, Classes, ClassScores, Label, Positive, class_array, counted, stand_in, true_columns
 from ..metrics._declare import Metric, export
 from ..metrics._naming import Named

@@ -93,7 +93,7 @@ def _content(x: Array) -> tuple[Any, ...]:
 
 def _coded(data: ArrayLike, codes: dict[str, int]) -> np.ndarray:
     if len(codes) > _FEW_STRINGS and (type(data) is list or type(data) is np.ndarray):
-        items = data if type(data) is list else data.tolist()
+        items = data if isinstance(data, list) else data.tolist()
         return np.fromiter(map(codes.__getitem__, items), np.int64, len(items))
     if (text := values_or_codes(data, "labels")[1]) is None:
         raise TypeError("These are no strings.")
