@@ -1,7 +1,10 @@
 """A quick, seeded part of what `harness.py` runs at length."""
 
+import numpy as np
 import pytest
 
+import xpeval as xe
+from tests.backends import Backend
 from tests.fuzz.families import FAMILIES, images
 from tests.fuzz.harness import ROUTES, Case, shrunk
 from xpeval._array import warmup
@@ -27,3 +30,12 @@ def test_images_are_counted_in_blocks(backend, monkeypatch):
         case = Case(images, seed, backend, floats=["float32"])
         case.direct()
         case.stream()
+
+
+@pytest.mark.parametrize("metric", [xe.pearson_corrcoef, xe.r2_score])
+def test_two_keys_of_several_outputs_in_the_kernels(metric, rng):
+    pytest.importorskip("triton")
+    (y, p), acc = rng.normal(size=(2, 12, 2)), xe.Accumulator({"m": metric})
+    with Backend("torch-as-gpu", interprets=True).active() as backend:
+        acc.update(backend(y), backend(p), by=backend(np.arange(12) % 2))
+        backend.check(acc.compute(by=True)[0]["m"], metric(y[::2], p[::2]))

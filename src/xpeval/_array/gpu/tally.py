@@ -108,7 +108,9 @@ def tally(
     xp, columns = namespace(codes[0]), codes[0].shape[1:]
     if draws is not None:
         return NotImplemented
-    if columns and shape in ((2,), (2, 2)):  # a sum for each cell needs no table, however many columns there are
+    # A sum for each cell needs no table, however many columns there are. But sums skip negative weights, which the
+    # values of two keys' columns can be.
+    if columns and (shape == (2, 2) or (shape == (2,) and (weight is None or weight.ndim == 1))):
         requests = [Request(term, codes[0], codes[-1]) for term in (_OF_FLAG if shape == (2,) else _OF_FLAGS)]
         counts = xp.reshape(xp.stack([sums.first for sums in reduce_terms(requests, weight)], axis=-1), (-1, *shape))
         return as_index(counts) if weight is None else counts
