@@ -19,6 +19,7 @@ nav:
   - backends.md
   - migrating.md
   - benchmarks.md
+  - traffic.md
   - architecture.md
   - reference.md
 markdown_extensions:
