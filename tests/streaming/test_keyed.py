@@ -1,6 +1,7 @@
 """Subgroups and groups in streams."""
 
 import pickle
+import warnings
 from datetime import date
 from functools import partial
 
@@ -211,3 +212,17 @@ def test_a_batch_of_one_subgroup_and_one_group(n):
     acc = xe.Accumulator("accuracy")
     acc.update([1] * n, [1] * n, by=[2**50] * n, groups=[2**50] * n)
     assert acc.compute(by=True) == {2**50: {"accuracy": 1}}
+
+
+def test_compare_keeps_a_subgroup_that_one_metric_cannot_score(rng):
+    y, by = rng.integers(0, 2, (60, 5)), np.arange(60) % 2
+    y[by == 0, 0], y[by == 1] = 1, 0
+    metrics = {"skips": partial(xe.ndcg_score, empty_queries="skip"), "counts": "ndcg"}
+    models = {name: xe.Accumulator(metrics) for name in "AB"}
+    for acc in models.values():
+        acc.update(y, rng.random(y.shape), by=by, groups=np.arange(60))
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        report = xe.compare(models, n_resamples=50, random_state=0)
+    assert any("skips of A in subgroup 1" in str(warning.message) for warning in caught)
+    assert np.isnan(report.get("skips", model="A", subgroup=1).estimate)
+    assert report.get("counts", model="A", subgroup=1).estimate == 0

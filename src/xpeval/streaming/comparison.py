@@ -47,7 +47,6 @@ def compare(accumulators: Mapping[Any, Accumulator], *, invalid: Invalid = "rais
         with state.where.scope():
             groups, has_by = _groups(pairs, model), "by" in pairs[0][1].stream.layout.given
             parts = by_subgroup(pairs) if has_by else {}
-            parts = {key: part for key, part in parts.items() if len(part) == len(pairs)}
             own = {"metrics": {*accumulator._metrics.named}, "subgroups": {*parts}, "groups": groups}
             _check_paired(own, known := known or own, model, first_model)
             whole += _statistics(pairs, model, groups)
