@@ -1,4 +1,7 @@
 import os
+import re
+from importlib.util import find_spec
+from pathlib import Path
 from zlib import crc32
 
 import numpy as np
@@ -14,6 +17,14 @@ settings.register_profile(
 )
 settings.register_profile("long", settings.get_profile("quick"), max_examples=1000, derandomize=False)
 settings.load_profile("quick")
+
+
+if find_spec("triton") is None:  # it has wheels only for Linux
+    collect_ignore = [
+        path
+        for path in Path(__file__).parent.glob("gpu/test_*.py")
+        if re.search(r"tests\.gpu\.harness|import measure", path.read_text())
+    ]
 
 
 def pytest_addoption(parser):

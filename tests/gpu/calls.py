@@ -35,6 +35,8 @@ def _on_host(n):
         "folds": table[:10, :],
         "group": rng.integers(0, 50, n),
         "weight": rng.random(n),
+        "risk": score.clip(1 / 64, 63 / 64),
+        "relevant": np.eye(4, dtype=np.int64)[classes],
     }
 
 
@@ -77,7 +79,9 @@ def _scalar(metric, truth, prediction, weighted, d):
 
 def _scalar_metrics():
     """Each metric on class scores or on values, and the ranking ones on weighted binary scores too."""
-    arguments = {"multiclass-scores": ("classes", "scores", False), "regression": ("value", "guess", True)}
+    arguments = {"multiclass-scores": ("classes", "scores", False), "binary-risks": ("y", "risk", True)}
+    arguments |= dict.fromkeys(("regression", "regression-positive"), ("value", "guess", True))
+    arguments |= dict.fromkeys(("queries-grades", "queries-labels"), ("relevant", "scores", False))
     for case in scalar_calls():
         metric, kind = case.values
         if kind == "binary-scores" and "roc_auc" in case.id:
@@ -86,9 +90,52 @@ def _scalar_metrics():
             yield case.id, partial(_scalar, metric, *arguments[kind])
 
 
+@xe.mean_metric(higher_is_better=False)
+def _cubed(xp, y_true, y_pred):
+    return xp.abs(y_true - y_pred) ** 3
+
+
+@xe.count_metric(higher_is_better=True)
+def _product(xp, counts):
+    return counts.tp * counts.tn
+
+
+@xe.sweep_metric(higher_is_better=True, reduce="max")
+def _best_gain(xp, at):
+    return at.tp - at.fp
+
+
+def _analysed(make, analyse, d, **sizes):
+    x = make([(0, 1)] * 2, like=d.weight, random_state=0, **sizes)
+    return analyse(x, _model(x))
+
+
+def _compared(d):
+    models = {name: xe.Accumulator("brier") for name in ("score", "other")}
+    for name, acc in models.items():
+        acc.update(d.y, getattr(d, name), groups=d.group)
+    return _ends(xe.compare(models, method="basic", **_RESAMPLING).difference("brier", "score", "other"))
+
+
 # The keys start with the function's name.
 EXACT = {
     **dict(_scalar_metrics()),
+    **{
+        name: lambda d, name=name: getattr(xe, name)(d.y, d.score, threshold=0.5)
+        for name in ("class_likelihood_ratios", "positive_likelihood_ratio", "negative_likelihood_ratio")
+    },
+    "hamming_loss": lambda d: xe.hamming_loss(d.classes, d.scores),
+    "zero_one_loss": lambda d: xe.zero_one_loss(d.classes, d.scores),
+    "d2_brier_score": lambda d: xe.d2_brier_score(d.y, d.score),
+    "mean_score": lambda d: xe.mean_score(d.value, sample_weight=d.weight),
+    "pass_at_k": lambda d: xe.pass_at_k(d.relevant, k=2),
+    "mean_metric": lambda d: _cubed(d.value, d.guess),
+    "count_metric": lambda d: _product(d.y, d.score, threshold=0.5),
+    "sweep_metric": lambda d: _best_gain(d.y, d.score),
+    "decision_curve": lambda d: xe.decision_curve(d.y, d.risk),
+    "confusion_matrix_at_thresholds": lambda d: xe.confusion_matrix_at_thresholds(d.y, d.score),
+    "metric_at_thresholds": lambda d: xe.metric_at_thresholds(d.y, d.score, xe.f1_score),
+    "scorer": lambda d: xe.scorer("r2")(SimpleNamespace(predict=_model), d.table, d.value),
     "auc": lambda d: xe.auc(*xe.roc_curve(d.y, d.score, sample_weight=d.weight)[:2]),
     "roc_curve": lambda d: xe.roc_curve(d.y, d.score),
     "precision_recall_curve": lambda d: xe.precision_recall_curve(d.y, d.score, sample_weight=d.weight),
@@ -118,6 +165,7 @@ EXACT = {
     "nemenyi_test": lambda d: xe.nemenyi_test(d.folds).pvalues,
     "train_test_split": lambda d: xe.train_test_split(d.value, test_size=0.25, stratify=d.classes, random_state=0),
     "KFold": lambda d: list(xe.KFold(2, stratify=True, random_state=0).split(d.table, d.y, d.group)),
+    "TimeSeriesSplit": lambda d: list(xe.TimeSeriesSplit(2).split(d.table)),
     "HoldOut": lambda d: list(xe.HoldOut(random_state=0).split(d.table)),
     "OutOfBag": lambda d: list(xe.OutOfBag(2, random_state=0).split(d.table)),
     "LeaveOneOut": lambda d: next(iter(xe.LeaveOneOut().split(d.table))),
@@ -140,6 +188,12 @@ EXACT = {
     "pawn": lambda d: xe.pawn(d.table, d.value).ks,
     "pawn_model": lambda d: xe.pawn_model(_model, d.table, n_values=2).ks,
     "sobol": lambda d: xe.sobol(_model, [(0, 1)] * 2, n_samples=1024, like=d.weight, random_state=0).total_order,
+    "sobol_samples": lambda d: xe.sobol_samples([(0, 1)] * 2, n_samples=64, like=d.weight, random_state=0),
+    "sobol_indices": lambda d: _analysed(xe.sobol_samples, xe.sobol_indices, d, n_samples=256).total_order,
+    "sobol_from_data": lambda d: xe.sobol_from_data(d.table, d.value).first_order,
+    "morris": lambda d: xe.morris(_model, [(0, 1)] * 2, like=d.weight, random_state=0).mu_star,
+    "morris_samples": lambda d: xe.morris_samples([(0, 1)] * 2, like=d.weight, random_state=0),
+    "morris_indices": lambda d: _analysed(xe.morris_samples, xe.morris_indices, d).mu_star,
     "gradient_sensitivity": lambda d: xe.gradient_sensitivity(_model, d.weight[:2], step=0.25).gradient,
     "one_at_a_time": lambda d: xe.one_at_a_time(_model, d.weight[:2]).outputs,
 }
@@ -159,6 +213,10 @@ RESAMPLED = {
         ).difference("brier_score_loss", "a", "b", True)
     ),
     "curve_band": lambda d: _ends(xe.curve_band("roc", d.y, d.score, x=10, stratify=True, **_RESAMPLING)),
+    "compare": _compared,
+    "permutation_importance": lambda d: (
+        xe.permutation_importance(_model, d.table, d.value, metric="mse", n_repeats=2, random_state=0).importances
+    ),
     "pawn-resampled": lambda d: xe.pawn(d.table[:, :1], d.value, **_RESAMPLING).high,
 }
 

@@ -199,8 +199,8 @@ def auc(x: ArrayLike, y: ArrayLike) -> Array:
         )
     with device.scope():
         widths = widen(positions[1:]) - widen(positions[:-1])
-        (sums,) = reduce_terms([Request(_mean_height, heights[1:], heights[:-1])], abs(widths))
         least, most = extent(widths)
+        (sums,) = reduce_terms([Request(_mean_height, heights[1:], heights[:-1])], -widths if least < 0 else widths)
         if not (sums.sound and least <= most):
             refuse_non_finite(positions, "x")
             refuse_non_finite(heights, "y")
