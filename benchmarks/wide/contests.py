@@ -45,6 +45,10 @@ def agree(ours, theirs):
         return all(
             a == b or abs(float(a) - float(b)) < 0.011 for a, b in zip(ours.split(), theirs.split(), strict=True)
         )
+    if isinstance(ours, xe.DecisionCurve):
+        ours = ours.net_benefit
+    if isinstance(ours, tuple) and len(ours) == 5:  # of logits, our thresholds are probabilities
+        ours, theirs = ours[:4], theirs[:4]
     if isinstance(ours, xe.ThresholdSweep):
         ours, theirs = (ours.fp, ours.tp, ours.thresholds), theirs if len(theirs) == 3 else (theirs[1], theirs[3], ())
     if isinstance(ours, tuple) and len(ours) == 3 and np.ndim(ours[0]):  # each library keeps other points of a curve

@@ -190,7 +190,7 @@ EXACT = {
     "sobol": lambda d: xe.sobol(_model, [(0, 1)] * 2, n_samples=1024, like=d.weight, random_state=0).total_order,
     "sobol_samples": lambda d: xe.sobol_samples([(0, 1)] * 2, n_samples=64, like=d.weight, random_state=0),
     "sobol_indices": lambda d: _analysed(xe.sobol_samples, xe.sobol_indices, d, n_samples=256).total_order,
-    "sobol_from_data": lambda d: xe.sobol_from_data(d.table, d.value).first_order,
+    "sobol_from_data": lambda d: xe.sobol_from_data(widen(d.table) + d.weight[:, None] / 64, d.value).first_order,
     "morris": lambda d: xe.morris(_model, [(0, 1)] * 2, like=d.weight, random_state=0).mu_star,
     "morris_samples": lambda d: xe.morris_samples([(0, 1)] * 2, like=d.weight, random_state=0),
     "morris_indices": lambda d: _analysed(xe.morris_samples, xe.morris_indices, d).mu_star,
