@@ -114,3 +114,10 @@ def test_resamples_equal_those_of_the_rows_themselves(backend, rng, metric):
     options = {"n_resamples": 12, "method": "percentile", "random_state": 0}
     report = xe.evaluate(*data, {"own": metric, "rows": lambda a, b: metric(a, b)}, **options)
     backend.check(report.get("own").distribution, backend.host(report.get("rows").distribution))
+
+
+@pytest.mark.parametrize("metric", [xe.spearman_corrcoef, xe.kendall_tau])
+def test_float16_that_is_too_long_for_the_cache(metric, rng):
+    y = rng.normal(size=140_000).astype(np.float16)
+    p = (y + rng.normal(size=y.size)).astype(np.float16)
+    assert metric(y, p) == pytest.approx(ORACLES[metric](y.astype(float), p.astype(float)).statistic, rel=1e-12)

@@ -33,7 +33,7 @@ def sort_by(values: np.ndarray, carried: np.ndarray, *, descending: bool = False
 
     def sort_long_row(row: int) -> None:
         source = as_words(plain(plain(value_rows[row]).astype(dtype, copy=False)))
-        arguments = source, as_words(plain(carried_rows[row])), how, words[row], items[row]
+        arguments = source, plain(as_words(carried_rows[row])), how, words[row], items[row]
         if not _copy_if_monotonic(*arguments, carried.dtype != np.bool):
             (flagged.sort_flagged if flagged.serves(source, carried) else _sort_long)(*arguments)
 
