@@ -303,6 +303,7 @@ def test_rows_in_other_collections(make):
     assert float(xe.mean_absolute_error(np.zeros((3, 2)), make(x))) == pytest.approx(11.5 / 6)
 
 
+@pytest.mark.filterwarnings("ignore:In future, it will be an error for 'np.bool'")  # NumPy before 2.3
 def test_a_list_of_booleans_may_hold_other_numbers():
     assert as_array([True, False] * 50, "y").dtype == bool
     for last in (2, -1, 0.5, np.True_):
