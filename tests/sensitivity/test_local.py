@@ -13,7 +13,7 @@ from xpeval._array import namespace
 
 
 def bowl(X):
-    return X[:, 0] ** 2 + 2 * X[:, 1]
+    return X[:, 0] ** 2 + (X[:, 1] + X[:, 1])  # an older ml_dtypes would widen `2 * x`
 
 
 @pytest.mark.parametrize("method", ["auto", "central"])
