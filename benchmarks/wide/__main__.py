@@ -14,6 +14,7 @@ import xpeval as xe
 from benchmarks.bandwidth import one_read
 from benchmarks.wide.cells import Cell
 from benchmarks.wide.contests import DISAGREED, Call, timed
+from benchmarks.wide.rivals import REFERENCES
 from benchmarks.wide.studies import Study
 from xpeval._benchmark.report import duration
 from xpeval.metrics._declare import DECLARED
@@ -43,7 +44,7 @@ def measure(cell):
     seconds, _ = timed(contest.ours, warm=True)
     DISAGREED.clear()
     peer = contest.peer()
-    if others := {"scikit-learn", "SALib", "SciPy"}.intersection(DISAGREED):
+    if others := REFERENCES.intersection(DISAGREED):
         print(f"Cell {cell.seed}, {cell}, differs from {', '.join(others)}")
     if not peer:
         return None

@@ -63,8 +63,11 @@ def _area(first, second):
     return abs(np.trapezoid(as_numbers(first), as_numbers(second)))
 
 
-def fastest(calls, value, arguments, sample=None, scale=1):
-    """The fastest right peer and its time. One that is very slow on a `sample` of the rows is scaled from that."""
+def fastest(calls, value, arguments, sample=None, scale=1, oracles=()):
+    """The fastest right peer and its time. One that is very slow on a `sample` of the rows is scaled from that.
+
+    A peer that only loses digits on narrow floats still counts, if its entry in `oracles` gives our `value`.
+    """
     times = {}
     for name, call in calls.items():
         try:
@@ -72,7 +75,7 @@ def fastest(calls, value, arguments, sample=None, scale=1):
                 times[f"{name}, scaled"] = estimate
                 continue
             seconds, result = timed(partial(call, *arguments))
-            if value is None or agree(value, result):
+            if value is None or agree(value, result) or (name in oracles and agree(value, oracles[name](*arguments))):
                 times[name] = seconds
             else:
                 DISAGREED.append(name)
@@ -114,7 +117,7 @@ class Call:
         cell = self.cell
         scale = cell.rows // max(20_000 // cell.width, 4 * cell.width * (cell.task == "multiclass"), 100)
         sample = self.part(slice(cell.rows // scale)) if scale > 10 and cell.values != "presorted" else None
-        return fastest(rivals.functions(cell), self.direct(), self.data, sample, scale)
+        return fastest(rivals.functions(cell), self.direct(), self.data, sample, scale, rivals.oracles(cell))
 
     def function(self):
         return self.direct, self.fastest_function
@@ -140,18 +143,22 @@ class Call:
                 [own["value"] for own in acc.compute(by=True).values()] if cell.key == "by" else acc.compute()["value"]
             )
 
-        return epoch, lambda: fastest(rivals.accumulators(cell), epoch(), [batches])
+        oracles = rivals.of_batches(cell, rivals.oracles(cell))
+        return epoch, lambda: fastest(rivals.accumulators(cell), epoch(), [batches], oracles=oracles)
 
     def cross_validate(self):
         (y, p, _), folds = self.arrays, sklearn.model_selection.KFold(5)
         ours = partial(xe.cross_validate, lambda _x, _y, test: test, p, y, metrics={"value": self.metric}, cv=folds)
-        rival = rivals.functions(self.cell).get("scikit-learn")
 
-        def theirs():
+        def theirs(rival):
             options = {"cv": folds, "error_score": "raise", "scoring": lambda m, X, y: rival(y, m.predict(X), None)}
             return sklearn.model_selection.cross_validate(Lookup(), p, y, **options)["test_score"]
 
-        return ours, lambda: rival and fastest({"scikit-learn": theirs}, ours().scores["value"], ())
+        calls, oracles = (
+            {name: partial(theirs, rival) for name, rival in found(self.cell).items() if name == "scikit-learn"}
+            for found in (rivals.functions, rivals.oracles)
+        )
+        return ours, lambda: calls and fastest(calls, ours().scores["value"], (), oracles=oracles)
 
     def bootstrap(self):
         return self._resampled(partial(xe.bootstrap, self.metric, *self.data[:2]))

@@ -28,6 +28,8 @@ TORCHMETRICS = {
 TORCHEVAL = TORCHMETRICS | {"average_precision_score": "auprc"}
 SCORS = {"roc_auc_score": "roc_auc", "average_precision_score": "average_precision"}
 RAPIDSTATS = SCORS | {"brier_score_loss": "brier_loss", "r2_score": "r2", "ks_statistic": "max_ks"}
+REFERENCES = {"scikit-learn", "SciPy", "SALib"}
+"""The peers whose value is the right one, given float64."""
 RAPIDSTATS_RATES = {"f1_score": "fbeta", "precision_score": "precision", "recall_score": "tpr", "accuracy_score": "acc"}
 
 
@@ -103,6 +105,26 @@ def functions(cell):
     return found
 
 
+def oracles(cell):
+    """As `functions`, for the references alone, on float64 copies of the same values."""
+
+    def widened(call, *arrays):
+        arrays = (x if x is None else np.asarray(x) for x in arrays)
+        return call(*(x if x is None or x.dtype.kind != "f" else x.astype(float) for x in arrays))
+
+    def by_our_rules(call, y, p, w):
+        if cell.metric.name == "top_k_accuracy_score":  # the lower column wins a tie, and in scikit-learn the higher
+            p = -np.argsort(np.argsort(-p, kind="stable"))
+        if cell.metric.name == "calibration_slope":  # if a cut separates the classes, the solver stops somewhere
+            events, others = p[y == np.unique(y)[-1]], p[y != np.unique(y)[-1]]
+            if events.min() >= others.max() or others.min() >= events.max():
+                return np.nan
+        return call(y, p, w)
+
+    found = {name: partial(by_our_rules, call) for name, call in _functions(cell).items() if name in REFERENCES}
+    return {name: partial(widened, _plainest(cell, call)) for name, call in found.items()}
+
+
 def _functions(cell):
     name, found = cell.metric.name, {}
     for module in ("sklearn.metrics", "sklearn.calibration"):
@@ -175,11 +197,14 @@ def accumulators(cell):
                 return metric.compute()
 
             found[library] = run
-    if plain := functions(cell).get("scikit-learn"):
-        found["scikit-learn"] = lambda batches: plain(*_joined(batches))
-    if cell.key == "by":  # no peer streams subgroups
-        return {name: partial(_by_subgroup, call, cell.keys()["by"]) for name, call in functions(cell).items()}
-    return found
+    return ({} if cell.key == "by" else found) | of_batches(cell, functions(cell))  # no peer streams subgroups
+
+
+def of_batches(cell, calls):
+    """Calls on all the rows, as calls that take a list of batches."""
+    if cell.key == "by":
+        return {name: partial(_by_subgroup, call, cell.keys()["by"]) for name, call in calls.items()}
+    return {"scikit-learn": lambda batches: calls["scikit-learn"](*_joined(batches))} if "scikit-learn" in calls else {}
 
 
 def _joined(batches):
