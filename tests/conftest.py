@@ -1,3 +1,4 @@
+import gc
 import os
 import re
 from importlib.util import find_spec
@@ -35,11 +36,30 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     warmup.SETTING = os.environ.get("XPEVAL_COMPILE", "always")  # large inputs are there to reach the kernels
+    # The workers inherit these. They fill the cores themselves, so a library's threads would only spin.
+    for name, value in {"MKL_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "OMP_WAIT_POLICY": "passive"}.items():
+        os.environ.setdefault(name, value)
     config.addinivalue_line("markers", "backends(*names): the only backends that the test runs on")
     if config.getoption("gpu") and (absent := [f"{name}: {why}" for name in GPU if (why := why_absent(name))]):
         raise pytest.UsageError("--gpu needs CUDA Torch and CuPy. " + "; ".join(absent))
     if config.getoption("gpu") or config.getoption("kernels"):
         config.pluginmanager.register(GpuRun())
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """The libraries and the cases live to the end. Searching them for garbage would take a tenth of the run."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.set_threshold(*gc.get_threshold()[:2], 200)
+        gc.enable()
+
+
+def pytest_unconfigure():
+    gc.unfreeze()  # or Triton reports its objects as leaks
 
 
 def pytest_generate_tests(metafunc):
