@@ -118,17 +118,20 @@ def test_a_wrong_setting_is_refused(monkeypatch):
 
 
 @pytest.mark.parametrize("dtype", ["float32", "int32", "uint32", "float16"])
-@pytest.mark.parametrize("n_threads", [1, 3, 8])
-def test_flags_stay_with_their_values(dtype, n_threads, same_bits, rng, monkeypatch):
+@pytest.mark.parametrize("descending", [False, True])
+def test_flags_stay_with_their_values(dtype, descending, same_bits, rng, monkeypatch):
     monkeypatch.setattr("xpeval._array.cpu.sort.IN_CACHE", 100)
-    monkeypatch.setattr("xpeval._array.cpu.flagged.thread_count", lambda: n_threads)
-    words = rng.integers(0, 2**32, 5 * N, np.uint32).view(dtype)
-    x = np.concatenate([words[words == words], np.array([0.0, -0.0, 1] * 9).astype(dtype)])
+    monkeypatch.setattr("xpeval._array.cpu.flagged.LEAST_PER_BIN", 0)
+    monkeypatch.setattr("xpeval._array.cpu.flagged.thread_count", lambda: 3)
+    words = (rng.integers(0, 2**32, 5 * N, np.uint32) & 0xF803FFFF).view(dtype)  # few enough bins to share them
+    ends = [0.0, -0.0, 1, *([np.inf, -np.inf] if "float" in dtype else [])]
+    x = np.concatenate([words[words == words], np.array(ends * 9).astype(dtype)])
     flags = rng.random(x.size) < 0.4
 
     def sides():
-        ordered, carried = ax.sort_by(x, flags, descending=True)
-        return ordered, ordered[carried]
+        ordered, carried = ax.sort_by(x, flags, descending=descending)
+        return ordered, ordered[carried], ax.sort_by(x, np.arange(x.size), descending=descending)[1]
 
-    for ours, theirs in zip(same_bits(sides), (x, x[flags]), strict=True):
-        np.testing.assert_array_equal(ours, np.sort(theirs)[::-1])
+    *values, order = same_bits(sides)
+    for ours, theirs in zip((*values, x[order]), (x, x[flags], x), strict=True):
+        np.testing.assert_array_equal(ours, np.sort(theirs)[:: -1 if descending else 1])

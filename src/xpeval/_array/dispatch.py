@@ -82,8 +82,12 @@ def _reduction_repays(requests: Any, weight: Array, draws: Any = None) -> bool:
     return _repays(f"reduce {_name(term)}", PASS, a, b, weight) if draws is None else draws.is_tile
 
 
+def _sweep_repays(name: str, values: Array, carried: Array, **_: Any) -> bool:
+    return is_long(2 * values.size) and is_due((name, values.dtype, values.ndim, carried.dtype), values.size, SORT)
+
+
 def _walk_repays(values: Array, signed_weight: Array, draws: Any = None) -> bool:
-    return _repays("steps", SORT, values, signed_weight) if draws is None else draws.is_tile
+    return _sweep_repays("steps", values, signed_weight) if draws is None else draws.is_tile
 
 
 def is_long_tally(codes: Any, shape: tuple[int, ...], weight: Array) -> bool:
@@ -178,7 +182,7 @@ TABLE = {
     "is_value": Forms(numpy="compare"),
     "sigmoid": Forms(numpy="compare", triton="probabilities"),
     # Sorting and searching
-    "sort_by": Forms("sort", "sort", when=_once_repaid("sort_by", SORT), library="sorting"),
+    "sort_by": Forms("sort", "sort", when=partial(_sweep_repays, "sort_by"), library="sorting"),
     "changes": Forms(library="sorting"),
     "sort_coarsely": Forms("coarse", "coarse", when=_once_repaid("sort_coarsely", SORT)),
     "merge_ties": Forms(numpy="coarse"),
@@ -190,7 +194,7 @@ TABLE = {
     "bucketize": Forms("select", library="sorting", when=_once_repaid("bucketize", SORT)),
     "placements": Forms("placements", when=_once_repaid("placements", SORT)),
     # Sweeps
-    "steps": Forms("walks", "walk", "steps", when=_walk_repays),
+    "steps": Forms("tile_steps", "walk", "steps", when=_walk_repays),
     "unsorted_steps": Forms(triton="steps"),
     "run_ends": Forms(numpy="steps"),
     "running_sum": Forms(numpy="steps"),

@@ -1,81 +1,100 @@
-"""Sorting 32-bit values with a flag each, through NumPy's vector sort.
+"""Sorting 32-bit values with a flag each.
 
-Within each half of the keys the leading bit says nothing, so the flag can take a bit's place, and one word is sorted.
+The values are dealt into bins by their leading 17 bits. The other 15 and the flag make a word of two bytes, and those
+are all that moves: once into its bin, and twice within it, in the cache.
 """
 
-import sys
+from itertools import pairwise
 
 import numpy as np
 from numpy import ndarray
+from numpy import uint32 as u32
 from numpy import uint64 as u64
-from numpy._core._multiarray_umath import __cpu_features__  # type: ignore[import-not-found, unused-ignore]
 
 from .. import threads
 from ..threads import parallel_map, spans, thread_count
-from .jit import kernel
-from .radix import Coding, key_of, word_of
+from .jit import kernel, prefetch
 
-_HAS_VECTOR_SORT = sys.platform != "win32" and any(map(__cpu_features__.get, ("AVX2", "ASIMD")))
-_MOST_THREADS = 8  # with more, the first cuts take longer than dealing the rows into buckets
-
-
-def serves(words: ndarray, carried: ndarray) -> bool:
-    return words.itemsize == 4 and carried.dtype == np.bool and _HAS_VECTOR_SORT and thread_count() <= _MOST_THREADS
+_REST = 15
+_BINS = 2 ** (32 - _REST)
+LEAST_PER_BIN = 128
+"""With fewer on average, setting up each bin takes longer than the general sort."""
 
 
-def sort_flagged(words: ndarray, flags: ndarray, how: Coding, out_words: ndarray, out_flags: ndarray) -> None:
+def sort_flagged(words: ndarray, flags: ndarray, kind: str, descending: bool, out: ndarray, out_flags: ndarray) -> bool:
+    """`words` hold values of this dtype `kind`. Returns false, with nothing written, if they fill too many bins."""
     n = words.size
-    share = max(threads.CHUNK // 2, -(-n // thread_count()))
-    parts = spans(n, share)
-    upper = np.cumsum([0, *parallel_map(lambda part: _count_upper(words[part], how), parts)]).tolist()
-    middle = n - upper[-1]
+    parts = spans(n, max(threads.CHUNK, -(-n // thread_count())))
+    cursors = np.array(parallel_map(lambda part: _count(words[part]), parts))
+    (bins,) = cursors.any(0).nonzero()
+    if not LEAST_PER_BIN * bins.size <= n < 2**31:
+        return False
+    clear, signed = np.split(bins, [bins.searchsorted(_BINS // 2)])
+    bins = np.concatenate({"f": [signed[::-1], clear], "i": [signed, clear], "u": [clear, signed]}[kind])
+    bins = bins[::-1].copy() if descending else bins
+    falls = ((bins >= _BINS // 2) & (kind == "f")) ^ descending
 
-    def pack(i: int) -> None:
-        _pack(words[parts[i]], flags[parts[i]], how, parts[i].start - upper[i], middle + upper[i], out_words)
+    offsets = np.cumulative_sum(cursors[:, bins].T.ravel(), dtype=np.int64, include_initial=True)
+    bounds, rests = offsets[:: len(parts)].copy(), out.view(np.uint16)
+    cursors[:, bins] = offsets[:-1].reshape(bins.size, -1).T + bounds[:-1]  # in the first half of each bin's room
+    parallel_map(lambda i: _deal(words[parts[i]], flags[parts[i]], cursors[i], rests), range(len(parts)))
 
-    def cut(part: slice) -> list[slice]:
-        """At a bound between two threads' shares."""
-        inside = range(part.start // share * share + share, part.stop, share)
-        if not inside:
-            return [part]
-        at = inside[len(inside) // 2]
-        out_words[part].partition(at - part.start)
-        return [slice(part.start, at), slice(at, part.stop)]
-
-    def finish(part: slice) -> None:
-        out_words[part].sort()
-        _unpack(out_words[part], u64(part.start >= middle) << u64(31), how, out_flags[part])
-
-    parallel_map(pack, range(len(parts)))
-    segments = [slice(0, middle), slice(middle, n)]
-    for _ in range((len(parts) - 1).bit_length()):
-        segments = [piece for pieces in parallel_map(cut, segments) for piece in pieces]
-    parallel_map(finish, sorted(segments, key=lambda part: part.start - part.stop), len(parts))
+    cuts = bounds.searchsorted(np.arange(4 * len(parts) + 1) * n // (4 * len(parts)))
+    parallel_map(lambda ends: _sort_bins(bins, falls, bounds, *ends, out, out_flags), list(pairwise(cuts)))
+    return True
 
 
 @kernel
-def _count_upper(words: ndarray, how: Coding) -> int:
-    count = 0
+def _count(words: ndarray) -> ndarray:
+    counts = np.zeros(_BINS, np.uint32)
     for i in range(words.size):
-        count += np.int64(key_of(words[i], how) >> u64(31))  # type: ignore[assignment]
-    return count
+        counts[words[i] >> u32(_REST)] += 1
+    return counts
 
 
 @kernel
-def _pack(words: ndarray, flags: ndarray, how: Coding, lower: int, upper: int, out: ndarray) -> None:
-    keys, next_lower, next_upper = np.empty(1024, np.uint32), u64(lower), u64(upper)
-    for start in range(0, words.size, keys.size):
-        own, marks = words[start : start + keys.size], flags[start : start + keys.size]
-        for i in range(own.size):  # by itself, this loop vectorises
-            keys[i] = key_of(own[i], how)
+def _deal(words: ndarray, flags: ndarray, cursors: ndarray, rests: ndarray) -> None:
+    for i in range(words.size):
+        word = words[i]
+        at = cursors[word >> u32(_REST)]
+        cursors[word >> u32(_REST)] = at + 1
+        prefetch(rests, u64(at) + u64(32))  # there are too many streams for the processor to follow
+        rests[at] = word << u32(1) | flags[i]
+
+
+@kernel
+def _sort_bins(
+    bins: ndarray, falls: ndarray, bounds: ndarray, first: int, last: int, out: ndarray, flags: ndarray
+) -> None:
+    low, high, longest = np.empty(256, np.uint32), np.empty(256, np.uint32), 0
+    for b in range(first, last):
+        longest = max(longest, bounds[b + 1] - bounds[b])
+    spare = np.empty(longest, np.uint16)
+    for b in range(first, last):
+        words, marks = out[bounds[b] : bounds[b + 1]], flags[bounds[b] : bounds[b + 1]]
+        own, differing = words.view(np.uint16)[: words.size], np.uint16(0)
         for i in range(own.size):
-            half = u64(keys[i] >> 31)
-            out[next_lower + half * (next_upper - next_lower)] = keys[i] << 1 | marks[i]
-            next_lower, next_upper = next_lower + (half ^ u64(1)), next_upper + half
-
-
-@kernel
-def _unpack(words: ndarray, half: np.uint64, how: Coding, flags: ndarray) -> None:
-    for i in range(words.size):
-        flags[i] = words[i] & 1
-        words[i] = word_of(u64(words[i] >> 1) | half, how)
+            differing, spare[i] = np.uint16(differing | (own[i] ^ own[0])), own[i]
+        if differing > 1:  # not one run of ties
+            for digit in range(256):
+                low[digit] = high[digit] = 0
+            for i in range(own.size):
+                rest = spare[i]
+                low[u64(rest & 254)] += 1
+                high[u64(rest >> 8)] += 1
+            n_low = n_high = 0
+            for step in range(256):
+                digit = step ^ 255 * falls[b]
+                low[u64(digit)], n_low = n_low, n_low + low[u64(digit)]
+                high[u64(digit)], n_high = n_high, n_high + high[u64(digit)]
+            for i in range(own.size):
+                rest = spare[i]
+                at = low[u64(rest & 254)]
+                low[u64(rest & 254)], own[at] = at + 1, rest
+            for i in range(own.size):
+                rest = own[i]
+                at = high[u64(rest >> 8)]
+                high[u64(rest >> 8)], spare[at] = at + 1, rest
+        leading = u32(bins[b] << _REST)
+        for i in range(own.size):
+            words[i], marks[i] = leading | spare[i] >> 1, spare[i] & 1

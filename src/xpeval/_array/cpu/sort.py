@@ -3,7 +3,8 @@
 import numpy as np
 
 from ..threads import parallel_map, shares, spans, thread_count, threads_for
-from . import flagged, radix
+from . import radix
+from .flagged import sort_flagged
 from .jit import plain
 from .layout import as_words, copy_into
 from .uncompiled.sort import word_type
@@ -33,9 +34,12 @@ def sort_by(values: np.ndarray, carried: np.ndarray, *, descending: bool = False
 
     def sort_long_row(row: int) -> None:
         source = as_words(plain(plain(value_rows[row]).astype(dtype, copy=False)))
-        arguments = source, plain(as_words(carried_rows[row])), how, words[row], items[row]
-        if not _copy_if_monotonic(*arguments, carried.dtype != np.bool):
-            (flagged.sort_flagged if flagged.serves(source, carried) else _sort_long)(*arguments)
+        own, outputs, has_flags = plain(as_words(carried_rows[row])), (words[row], items[row]), carried.dtype == np.bool
+        if _copy_if_monotonic(source, own, how, *outputs, keeps_ties=not has_flags):
+            return
+        takes_flags = has_flags and dtype.itemsize == 4 and n > 2 * IN_CACHE
+        if not (takes_flags and sort_flagged(source, own, dtype.kind, descending, *outputs)):
+            _sort_long(source, own, how, *outputs)
 
     if values.size <= IN_CACHE:
         sort_rows(slice(0, len(words)))

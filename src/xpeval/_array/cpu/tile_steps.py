@@ -1,4 +1,4 @@
-"""`Steps` for a tile of resamples."""
+"""`Steps` for a tile of resamples, and the choice between the two walks."""
 
 from functools import cache
 
@@ -17,6 +17,10 @@ from .steps import Walk, sides
 from .terms import compiled, maximum
 from .uncompiled.terms import ArrayTerm
 from .uncompiled.walk import BaseWalk
+
+
+def steps(values: ndarray, signed_weight: ndarray, draws: Draws | None = None) -> BaseWalk:
+    return Walk(values, signed_weight) if draws is None else TileWalk(values, signed_weight, draws)
 
 
 @inline

@@ -5,7 +5,7 @@ from math import isnan
 import numpy as np
 from numpy import ndarray
 
-from ...backend import is_tuned
+from ...backend import is_long
 
 _ONE = np.array(1)  # NumPy takes longer over a Python integer
 
@@ -14,41 +14,39 @@ def sortable(x: ndarray) -> ndarray:
     return x if x.itemsize >= 4 else x.astype(np.float32)
 
 
-def sort_by(values: ndarray, carried: ndarray, *, descending: bool = False) -> tuple[ndarray, ndarray]:
-    if is_tuned(values):
-        return _as_the_kernels_do(values, carried, descending)
-    return _sort(sortable(values), carried, descending)
-
-
-def _sort(values: ndarray, carried: ndarray, descending: bool) -> tuple[ndarray, ndarray]:
-    if (
-        values.dtype.char == "f"
-        and carried.dtype.char == "?"
-        and (flagged := _sort_flagged(values, carried, descending))
-    ):
-        return flagged
-    order = values.argsort()[..., ::-1] if descending else values.argsort()
-    return gather(values, order), gather(carried, order)
-
-
 def word_type(values: ndarray) -> np.dtype:
     """A type of 32 or 64 bits that holds the values."""
     return values.dtype if values.itemsize >= 4 else np.dtype(np.int32 if values.dtype.kind in "biu" else "f4")
 
 
-def _as_the_kernels_do(values: ndarray, carried: ndarray, descending: bool) -> tuple[ndarray, ndarray]:
-    """Ties keep their order, since that of weights shows in the last digit of their sums."""
-    values, n = values.astype(word_type(values), copy=False), values.shape[-1]
-    if carried.dtype == np.bool:
-        ordered, flags = _sort(values, carried, descending)
-        return ordered.astype(values.dtype, copy=False), flags
+def sort_by(values: ndarray, carried: ndarray, *, descending: bool = False) -> tuple[ndarray, ndarray]:
+    """Where a kernel may take over, ties keep their order, since that of weights shows in the last digit of a sum."""
+    as_kernels, has_flags = is_long(2 * values.size), carried.dtype.char == "?"
+    values = values if values.itemsize >= 4 else values.astype(word_type(values))
+    if has_flags and values.dtype.char == "f" and (found := _sort_flagged(values, carried, descending)):
+        return (found[0].astype(np.float32), found[1]) if as_kernels else found
+    if as_kernels and values.itemsize == 4 and values.shape[-1] < 2**32:
+        order = _stable_order(values, descending)
+        return gather(values, order), gather(carried, order)
     order = values.argsort()[..., ::-1] if descending else values.argsort()
     ordered = gather(values, order)
-    changes = ordered[..., 1:] != ordered[..., :-1]
-    if not changes.all():  # quicker than a stable sort
-        runs = np.cumulative_sum(changes, axis=-1, dtype=np.int64, include_initial=True) * n
-        order = np.sort(runs + order) - runs
+    if as_kernels and not has_flags and not (changes := ordered[..., 1:] != ordered[..., :-1]).all():
+        runs = np.cumulative_sum(changes, axis=-1, dtype=np.int64, include_initial=True) * values.shape[-1]
+        order = np.sort(runs + order) - runs  # quicker than a stable sort
     return ordered, gather(carried, order)
+
+
+def _stable_order(values: ndarray, descending: bool) -> ndarray:
+    """Of 32-bit values. Each makes one integer with its position, and sorting is faster than argsorting."""
+    if values.dtype.kind == "f":
+        words = values.view(np.int32)
+        keys = np.multiply(words & 2**31 - 1, words >> 31 | 1, dtype=np.int64, order="C")
+    else:
+        keys = np.subtract(values, 2**31 if values.dtype.kind == "u" else 0, dtype=np.int64, order="C")
+    keys = (np.invert(keys, keys) if descending else keys) << 32
+    keys |= np.arange(values.shape[-1])
+    keys.sort()
+    return np.bitwise_and(keys, 2**32 - 1, keys)
 
 
 def _sort_flagged(values: ndarray, flags: ndarray, descending: bool) -> tuple[ndarray, ndarray] | None:
