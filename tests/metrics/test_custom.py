@@ -79,6 +79,13 @@ def test_bad_values_are_refused_even_where_the_term_hides_them(backend):
         assert np.isnan(backend.host(smape(backend([0, 1]), backend([0, 1]))))
 
 
+def test_merged_scores_leave_a_formula_without_a_bound():
+    for max_bins, bound in ((2, np.inf), (4, 0)):
+        acc = xe.Accumulator(n_thresholds, max_bins=max_bins)
+        acc.update([0, 0, 1, 1], [0.1, 0.2, 0.8, 0.9])
+        assert acc.error_bounds() == {"n_thresholds": bound}
+
+
 def test_cross_validation_and_pickles(rng):
     X = rng.normal(size=(60, 2))
     y = X.sum(1) + rng.normal(size=60)

@@ -248,7 +248,9 @@ def sweep_metric(
     def define(
         formula: Formula, *, average: RankAverage = "macro", pos_label: Label = None, **options: Unpack[ScoreOptions]
     ) -> Definition:
-        ranking = Ranking(partial(_over_thresholds, formula, reduce), "a class is absent, or its formula is NaN")
+        value = partial(_over_thresholds, formula, reduce)
+        # Nothing is known of what it would be at the thresholds that `max_bins` has merged away.
+        ranking = Ranking(value, "a class is absent, or its formula is NaN", lambda sweep: value(sweep) - inf)
         return define_ranking(ranking, pos_label, average, {**options, "every_step": True})
 
     return partial(_declare, n_arguments=2, define=define, needs="scores", **_facts(higher_is_better, range))
