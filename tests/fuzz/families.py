@@ -2,16 +2,21 @@
 
 A family is a function of a `Draw`. It returns the arrays by name, the options that all its metrics share, and a list of
 `(function, options, oracle)`. An oracle takes the rows of positive weight, in 64 bits, as `y`, `p`, `w` and any others.
+A fourth item may give functions that turn an array into the form that xpeval gets, such as text for class numbers.
 """
 
+from functools import partial
 from math import comb
 
 import numpy as np
+import pandas as pd
+import polars as pl
 from scipy import special, stats
 from sklearn import metrics as sk
 
 import xpeval as xe
 from tests.fuzz import oracles as o
+from tests.fuzz import own
 
 
 class Draw:
@@ -56,43 +61,78 @@ class Draw:
         w[1:] *= self.rng.random(len(w) - 1) >= self.one(0, 0.1, 0.8)
         return self.integers(w) if np.all(w % 1 == 0) and self.one(True, False) else self.floats(w)
 
+    def words(self, count):
+        """Distinct, in no order, and some not ASCII."""
+        stem = self.one("c", "a long name of a class ", "é")
+        return np.array([f"{stem}{i}" for i in self.rng.permutation(count)])
 
-def like_sklearn(*names, read=lambda y, p: (y, p), ours=None, **options):
+    def text(self, words):
+        """From positions in `words` to a column of them."""
+        column = self.one(np.array, list, partial(np.array, dtype=object), pd.Series, pl.Series)
+        return lambda x: column(words[x.astype(int)].tolist()) if x.size else words[:0]
+
+
+def like_sklearn(*names, read=lambda y, p: (y, p), ours=None, theirs=None, **options):
+    """`options` go to both sides."""
+
     def call(name):
-        theirs = getattr(sk, name)
-        own = options | (ours or {})
-        return getattr(xe, name), own, lambda y, p, w: theirs(*read(y, p), sample_weight=w, **options)
+        function = partial(getattr(sk, name), **options | (theirs or {}))
+        return getattr(xe, name), options | (ours or {}), lambda y, p, w: function(*read(y, p), sample_weight=w)
 
     return [call(name) for name in names]
 
 
-def _rates(d, read, *averages):
+LISTING = "precision_score", "recall_score", "f1_score", "classification_report"
+"""Metrics whose result `labels=` changes, even if it only names the columns."""
+OF_CELLS = {
+    xe.specificity_score: lambda tn, fp, fn, tp: tn / (tn + fp),
+    xe.false_positive_rate: lambda tn, fp, fn, tp: fp / (tn + fp),
+    xe.negative_predictive_value: lambda tn, fp, fn, tp: tn / (tn + fn),
+    own.g_mean: lambda tn, fp, fn, tp: np.sqrt(tp / (tp + fn) * tn / (tn + fp)),
+}
+
+
+def _rates(d, read, *averages, labels=None):
+    """`labels` are the classes that the options shared by the family make an average cover."""
     average = d.one(*averages)
     shared = {"average": average, "zero_division": d.one(0, 1)}
-    calls = like_sklearn("precision_score", "recall_score", "f1_score", "jaccard_score", read=read, **shared)
-    calls += like_sklearn("fbeta_score", read=read, beta=d.one(0.5, 2), **shared)
-    calls += [(xe.dice_score, shared, calls[2][2])]
+    alike = partial(like_sklearn, read=read, theirs={"labels": labels}, **shared)
+    calls = alike("precision_score", "recall_score", "f1_score", "jaccard_score")
+    calls += [*alike("fbeta_score", beta=d.one(0.5, 2)), (xe.dice_score, shared, calls[2][2])]
     if average in ("macro", "micro", "weighted"):
-        cells = {xe.specificity_score: (0, 1), xe.false_positive_rate: (1, 0), xe.negative_predictive_value: (0, 2)}
         calls += [
-            (f, shared | {"zero_division": 0}, lambda y, p, w, at=at: o.table_rate(*at)(*read(y, p), w, average))
-            for f, at in cells.items()
+            (f, shared | {"zero_division": 0}, lambda y, p, w, g=g: o.table_rate(g, *read(y, p), w, average, labels))
+            for f, g in OF_CELLS.items()
         ]
     calls += like_sklearn("accuracy_score", "zero_one_loss", read=read, normalize=d.one(True, False))
     calls += [(xe.error_rate, *calls[-1][1:])]
     return calls + like_sklearn("hamming_loss", read=read)
 
 
-def _one_label(d, read, count):
-    calls = like_sklearn("balanced_accuracy_score", "matthews_corrcoef", "cohen_kappa_score", read=read)
-    labels, cost = np.arange(count), d.rng.integers(0, 5, (count, count))
-    calls += like_sklearn("confusion_matrix", read=read, labels=labels, normalize=d.one(None, "true", "pred", "all"))
-    calls += like_sklearn("multilabel_confusion_matrix", read=read, labels=labels)
-    calls += like_sklearn("precision_recall_fscore_support", read=read, labels=labels, zero_division=0)
-    calls += like_sklearn("cohen_kappa_score", read=read, labels=labels, weights=d.one("linear", "quadratic"))
+def _report(read, names, listed, covers_all):
+    """It has a line for each of `names`. Unless `labels=` lists those, its macro average is of the ones that occur."""
+
+    def oracle(y, p, w):
+        report = partial(sk.classification_report, *read(y, p), sample_weight=w, output_dict=True, zero_division=0)
+        lines = report(labels=np.arange(len(names)), target_names=[*map(str, names)])
+        return lines if covers_all else lines | {"macro avg": report()["macro avg"]}
+
+    return xe.classification_report, {"output_dict": True, "zero_division": 0} | listed, oracle
+
+
+def _one_label(d, read, names, shared=None):
+    """Tables of the classes `names`. They are listed for xpeval, unless the data and its `shared` options show them."""
+    count = len(names)
+    listed, cost = {"labels": names} if shared is None else {}, d.rng.integers(0, 5, (count, count))
+    table = partial(like_sklearn, read=read, ours=listed, theirs={"labels": np.arange(count)})
     return [
-        *calls,
-        (xe.cost_sensitive_error, {"cost": cost, "labels": labels}, lambda y, p, w: o.mean(cost[read(y, p)], w)),
+        *like_sklearn("balanced_accuracy_score", "matthews_corrcoef", "cohen_kappa_score", read=read),
+        *table("confusion_matrix", normalize=d.one(None, "true", "pred", "all")),
+        *table("multilabel_confusion_matrix"),
+        *table("precision_recall_fscore_support", zero_division=0),
+        *table("cohen_kappa_score", weights=d.one("linear", "quadratic")),
+        _report(read, names, listed, shared is None or "labels" in shared),
+        (xe.cost_sensitive_error, {"cost": cost} | listed, lambda y, p, w: o.mean(cost[read(y, p)], w)),
     ]
 
 
@@ -104,8 +144,40 @@ def labels(d):
     if d.one(True, False, False):
         shared["ignore_index"] = d.one(-100, -1, 1000)
         y[1:][d.rng.random(d.n - 1) < 0.3] = shared["ignore_index"]
-    calls = _rates(d, read, "macro", "micro", "weighted") + _one_label(d, read, count)
+    calls = _rates(d, read, "macro", "micro", "weighted") + _one_label(d, read, np.arange(count))
     return {"y": d.integers(y), "p": d.integers(p), "w": d.weights()}, shared, calls
+
+
+def named(d):
+    """Classes that are words or scattered numbers, with their order in `labels=` or in a categorical."""
+    count = d.one(2, 3, 5, 40, 300)
+    y, words, shared = d.classes(count, d.n), d.words(count + 1), {}
+    p = d.integers(np.where(d.flags(d.n), y, d.classes(count, d.n)))
+    if d.one(True, False, False):
+        words = d.rng.permutation(count + 1) * d.one(7, 10**12) + d.one(-50, 1000)
+    names, (padding,) = words[:-1], words[-1:].tolist()
+    if d.one(True, False, False):
+        shared["ignore_index"], y[1:][d.rng.random(d.n - 1) < 0.3] = padding, -1
+    levels = (words if shared else names).tolist()
+    spell, covered = (lambda x: pd.Categorical(words[x], levels, ordered=True)), None
+    if d.one(True, False):
+        spell, covered, shared["labels"] = d.text(words), np.arange(count), names
+    elif words.dtype.kind == "U" and d.one(True, False):
+        spell = lambda x: pl.Series(words[x].tolist(), dtype=pl.Enum(levels))  # noqa: E731
+    forms, read = {"y": spell, "p": lambda x: spell(x.astype(int))}, lambda y, p: (y, p)
+    if count * d.n < 400_000 and d.one(True, False, False):
+        p, read = d.floats(d.values(d.n, count)), lambda y, p: (y, p.argmax(1))
+        forms["p"] = partial(pd.DataFrame, columns=names, copy=True)
+    calls = _rates(d, read, "macro", "micro", "weighted", labels=covered) + _one_label(d, read, names, shared)
+    return {"y": y, "p": p, "w": d.weights()}, shared, calls, forms
+
+
+def _two_names(d):
+    """The options and the forms for a binary truth, which is now and then text or a pair of other numbers."""
+    if d.one(True, True, False):
+        return {}, {}
+    words = d.one(d.words(2), d.words(2), np.array([7, 3]), np.array([-1, 1]), np.array([1, 0]))
+    return {"pos_label": words[1].item()}, {"y": d.text(words)}
 
 
 def binary_labels(d):
@@ -121,7 +193,7 @@ def binary_labels(d):
         rates = sk.confusion_matrix(*read(y, p), sample_weight=w, labels=[0, 1], normalize="true")
         return tuple(np.where((rates[0] > 0) & rates[1].any(), rates[1] / rates[0], np.nan)[::-1])
 
-    calls = _rates(d, read, "binary", "binary", "macro") + _one_label(d, read, 2)
+    calls = _rates(d, read, "binary", "binary", "macro") + _one_label(d, read, np.arange(2))
     calls += [
         (xe.class_likelihood_ratios, {}, ratios),
         (xe.positive_likelihood_ratio, {}, lambda **rows: ratios(**rows)[0]),
@@ -142,21 +214,60 @@ def binary_scores(d):
         s = d.integers(np.round(s.astype(float) * 10) + d.one(0, 100))
     calls = like_sklearn("roc_auc_score", "average_precision_score", read=_ranked)
     calls += like_sklearn("roc_auc_score", read=_ranked, max_fpr=0.3)
+    cuts = [*d.rng.normal(size=3), *d.rng.choice(s, 3).tolist()]
     if np.isfinite(s).all():
         calls += like_sklearn("precision_recall_curve", "det_curve", "confusion_matrix_at_thresholds")
         calls += like_sklearn("roc_curve", drop_intermediate=d.one(True, False))
         calls += like_sklearn("hinge_loss")
+        calls += [
+            (xe.threshold_sweep, {}, _swept),
+            (xe.threshold_sweep, {"thresholds": cuts}, partial(o.counts_at, thresholds=cuts)),
+            (
+                xe.best_threshold,
+                {"metric": "recall", "subject_to": {"precision": 0.4142}},
+                partial(o.best_recall, precision=0.4142),
+            ),
+        ]
     level = 0.7310585786  # no ratio of the counts
     for f, options, oracle in [
         (xe.ks_statistic, {}, o.ks),
         (xe.break_even_point, {}, o.break_even),
         (xe.expected_cost, {}, o.expected_cost),
+        (xe.cost_curve, {}, o.cost_curve),
+        (own.best_f1, {}, o.best_f1),
+        (own.n_thresholds, {}, lambda y, s, w: s.max()),
         (xe.sensitivity_at_specificity, {"specificity": level}, o.sensitivity_at),
         (xe.precision_at_recall, {"recall": level}, o.precision_at),
         (xe.best_threshold, {}, lambda *rows: (None, o.best_f1(*rows))),
     ]:
         calls.append((f, options, lambda y, p, w, f=oracle, more=options: f(*_ranked(y, p), w, **more)))
-    return {"y": d.integers(d.flags(d.n)), "p": s, "w": d.weights()}, {}, [_of_both(*call) for call in calls]
+    arrays, (shared, forms) = {"y": d.integers(d.flags(d.n)), "p": s, "w": d.weights()}, _two_names(d)
+    return arrays, shared, [_of_both(*call) for call in calls], forms
+
+
+def _swept(y, p, w):
+    tn, fp, fn, tp, thresholds = sk.confusion_matrix_at_thresholds(y, p, sample_weight=w)
+    return thresholds, tp, fp, tn, fn
+
+
+def plain(d):
+    """Callables for which a stream keeps every row, beside a metric for which it does not."""
+
+    def pool(y, p, w):
+        return o.pooled([sk.confusion_matrix(y, p >= t, sample_weight=w, labels=[0, 1]) for t in (0, 0.5)])
+
+    def recalls(y, p, w):
+        thresholds, tp, *_ = _swept(y, p, w)
+        return tp / tp[-1], thresholds
+
+    (auc,) = like_sklearn("roc_auc_score")
+    calls = [
+        (own.plain_product, {}, lambda y, p, w: o.mean(y * p, w)),
+        (own.plain_pool, {}, pool),
+        *(_of_both(*call) for call in [auc, (own.plain_area, *auc[1:])]),
+        _of_both(xe.metric_at_thresholds, {"metric_func": "recall"}, recalls),
+    ]
+    return {"y": d.integers(d.flags(d.n)), "p": d.floats(d.values(d.n)), "w": d.weights()}, {}, calls
 
 
 def _of_both(function, options, oracle):
@@ -169,10 +280,14 @@ def risks(d):
     risk = special.expit if logits else lambda p: p
     odds = (lambda p: p) if logits else special.logit
     names = "log_loss", "brier_score_loss", "d2_log_loss_score", "d2_brier_score"
-    cuts = np.sort(d.rng.uniform(0.01, 0.99, d.one(1, 5, 70)))
+    cuts, norm = np.sort(d.rng.uniform(0.01, 0.99, d.one(1, 5, 70))), d.one("l1", "l2", "max")
     calls = [
         *like_sklearn(*names, read=lambda y, p: (y, risk(p))),
-        (xe.expected_calibration_error, {"n_bins": bins}, lambda y, p, w: o.ece(y, risk(p), w, bins)),
+        (
+            xe.expected_calibration_error,
+            {"n_bins": bins, "norm": norm},
+            lambda y, p, w: o.ece(y, risk(p), w, bins, norm),
+        ),
         (xe.calibration_curve, {"n_bins": bins}, lambda y, p, w: o.calibration(y, risk(p), w, bins)[:2]),
         (xe.calibration_intercept, {}, lambda y, p, w: o.intercept(y, odds(p), w)),
         (xe.calibration_slope, {}, lambda y, p, w: o.slope(y > 0, odds(p), w)),
@@ -184,7 +299,32 @@ def risks(d):
         ),
     ]
     arrays = {"y": d.integers(d.flags(d.n)), "p": d.floats(x if logits else special.expit(x)), "w": d.weights()}
-    return arrays, {"from_logits": logits}, [_of_both(*call) for call in calls]
+    shared, forms = _two_names(d)
+    if logits and not shared and d.one(True, False):
+        forms["p"] = lambda x: np.stack([0 * x, x], axis=1)
+    return arrays, shared | {"from_logits": logits}, [_of_both(*call) for call in calls], forms
+
+
+def soft_targets(d):
+    count, logits = d.one(2, 3, 17), d.one(True, False)
+    y, p = (d.rng.multinomial(32, np.ones(count) / count, d.n) / 32 for _ in range(2))
+    p, shared = d.values(d.n, count) if logits else p, {"from_logits": logits, "one_hot": True}
+    if count == 2 and d.one(True, False):
+        y, p, shared = y[:, 1], p[:, 1], {"from_logits": logits}
+
+    def summed(term):
+        def oracle(y, p, w):
+            if y.ndim == 1:
+                y, p = np.c_[1 - y, y], np.c_[0 * p if logits else 1 - p, p]
+            return o.mean(term(y, special.softmax(p, axis=1) if logits else p).sum(1), w)
+
+        return oracle
+
+    calls = [
+        (xe.log_loss, {}, summed(lambda y, p: -y * np.log(p.clip(2.0**-52, 1 - 2.0**-52)))),
+        (xe.brier_score_loss, {"scale_by_half": False}, summed(lambda y, p: (y - p) ** 2)),
+    ]
+    return {"y": d.floats(y), "p": d.floats(p), "w": d.weights()}, shared, calls
 
 
 def class_scores(d):
@@ -211,7 +351,8 @@ def class_scores(d):
 
         return averaged
 
-    calls = like_sklearn("log_loss", "brier_score_loss", read=chances, labels=every)
+    of_every = partial(like_sklearn, read=chances, theirs={"labels": every})
+    calls = of_every("log_loss", "brier_score_loss")
     calls += [
         (xe.perplexity, {}, lambda y, p, w: np.exp(sk.log_loss(*chances(y, p), sample_weight=w, labels=every))),
         (xe.top_k_accuracy_score, {"k": k}, top_k),
@@ -221,18 +362,41 @@ def class_scores(d):
             lambda y, p, w: o.ece(p.argmax(1) == y, chances(y, p)[1].max(1), w, 7),
         ),
     ]
-    calls += [
-        _of_both(*call) for call in like_sklearn("d2_log_loss_score", "d2_brier_score", read=chances, labels=every)
-    ]
+    calls += [_of_both(*call) for call in of_every("d2_log_loss_score", "d2_brier_score")]
     if not logits and count < 20:  # two softmaxes may round a near tie differently
         average = d.one("macro", "weighted")
         calls += [
             (xe.roc_auc_score, {"average": average}, against_rest(sk.roc_auc_score, average)),
             (xe.average_precision_score, {"average": average}, against_rest(sk.average_precision_score, average)),
-        ] * 3
+            (xe.roc_auc_score, {"average": average, "multi_class": "ovo"}, partial(o.one_against_one, average=average)),
+            (
+                xe.roc_auc_score,
+                {"average": "micro"},
+                lambda y, p, w: sk.roc_auc_score(np.eye(count)[y].ravel(), p.ravel(), sample_weight=w.repeat(count)),
+            ),
+        ] * 2
+        for f, oracle in {xe.ks_statistic: o.ks, xe.expected_cost: o.expected_cost, own.best_f1: o.best_f1}.items():
+            calls.append(
+                (
+                    f,
+                    {"average": average},
+                    against_rest(lambda y, s, sample_weight, f=oracle: f(y, s, sample_weight), average),
+                )
+            )
+    if not logits:
+        del shared["from_logits"]
+        calls.append((xe.hinge_loss, {}, o.crammer_singer))
     calls += _rates(d, lambda y, p: (y, p.argmax(1)), "macro", "micro", "weighted")[:3]
     calls += like_sklearn("accuracy_score", "matthews_corrcoef", read=lambda y, p: (y, p.argmax(1)))
-    return {"y": d.integers(y), "p": p, "w": d.weights()}, shared, calls
+    if count < 400:
+        calls += _one_label(d, lambda y, p: (y, p.argmax(1)), every, shared)[3:]
+    forms = {}
+    if "ignore_index" not in shared and d.one(True, False, False):
+        shared["one_hot"], forms["y"] = True, lambda y: (y[:, None] == every).astype(y.dtype)
+    elif "ignore_index" not in shared and d.one(True, False, False):
+        shared["labels"] = words = d.words(count)
+        forms["y"], calls = d.text(words), [call for call in calls if not call[0].__name__.startswith(LISTING)]
+    return {"y": d.integers(y), "p": p, "w": d.weights()}, shared, calls, forms
 
 
 def multilabel(d):
@@ -241,9 +405,26 @@ def multilabel(d):
     average = d.one("macro", "micro", "weighted", None)
     called = _rates(d, lambda y, p: (y, p >= 0.5), "macro", "micro", "weighted", "samples", None)
     called += like_sklearn("multilabel_confusion_matrix", read=lambda y, p: (y, p >= 0.5))
+    called.append(_report(lambda y, p: (y, p >= 0.5), range(shape[1]), {}, True))
     calls = [(f, options | {"threshold": 0.5, "multilabel": True}, oracle) for f, options, oracle in called]
     ranked = like_sklearn("roc_auc_score", "average_precision_score", average=average, ours={"multilabel": True})
     calls += [_of_both(*call) for call in ranked] * 2
+    for f, binary in {xe.log_loss: sk.log_loss, xe.brier_score_loss: sk.brier_score_loss}.items():
+        oracle = partial(binary, labels=[0, 1])
+        calls.append(
+            (
+                f,
+                {"multilabel": True},
+                lambda y, p, w, f=oracle: f(y.ravel(), p.ravel(), sample_weight=w.repeat(shape[1])),
+            )
+        )
+    calls.append(
+        (
+            xe.expected_calibration_error,
+            {"multilabel": True},
+            lambda y, p, w: np.mean([o.ece(a, b, w, 15) for a, b in zip(y.T, p.T, strict=True)]),
+        )
+    )
     if d.n < 300:
         calls += like_sklearn("coverage_error", "label_ranking_average_precision_score", "label_ranking_loss")
     return arrays, {}, calls
@@ -274,6 +455,9 @@ def regression(d):
         same += like_sklearn("mean_tweedie_deviance", "d2_tweedie_score", power=power)
     calls = [(f, options, by_output(oracle, varies=f.__name__.endswith("score"))) for f, options, oracle in same]
     calls += [
+        (own.huber, {"delta": alpha}, by_output(lambda a, b, w: o.mean(special.huber(alpha, a - b), w))),
+        (own.agreement, {}, by_output(lambda a, b, w: o.mean(np.tanh(a * b), w))),
+        (own.within, {"tolerance": alpha}, by_output(lambda a, b, w: o.mean(abs(a - b) <= alpha, w))),
         (xe.max_error, {}, by_output(lambda a, b, w: abs(a - b).max())),
         (xe.median_absolute_error, {}, by_output(lambda a, b, w: np.median(o.repeated(w, abs(a - b))))),
         (xe.d2_pinball_score, {"alpha": alpha}, by_output(o.d2_pinball, alpha, varies=True)),
@@ -322,8 +506,8 @@ def queries(d):
             if query is not None:
                 rows = np.split(order := np.argsort(query), np.flatnonzero(np.diff(query[order])) + 1)
                 y, p, w = [y[i] for i in rows], [p[i] for i in rows], [w[i[0]] for i in rows]
-            own = [(a[a >= 0], b[a >= 0], c) for a, b, c in zip(y, p, w, strict=True)]
-            kept = [(a, b, c) for a, b, c in own if (keeps(a) if keeps else empty == "zero" or a.any())]
+            lists = [(a[a >= 0], b[a >= 0], c) for a, b, c in zip(y, p, w, strict=True)]
+            kept = [(a, b, c) for a, b, c in lists if (keeps(a) if keeps else empty == "zero" or a.any())]
             values = [one(a, b) if a.any() else 0 for a, b, _ in kept]
             return o.mean(values, [c for *_, c in kept]) if kept else np.nan
 
@@ -381,4 +565,4 @@ def images(d):
 
 
 FAMILIES = [labels, binary_labels, binary_scores, risks, class_scores, multilabel, regression]
-FAMILIES += [survival, queries, samples, images]
+FAMILIES += [survival, queries, samples, images, named, plain, soft_targets]

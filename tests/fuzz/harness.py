@@ -5,6 +5,8 @@ For a long run, in which each failure prints its family and seed:
     NUMBA_BOUNDSCHECK=1 python -m tests.fuzz.harness --seeds 0 1000 --shrink
 
 Each mix of dtypes is compiled, so with `XPEVAL_COMPILE=always` pass few `--floats` and `--integers`.
+`--shrink` moves the sizes at which a path changes down among small cases. `--sizes 8192 131072 262144 524288` meets
+them where they are: each case has one of those numbers of rows, or one more or fewer.
 """
 
 import argparse
@@ -12,7 +14,7 @@ import pickle
 import traceback
 import warnings
 from collections import Counter
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from importlib import import_module
 from itertools import product
@@ -24,6 +26,7 @@ import xpeval as xe
 from tests.backends import Backend
 from tests.fuzz.families import FAMILIES, Draw
 from xpeval._array import to_host
+from xpeval.metrics._declare import declaration_of
 
 SIZES = 3, 8, 16, 32, 64, 128, 256, 600
 FLOATS = "float64", "float32", "float16"
@@ -63,19 +66,29 @@ def laid_out(d, x):
     )()
 
 
+def _on_host(result):
+    if isinstance(result, tuple):
+        return tuple(map(_on_host, result))
+    return result if isinstance(result, dict | float | None) else to_host(result)
+
+
 def assert_same(ours, expected, tolerance):
     if isinstance(expected, tuple):
         for own, theirs in zip(ours, expected, strict=True):
             assert_same(own, theirs, tolerance)
+    elif isinstance(expected, dict):
+        assert list(ours) == list(expected)
+        assert_same(tuple(ours.values()), tuple(expected.values()), tolerance)
     elif expected is not None:
         assert np.shape(ours) == np.shape(expected), f"{np.shape(ours)} is not {np.shape(expected)}"
-        np.testing.assert_allclose(to_host(ours), expected, rtol=tolerance, atol=tolerance / 100)
+        np.testing.assert_allclose(_on_host(ours), expected, rtol=tolerance, atol=tolerance / 100)
 
 
 class Case:
     def __init__(self, family, seed, backend, sizes=SIZES, floats=FLOATS, integers=INTEGERS):
         self.draw = d = Draw([seed, FAMILIES.index(family)], sizes, floats, integers)
-        self.arrays, self.shared, calls = family(d)
+        self.arrays, self.shared, calls, *forms = family(d)
+        self.forms = forms[0] if forms else {}
         self.backend, self.n = backend, len(self.arrays["p"])
         has_narrow_exp = backend.name == "torch-as-gpu" and self.shared.get("from_logits")
         self.tolerance = 1e-4 if has_narrow_exp else 1e-7
@@ -90,7 +103,9 @@ class Case:
     def counted(self):
         y, w = self.arrays["y"], self.arrays["w"]
         kept = np.ones(self.n, bool) if w is None else w > 0
-        return kept & (y != self.shared["ignore_index"]) if "ignore_index" in self.shared and y.ndim == 1 else kept
+        if "ignore_index" in self.shared and y.ndim == 1:
+            kept &= y != (-1 if "y" in self.forms else self.shared["ignore_index"])
+        return kept
 
     def oracle(self, call, rows):
         rows = np.arange(self.n)[rows]
@@ -101,9 +116,11 @@ class Case:
         return call[2](**own | {"w": own.get("w", np.ones(len(rows))).astype(float)})
 
     def given(self, rows=slice(None), **keys):
-        own = {
-            k: x if x is None else laid_out(self.draw, self.backend(x[rows])) for k, x in (self.arrays | keys).items()
-        }
+        def held(name, x):
+            x = self.forms.get(name, np.asarray)(x[rows])
+            return laid_out(self.draw, self.backend(x)) if isinstance(x, np.ndarray) else x
+
+        own = {name: x if x is None else held(name, x) for name, x in (self.arrays | keys).items()}
         return own.pop("y"), own.pop("p"), {"sample_weight": own.pop("w")} | own
 
     def direct(self):
@@ -114,23 +131,27 @@ class Case:
                 function(*[x for x in data if x is not None], **per_row, **shared, **options), expected, self.tolerance
             )
 
-    def accumulated(self, rows=None, **keys):
+    def accumulated(self, rows=None, max_bins=None, **keys):
         """Uneven, empty or equal batches, dealt to two accumulators that are saved or read now and then."""
         d, rows = self.draw, np.arange(self.n) if rows is None else rows
         metrics = {str(i): partial(f, **options) for i, (f, options, _) in enumerate(self.calls)}
-        both = [xe.Accumulator(metrics, **self.shared) for _ in range(2)]
-        count = d.one(1, 2, 4, 9)
-        for part in (
-            np.split(rows, np.sort(d.rng.integers(0, len(rows) + 1, count)))
-            if d.one(True, False)
-            else np.array_split(rows, count)
-        ):
+        new = partial(xe.Accumulator, metrics, max_bins=max_bins, **self.shared)
+        both, count = [new(), new()], d.one(1, 2, 4, 9)
+        cuts = np.sort(d.rng.integers(0, len(rows) + 1, count)) if d.one(True, False) else count
+        for part in np.array_split(rows, cuts):
             i, (y, p, per_row) = d.one(0, 0, 0, 1), self.given(part, **keys)
             both[i].update(y, p, **per_row)
-            if isinstance(p, np.ndarray):
+            if isinstance(p, np.ndarray) and p.dtype.kind != "O":
                 p[...] = 0  # a loader may reuse its buffer
-            if d.rng.random() < 0.15:
+            event = d.rng.random()
+            if event < 0.1:
                 both[i] = pickle.loads(pickle.dumps(both[i]))
+            elif event < 0.2:
+                saved, both[i] = both[i].state_dict(), new()
+                both[i].load_state_dict(saved)
+            elif event < 0.3:
+                with suppress(ValueError):  # the rows so far may have no value
+                    both[i].compute()
         return both[0].merge(both[1])
 
     def check(self, results, expected):
@@ -144,13 +165,23 @@ class Case:
         of_row = self.arrays.get("query")
         of_row = np.arange(self.n) if of_row is None else np.unique(of_row, return_inverse=True)[1]
         keys = self.draw.one(np.sort, np.array)(self.draw.classes(count, self.n))[of_row]
-        return keys * self.draw.one(1, 1, -7, 2**50)
+        return self.draw.one(keys, keys, keys * -7, keys * 2**50, keys.astype("U8"))
+
+    def with_repeats(self):
+        """Every row and a few of them again, in any order, and ids that tell."""
+        rng = self.draw.rng
+        ids = np.arange(self.n) * 3
+        return rng.permutation(np.r_[np.arange(self.n), rng.integers(0, self.n, 5)]), self.draw.one(
+            ids, ids, ids.astype("U8")
+        )
 
     def keyed(self):
         d = self.draw
         keys = {"by": self.keys(d.one(1, 2, 3)), "groups": self.keys(d.one(2, 10, self.n))}
-        keys = {name: keys[name] for name in d.one(["by"], ["groups"], keys)}
-        acc = self.accumulated(**keys)
+        keys, rows = {name: keys[name] for name in d.one(["by"], ["groups"], keys)}, None
+        if d.one(True, False, False, False):
+            rows, keys["ids"] = self.with_repeats()
+        acc = self.accumulated(rows, **keys)
         self.check(acc.compute(), self.expected)
         if "by" in keys:
             results = acc.compute(by=True)
@@ -161,11 +192,36 @@ class Case:
             assert not results
 
     def repeated(self):
-        rows = self.draw.rng.permutation(np.r_[np.arange(self.n), self.draw.rng.integers(0, self.n, 5)])
-        self.check(self.accumulated(rows, ids=np.arange(self.n) * 3).compute(), self.expected)
+        rows, ids = self.with_repeats()
+        self.check(self.accumulated(rows, ids=ids).compute(), self.expected)
+
+    def capped(self):
+        """With `max_bins`, each value is within its bound, and does not depend on how the rows came."""
+        declared = [declaration_of(function) for function, *_ in self.calls]
+        keeps_rows = None in declared or any("multi_class" in options for _, options, _ in self.calls)
+        if keeps_rows or not any(metric.needs == "scores" for metric in declared):
+            return
+        bins = self.draw.one(2, 5, 64, 4096)
+        acc, shuffled = (self.accumulated(rows, bins) for rows in (None, self.draw.rng.permutation(self.n)))
+        results, bounds = acc.compute(), acc.error_bounds()
+        for (name, ours), again, exact, (function, *_) in zip(
+            results.items(), shuffled.compute().values(), self.expected, self.calls, strict=True
+        ):
+            if exact is None:
+                continue
+            assert_same(again, _on_host(ours), self.tolerance)
+            if name in bounds:
+                ours, exact = (x[1] if function is xe.best_threshold else x for x in (ours, exact))
+                is_out = abs(to_host(ours) - exact) > to_host(bounds[name]) + self.tolerance * (1 + abs(exact))
+                assert not np.any(is_out), f"{function.__name__}: {ours} is not {exact} within {bounds[name]}"
+            elif function is xe.confusion_matrix_at_thresholds:
+                points, every = (
+                    {*zip(to_host(x[1]).tolist(), to_host(x[3]).tolist(), strict=True)} for x in (ours, exact)
+                )
+                assert points <= every
 
 
-ROUTES = Case.direct, Case.stream, Case.keyed, Case.repeated
+ROUTES = Case.direct, Case.stream, Case.keyed, Case.repeated, Case.capped
 
 
 def main():
@@ -182,7 +238,7 @@ def main():
     families = [family for family in FAMILIES if family.__name__ in given.families]
     with Backend(given.backend, interprets=True).active() as backend, shrunk() if given.shrink else ExitStack():
         for seed, family in product(range(*given.seeds), families):
-            case = None
+            case, route = None, Case
             try:
                 case = Case(family, seed, backend, given.sizes, given.floats, given.integers)
                 for route in ROUTES:
@@ -190,8 +246,8 @@ def main():
                 counts["passed"] += 1
             except Exception:
                 counts["failed"] += 1
-                print(family.__name__, seed, case, traceback.format_exc(-2))
-            print("#", seed, dict(counts), flush=True)
+                print(family.__name__, seed, route.__name__, case, traceback.format_exc(-2), flush=True)
+    print(dict(counts))
 
 
 if __name__ == "__main__":

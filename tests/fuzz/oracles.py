@@ -1,5 +1,6 @@
 """Definitions that scikit-learn lacks, by brute force. Each takes clean float64 rows with positive weights."""
 
+from itertools import combinations
 from math import comb
 
 import numpy as np
@@ -11,17 +12,21 @@ def mean(values, w):
     return np.average(values, weights=w, axis=0)
 
 
-def table_rate(cell, other):
-    """Of `[TN, FP, FN, TP]`, one's share of two, for each class."""
+def table_rate(formula, y, p, w, average, labels=None):
+    """A `formula` of TN, FP, FN and TP, which is 0 where it is undefined."""
+    table = sk.multilabel_confusion_matrix(y, p, sample_weight=w, labels=labels).reshape(-1, 4)
+    table = table.sum(0, keepdims=True) if average == "micro" else table
+    rates, support = np.nan_to_num(formula(*table.T)), table[:, 2:].sum(1)
+    return mean(rates, support if average == "weighted" else None) if support.any() else None
 
-    def oracle(y, p, sample_weight, average):
-        table = sk.multilabel_confusion_matrix(y, p, sample_weight=sample_weight).reshape(-1, 4)
-        table = table.sum(0, keepdims=True) if average == "micro" else table
-        rates = np.nan_to_num(table[:, cell] / (table[:, cell] + table[:, other]))
-        support = table[:, 2:].sum(1)
-        return mean(rates, support if average == "weighted" else None) if support.any() else None
 
-    return oracle
+def pooled(tables):
+    _, fp, fn, tp = np.reshape(tables, (-1, 4)).T
+    macro, micro = (
+        [np.nan_to_num(x).mean() for x in (tp / (tp + fp), tp / (tp + fn), 2 * tp / (2 * tp + fp + fn))]
+        for tp, fp, fn in [(tp, fp, fn), (tp.sum(), fp.sum(), fn.sum())]
+    )
+    return *macro, stats.hmean(macro[:2]), *micro
 
 
 def sweep(y, s, w):
@@ -55,18 +60,51 @@ def best_f1(y, s, w):
     return (2 * tp / (tp + fp + tp[-1])).max()
 
 
-def expected_cost(y, s, w):
+def counts_at(y, s, w, thresholds):
+    """As a `ThresholdSweep`."""
+    tp, fp = (np.array([w[(s >= t) & (y == label)].sum() for t in thresholds]) for label in (1, 0))
+    return np.array(thresholds), tp, fp, w[y == 0].sum() - fp, w[y == 1].sum() - tp
+
+
+def best_recall(y, s, w, precision):
+    """The highest threshold that gives it, and its value."""
+    fp, tp = sweep(y, s, w)
+    recall = np.where(tp / (tp + fp) >= precision, tp / tp[-1], -1)[1:]
+    return (np.unique(s)[::-1][recall.argmax()], recall.max()) if recall.max() > 0 else (np.nan, np.nan)
+
+
+def cost_curve(y, s, w):
     fp, tp = sweep(y, s, w)
     hull = []
-    for x, z in zip(fp / fp[-1], tp / tp[-1], strict=True):
-        while len(hull) > 1 and (hull[-1][0] - hull[-2][0]) * (z - hull[-2][1]) >= (hull[-1][1] - hull[-2][1]) * (
-            x - hull[-2][0]
-        ):
+    for x, z in zip(fp.tolist(), tp.tolist(), strict=True):
+        while len(hull) > 1:
+            (x0, z0), (x1, z1) = hull[-2:]
+            if (x1 - x0) * (z - z0) < (z1 - z0) * (x - x0):
+                break
             hull.pop()
         hull.append((x, z))
-    fpr, tpr = np.array(hull).T
-    at = np.r_[0, np.diff(fpr) / (np.diff(fpr) + np.diff(tpr)), 1]
-    return np.trapezoid((fpr * (1 - at[:, None]) + (1 - tpr) * at[:, None]).min(1), at)
+    fpr, tpr = (np.array(hull) / hull[-1]).T
+    at = np.unique(np.r_[0, np.diff(fpr) / (np.diff(fpr) + np.diff(tpr)), 1])
+    return at, (fpr * (1 - at[:, None]) + (1 - tpr) * at[:, None]).min(1)
+
+
+def expected_cost(y, s, w):
+    return np.trapezoid(*cost_curve(y, s, w)[::-1])
+
+
+def one_against_one(y, p, w, average):
+    pairs = list(combinations(np.unique(y), 2))
+    rows = [np.isin(y, pair) for pair in pairs]
+    both = [
+        np.mean([sk.roc_auc_score(y[own] == c, p[own, c], sample_weight=w[own]) for c in pair])
+        for pair, own in zip(pairs, rows, strict=True)
+    ]
+    return mean(both, [w[own].sum() for own in rows] if average == "weighted" else None) if pairs else None
+
+
+def crammer_singer(y, p, w):
+    is_true = y[:, None] == np.arange(p.shape[1])
+    return mean(np.maximum(1 - p[is_true] + np.where(is_true, -np.inf, p).max(1), 0), w)
 
 
 def calibration(y, p, w, n_bins):
@@ -76,9 +114,10 @@ def calibration(y, p, w, n_bins):
     return positive[total > 0] / total[total > 0], predicted[total > 0] / total[total > 0], total[total > 0]
 
 
-def ece(y, p, w, n_bins):
+def ece(y, p, w, n_bins, norm="l1"):
     share, predicted, total = calibration(y, p, w, n_bins)
-    return mean(np.abs(share - predicted), total)
+    gaps = np.abs(share - predicted)
+    return {"l1": mean(gaps, total), "l2": np.sqrt(mean(gaps**2, total)), "max": gaps.max()}[norm]
 
 
 def intercept(y, odds, w):

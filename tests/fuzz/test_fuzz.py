@@ -5,11 +5,19 @@ import pytest
 
 import xpeval as xe
 from tests.backends import Backend
-from tests.fuzz.families import FAMILIES, images
+from tests.fuzz.families import FAMILIES, Draw, images
 from tests.fuzz.harness import ROUTES, Case, shrunk
+from tests.fuzz.own import STANDS_FOR
 from xpeval._array import warmup
 
 pytestmark = pytest.mark.filterwarnings("ignore")
+
+
+def test_every_public_metric_has_an_oracle():
+    drawn = (family(Draw(seed, [20], ["float64"], ["int64"])) for family in FAMILIES for seed in range(20))
+    covered = {STANDS_FOR.get(function, function) for _, _, calls, *_ in drawn for function, *_ in calls}
+    public = [getattr(xe, name) for name in xe.metrics.__all__]
+    assert [f.__name__ for f in public if not isinstance(f, type) and f not in covered] == []
 
 
 @pytest.mark.backends("numpy")
