@@ -70,16 +70,26 @@ def weigh(
     """
     rounding = max(ROUNDING, 4 * float(np.finfo(null.dtype).eps))
     null, seen = null.astype(np.float64), float(observed[0])
-    centre = null.mean(axis=0)
-    scale = np.maximum(null.std(axis=0), 1e3 * rounding * abs(centre) + 1e-100)
-    strongest = np.sort(((null - centre) / scale).max(axis=1))
+
+    def standard(among: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The signs' centres and scales among some draws, and on those scales each null draw's strongest sign."""
+        centre = among.mean(axis=0)
+        scale = np.maximum(among.std(axis=0), 1e3 * rounding * abs(centre) + 1e-100)
+        return centre, scale, ((null - centre) / scale).max(axis=1)
+
+    # The test is exact only if the observed signs have the same part in the scales as any draw.
+    centre, scale, strongest = standard(np.vstack([null, observed]))
     own = ((observed - rounding * abs(observed) - centre) / scale).max()
     pvalue = (1 + np.count_nonzero(strongest >= own)) / (1 + len(null))
-    allowed = floor(alpha * (1 + len(null)) + ROUNDING)
-    threshold = min(1.0, centre[0] + scale[0] * strongest[-allowed] + (estimate - seen)) if allowed else 1.0
+    allowed, threshold = floor(alpha * (1 + len(null)) + ROUNDING), 1.0
+    if allowed:  # from the draws alone, so that it does not rise with the input's strength
+        centre, scale, strongest = standard(null)
+        threshold = min(1.0, centre[0] + scale[0] * np.sort(strongest)[-allowed] + (estimate - seen))
+    is_noise = pvalue > alpha + ROUNDING
 
     bias = resampled.mean() - seen
     down, up = stretch * abs(np.quantile(resampled, [alpha / 2, 1 - alpha / 2]) - resampled.mean())
     excess = seen - np.quantile(null[:, 0], 1 - alpha / 2)
-    low = estimate * excess / (excess + up + 2 * max(bias, 0)) if excess > 0 and pvalue <= alpha else 0.0
-    return Evidence(low, min(1.0, estimate + down + 2 * max(-bias, 0)), pvalue, threshold)
+    low = estimate * excess / (excess + up + 2 * max(bias, 0)) if excess > 0 and not is_noise else 0.0
+    high = min(1.0, estimate + down + 2 * max(-bias, 0))
+    return Evidence(low, high, pvalue, max(threshold, estimate) if is_noise else threshold)
