@@ -462,3 +462,44 @@ def test_an_error_in_scoring_leaves_the_workers_running():
         xe.cross_validate(GaussianNB(), X, y + 1, metrics="f1", n_jobs=2)
     assert before
     assert workers() == before
+
+
+@pytest.mark.parametrize("hold", [np.array, np.asfortranarray, lambda X: X.repeat(4, axis=1)])
+def test_folds_in_order_equal_their_indices_and_are_copies(hold):
+    X, y = blobs(47)
+    X, y, folds = hold(X), pd.Series(y), model_selection.KFold(4)
+
+    def careless(X_train, y_train, X_test, note):
+        assert note == y_train.index.tolist()
+        X_train *= 2
+        X_test *= 2
+        return nearest(X_train, y_train.to_numpy(), X_test)
+
+    options = {"metrics": "accuracy", "fit_params": {"note": [*range(47)]}}
+    ours, listed = (xe.cross_validate(careless, X, y, cv=cv, **options) for cv in (folds, list(folds.split(X))))
+    assert ours.compare(listed).pvalue == 1
+    np.testing.assert_array_equal((ours.predictions, ours.folds), (listed.predictions, listed.folds))
+    np.testing.assert_array_equal(X, hold(blobs(47)[0]))
+
+
+def test_dask_collections_are_computed():
+    dd = pytest.importorskip("dask.dataframe")
+    X, y = blobs()
+    frame = pd.DataFrame(X, columns=list("abc")).assign(y=y, w=np.arange(90) % 4, g=np.arange(90) // 3)
+    lazy = dd.from_pandas(frame, 3)
+
+    def run(data):
+        rows, options = (data[["a", "b"]], data.y), {"groups": data.g, "random_state": 0}
+        weights = {"sample_weight": data.w, "fit_params": {"sample_weight": data.w}}
+        return [
+            xe.cross_validate(GaussianNB, rows[0].values, rows[1], cv=2, **weights, **options).mean,
+            xe.bootstrap_632(GaussianNB, *rows, n_resamples=2, **options).estimate,
+            xe.bias_variance(Ridge, *rows, *rows, n_rounds=2, **options).loss,
+            xe.compare_learners({"a": GaussianNB}, {"b": rows}, cv=2).scores.tolist(),
+            xe.train_test_split(*rows, **options)[1].index.tolist(),
+        ]
+
+    assert run(lazy) == run(frame)
+    shuffled = lazy.shuffle("g", shuffle_method="disk")
+    with pytest.raises(ValueError, match="X comes from a shuffled Dask frame"):
+        xe.cross_validate(GaussianNB, shuffled[["a", "b"]], shuffled.y)

@@ -101,3 +101,9 @@ def test_a_metric_that_takes_no_truth(y):
         xe.compare_learners({"a": given}, {"b": ([1, 2], y)}, metric="mean")
     with pytest.raises(TypeError, match="y is None"):
         xe.cross_validate(given, [1, 2], None, metrics=["mean", "r2"])
+
+
+def test_weights_for_the_outputs_in_another_order_are_refused():
+    y = pd.DataFrame({"a": np.arange(4.0), "b": -np.arange(4.0)})
+    with pytest.raises(ValueError, match=r"multioutput\[y_true.columns\]"):
+        xe.cross_validate(given, y, y, metrics="mae", multioutput=pd.Series({"b": 1, "a": 0}), cv=2)

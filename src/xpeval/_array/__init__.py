@@ -52,6 +52,7 @@ from .frames import (
     series_items,
 )
 from .indexes import axis_indexes, has_time_index, is_data_array, is_labelled, is_reordering, row_index, row_keys
+from .lists import pack
 from .portable.arithmetic import (
     ROUNDING,
     add,
@@ -69,6 +70,7 @@ from .portable.comoments import comoments
 from .portable.compare import as_mask, at_least, equal, is_value
 from .portable.crossings import crossings
 from .portable.deal import Stream, bags, cut_out, deal, partition, shuffled
+from .portable.differences import block_sums, difference_moments
 from .portable.distances import (
     Standing,
     group_distances,
@@ -114,7 +116,7 @@ from .portable.sort import bucketize, expand, gather, select, sort_by, take_rows
 from .portable.steps import Step, Steps, StepTable, steps, unsorted_steps
 from .portable.tally import tally, tally_small_integers
 from .portable.terms import Term, call_term
-from .subsets import export_pairs, for_host, locate, n_rows, subset
+from .subsets import AllBut, export_pairs, for_host, locate, n_rows, subset
 from .text import Factors, encode_text, factorize, factorize_strings, sort_factors, text_matches
 from .threads import parallel_map, spans, thread_count
 from .tiles import LANES, tiles_pay
@@ -126,6 +128,7 @@ __all__ = [
     "NEEDS_TRUTH",
     "ROUNDING",
     "WORTH_A_KERNEL",
+    "AllBut",
     "Array",
     "ArrayLike",
     "AtRank",
@@ -168,6 +171,7 @@ __all__ = [
     "binary_codes",
     "bits",
     "block_size",
+    "block_sums",
     "bucketize",
     "buffer_for",
     "call_term",
@@ -186,6 +190,7 @@ __all__ = [
     "declared_levels",
     "deletion_counts",
     "device_of",
+    "difference_moments",
     "draw_counts",
     "draw_tile",
     "encode",
@@ -240,6 +245,7 @@ __all__ = [
     "n_rows",
     "namespace",
     "on_host",
+    "pack",
     "pair_counts",
     "parallel_map",
     "partition",

@@ -136,6 +136,11 @@ def _order_repays(values: Array) -> bool:
     return is_long(len(values) // 4) and is_due(("ranking", values.dtype, values.ndim), values.size, SORT)
 
 
+def _columns_repay(name: str, table: Array, work: int) -> bool:
+    """NumPy adds the rows of a table in order, as the kernels do, only if they have several columns side by side."""
+    return table.shape[-1] > 1 and table.flags.c_contiguous and is_long(work) and is_due((name,), work, SORT)
+
+
 TABLE = {
     # Sums of terms
     "call_term": Forms(numpy="terms"),
@@ -236,6 +241,10 @@ TABLE = {
     "random_groups": Forms("distances", like=_last, when=lambda *_, tuned: tuned),
     "contenders": Forms(numpy="ranking"),
     "changes_in_blocks": Forms("changes", "changes", when=_once_repaid("changes_in_blocks", SORT)),
+    "block_sums": Forms("differences", when=lambda blocks, _: _columns_repay("block_sums", blocks, blocks.size)),
+    "difference_moments": Forms(
+        "differences", when=lambda x, rows, _: _columns_repay("difference_moments", x, rows.size * x.shape[1])
+    ),
     "sum_of_products": Forms(numpy="products"),
     "first_mismatch": Forms("changes", when=_once_repaid("first_mismatch", SORT)),
     "spread": Forms(numpy="segments"),

@@ -131,6 +131,11 @@ def give_back(x: Any, origin: Any) -> Any:
         dense = xp.empty(x.shape, dtype=x.dtype, device=x.device)  # JAX takes no gaps between elements
         dense[...] = x
         x = jax.dlpack.from_dlpack(dense)
+    return put_beside(x, origin)
+
+
+def put_beside(x: Any, origin: Any) -> Any:
+    """An array, or nested lists of them, placed as the JAX array `origin` is. JAX may narrow them, and share them."""
     return _put(x, origin.sharding if origin.committed else origin.device, origin.committed)
 
 

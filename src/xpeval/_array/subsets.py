@@ -1,9 +1,10 @@
 """Rows of whatever a model takes, kept in their own form: arrays, data frames, sparse matrices or lists."""
 
 import sys
-from collections.abc import Callable, Iterable, Iterator, KeysView, Mapping, ValuesView
+from collections.abc import Callable, Iterator, KeysView, Mapping, ValuesView
+from itertools import chain, islice
 from math import prod
-from typing import Any
+from typing import Any, NamedTuple
 
 import array_api_compat as compat
 import numpy as np
@@ -12,10 +13,23 @@ from . import backend, threads
 from .backend import Array, Device, as_index, is_tensor, is_tuned, namespace, on_host, to_host
 from .convert import borrow, follow, is_chunked, refuse_rowless
 from .frames import is_frame, is_series, take_frame_rows
-from .guests import give_back, is_guest, origin_of
+from .guests import give_back, is_guest, is_jax, origin_of, put_beside
 from .indexes import is_data_array
 from .tensors import plain_tensor
 from .warmup import PASS, is_due, load
+
+_NARROW_BYTES = 64
+
+
+class AllBut(NamedTuple):
+    """For `subset`: all of `n` rows but one stretch. Narrow rows are copied in less time than listing them takes."""
+
+    n: int
+    left_out: range
+
+    @property
+    def shape(self) -> tuple[int]:
+        return (self.n - len(self.left_out),)
 
 
 def n_rows(data: Any, name: str) -> int:
@@ -55,15 +69,23 @@ def for_host(data: Any) -> Any:
     return to_host(data) if is_tensor(data) or _is_device_array(data) else data
 
 
-def export_pairs(device: Device, pairs: Iterable[tuple[Array, Array]]) -> Iterator[tuple[Any, Any]]:
-    """For new indices. As tensors they need none of the checks of `Device.export`, which cost as much as a split."""
+def export_pairs(device: Device, pairs: Iterator[tuple[Array, Array]], n: int) -> Iterator[tuple[Any, Any]]:
+    """For new indices into `n` rows, without the checks of `Device.export`, which cost as much as a split."""
+    if is_jax(device.origin) and on_host(device.like) and n < 2**31:  # and JAX takes many for less than one at a time
+        batches = iter(lambda: list(islice(pairs, 1 + 2**14 // n)), [])
+        return chain.from_iterable(put_beside(batch, device.origin) for batch in batches)
     export = sys.modules["torch"].from_numpy if device.tensors else device.export
     return ((export(first), export(second)) for first, second in pairs)
 
 
 def subset(data: Any, index: Array) -> Any:
     """A copy of the rows at `index`, which must be in range."""
-    if type(index) is not np.ndarray and is_guest(index):
+    if type(index) is AllBut:
+        left_out = slice(index.left_out.start, index.left_out.stop)
+        if type(data) is np.ndarray and data.nbytes <= _NARROW_BYTES * index.n:
+            return np.delete(data, left_out, 0)
+        index = np.r_[: left_out.start, left_out.stop : index.n]
+    elif type(index) is not np.ndarray and is_guest(index):
         index = as_index(borrow(index, "The split"))
     if type(data) is np.ndarray:
         return _from_host(data, to_host(index))

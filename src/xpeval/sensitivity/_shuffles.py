@@ -64,8 +64,8 @@ class ShuffledScores:
 
     def score(self, predicted: Array, half: Targets | None, mode: Mode = "resample") -> float:
         if half is None:
-            return self._scorer.value(self._named.name, self._all, predicted, mode)
-        return self._scorer.value(self._named.name, half, subset(predicted, half.rows), mode)
+            return self._scorer.value(self._all, predicted, mode)
+        return self._scorer.value(half, subset(predicted, half.rows), mode)
 
     def scores(self, members: list[list[int]], repeats: list[Repeat]) -> np.ndarray:
         """`(2, groups, repeats)`: on all the rows and on each repeat's half, for each group of columns."""

@@ -20,14 +20,14 @@ from .._array import (
 )
 from .._display import Table, number
 from .._docstrings import documented
-from .._intake import as_count, as_generator, refuse_misaligned
+from .._intake import as_count, as_generator
 from .._progress import progress_bar
 from .._undefined import warn
 from ..metrics._naming import MetricLike, resolve
 from ..metrics._sampling import NoInterval
 from ..uncertainty.engine import MAX_RESAMPLES, as_level
 from ..validation._models import ModelSource, declared_task
-from ..validation._scoring import _DEFAULT_METRIC, Scorer, direction
+from ..validation._scoring import DEFAULT_METRIC, Scorer, direction
 from ..validation._splitter import common_length
 from ._dependence import given_clusters
 from ._input_groups import read_input_groups
@@ -152,15 +152,13 @@ def permutation_importance(
     inputs = read_inputs(X, "X", names=names)
     n, input_groups = inputs.n_rows, read_input_groups(input_groups, inputs.names)
     source = _source(model, response)
-    if metric is None and (metric := _DEFAULT_METRIC.get(str(declared_task(model)))) is None:
+    if metric is None and (metric := DEFAULT_METRIC.get(str(declared_task(model)))) is None:
         raise TypeError(
             "The model does not say whether it is a classifier or a regressor. Pass, say, metric='accuracy' or 'r2'."
         )
     resolve(metric)  # so that a message names this function's argument
     scorer = Scorer(source, y, [metric], options, sample_weight)
-    per_row = {"X": X, "y": y, "groups": groups, "sample_weight": sample_weight, **scorer.per_row}
-    refuse_misaligned(per_row)
-    common_length(**per_row)
+    common_length(X=X, y=y, groups=groups, **{"sample_weight": sample_weight} | scorer.per_row)
     if n < _MIN_ROWS:
         raise ValueError(f"X has {n} rows, too few to shuffle within halves. Pass at least {_MIN_ROWS}.")
     groups = scorer.per_row.get("query") if groups is None else groups

@@ -17,6 +17,7 @@ from .._array import (
     is_text,
     n_rows,
     namespace,
+    pack,
     place,
     subset,
     to_host,
@@ -47,7 +48,7 @@ def as_data(data: Any) -> Any:
     if not isinstance(data, list | tuple | range) or not data or not isinstance(data[0], int | float | list | tuple):
         return data
     try:
-        array = np.asarray(data)
+        array = np.asarray(data if type(data) is not list or (packed := pack(data)) is None else packed)
     except ValueError:
         return data
     return array if array.dtype.kind in "biuf" else data

@@ -16,7 +16,7 @@ _SHUFFLED_ROWS = 200_000
 
 def no_information(scorer: Scorer, name: str, predicted: Array, seed: int) -> float:
     def score(truth: Array, predicted: Array, weight: Array | None = None) -> float:
-        return scorer.value(name, Targets(truth, weight), predicted)
+        return scorer.value(Targets(truth, weight), predicted)
 
     metric, truth = None if scorer.per_row else scorer.metrics[name].metric, scorer.truth
     array, n = as_array(predicted, "The predictions"), predicted.shape[0]
@@ -31,7 +31,7 @@ def no_information(scorer: Scorer, name: str, predicted: Array, seed: int) -> fl
         if (value := _by_class_shares(score, truth, array, are_labels)) is not None:
             return value
     shuffles = (shuffled(Stream(seed, i * n), n, array) for i in range(min(max(_SHUFFLED_ROWS // n, 4), 100)))
-    return mean_of_defined([scorer.value(name, scorer.at(rows), predicted) for rows in shuffles])
+    return mean_of_defined([scorer.value(scorer.at(rows), predicted) for rows in shuffles])
 
 
 def _two_points(x: Array, signs: list[float]) -> Array:

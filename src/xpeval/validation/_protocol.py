@@ -17,6 +17,7 @@ Protocol: TypeAlias = Any
 
 DEFAULT_FOLDS = 10
 MAX_FITS = 1_000_000
+_THEIR_FOLDS = ("sklearn.model_selection._split", "KFold")
 
 
 def is_fold_count(cv: Protocol) -> bool:
@@ -28,8 +29,10 @@ def can_keep_groups(cv: Protocol) -> bool:
     return is_fold_count(cv) or (isinstance(cv, Splitter) and not isinstance(cv, TimeSeriesSplit))
 
 
-def with_folds(cv: Protocol, X: Any, y: Any, stratify: bool, random_state: RandomState) -> Protocol:
-    """None or a number as a splitter. Anything else stays as it is."""
+def with_folds(cv: Protocol, X: Any, y: Any, groups: Any, stratify: bool, random_state: RandomState) -> Protocol:
+    """None or a number as a splitter, and scikit-learn's folds in order as ours, which are the same and quicker."""
+    if (type(cv).__module__, type(cv).__name__) == _THEIR_FOLDS and not cv.shuffle and groups is None:
+        return KFold(cv.n_splits, shuffle=False)
     if not is_fold_count(cv):
         return cv
     n_splits = DEFAULT_FOLDS if cv is None else as_count("cv", cv, 2)

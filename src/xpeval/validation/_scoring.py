@@ -2,23 +2,25 @@
 
 import inspect
 from collections import Counter
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
 from functools import partial
 from math import inf, nan
-from typing import Any
+from operator import truediv
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._array import (
     Array,
     ArrayLike,
+    Device,
     as_array,
     as_index,
     as_mask,
+    column_names,
+    copy,
     declared_levels,
     device_of,
-    extent,
     follow,
     is_text,
     kind,
@@ -28,7 +30,7 @@ from .._array import (
     subset,
     to_host,
 )
-from .._intake import Rows, as_labels, as_weights, class_array, refuse_non_finite
+from .._intake import as_labels, as_weights, class_array, refuse_nan, refuse_non_finite, refuse_reordered_outputs
 from .._states import read_shared
 from .._undefined import Mode, evaluate_as, warn
 from ..metrics._declare import Definition, Needs
@@ -39,7 +41,7 @@ from ._learner import Learner, Responses, select_columns
 from ._models import Model, ModelSource, declared_task, votes_by_pairs
 from ._splitter import as_flag
 
-_DEFAULT_METRIC = {"classifier": "accuracy", "regressor": "r2"}
+DEFAULT_METRIC = {"classifier": "accuracy", "regressor": "r2"}
 _NEEDS_BY_ARGUMENT: dict[str, Needs] = {"y_score": "scores", "y_prob": "probabilities", "y_proba": "probabilities"}
 _SYMMETRIC = {"roc_auc_score", "ks_statistic", "expected_cost", "brier_score_loss", "d2_brier_score", "hinge_loss"}
 """Given a score for each of two classes, these have one value, whichever class is called positive."""
@@ -92,21 +94,26 @@ def _takes_truth(named: Named) -> bool:
     return named.metric is None or bool(named.metric.arguments[0])
 
 
-@dataclass
-class Targets:
+class Targets(NamedTuple):
     """What the predictions for some rows are scored against."""
 
     truth: Array | None
     weight: Array | None = None
     rows: Array | None = None
     """Which of the data's rows these are. None for all."""
-    _cuts: dict[int, ArrayLike] = field(default_factory=dict)
 
-    def cut(self, data: ArrayLike) -> ArrayLike:
-        """These rows of an option such as `query`. Metrics that share the option get the same object."""
-        if id(data) not in self._cuts:
-            self._cuts[id(data)] = data if self.rows is None else subset(data, self.rows)
-        return self._cuts[id(data)]
+
+Step = tuple[Any, ...]
+"""A function that changes the predictions, and its further arguments."""
+Score = Callable[[Mode], float]
+
+
+class _Feed(NamedTuple):
+    """Metrics that get the same data, and so share one intake and any summary."""
+
+    steps: list[Step]
+    members: list[tuple[Named, Any]]
+    """Each with the options that say which class each column is, and with its `Definition` if it is declared."""
 
 
 class Scorer:
@@ -124,11 +131,13 @@ class Scorer:
                 "metrics is needed, because the model does not say whether it is a classifier or a regressor. "
                 "Pass, say, metrics='accuracy' or metrics='r2'."
             )
-        self.metrics = scalar_metrics(_DEFAULT_METRIC[str(task)] if metrics is None else metrics, options)
+        self.metrics = scalar_metrics(DEFAULT_METRIC[str(task)] if metrics is None else metrics, options)
         self.needs = {name: _needs(named) for name, named in self.metrics.items()}
         self.per_row = {name: x for named in self.metrics.values() for name, x in per_row_options(named).items()}
         judged = [name for name, named in self.metrics.items() if _takes_truth(named)]
         self.truth = truth = None if y is None and not judged else read_truth(y, "y")
+        for named in self.metrics.values():
+            refuse_reordered_outputs(named.options, column_names(y))
         self.weight = None if sample_weight is None else as_weights(sample_weight, "sample_weight")
 
         self.classes: tuple[Any, ...] | None = None
@@ -145,6 +154,8 @@ class Scorer:
         self._has_zero = may_number_columns and bool(namespace(truth).any(~as_mask(truth)))
         self.method = {name: self._method(model, name) if source.is_estimator else "predict" for name in self.metrics}
         self._source, self._undefined = source, Counter[tuple[str, str]]()
+        self._feeds: dict[object, list[_Feed]] = {}
+        """By the shapes of a row's predictions, which are all that may change them from one fold to the next."""
 
     @property
     def has_classes(self) -> bool:
@@ -193,18 +204,12 @@ class Scorer:
 
     def of_fold(self, targets: Targets, responses: Responses, *, note: bool = True) -> dict[str, float]:
         """With `note`, a metric that is undefined here is counted, for `warn_of_undefined`."""
-        scored = {
-            name: responses[method]
-            for name, method in self.method.items()
-            if not _is_empty(targets.truth, targets.weight, self.metrics[name].options.get("ignore_index"))
-        }
-        values, summaries = {}, self._summaries(targets, scored, "resample")
-        for name, method in self.method.items():
-            named, empty = self.metrics[name], name not in scored
-            values[name] = nan if empty else self.value(name, targets, responses[method], "resample", summaries)
+        values, scores = {}, self._scores(targets, responses, "resample", skip_empty=True)
+        for name in self.metrics:
+            values[name] = scores[name]("resample") if name in scores else nan
             if values[name] != values[name]:
-                if named.metric is not None and not empty:
-                    values[name] = self.value(name, targets, responses[method], "quiet", summaries)
+                if name in scores and self.metrics[name].metric is not None:
+                    values[name] = scores[name]("quiet")
                 if note:
                     value = values[name]
                     outcome = "are NaN, and left out of the mean" if value != value else f"count as {value:g}"
@@ -212,134 +217,151 @@ class Scorer:
         return values
 
     def of_all(self, targets: Targets, responses: Responses, mode: Mode) -> dict[str, float]:
-        summaries = self._summaries(targets, {name: responses[m] for name, m in self.method.items()}, mode)
-        return {name: self.value(name, targets, responses[m], mode, summaries) for name, m in self.method.items()}
+        scores = self._scores(targets, responses, mode)
+        return {name: scores[name](mode) for name in self.metrics}
+
+    def value(self, targets: Targets, predicted: Array, mode: Mode = "quiet") -> float:
+        """Of a scorer with one metric."""
+        (score,) = self._scores(targets, dict.fromkeys(self.method.values(), predicted), mode).values()
+        return score(mode)
 
     def warn_of_undefined(self, total: int, splits: str, advice: str = "") -> None:
         """Once for each metric, instead of once for each fold."""
         for (name, outcome), count in self._undefined.items():
             warn(f"{name} is undefined on {count} of {total} {splits}, which {outcome}.{advice}")
 
-    def _arguments(self, name: str, targets: Targets, predicted: Array) -> tuple[Array, Array, dict[str, Any], Any]:
-        """The metric's truth, predictions and options, and a key that is equal for metrics with the same data."""
-        named, source = self.metrics[name], id(predicted)
-        truth, weight = targets.truth if _takes_truth(named) else None, targets.weight
-        options = named.options if weight is None else {"sample_weight": weight, **named.options}
-        options = options | {option: targets.cut(x) for option, x in per_row_options(named).items()}
-        if self._is_symmetric(named, predicted):
-            options["pos_label"] = (self.classes or ())[1]
-        if (column := self._positive_column(named, options, predicted)) is not None:
-            predicted = predicted[:, column]
-        if named.metric is None:
-            return truth, predicted, options, None
-        own, options = self._with_classes(named, self.method[name], predicted, options)
-        data = [(x, id(options[x])) for x in ("sample_weight", *named.metric.per_row) if options.get(x) is not None]
-        return truth, own, options, (source if own is predicted else name, column, truth is None, *data)
-
-    def _summaries(self, targets: Targets, predictions: Mapping[str, Array], mode: Mode) -> dict[str, Any]:
-        """For those of these metrics that are declared: the formula, its summary and its device, by name."""
-        alike: dict[Any, tuple[Rows, dict[str, tuple[str, Definition]]]] = {}
-        for name, predicted in predictions.items():
-            if (metric := self.metrics[name].metric) is not None:
-                truth, predicted, options, key = self._arguments(name, targets, predicted)
-                if key not in alike:
-                    rows = metric.take_in(truth, predicted, **options)
-                    rows.levels, rows.zero_based = self._levels, rows.zero_based or self._has_zero
-                    alike[key] = rows, {}
-                alike[key][1][name] = metric.name, metric.define(**options)
-        found = {}
-        for rows, own in alike.values():
-            states, summaries = [(name, definition.state) for name, definition in own.values()], {}
+    def _scores(self, targets: Targets, responses: Responses, mode: Mode, skip_empty: bool = False) -> dict[str, Score]:
+        """Read the rows. What is left of each metric's work can then be done in any mode."""
+        shapes = tuple(tuple(x.shape[1:]) for x in responses.values())
+        if shapes not in self._feeds:
+            self._feeds[shapes] = self._by_feed(dict(zip(responses, shapes, strict=True)))
+        scores: dict[str, Score] = {}
+        for steps, members in self._feeds[shapes]:
+            first = members[0][0]
+            if skip_empty and _is_empty(targets.truth, targets.weight, first.options.get("ignore_index")):
+                continue
+            truth, predicted = targets.truth if _takes_truth(first) else None, responses[self.method[first.name]]
+            for step, *arguments in steps:
+                predicted = step(predicted, *arguments)
+            data = {} if targets.weight is None else {"sample_weight": targets.weight}
+            for name, x in per_row_options(first).items() if self.per_row else ():
+                data[name] = x if targets.rows is None else subset(x, targets.rows)
+            if first.metric is None:
+                scores[first.name] = partial(_of_callable, first, truth, predicted, data)
+                continue
+            rows = first.metric.take_in(truth, predicted, **data)
+            rows.levels, rows.zero_based = self._levels, rows.zero_based or self._has_zero
+            states, summaries = [(named.function.__name__, own.state) for named, own in members], {}
             with rows.device.scope():
                 shared = evaluate_as(rows.metric, mode, partial(read_shared, rows), states)
-                for (name, (_, definition)), records in zip(own.items(), shared, strict=True):
+                for (named, own), records in zip(members, shared, strict=True):
                     if id(records) not in summaries:
                         summaries[id(records)] = records.summary()
-                    found[name] = definition.formula, summaries[id(records)], rows.device
-        return found
+                    scores[named.name] = partial(_of_summary, named, own, summaries[id(records)], rows.device)
+        return scores
 
-    def value(
-        self,
-        name: str,
-        targets: Targets,
-        predicted: Array,
-        mode: Mode = "quiet",
-        summaries: dict[str, Any] | None = None,
-    ) -> float:
-        named = self.metrics[name]
-        if named.metric is None:
-            arguments = _as_one_kind(*self._arguments(name, targets, predicted)[:3])
-            value = evaluate_as(name, mode, lambda given: named.function(*given[:2], **given[2]), arguments)
-        else:
-            formula, summary, device = (summaries or self._summaries(targets, {name: predicted}, mode))[name]
-            with device.scope():
-                value = evaluate_as(named.metric.name, mode, formula, summary)
-        if (number := one_number(value)) is None:
-            raise ValueError(
-                f"{name} does not give one number here, which a fold's score must be. Pass a scalar metric, with an "
-                "average over classes or outputs."
-            )
-        return number
+    def _by_feed(self, shapes: dict[str, tuple[int, ...]]) -> list[_Feed]:
+        feeds: dict[object, _Feed] = {}
+        for name, named in self.metrics.items():
+            steps, options = self._reading(named, method := self.method[name], shapes[method])
+            per_row = [(option, id(x)) for option, x in per_row_options(named).items()]
+            data = method, *steps, _takes_truth(named), *per_row, repr(options.get("ignore_index"))
+            feed = feeds.setdefault(name if named.metric is None else data, _Feed(steps, []))
+            feed.members.append((named._replace(options=options), named.metric and named.metric.define(**options)))
+        return list(feeds.values())
 
-    def _with_classes(
-        self, named: Named, method: str, predicted: Array, options: dict[str, Any]
-    ) -> tuple[Array, dict[str, Any]]:
-        """Say which class each column is, which a fold that lacks one could not tell."""
-        classes = self.classes
-        if classes is None or not named.takes("labels"):
-            return predicted, options
-        has_columns = tuple(predicted.shape[1:]) == (len(classes),)
-        if (
-            method == "decision_function"
-            and has_columns
-            and self.needs[named.name] == "scores"
-            and named.takes("from_logits")
-        ):
-            options = {"from_logits": False, **options}
-        if method == "decision_function" and len(classes) == 2 and has_columns and options.get("from_logits"):
-            predicted = predicted / 2  # each column is a whole logit, and the metric takes their difference
+    def _reading(self, named: Named, method: str, shape: tuple[int, ...]) -> tuple[list[Step], dict[str, Any]]:
+        """How to change predictions whose rows have this shape, and the metric's options for them.
+
+        Those say which class each column is, which a fold that lacks one could not tell.
+        """
+        classes, needs, options, steps = self.classes, self.needs[named.name], dict(named.options), list[Step]()
+        if classes is None:
+            return steps, options
+        has_columns = shape == (len(classes),)
+        if has_columns and len(classes) == 2:
+            if _is_symmetric(named):
+                options["pos_label"] = classes[1]
+            if method != "predict" and (column := _positive_column(named, options, classes)) is not None:
+                steps, has_columns = [(_column, column)], False
+        if named.metric is None or not named.takes("labels"):
+            return steps, options
+        if method == "decision_function" and has_columns:
+            if needs == "scores" and named.takes("from_logits"):
+                options.setdefault("from_logits", False)
+            if len(classes) == 2 and options.get("from_logits"):
+                steps.append((truediv, 2))  # each column is a whole logit, and the metric takes their difference
         if options.get("labels") is not None:
             if has_columns and method != "predict":
-                predicted = select_columns(as_array(predicted, method), classes, as_labels(options["labels"]), 0.0)
+                steps.append((_in_order_of, classes, as_labels(options["labels"])))
         elif classes != tuple(range(len(classes))) or self._levels is not None:
-            if (
-                has_columns
-                and self.needs[named.name] == "labels"
-                and (best := _best_classes(predicted, classes)) is not None
-            ):
+            if has_columns and needs == "labels":
                 # As labels, they leave the order and the distances of the classes to the truth.
-                predicted, options, has_columns = best, {k: x for k, x in options.items() if k != "from_logits"}, False
+                steps.append((_best_classes, classes, named.metric.arguments[1]))
+                options.pop("from_logits", None)
+                has_columns = False
             n_costs, n_levels = len(options.get("cost", ())), len(self._levels.values) if self._levels else None
             if has_columns or len(classes) == n_costs != n_levels:
-                options = {**options, "labels": classes}
-        return predicted, options
-
-    def _is_symmetric(self, named: Named, predicted: Array) -> bool:
-        """Whether the metric needs a positive class only to pick a column, and either will do."""
-        if named.metric is None or named.metric.name not in _SYMMETRIC or named.options.get("pos_label") is not None:
-            return False
-        has_columns = len(self.classes or ()) == 2 and tuple(predicted.shape[1:]) == (2,)
-        return has_columns and named.options.get("max_fpr") in (None, 1)
-
-    def _positive_column(self, named: Named, options: dict[str, Any], predicted: Array) -> int | None:
-        """Which of an estimator's two columns to score alone, as scikit-learn does. None to pass all."""
-        classes = self.classes or ()
-        if self.method[named.name] == "predict" or len(classes) != 2 or tuple(predicted.shape[1:]) != (2,):
-            return None
-        if named.metric is not None and named.metric.name == "top_k_accuracy_score":
-            return None
-        if (positive := options.get("pos_label")) is not None:
-            return classes.index(positive) if positive in classes else None
-        return 1 if named.metric is None or not _is_of_classes(named) or classes in ((0, 1), (-1, 1)) else None
+                options["labels"] = classes
+        return steps, options
 
 
-def _best_classes(scores: Array, classes: tuple[Any, ...]) -> Array | None:
-    """Each row's class of the highest score. None if a row holds NaN, which is for the metric to refuse."""
-    array, names = as_array(scores, "The predictions"), class_array(classes)
-    best = as_index(row_argmax(array))
-    if extent(best)[0] < 0:
+def _is_symmetric(named: Named) -> bool:
+    """Whether the metric needs a positive class only to pick one of two columns, and either will do."""
+    is_listed = named.metric is not None and named.metric.name in _SYMMETRIC
+    return is_listed and named.options.get("pos_label") is None and named.options.get("max_fpr") in (None, 1)
+
+
+def _positive_column(named: Named, options: dict[str, Any], classes: tuple[Any, ...]) -> int | None:
+    """Which of an estimator's two columns to score alone, as scikit-learn does. None to pass both."""
+    if named.metric is not None and named.metric.name == "top_k_accuracy_score":
         return None
+    if (positive := options.get("pos_label")) is not None:
+        return classes.index(positive) if positive in classes else None
+    return 1 if named.metric is None or not _is_of_classes(named) or classes in ((0, 1), (-1, 1)) else None
+
+
+def _column(scores: Array, column: int) -> Array:
+    return scores[:, column]
+
+
+def _in_order_of(scores: Array, classes: tuple[Any, ...], labels: tuple[Any, ...]) -> Array:
+    return select_columns(as_array(scores, "The predictions"), classes, labels, 0.0)
+
+
+def _best_classes(scores: Array, classes: tuple[Any, ...], argument: str) -> Array:
+    """Each row's class of the highest score."""
+    array, names = as_array(scores, argument), class_array(classes)
+    refuse_nan(array, argument)
+    best = as_index(row_argmax(array))
     return names[to_host(best)] if is_text(names) else device_of(scores, array).export(place(names, best)[best])
+
+
+def _of_summary(named: Named, definition: Definition, summary: Any, device: Device, mode: Mode) -> float:
+    with device.scope():
+        return _as_score(named, evaluate_as(named.function.__name__, mode, definition.formula, summary))
+
+
+def _of_callable(named: Named, truth: Array, predicted: Array, data: dict[str, Any], mode: Mode) -> float:
+    """A user's callable gets copies, which it may write to, of the predictions' kind of array."""
+    array = as_array(predicted, "The predictions")
+    device = device_of(predicted, array)
+
+    def beside(x: Array) -> Array:
+        x = as_array(x, "y")
+        return copy_of(x if is_text(x) else device.export(follow(x, array, "y", "the predictions")))
+
+    call = partial(named.function, beside(truth), **named.options | {name: beside(x) for name, x in data.items()})
+    return _as_score(named, evaluate_as(named.name, mode, call, copy_of(predicted)))
+
+
+def _as_score(named: Named, value: Any) -> float:
+    if (number := one_number(value)) is None:
+        raise ValueError(
+            f"{named.name} does not give one number here, which a fold's score must be. Pass a scalar metric, with an "
+            "average over classes or outputs."
+        )
+    return number
 
 
 def _is_empty(truth: Array | None, weight: Array | None, ignore_index: Any) -> bool:
@@ -356,21 +378,7 @@ def _is_empty(truth: Array | None, weight: Array | None, ignore_index: Any) -> b
 
 def copy_of(predicted: Array) -> Array:
     array = as_array(predicted, "The predictions")
-    return device_of(predicted, array).export(namespace(array).asarray(array, device=array.device, copy=True))
-
-
-def _as_one_kind(truth: Array, predicted: Array, options: dict[str, Any]) -> tuple[Array, Array, dict[str, Any]]:
-    """The arguments for a user's callable: copies, which it may write to, of the predictions' kind of array."""
-    array = as_array(predicted, "The predictions")
-    device = device_of(predicted, array)
-
-    def beside(x: Array) -> Array:
-        x = as_array(x, "y")
-        return copy_of(x if is_text(x) else device.export(follow(x, array, "y", "the predictions")))
-
-    if options.get("sample_weight") is not None:
-        options = {**options, "sample_weight": beside(options["sample_weight"])}
-    return beside(truth), copy_of(predicted), options
+    return device_of(predicted, array).export(copy(array))
 
 
 def mean_of_defined(values: Any) -> float:

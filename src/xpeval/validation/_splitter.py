@@ -13,13 +13,16 @@ from .._array import (
     as_index,
     export_pairs,
     has_time_index,
+    is_chunked,
     locate,
     n_rows,
     namespace,
     on_host,
     place,
+    shuffles_behind,
     subset,
     tally,
+    unsettled_order,
 )
 from .._intake import as_generator, refuse_misaligned
 from ..uncertainty.engine import RandomState as RandomState
@@ -38,6 +41,14 @@ def as_flag(name: str, value: object, mend: str = "") -> bool:
     if not isinstance(value, bool | np.bool):
         raise TypeError(f"{name} is a {type(value).__name__}. Pass True or False.{mend}")
     return bool(value)
+
+
+def in_memory(**data: Any) -> list[Any]:
+    """Each argument, computed if it is a Dask collection: a fit takes rows from all its parts."""
+    for name, x in data.items():
+        if shuffles_behind(x):
+            raise unsettled_order(name)
+    return [x.compute() if is_chunked(x) else x for x in data.values()]
 
 
 def common_length(**arrays: Any) -> int:
@@ -149,7 +160,7 @@ class Splitter(ABC):
         splits = self._splits(sample)
         if not on_host(device.like):
             splits = _within(device, splits)
-        return export_pairs(device, splits) if device.is_converted else splits
+        return export_pairs(device, splits, n) if device.is_converted else splits
 
     @abstractmethod
     def get_n_splits(self, X: ArrayLike = None, y: ArrayLike = None, groups: ArrayLike = None) -> int:

@@ -20,7 +20,7 @@ from ._models import Model, read_model
 from ._parameters import PARAMETERS
 from ._protocol import MAX_FITS, Protocol, is_fold_count, splits_of, with_folds
 from ._scoring import Scorer, direction
-from ._splitter import RandomState, Split, Splitter, common_length
+from ._splitter import RandomState, Split, Splitter, common_length, in_memory
 from .cross_validation import cross_validate
 from .result import CrossValidation
 
@@ -128,18 +128,21 @@ def compare_learners(
     named = resolve(metric)
     higher_is_better = direction(named, higher_is_better)
     cv = list(islice(cv, MAX_FITS + 1)) if isinstance(cv, Iterator) else cv
+    loaded = {}
     for name, data in datasets.items():
         if not isinstance(data, tuple | list) or len(data) not in (2, 3):
             raise TypeError(f"datasets[{name!r}] is not (X, y) or (X, y, groups). Pass such a tuple.")
-        common_length(**{f"datasets[{name!r}][{i}]": x for i, x in enumerate(data)})
+        arrays = {f"datasets[{name!r}][{i}]": x for i, x in enumerate(data)}
+        loaded[name] = in_memory(**arrays)
+        common_length(**dict(zip(arrays, loaded[name], strict=True)))
 
     results: dict[Any, dict[Any, CrossValidation]] = {name: {} for name in datasets}
     with progress_bar(len(learners) * len(datasets), "compare_learners", progress) as bar:
-        for name, (X, y, *groups) in datasets.items():
+        for name, (X, y, *groups) in loaded.items():
             shared = {"cv": cv, "groups": groups[0] if groups else options.get("query") if is_fold_count(cv) else None}
             if is_fold_count(cv):
                 first = Scorer(read_model(next(iter(learners.values())), as_data(X)), y, [metric], {})
-                shared["cv"] = with_folds(cv, X, y, first.has_classes, random_state)
+                shared["cv"] = with_folds(cv, X, y, shared["groups"], first.has_classes, random_state)
             elif not isinstance(cv, Splitter):
                 shared["cv"] = _Drawn(list(splits_of(cv, X, y, shared["groups"])[0]))
             for learner, model in learners.items():

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from math import comb
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._array import (
+    AllBut,
     Array,
     ArrayLike,
     arange,
@@ -30,7 +32,8 @@ from ._parameters import PARAMETERS
 from ._protocol import Protocol, can_keep_groups, splits_of, with_folds
 from ._refit import FoldError, Run, refit
 from ._scoring import Scorer, copy_of, mean_of_defined
-from ._splitter import RandomState, Split, common_length
+from ._splitter import RandomState, Split, common_length, in_memory
+from .folds import unlisted
 from .result import CrossValidation
 
 
@@ -90,8 +93,10 @@ def cross_validate(
     >>> cv.scores["accuracy"], cv.pooled["f1"]
     (array([1., 1., 1., 1., 1.]), np.float64(1.0))
     """
+    X, y, groups, sample_weight = in_memory(X=X, y=y, groups=groups, sample_weight=sample_weight)
+    options, fit_params = (dict(zip(x, in_memory(**x), strict=True)) for x in (options, fit_params or {}))
     n = common_length(X=X, y=y, groups=groups, sample_weight=sample_weight)
-    source, fit_params = read_model(model, as_data(X)), fit_params or {}
+    source = read_model(model, X := as_data(X))
     scorer = Scorer(source, y, metrics, options, sample_weight)
     for_fit = {f"fit_params[{name!r}]": x for name, x in fit_params.items() if has_rows(x, n)}
     if for_fit or scorer.per_row:
@@ -101,9 +106,11 @@ def cross_validate(
             raise ValueError(f"{name}=True needs an estimator: a callable leaves no fitted model.")
     if groups is None and can_keep_groups(cv):
         groups = scorer.per_row.get("query")  # part of a query ranks more easily than the whole
-    cv = with_folds(cv, X, y, scorer.has_classes, random_state)
-    examples = Examples(as_data(X), as_target(y, scorer.truth), as_data(groups))
+    cv = with_folds(cv, X, y, groups, scorer.has_classes, random_state)
+    examples = Examples(X, as_target(y, scorer.truth), as_data(groups))
     splits, total = splits_of(cv, *examples[:3])
+    if not return_train_score:
+        splits = unlisted(cv, X, groups) or splits
     if not uses_groups(source.example):
         if groups is not None and not hasattr(cv, "split"):
             raise ValueError(
@@ -147,10 +154,10 @@ class _Ledger:
         scores, train_scores = self.scorer.of_fold(self.scorer.at(test), fit.responses), {}
         if fit.train_responses:
             train_scores = self.scorer.of_fold(self.scorer.at(train), fit.train_responses, note=False)
-        training_set = train.shape[0], int(namespace(train).sum(train))
+        total = comb(train.n, 2) - int(test.sum()) if isinstance(train, AllBut) else int(namespace(train).sum(train))
         # A model may write every fold's predictions into one buffer.
         kept = fit._replace(responses={method: copy_of(x) for method, x in fit.responses.items()}, train_responses={})
-        self.folds.append(_Fold(number, test, training_set, kept, scores, train_scores))
+        self.folds.append(_Fold(number, test, (train.shape[0], total), kept, scores, train_scores))
 
     def _entries(self) -> tuple[Callable[[Array], Array], Array, Array]:
         """A function that sorts each run of n predictions by row, and their rows and folds in that order."""

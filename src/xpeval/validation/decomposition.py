@@ -18,7 +18,7 @@ from ._protocol import refuse_many_fits, splits_of
 from ._refit import Run, refit
 from ._rounds import Moments, Votes
 from ._scoring import read_truth
-from ._splitter import RandomState, common_length
+from ._splitter import RandomState, common_length, in_memory
 from .out_of_bag import OutOfBag
 
 if TYPE_CHECKING:
@@ -134,6 +134,8 @@ def bias_variance(
     check_choice("loss", loss, ("squared", "0-1", "zero_one"))
     n_rounds = as_count("n_rounds", n_rounds, 2)
     refuse_many_fits(n_rounds, f"n_rounds={n_rounds:,}")
+    X_train, y_train, groups = in_memory(X_train=X_train, y_train=y_train, groups=groups)
+    X_test, y_test, noiseless = in_memory(X_test=X_test, y_test=y_test, noiseless=noiseless)
     common_length(X_train=X_train, y_train=y_train, groups=groups)
     n_test = common_length(X_test=X_test, y_test=y_test, noiseless=noiseless)
     trained_on, truth = read_truth(y_train, "y_train"), read_truth(y_test, "y_test")

@@ -5,7 +5,7 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
-from .._array import Array, ArrayLike, Stream, arange, as_index, balance, cut_out, deal, on_host, partition
+from .._array import AllBut, Array, ArrayLike, Stream, arange, as_index, balance, cut_out, deal, on_host, partition
 from .._docstrings import documented
 from .._intake import as_count
 from ._labels import class_counts, read_keys
@@ -129,3 +129,11 @@ def _in_turn(sample: Sample, n_folds: int) -> Iterator[Split]:
     rows = arange(sample.n_rows, sample.like)
     for start, stop in pairwise(accumulate(_fold_sizes(sample.n_rows, n_folds), initial=0)):
         yield cut_out(rows, start, stop)
+
+
+def unlisted(cv: object, X: object, groups: object) -> Iterator[Split] | None:
+    """The splits of an array into consecutive folds, without a list of each training set. None for any others."""
+    if type(cv) is not KFold or cv.shuffle or cv.stratify or groups is not None or not isinstance(X, np.ndarray):
+        return None
+    edges = pairwise(accumulate(_fold_sizes(len(X), cv.n_splits), initial=0))
+    return ((AllBut(len(X), range(*fold)), np.arange(*fold, dtype=np.int64)) for fold in edges)

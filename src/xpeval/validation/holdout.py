@@ -12,7 +12,7 @@ from .._docstrings import documented
 from .._intake import as_count, as_number
 from ._labels import Labels, class_counts, read_keys, read_labels
 from ._parameters import PARAMETERS
-from ._splitter import RandomState, Sample, Split, Splitter, as_flag, common_length, draw_seed, time_indexed
+from ._splitter import RandomState, Sample, Split, Splitter, as_flag, common_length, draw_seed, in_memory, time_indexed
 
 _TRAIN, _TEST = 0, 1  # a third part holds any rows that are left over
 _DEFAULT_SHARE = 0.3
@@ -106,7 +106,9 @@ def train_test_split(
     if isinstance(stratify, bool | np.bool):
         raise TypeError(f"stratify={stratify} holds no labels. Pass stratify=y, or leave it out.")
     named = {f"arrays[{i}]": () if x is None else x for i, x in enumerate(arrays)}
-    n, device = common_length(**named, stratify=stratify, groups=groups), locate(arrays[0])
+    named = dict(zip(named, in_memory(**named), strict=True))
+    stratify, groups = in_memory(stratify=stratify, groups=groups)
+    n, device = common_length(**named, stratify=stratify, groups=groups), locate(named["arrays[0]"])
     if shuffle is None and stratify is None and groups is None and (timed := time_indexed(**named)):
         raise ValueError(
             f"{timed} has a time index, and a shuffled split would train on the future of the rows that it tests. Pass "
@@ -129,7 +131,7 @@ def train_test_split(
         else:
             part = subset(_parts(sample, _strata(sample), sizes, Stream(seed)), order)
             split = [subset(order, partition(part, chosen)[1]) for chosen in (_TRAIN, _TEST)]
-    return [subset(x, index) for x in arrays for index in split]
+    return [subset(x, index) for x in named.values() for index in split]
 
 
 def _as_size(name: str, size: float) -> float:

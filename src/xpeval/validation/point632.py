@@ -18,7 +18,7 @@ from ._parameters import PARAMETERS
 from ._protocol import refuse_many_fits, splits_of
 from ._refit import Run, refit
 from ._scoring import Scorer, direction, mean_of_defined
-from ._splitter import RandomState, Split, common_length, draw_seed, time_indexed
+from ._splitter import RandomState, Split, common_length, draw_seed, in_memory, time_indexed
 from .out_of_bag import OutOfBag
 
 if TYPE_CHECKING:
@@ -124,7 +124,8 @@ def bootstrap_632(
     """
     refuse_many_fits(as_count("n_resamples", n_resamples), f"n_resamples={n_resamples:,}")
     named = resolve(metric)
-    scorer, name = Scorer(read_model(model, as_data(X)), y, [metric], options), named.name
+    X, y, groups = in_memory(X=X, y=y, groups=groups)
+    scorer, name = Scorer(read_model(model, X := as_data(X)), y, [metric], options), named.name
     n = common_length(X=X, y=y, groups=groups, **scorer.per_row)
     if "sample_weight" in scorer.per_row:
         raise TypeError("bootstrap_632 takes no sample_weight. Use cross_validate with cv=OutOfBag() for weights.")
@@ -136,14 +137,13 @@ def bootstrap_632(
             "groups=range(len(X))."
         )
     sign = -1 if direction(named, higher_is_better) else 1
-    examples = Examples(as_data(X), as_target(y, scorer.truth), as_data(groups))
+    examples = Examples(X, as_target(y, scorer.truth), as_data(groups))
     learner, seed = scorer.learner(), draw_seed(random_state)
     splits, total = splits_of(OutOfBag(n_resamples, random_state=seed), *examples[:3])
 
-    everything = arange(n, locate(examples.X).like)
-    responses = learner.fit(everything, everything, *examples).responses
-    (predicted,) = responses.values()
-    apparent = scorer.of_all(scorer.at(None), responses, "direct")[name]
+    everything = arange(n, locate(X).like)
+    (predicted,) = learner.fit(everything, everything, *examples).responses.values()
+    apparent = scorer.value(scorer.at(None), predicted, "direct")
     chance = no_information(scorer, name, predicted, seed)
     scores: list[float] = []
 
