@@ -10,9 +10,11 @@ from xpeval._array import (
     LANES,
     Draws,
     Standing,
+    block_sums,
     changes_in_blocks,
     column_rankings,
     count_below,
+    difference_moments,
     group_profiles,
     random_groups,
     ranking,
@@ -116,3 +118,25 @@ def test_changes_in_blocks(backend, rng):
     rows, n_cells, n_rows = changes_in_blocks(backend(table.reshape(150, 5)), 5)
     np.testing.assert_array_equal(to_host(rows), after)
     assert (n_cells, n_rows) == (150, sum(len(set(own)) for own in after))
+
+
+def test_sums_of_differences(backend, rng):
+    blocks, origin = rng.normal(size=(2, 7, 4, 3)), rng.normal(size=3)
+    change = np.concatenate([blocks[:, :, :1] - origin, blocks[:, :, 1:] - blocks[:, :, :1]], axis=2)
+    factors = np.ones(change.shape), blocks[:, :, -1:] - origin, change
+    backend.check(block_sums(backend(blocks), backend(origin)), np.stack([(change * x).sum(1) for x in factors], 1))
+
+    table, (upper, lower) = blocks.reshape(-1, 3), rng.integers(56, size=(2, 9, 2))
+    change = table[upper] - table[lower]
+    expected = [9 * stats.moment(x, k) if k > 1 else x.mean(0) for x in (abs(change), change) for k in (1, 2, 3)]
+    backend.check(difference_moments(backend(table), upper, lower), [*expected, 9 * stats.moment(change, 4)])
+
+
+@pytest.mark.parametrize("width", [2, 37])
+def test_compiling_changes_no_bit_of_the_sums_of_differences(rng, width):
+    blocks, rows = rng.normal(size=(2, 1003, 5, width)), rng.integers(5000, size=(2, 5000, 1))
+    for function, arguments in [
+        (block_sums, (blocks, blocks[0, 0, 1])),
+        (difference_moments, (blocks.reshape(-1, width), *rows)),
+    ]:
+        np.testing.assert_array_equal(function(*arguments), function.__wrapped__(*arguments))

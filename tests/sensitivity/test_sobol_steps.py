@@ -222,3 +222,26 @@ def test_many_outputs_equal_each_alone_in_bounded_memory(rng):
     tracemalloc.stop()
     assert peak < len(X) * 1200 * 8 / 2
     np.testing.assert_allclose(result.total_order_high[700], xe.sobol_indices(X, X @ weights[:, 700]).total_order_high)
+
+
+@pytest.mark.parametrize(("count", "second_order"), [(2000, False), (300, True)])
+def test_memory_with_many_inputs(count, second_order):
+    """One sample of 2000 inputs takes 32 MB, and the second-order sums of 300 take 6 MB."""
+    options = {"n_samples": 8, "second_order": second_order, "batch_size": 100, "random_state": 0}
+    xe.sobol(ishigami, CUBE, **options)
+    tracemalloc.start()
+    result = xe.sobol(lambda X: X[:, -1], [(0, 1)] * count, **options)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 20e6
+    assert np.flatnonzero(result.total_order).tolist() == [count - 1]
+
+
+def test_a_failed_run_is_named_as_the_model_got_it():
+    def careless(X):
+        X -= 10
+        return np.where(X[:, 0] > -9.5, np.nan, 1.0)
+
+    for method in (xe.sobol, xe.morris):
+        with pytest.raises(ValueError, match=r"NaN at 'x0'=(0\.[5-9]|1)"):
+            method(careless, [(0, 1)] * 2, random_state=0)

@@ -9,7 +9,7 @@ import numpy as np
 from .._array import Standing, block_size, group_distances, parallel_map, spans, tiles_pay
 from ._dependence import Clusters
 from ._evidence import Tails, signs, tail_excess
-from ._sobol_sums import N_SCRAMBLES
+from ._sobol_design import N_SCRAMBLES
 from .pawn_result import summarise
 
 _MAX_PARTS, _POINTS, _TABLE_CELLS = 200, 64, 2**22

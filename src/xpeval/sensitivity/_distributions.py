@@ -104,22 +104,23 @@ class Distributions:
             rows[:, i] = (levels if self._text else self.on_device(levels.astype(np.float64)))[codes[i]]
         return self.device.export(rows)
 
-    def run(self, predict: Model, rows: Array, limit: int) -> Array:
-        """The model's `(rows, outputs)` for rows from `on_device`, of which it gets at most `limit` at once."""
-        if rows.shape[0] > limit:
-            parts = (self.run(predict, rows[part, :], limit) for part in spans(rows.shape[0], limit))
-            outputs = [copy(part) for part in parts]  # the model may reuse its memory
-            return namespace(outputs[0]).concat(outputs)
-        samples = self.as_samples(copy(rows) if self.levels else rows)
-        return predict(
-            samples, rows.shape[0], lambda _: f"of samples of the inputs {listing(self.names)}", finite=False
-        )
+    def run(self, predict: Model, rows: Callable[[slice], Array], block: int, limit: int) -> Array:
+        """The model's `(rows, outputs)` for some blocks of a design. `rows` makes a slice of each, `on_device`.
 
-    def refuse_failures(self, rows: Array, outputs: Array) -> None:
-        """Of what `run` returned for these rows."""
+        Several blocks must fit within the `limit` on a batch. A single one is made and run in parts if it does not.
+        """
+        parts, tried = [], f"of samples of the inputs {listing(self.names)}"
+        for own in map(rows, spans(block, limit)):
+            outputs = predict(self.as_samples(own), own.shape[0], lambda _: tried, finite=False)
+            parts.append(outputs if block <= limit else copy(outputs))  # the model may reuse its memory
+        return outputs if block <= limit else namespace(outputs).concat(parts)
+
+    def refuse_failures(self, outputs: Array, rows: Callable[[slice], Array], block: int) -> None:
+        """Of what `run` returned for these arguments."""
 
         def trial(row: Any) -> str:
-            values = [f"{value:.6g}" for value in to_host(widen(rows[row, :])).tolist()]
+            index, point = divmod(row, block)
+            values = [f"{value:.6g}" for value in to_host(widen(rows(slice(point, point + 1))[index, :])).tolist()]
             for i, levels in self.levels.items():
                 values[i] = repr(levels.tolist()[int(values[i])])
             return "at " + ", ".join(f"{name!r}={value}" for name, value in zip(self.names, values, strict=True))

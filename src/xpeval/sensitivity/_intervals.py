@@ -1,18 +1,6 @@
 """Intervals for a mean of a few independent values, which may be skewed."""
 
-from typing import NamedTuple
-
 import numpy as np
-
-
-class Estimate(NamedTuple):
-    value: np.ndarray
-    low: np.ndarray
-    high: np.ndarray
-
-    def named(self, name: str) -> dict[str, np.ndarray]:
-        """As the fields of a result."""
-        return {name: self.value, f"{name}_low": self.low, f"{name}_high": self.high}
 
 
 def student_quantile(level: float, degrees: float | np.ndarray) -> np.ndarray:
@@ -30,9 +18,3 @@ def reach(squares: np.ndarray, cubes: np.ndarray, n: int, level: float) -> tuple
     quantile, error = student_quantile(level, n - 1), np.sqrt(squares / (n * (n - 1)))
     skew = np.where(squares > 0, cubes / (squares * np.sqrt(squares)), 0) * (2 * quantile**2 + 1) / 6
     return error * (quantile - np.minimum(skew, 0)), error * (quantile + np.maximum(skew, 0))
-
-
-def reach_of(deviations: np.ndarray, level: float) -> tuple[np.ndarray, np.ndarray]:
-    """`reach`, from the values' deviations from their mean along axis 0."""
-    squares = deviations * deviations
-    return reach(squares.sum(axis=0), (squares * deviations).sum(axis=0), len(deviations), level)

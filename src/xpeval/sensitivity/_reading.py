@@ -13,10 +13,11 @@ from .._array import (
     is_frame,
     is_series,
     namespace,
+    pack,
     row_index,
 )
 from .._intake import listing
-from ._arrays import ArrayInputs, ObjectInputs, holds_text
+from ._arrays import ArrayInputs, ObjectInputs
 from ._inputs import Inputs, position
 
 MAX_CELLS = 2**31
@@ -58,9 +59,9 @@ def read_inputs(
 
 def _array_inputs(data: ArrayLike, argument: str, point: bool) -> Inputs:
     array = data
-    if isinstance(data, list | tuple):
+    if isinstance(data, list | tuple) and (array := pack(list(data))) is None:
         array = np.array(data, dtype=object)
-        array = array if holds_text(array.ravel()) or any(x is None for x in array.flat) else data
+        array = array if any(issubclass(t, str | bytes | None) for t in set(map(type, array.flat))) else data
     mixed = isinstance(array, np.ndarray) and array.dtype.kind in "OUST"
     array = array if mixed else as_array(array, argument)
     if array.ndim > 2 or not (array.ndim or point):

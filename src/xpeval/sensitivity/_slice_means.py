@@ -7,7 +7,7 @@ import numpy as np
 
 from .._array import Array, bits, namespace, tally, to_host, widen
 from ._dependence import Clusters
-from ._intervals import Estimate, student_quantile
+from ._intervals import student_quantile
 from ._outputs import in_order
 from ._slices import Sliced
 
@@ -42,8 +42,8 @@ class _Sums(NamedTuple):
     """`(slices, 1)`: the ordered pairs of rows that lie in different units."""
 
 
-def first_order(sliced: Sliced, clusters: Clusters | None, y: Standardised, level: float) -> Estimate:
-    """`(outputs,)` arrays."""
+def first_order(sliced: Sliced, clusters: Clusters | None, y: Standardised, level: float) -> np.ndarray:
+    """`(3, outputs)`: the index and the ends of its interval."""
     sizes, n = sliced.sizes[:, None].astype(np.float64), float(sliced.sizes.sum())
     if clusters is None:
         total, squares, cubes = (_by_slice(sliced, power) for power in (y.values, y.squares, y.cubes))
@@ -60,7 +60,7 @@ def first_order(sliced: Sliced, clusters: Clusters | None, y: Standardised, leve
     # The trend within the slices is only guessed from their neighbours, so the interval allows for none, or twice it.
     index = np.minimum(value + lost, 1)
     low, high = index - reach - abs(lost), index + reach + abs(lost)
-    return Estimate(index, np.maximum(low, np.minimum(index, 0)), np.clip(high, 0, 1))
+    return np.stack([index, np.maximum(low, np.minimum(index, 0)), np.clip(high, 0, 1)])
 
 
 def _by_slice(sliced: Sliced, values: Array) -> np.ndarray:

@@ -7,6 +7,7 @@ import numpy as np
 
 from .._array import Array, first_mismatch, namespace, place, to_host, widen
 
+N_SCRAMBLES = 8
 _GLANCE = 2
 _TELLING = 16
 """So many values of independent scrambles do not take turns by chance."""
@@ -27,15 +28,15 @@ class SobolDesign(NamedTuple):
     def block(self) -> int:
         return 2 + self.n_groups * (1 + self.second_order)
 
-    def rows(self, pairs: Array) -> Array:
-        """`(samples * block, inputs)`, from `(samples, 2, inputs)`."""
-        xp, (n, _, count) = namespace(pairs), pairs.shape
-        rows = xp.take(pairs, place((np.arange(self.block) > self.n_groups).astype(np.int64), pairs), axis=1)
-        for i, group in enumerate(self.group.tolist()):
-            rows[:, 1 + group, i] = pairs[:, 1, i]
-            if self.second_order:
-                rows[:, 1 + self.n_groups + group, i] = pairs[:, 0, i]
-        return xp.reshape(rows, (n * self.block, count))
+    def rows(self, pairs: Array, points: slice) -> Array:
+        """Those rows of each sample's block, one block after the other, from `(samples, 2, inputs)`."""
+        xp, row = namespace(pairs), np.arange(points.start, points.stop)
+        rows = xp.take(pairs, place((row > self.n_groups).astype(np.int64), pairs), axis=1)
+        for side in range(1 + self.second_order):
+            at = 1 + side * self.n_groups + self.group - points.start
+            for i in np.flatnonzero((at >= 0) & (at < row.size)).tolist():
+                rows[:, int(at[i]), i] = pairs[:, 1 - side, i]
+        return xp.reshape(rows, (-1, pairs.shape[2]))
 
     def first_fault(self, table: Array) -> tuple[int, int, int] | None:
         """The row and column of the first cell that breaks the design, and the row that it should repeat."""

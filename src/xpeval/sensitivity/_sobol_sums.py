@@ -9,27 +9,26 @@ from .._array import (
     Array,
     bits,
     block_size,
+    block_sums,
     namespace,
     parallel_map,
     place,
     spans,
-    sum_of_products,
     threads_for,
     to_host,
     widen,
 )
-from ._intervals import Estimate, reach_of
+from ._intervals import reach
 from ._outputs import failed_runs, in_order, safe_units
-from ._sobol_design import SobolDesign
+from ._sobol_design import N_SCRAMBLES, SobolDesign
 
-N_SCRAMBLES = 8
 MARGIN, MARGIN_OF_ONE_SEQUENCE = 1.3, 2.0
 """Empirical factors on Student's interval. The errors of scrambles have long tails, which eight of them often miss.
 
 The parts of a single sequence, such as SALib's, also share an error, which their differences cannot show.
 """
 MAX_PAIRS = 2**24
-_FEW_OUTPUTS, _OUTPUT_BLOCK, _PIECES_AT_ONCE = 8, 512, 64
+_FEW_OUTPUTS, _OUTPUT_BLOCK, _SUMS_AT_ONCE = 8, 512, 2**20
 
 
 class SobolSums:
@@ -44,7 +43,8 @@ class SobolSums:
         self._edges = [i * n_samples // count for i in range(count + 1)]
         self.kept = np.zeros(count, np.int64)
         """The samples of each scramble that have no failed run."""
-        self._sums = np.zeros((count, n_outputs, 3 + 3 * groups + design.second_order * (2 + groups) * groups))
+        self._sums = np.zeros((count, 3 * design.block + design.second_order * groups * (1 + groups), n_outputs))
+        """The `block_sums`, and then the products that the second order needs."""
         self._origin = np.full(n_outputs, np.nan)
         """One value of each output. Subtracting it keeps the digits of one with a large offset."""
         self._units: np.ndarray | None = None
@@ -53,14 +53,14 @@ class SobolSums:
     def add(self, start: int, outputs: Array) -> None:
         """The `(rows, outputs)` of the samples from `start` on."""
         block, threads = self.design.block, threads_for(outputs)
-        size = block_size(outputs) // (2 * block * min(outputs.shape[1], _OUTPUT_BLOCK))
+        size = block_size(outputs) // (block * min(outputs.shape[1], _OUTPUT_BLOCK))
         pieces = [
             (scrambles, outputs[(first - start) * block : (stop - start) * block, :])
             for scrambles, first, stop in self._pieces(start, start + outputs.shape[0] // block, max(1, size))
         ]
         if np.isnan(self._origin[0]) and not any(self._start_from(y) for _, y in pieces):
             return
-        for wave in spans(len(pieces), _PIECES_AT_ONCE * _OUTPUT_BLOCK // max(_OUTPUT_BLOCK, outputs.shape[1])):
+        for wave in spans(len(pieces), max(2, _SUMS_AT_ONCE // self._sums[0].size)):
             found = parallel_map(lambda piece: self._kept_sums(piece[1], len(piece[0])), pieces[wave], threads)
             for (scrambles, _), (kept, sums) in zip(pieces[wave], found, strict=True):
                 self.kept[scrambles.start : scrambles.stop] += kept
@@ -72,7 +72,7 @@ class SobolSums:
             scramble = bisect_right(self._edges, start) - 1
             length, room = self._edges[scramble + 1] - start, min(size, stop - start)
             is_whole = length * len(self.kept) == self.n_samples and start == self._edges[scramble]
-            count = max(1, room // length) if is_whole else 1
+            count = max(1, min(room // length, _SUMS_AT_ONCE // self._sums[0].size)) if is_whole else 1
             yield range(scramble, scramble + count), start, (start := start + min(count * length, room))
 
     def _start_from(self, y: Array) -> bool:
@@ -87,72 +87,72 @@ class SobolSums:
         return True
 
     def _kept_sums(self, outputs: Array, count: int) -> tuple[np.ndarray | int, np.ndarray]:
-        """For each of `count` scrambles: the samples that are kept, and their `(outputs, sums)`."""
-        xp, block, outputs = namespace(outputs), self.design.block, widen(outputs)
+        """For each of `count` scrambles: the samples that are kept, and their `(sums, outputs)`."""
+        xp, block = namespace(outputs), self.design.block
         each, sums = outputs.shape[0] // (count * block), self._sums_of(outputs, count)
-        if np.isfinite(sums).all() or (failed := failed_runs(outputs)) is None:
+        if np.isfinite(sums[:, :block]).all() or (failed := failed_runs(outputs)) is None:
             return each, sums
-        spoilt = failed.reshape(count, -1, block).any(axis=2)
+        spoilt, outputs = failed.reshape(count, -1, block).any(axis=2), widen(outputs)
         # At the origin, a sample adds nothing to any sum.
         outputs = xp.where(place(spoilt.repeat(block)[:, None], outputs), place(self._origin, outputs), outputs)
         return each - spoilt.sum(axis=1), self._sums_of(outputs, count)
 
     def _sums_of(self, outputs: Array, count: int) -> np.ndarray:
-        xp, block = namespace(outputs), self.design.block
-        sums = []
+        xp, groups, sums = namespace(outputs), self.design.n_groups, np.empty((count, *self._sums.shape[1:]))
         for part in spans(outputs.shape[1], _OUTPUT_BLOCK):
-            y, origin = outputs[:, part], self._origin[part]
+            y, origin = widen(in_order(outputs[:, part])), self._origin[part]
             if self._units is not None:
                 y, origin = y / place(self._units[part], y), origin / self._units[part]
-            y = xp.permute_dims(xp.reshape(y, (count, -1, block, y.shape[1])), (0, 3, 2, 1))
-            if y.shape[1] <= _FEW_OUTPUTS:  # with the samples side by side, the loops are long
-                y = in_order(y)
-            sums.append(to_host(self._terms(y, place(origin[:, None, None], y))))
-        return np.concatenate(sums, axis=1)
+            width, origin = y.shape[1], place(origin, y)
+            y = xp.reshape(y, (count, -1, self.design.block, width))
+            by_sample = xp.permute_dims(y, (0, 3, 2, 1))
+            if width <= _FEW_OUTPUTS:  # with the samples side by side in memory, the loops are long
+                y = xp.permute_dims(by_sample := in_order(by_sample), (0, 3, 2, 1))
+            sums[:, : 3 * self.design.block, part] = to_host(block_sums(y, origin)).reshape(count, -1, width)
+            if self.design.second_order:
+                from_a = in_order(by_sample[..., : 1 + groups, :] - by_sample[..., :1, :])
+                from_a[..., 0, :] = by_sample[..., 0, :] - origin[:, None]
+                from_b = in_order(by_sample[..., 1 + groups : -1, :] - by_sample[..., -1:, :])
+                products = to_host(from_b @ xp.matrix_transpose(from_a))
+                sums[:, 3 * self.design.block :, part] = products.reshape(count, width, -1).mT
+        return sums
 
-    def _terms(self, y: Array, origin: Array) -> Array:
-        """`(scrambles, outputs, sums)`, from `(scrambles, outputs, block, samples)`."""
-        xp, groups = namespace(y), self.design.n_groups
-        a, b = y[..., :1, :] - origin, y[..., -1:, :] - origin
-        from_a = y[..., 1 : 1 + groups, :] - y[..., :1, :]
-        sums = [xp.sum(x, axis=-1) for x in (a, b, a * a + b * b, from_a)]
-        sums += [sum_of_products(b, from_a), sum_of_products(from_a, from_a)]
-        if self.design.second_order:
-            from_b = y[..., 1 + groups : -1, :] - y[..., -1:, :]
-            sums += [xp.sum(from_b, axis=-1), sum_of_products(a, from_b)]
-            products = in_order(from_b) @ xp.matrix_transpose(in_order(from_a))
-            sums.append(xp.reshape(products, (*y.shape[:2], -1)))
-        return xp.concat(sums, axis=-1)
+    def estimates(self, level: float, margin: float) -> dict[str, np.ndarray]:
+        """By the name of the order: `(3, groups, outputs)`, or `(3, groups, groups, outputs)`.
 
-    def estimates(self, level: float, margin: float) -> dict[str, Estimate]:
-        """By the name of the order: `(outputs, groups)`, or `(outputs, groups, groups)`. NaN for a constant output."""
-        groups, used = self.design.n_groups, self.kept > 0
+        The three are the indices and the ends of their intervals. They are NaN for a constant output.
+        """
+        groups, block, used = self.design.n_groups, self.design.block, self.kept > 0
         n = self.kept[used, None, None]
-        a, b, squares, from_a, b_from_a, from_a_squares, from_b, a_from_b, products = np.split(
-            self._sums[used], [1, 2, *(3 + groups * np.arange(6))], axis=-1
-        )
-        mean = (a + b).sum(axis=0) / (2 * n.sum())
-        spread = squares / 2 - mean * (a + b) + n * mean * mean
-        size = abs(self._origin if self._units is None else self._origin / self._units)[:, None]
+        change, with_b, squares = np.split(self._sums[used, : 3 * block], 3, axis=1)
+        # The first row of a block is A, and the last is B, less A.
+        a, moved = change[:, :1], np.s_[:, 1 : 1 + groups]
+        both = 2 * a + change[:, -1:]
+        mean = both.sum(axis=0) / (2 * n.sum())
+        spread = (squares[:, :1] + with_b[:, :1] + with_b[:, -1:]) / 2 - mean * both + n * mean * mean
+        size = abs(self._origin if self._units is None else self._origin / self._units)
         spread = np.where(spread.sum(axis=0) > n.sum() * (4 * self._epsilon * size) ** 2, spread, np.nan)
         # The estimators are products of outputs, centred on the mean of all the runs.
-        total = (1 + groups) * a + (1 + groups * self.design.second_order) * b
-        centre = (total.sum(axis=0) + (from_a.sum(axis=(0, 2)) + from_b.sum(axis=(0, 2)))[:, None]) / n.sum()
-        centre /= self.design.block
+        centre = (a.sum(axis=(0, 1)) + change[:, 1:].sum(axis=(0, 1)) / block) / n.sum()
 
-        def share(part: np.ndarray, whole: np.ndarray, *, of_squares: bool = False) -> Estimate:
+        def share(part: np.ndarray, whole: np.ndarray, *, of_squares: bool = False) -> np.ndarray:
             """The ratio of two sums over the scrambles, which lie along axis 0."""
             value = part.sum(axis=0) / whole.sum(axis=0)
-            below, above = (margin * x for x in reach_of((part - value * whole) / whole.mean(axis=0), level))
+            errors = (part - value * whole) / whole.mean(axis=0)
+            powers = (errors * errors).sum(axis=0), (errors * errors * errors).sum(axis=0)
+            below, above = (margin * x for x in reach(*powers, len(errors), level))
             if of_squares:  # the error grows with the value, so the upper end is taken on the scale of its root
                 above += np.where(value > 0, above * above / (4 * value), 0)
             low, high = np.maximum(value - below, np.minimum(value, 0)), np.minimum(value + above, np.maximum(value, 1))
-            return Estimate(value, low, high)
+            return np.stack([value, low, high])
 
-        first = b_from_a - centre * from_a
-        found = {"first_order": share(first, spread), "total_order": share(from_a_squares / 2, spread, of_squares=True)}
+        first = with_b[moved] - centre * change[moved]
+        found = {"first_order": share(first, spread), "total_order": share(squares[moved] / 2, spread, of_squares=True)}
         if self.design.second_order:
-            pairs = products.reshape(*first.shape, groups) + (a_from_b - centre * from_b - first)[..., None]
-            pairs = np.triu(pairs, 1)
-            found["second_order"] = share(pairs + pairs.mT, spread[..., None])
+            products = self._sums[:, 3 * block :].reshape(len(used), groups, 1 + groups, -1)
+            alone = products[used, :, 0] - centre * (change[:, 1 + groups : -1] - change[:, -1:]) - first
+            pairs = found["second_order"] = np.zeros((3, groups, groups, size.size)) * spread[0]
+            for i in range(groups - 1):  # a row at a time, since the sums may fill much of the memory
+                later = share(products[used, i, i + 2 :] + alone[:, i, None], spread)
+                pairs[:, i, i + 1 :] = pairs[:, i + 1 :, i] = later
         return found

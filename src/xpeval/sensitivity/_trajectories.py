@@ -25,7 +25,7 @@ class Trajectories(NamedTuple):
     def block(self) -> int:
         return self.step.shape[1] + 1
 
-    def rows(self, part: slice = slice(None), points: slice = slice(None)) -> np.ndarray:
+    def rows(self, part: slice, points: slice) -> np.ndarray:
         moved = np.arange(self.block)[points, None] > self.step[part][:, None, self.group]
         return np.where(moved, self.end[part, None], self.start[part, None]).reshape(-1, self.group.size)
 

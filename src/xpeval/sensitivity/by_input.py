@@ -10,6 +10,9 @@ import numpy as np
 from .._array import Array, Device, namespace, to_host
 from .._display import Table, Tabular, number
 
+ENDS = ("", "_low", "_high")
+"""The suffixes of an estimate's field, and of those for its interval."""
+
 
 @dataclass(frozen=True, repr=False, eq=False)
 class ByInput(Tabular):
@@ -24,7 +27,7 @@ class ByInput(Tabular):
 
     def _with_ends(self, *names: str) -> dict[str, Array]:
         """These fields, each followed by the ends of its interval."""
-        return {name + end: getattr(self, name + end) for name in names for end in ("", "_low", "_high")}
+        return {name + end: getattr(self, name + end) for name in names for end in ENDS}
 
     def to_pandas(self) -> Any:
         """The table's columns, unrounded.

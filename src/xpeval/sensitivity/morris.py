@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import product
+from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -12,11 +12,11 @@ from .._array import (
     ArrayLike,
     block_size,
     copy,
+    difference_moments,
     namespace,
     parallel_map,
     place,
     spans,
-    sum_of_products,
     threads_for,
     to_host,
     widen,
@@ -34,13 +34,13 @@ from ._outputs import Outputs, failed_runs, failure, in_order, read_outputs, req
 from ._parameters import PARAMETERS
 from ._reading import check_cells, read_inputs
 from ._trajectories import Trajectories, count_levels, draw_trajectories, read_trajectories
-from .by_input import ByInput, exporter
+from .by_input import ENDS, ByInput, exporter
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _HOST_CELLS = 2**21
-_FIELDS = [name + end for name in ("mu_star", "mu", "sigma") for end in ("", "_low", "_high")]
+_FIELDS = [name + end for name in ("mu_star", "mu", "sigma") for end in ENDS]
 
 _PARAMETERS = """
 bounds : list, dict or data frame
@@ -132,7 +132,7 @@ def morris_samples(
         n_trajectories * trajectories.block, len(distributions.names), "Pass fewer n_trajectories, or use morris."
     )
     with distributions.device.scope():
-        return distributions.as_samples(distributions.on_device(trajectories.rows()))
+        return distributions.as_samples(distributions.on_device(trajectories.rows(slice(None), slice(None))))
 
 
 @documented(PARAMETERS)
@@ -219,14 +219,16 @@ def morris(
     device, block, parts = distributions.device, trajectories.block, []
     predict = Model(model, response, device, pos_label=pos_label, signed=True)
     limit = batch_rows(batch_size, len(distributions.names), device.like, _HOST_CELLS)
+
+    def rows(part: slice, points: slice) -> Array:
+        return distributions.on_device(trajectories.rows(part, points))
+
     with device.scope(), progress_bar(n_trajectories * block, "morris", progress) as bar:
-        for part, points in product(spans(n_trajectories, limit // block), spans(block, limit)):
-            rows = distributions.on_device(trajectories.rows(part, points))
-            y = distributions.run(predict, rows, limit)
+        for part in spans(n_trajectories, limit // block):
+            y = distributions.run(predict, partial(rows, part), block, limit)
             if missing == "raise":
-                distributions.refuse_failures(rows, y)
-            # The model may reuse its memory.
-            parts.append(y if (part.stop, points.stop) == (n_trajectories, block) else copy(y))
+                distributions.refuse_failures(y, partial(rows, part), block)
+            parts.append(y if part.stop == n_trajectories else copy(y))  # the model may reuse its memory
             bar.update(y.shape[0])
         outputs = Outputs(y if len(parts) == 1 else namespace(y).concat(parts), predict.output_names, predict.device)
         return _analyse(trajectories, group_names, int(n_levels), outputs, missing, level)
@@ -270,22 +272,17 @@ def _analyse(
     upper, lower = ((before + side)[kept] for side in (~falls, falls))
     n, units, sums = len(upper), safe_units(y[: 2 * block, :]), np.empty((7, block - 1, y.shape[1]))
 
-    def add(part: slice) -> None:
-        xp, own = namespace(y), widen(in_order(y[:, part]))
-        own = own if units is None else own / place(units[part], own)
-
-        def of_groups(groups: slice) -> None:
-            effects = xp.take(own, place(upper[:, groups].ravel(), own), axis=0)
-            effects -= xp.take(own, place(lower[:, groups].ravel(), own), axis=0)
-            sums[:, groups, part] = _moments(xp.reshape(effects, (n, -1))).reshape(len(sums), -1, own.shape[1])
-
-        parallel_map(of_groups, spans(block - 1, block_size(y) // (4 * n * own.shape[1])), threads_for(y))
+    def add(table: Array, part: slice, groups: slice) -> None:
+        sums[:, groups, part] = to_host(difference_moments(table, upper[:, groups], lower[:, groups]))
 
     for part in spans(y.shape[1], 8 * block_size(y) // y.shape[0]):
-        add(part)
-    scale = (
-        (1 if units is None else units[:, None]) * 2 * (n_levels - 1) / n_levels
-    )  # a step covers n_levels / 2 of the grid's gaps
+        table = widen(in_order(y[:, part]))
+        table = table if units is None else table / place(units[part], table)
+        parallel_map(
+            partial(add, table, part), spans(block - 1, block_size(y) // (2 * n * table.shape[1])), threads_for(y)
+        )
+    # A step covers n_levels / 2 of the grid's gaps.
+    scale = (1 if units is None else units[:, None]) * 2 * (n_levels - 1) / n_levels
     sums[:, sizes == 0] = 0
     found = _estimates(sums.mT, n, level) * scale
     found[1:, ..., sizes > 1] = np.nan
@@ -294,21 +291,6 @@ def _analyse(
     )
     counts = {"n_levels": n_levels, "n_trajectories": n, "n_dropped": total - n}
     return MorrisResult(names, outputs.names, **arrays, confidence_level=level, **counts)
-
-
-def _moments(effects: Array) -> np.ndarray:
-    """Along axis 0: the mean and the centred sums of squares and cubes, of the sizes and of the effects themselves.
-
-    The effects' fourth powers come last. `effects` is used up.
-    """
-    xp, n = namespace(effects), effects.shape[0]
-    ones, found = xp.ones(n, dtype=effects.dtype, device=effects.device), []
-    for values in (xp.abs(effects), effects):
-        mean = ones @ values / n
-        values -= mean
-        squares = values * values
-        found += [mean, ones @ squares, sum_of_products(squares.T, values.T)]
-    return to_host(xp.concat([*found, sum_of_products(squares.T, squares.T)]))
 
 
 def _estimates(sums: np.ndarray, n: int, level: float) -> np.ndarray:

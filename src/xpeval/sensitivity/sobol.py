@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -20,9 +21,9 @@ from ._outputs import failure, read_outputs, require_two
 from ._parameters import PARAMETERS
 from ._reading import check_cells, read_inputs
 from ._sequence import scrambled_points
-from ._sobol_design import SobolDesign, is_one_sequence, read_design
-from ._sobol_sums import MARGIN, MARGIN_OF_ONE_SEQUENCE, N_SCRAMBLES, SobolSums
-from .by_input import ByInput, exporter
+from ._sobol_design import N_SCRAMBLES, SobolDesign, is_one_sequence, read_design
+from ._sobol_sums import MARGIN, MARGIN_OF_ONE_SEQUENCE, SobolSums
+from .by_input import ENDS, ByInput, exporter
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -195,7 +196,7 @@ def sobol_samples(
     )
     with distributions.device.scope():
         (pairs,) = sampler.pairs(sampler.n_samples, as_generator(random_state))
-        return distributions.as_samples(sampler.design.rows(pairs))
+        return distributions.as_samples(sampler.design.rows(pairs, slice(0, sampler.design.block)))
 
 
 @documented(PARAMETERS)
@@ -290,12 +291,12 @@ def sobol(
             start = 0
             while start < pairs.shape[0]:
                 stop = min(pairs.shape[0], start + max(1, limit // design.block))
-                rows = design.rows(pairs[start:stop, ...])
-                outputs = distributions.run(predict, rows, limit)
+                rows = partial(design.rows, pairs[start:stop, ...])
+                outputs = distributions.run(predict, rows, design.block, limit)
                 sums = sums or SobolSums(design, n_samples, predict.n_outputs)
                 sums.add(done + start, outputs)
                 if missing == "raise" and sums.kept.sum() < done + stop:
-                    distributions.refuse_failures(rows, outputs)
+                    distributions.refuse_failures(outputs, rows, design.block)
                 bar.update(outputs.shape[0])
                 start, limit = stop, predict.batch_rows(batch_size, count, _HOST_CELLS)
             done += start
@@ -336,9 +337,13 @@ def _result(
     kept = int(sums.kept.sum())
     require_two(int(np.count_nonzero(sums.kept)), kept, sums.n_samples, "samples")
     estimates, export = sums.estimates(level, margin), exporter(device, output_names)
-    if np.isnan(estimates["total_order"].value).any():
+    if np.isnan(estimates["total_order"][0]).any():
         warn("Sobol indices are undefined for an output that is constant over the samples. Returning nan for it.")
-    arrays = {name: export(x) for order, estimate in estimates.items() for name, x in estimate.named(order).items()}
+    arrays = {
+        order + end: export(np.moveaxis(x, -1, 0))
+        for order, found in estimates.items()
+        for end, x in zip(ENDS, found, strict=True)
+    }
     return SobolResult(
         names, output_names, **arrays, confidence_level=level, n_samples=kept, n_dropped=sums.n_samples - kept
     )
