@@ -17,9 +17,12 @@ class Tile(NamedTuple):
     lanes: int
 
 
+_MANY_LANES, _FEW_LANES = Tile(32, 32), Tile(256, 4)
+
+
 def tile_for_lanes(n_lanes: int) -> Tile:
     """The counts of 32 resamples fill a sector of memory. Very long data has room for only a few at a time."""
-    return Tile(32, 32) if n_lanes > 8 else Tile(256, 4)
+    return _MANY_LANES if n_lanes > 8 else _FEW_LANES
 
 
 def piece_length(n: int, groups: int, tile: Tile) -> int:
