@@ -34,7 +34,8 @@ class Launch(NamedTuple):
         """The kernel with its device, types and constants. Lengths, strides and alignment play no part."""
         arrays = self.arrays()
         constants = [_identity(x.value) for x in self.arguments if isinstance(x, tl.constexpr)]
-        return self.kernel.fn, str(arrays[0].device), *constants, *(x.dtype for x in arrays)
+        types = [(path, x.dtype) for path, x in _leaves(self.arguments) if _is_array(x)]
+        return self.kernel.fn, str(arrays[0].device), *constants, *types
 
     def specialisation(self) -> Hashable:
         """All that decides the machine code."""
@@ -59,7 +60,10 @@ class Launch(NamedTuple):
 
 
 def map_leaves(function: Callable[[Any], Any], values: tuple[Any, ...]) -> tuple[Any, ...]:
-    return tuple([map_leaves(function, x) if isinstance(x, tuple) else function(x) for x in values])
+    """Named tuples keep their names."""
+    return tuple.__new__(
+        type(values), [map_leaves(function, x) if isinstance(x, tuple) else function(x) for x in values]
+    )
 
 
 def _leaves(values: tuple[Any, ...], path: tuple[int, ...] = ()) -> Iterator[tuple[tuple[int, ...], Any]]:

@@ -46,10 +46,7 @@ def run(call: Launch) -> None:
     with _lock, _disable_current_modes(), torch._C.DisableTorchFunction(), np.errstate(all="ignore"), _interpreting():
         for watcher in _watchers:
             watcher.launched(call)
-        arguments = [
-            value.value if isinstance(value, tl.constexpr) else map_leaves(_scalar, (value,))[0]
-            for value in call.arguments
-        ]
+        arguments = [x.value if isinstance(x, tl.constexpr) else x for x in map_leaves(_interpretable, call.arguments)]
         _interpreted(call.kernel.fn).run(*arguments, grid=call.grid, warmup=False)
 
 
@@ -58,12 +55,16 @@ def _interpreted(function: Callable[..., Any]) -> Any:
     return interpreter.InterpretedFunction(function)
 
 
-def _scalar(value: Any) -> Any:
-    """Numbers get the widths that they have when compiled."""
-    if not isinstance(value, int | float):
+def _interpretable(value: Any) -> Any:
+    """Numbers get the widths that they have when compiled. What a compiled kernel could not take is refused."""
+    if isinstance(value, tl.constexpr):
+        return None if value.value is None else value
+    if isinstance(value, torch.Tensor):
         return value
-    dtype = tl.int64 if isinstance(value, int) else tl.float64
-    return tl.tensor(interpreter.TensorHandle(np.array([value]), dtype), dtype)
+    if not isinstance(value, int | float):
+        raise TypeError(f"a kernel cannot take {type(value)}")
+    data, dtype = (np.array([value], np.int64), tl.int64) if isinstance(value, int) else (np.array([value]), tl.float64)
+    return tl.tensor(interpreter.TensorHandle(data, dtype), dtype)
 
 
 def _call(function: Any, *arguments: Any, **named: Any) -> Any:

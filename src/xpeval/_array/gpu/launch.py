@@ -9,7 +9,7 @@ import triton
 import triton.language as tl
 
 from ..backend import Array, is_tensor, namespace
-from .call import Kernel, Launch
+from .call import Kernel, Launch, map_leaves
 
 _compiled: dict[Hashable, Any] = {}
 
@@ -50,18 +50,17 @@ def power_of_two(least: int) -> int:
 def launch(kernel: Kernel, grid: int | tuple[int, ...], *arguments: Any, num_warps: int = 4, **named: Any) -> None:
     """Start `kernel` without waiting for it. CPU tensors go to Triton's interpreter.
 
-    An array arrives as a pointer, an `int` as int64, a `float` as float64, and a tuple as a tuple of those. None, a
-    `tl.constexpr`, and the value of a parameter that is annotated as one, are compiled in. An empty grid does nothing.
+    An array arrives as a pointer, an `int` as int64, a `float` as float64, and a tuple, named or not, as one of those.
+    None, a `tl.constexpr`, and the value of a parameter that is annotated as one, are compiled in. An empty grid does
+    nothing.
     """
     grid = (*grid, 1, 1)[:3] if isinstance(grid, tuple) else (grid, 1, 1)
     if 0 in grid:
         return
     arguments += tuple(named[name] for name in kernel.arg_names[len(arguments) :])
-    bound = tuple(
-        tl.constexpr(value) if parameter.is_constexpr or value is None else value
-        for parameter, value in zip(kernel.params, arguments, strict=True)
-    )
-    call = Launch(kernel, grid, bound, num_warps)
+    pairs = zip(kernel.params, arguments, strict=True)
+    arguments = tuple(tl.constexpr(value) if parameter.is_constexpr else value for parameter, value in pairs)
+    call = Launch(kernel, grid, map_leaves(lambda x: tl.constexpr(x) if x is None else x, arguments), num_warps)
     if (notify := before_launch.get()) is not None:
         notify(call.variant())
     try:

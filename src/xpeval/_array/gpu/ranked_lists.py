@@ -3,7 +3,7 @@
 A row too long for that is cut into pieces. Each hands on its leading runs, among which are all those of the row.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import triton.language as tl
@@ -21,6 +21,15 @@ _TILE = 1024
 _DEEPEST = 256  # each rank takes a pass over the tile, so past this a sort is quicker
 
 
+class _Entries(NamedTuple):
+    """Each is a `table`, or None. An entry may stand for several items, some of them relevant."""
+
+    scores: Any
+    gains: Any
+    items: Any
+    relevant: Any = None
+
+
 def _sample(scores: Array, gains: Array, kept: Array | None, term: Term, discounts: Array) -> tuple[Any, ...]:
     width = min(scores.shape[1], 2**17)
     shape = (3 if width > 64 else 133, width)
@@ -35,45 +44,30 @@ def ranked_sums(scores: Array, gains: Array, kept: Array | None, term: Term, dis
     if depth > _DEEPEST or traced is None:
         return NotImplemented
     xp, is_ideal, totals = namespace(scores), scores is gains, None
-    entries: tuple[Any, ...]
-    entries = table(scores), None if is_ideal else table(gains), table(kept), None
+    entries = _Entries(table(scores), None if is_ideal else table(gains), table(kept))
     while width > _TILE:
         pieces = blocks(width, _TILE)
         types = str(scores.dtype).removeprefix("torch."), "float64", "int32", "int32"
         runs = tuple(empty((n, pieces * depth), dtype, scores) for dtype in types)
         counts = empty((2, n, pieces), "float64", scores)
-        launch(_leading_runs, n * pieces, *entries, n, width, pieces, depth, runs, counts, _TILE)
+        launch(_leading_runs, n * pieces, entries, n, width, pieces, depth, runs, counts, _TILE)
         totals = xp.sum(counts, axis=-1) if totals is None else totals
-        entries, width = tuple(map(table, runs)), pieces * depth
+        entries, width = _Entries(*map(table, runs)), pieces * depth
     out, columns = empty((3, n), "float64", scores), power_of_two(width)
     sizes = max(1, min(512 // columns, 128)), columns  # more rows would not fit the registers
-    launch(_walk, blocks(n, sizes[0]), *entries, n, width, totals, discounts, depth, out, *traced[:2], *sizes)
+    launch(_walk, blocks(n, sizes[0]), entries, n, width, totals, discounts, depth, out, *traced[:2], *sizes)
     return RankedSums(out[0, :], out[1, :], out[2, :])
 
 
 @jit
-def _entries(
-    scores: tl.tuple,
-    gains: tl.tuple,
-    items: tl.tuple,
-    relevant: tl.tuple,
-    row: tl.tensor,
-    column: tl.tensor,
-    inside: tl.tensor,
-) -> tuple[tl.tensor, ...]:
+def _entries(of: _Entries, row: tl.tensor, column: tl.tensor, inside: tl.tensor) -> tuple[tl.tensor, ...]:
     """Each entry's score and gain, and how many items and relevant ones it stands for."""
-    score = load(scores, row, column, inside)
+    score = load(of.scores, row, column, inside)
     if score.dtype.is_int() and score.dtype.primitive_bitwidth < 32:
         score = score.to(tl.int32)
-    gain = score.to(tl.float64)
-    if gains is not None:
-        gain = load(gains, row, column, inside).to(tl.float64)
-    count = inside.to(tl.int32)
-    if items is not None:
-        count = load(items, row, column, inside).to(tl.int32)
-    found = tl.where(gain > 0, count, 0)
-    if relevant is not None:
-        found = load(relevant, row, column, inside)
+    gain = (score if of.gains is None else load(of.gains, row, column, inside)).to(tl.float64)
+    count = (inside if of.items is None else load(of.items, row, column, inside)).to(tl.int32)
+    found = tl.where(gain > 0, count, 0) if of.relevant is None else load(of.relevant, row, column, inside)
     return score, gain, count, found
 
 
@@ -96,10 +90,7 @@ def _lowest(score: tl.tensor, count: tl.tensor) -> tl.tensor:
 
 @jit
 def _leading_runs(
-    scores: tl.tuple,
-    gains: tl.tuple,
-    items: tl.tuple,
-    relevant: tl.tuple,
+    entries: _Entries,
     n: tl.tensor,
     width: tl.tensor,
     pieces: tl.tensor,
@@ -110,9 +101,7 @@ def _leading_runs(
 ) -> None:
     piece = tl.program_id(0).to(tl.int64) + tl.arange(0, 1)
     column = (piece % pieces * COLUMNS)[:, None] + tl.arange(0, COLUMNS)[None, :]
-    score, gain, count, found = _entries(
-        scores, gains, items, relevant, (piece // pieces)[:, None], column, column < width
-    )
+    score, gain, count, found = _entries(entries, (piece // pieces)[:, None], column, column < width)
     tl.store(totals + piece, tl.sum(count, 1).to(tl.float64))
     tl.store(totals + n * pieces + piece, tl.sum(found, 1).to(tl.float64))
     lowest = _lowest(score, count)
@@ -128,10 +117,7 @@ def _leading_runs(
 
 @jit
 def _walk(
-    scores: tl.tuple,
-    gains: tl.tuple,
-    items: tl.tuple,
-    relevant: tl.tuple,
+    entries: _Entries,
     n: tl.tensor,
     width: tl.tensor,
     totals: tl.tensor,
@@ -145,22 +131,14 @@ def _walk(
 ) -> None:
     row, column = tl.program_id(0).to(tl.int64) * ROWS + tl.arange(0, ROWS), tl.arange(0, COLUMNS).to(tl.int64)[None, :]
     inside = (row < n)[:, None] & (column < width)
-    score, gain, count, found = _entries(scores, gains, items, relevant, row[:, None], column, inside)
+    score, gain, count, found = _entries(entries, row[:, None], column, inside)
     n_items, n_relevant = tl.sum(count, 1).to(tl.float64), tl.sum(found, 1).to(tl.float64)
     if totals is not None:
         n_items, n_relevant = tl.load(totals + row, row < n, 0), tl.load(totals + n + row, row < n, 0)
 
     lowest, zero = _lowest(score, count), tl.zeros([ROWS], tl.float64)
-    rank, above, tied, relevant_above, relevant_tied, mean_gain, total, unfound = (
-        zero,
-        zero,
-        zero,
-        zero,
-        zero,
-        zero,
-        zero,
-        zero + 1,
-    )
+    rank, above, tied, relevant_above, relevant_tied = zero, zero, zero, zero, zero
+    mean_gain, total, unfound = zero, zero, zero + 1
     for i in range(depth):
         is_top, _, gained, next_tied, next_relevant = _best_run(score, gain, count, found, lowest)
         starts = rank == above + tied

@@ -2,7 +2,7 @@
 
 from functools import cached_property
 from math import prod
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -16,9 +16,11 @@ from . import walk
 from .check import RAGGED, checked, like, noise
 from .coarse import ranked
 from .keys import BLOCK, dense, has_keys, sort_with_sides
-from .launch import blocks, empty, launch, strides
+from .launch import blocks, empty, launch
+from .loads import table
 from .terms import DeviceTerm, device_term
 from .tiling import WARPS, Tile, piece_length, tile_for_lanes
+from .walk import Marked
 
 KEYS_FROM = 2**14
 """A shorter vector saves too little by sorting keys alone to repay two waits."""
@@ -39,19 +41,6 @@ def unsorted_steps(values: Array, signed_weight: Array, coarse: bool) -> Steps |
         return None
     found = Walk(values, signed_weight, None, by_keys=True)
     return None if found.totals is None else found
-
-
-class _Marked(NamedTuple):
-    """Sorted rows as the kernels read them."""
-
-    values: Array
-    marks: Array
-    weight: Array | None
-    """Signed floats, or the counts of keys."""
-    shape: tuple[int, int, int]
-    """Resamples, rows and entries."""
-    span: int
-    """The entries in a piece."""
 
 
 class Walk:
@@ -104,8 +93,8 @@ class Walk:
         return portable.steps.__wrapped__(*(sort_by(*arrays, descending=True) if self.by_keys else arrays), self.draws)
 
     @cached_property
-    def parts(self) -> list[_Marked] | None:
-        """All the rows together, or by keys each one apart."""
+    def parts(self) -> list[tuple[Array, Marked]] | None:
+        """The sorted values and their marks: of all the rows together, or by keys of each one apart."""
         n, weight = self.values.shape[-1], self.signed_weight
         if not self.by_keys:
             sides, weight = (dense(weight), None) if kind(weight) == "bool" else (None, dense(widen(weight)))
@@ -117,47 +106,43 @@ class Walk:
             parts.append(self._marked(found[0], None, found[1], found[0].shape[0]))
         return parts
 
-    def _marked(self, values: Array, sides: Array | None, weight: Array | None, n: int) -> _Marked:
-        size = values.shape[0]
-        marks, counts = empty(size, "uint8", values), weight if self.by_keys else None
-        launch(walk.mark, blocks(size, BLOCK), values, sides, counts, marks, size, n, self.by_keys, BLOCK)
-        shape = 1 if self.draws is None else self.draws.counts.shape[0], size // n, n
-        return _Marked(values, marks, weight, shape, piece_length(n, self._groups(shape), self.tile))
+    def _marked(self, values: Array, sides: Array | None, weight: Array | None, n: int) -> tuple[Array, Marked]:
+        size, draws, n_resamples = values.shape[0], None, 1
+        marks, repeats = empty(size, "uint8", values), weight if self.by_keys else None
+        launch(walk.mark, blocks(size, BLOCK), values, sides, repeats, marks, size, n, self.by_keys, BLOCK)
+        if self.draws is not None:
+            counts, unit = self.draws
+            unit = self.xp.broadcast_to(arange(n, counts) if unit is None else unit, self.values.shape)
+            draws, n_resamples = (dense(unit), counts.shape[1], table(counts)), counts.shape[0]
+        span = piece_length(n, self._groups(n_resamples, size // n), self.tile)
+        return values, Marked(marks, weight, draws, n_resamples, size // n, n, span)
 
-    def _groups(self, shape: tuple[int, int, int]) -> int:
+    def _groups(self, n_resamples: int, n_rows: int) -> int:
         """How many programs share each piece."""
-        return blocks(shape[1], self.tile.lanes) if self.draws is None else blocks(shape[0], self.tile.lanes) * shape[1]
-
-    @cached_property
-    def _resamples(self) -> tuple[Any, ...]:
-        """The kernels' `counts`, `unit` and `layout`."""
-        if self.draws is None:
-            return None, None, None
-        (counts, unit), shape = self.draws, self.values.shape
-        unit = self.xp.broadcast_to(arange(shape[-1], counts) if unit is None else unit, shape)
-        return counts, dense(unit), (counts.shape[1], *strides(counts))
+        lanes = self.tile.lanes
+        return blocks(n_rows, lanes) if self.draws is None else blocks(n_resamples, lanes) * n_rows
 
     @cached_property
     def before(self) -> list[Array]:
-        return [self.join(part) for part in self.parts or ()]
+        return [self.join(part) for _, part in self.parts or ()]
 
-    def join(self, part: _Marked, large: Array | None = None, digits: str | None = None) -> Array:
+    def join(self, part: Marked, large: Array | None = None, digits: str | None = None) -> Array:
         """`(pieces + 1, 5, lanes)`: see `walk.join_pieces`."""
-        _, marks, weight, shape, span = part
-        pieces, width = blocks(shape[2], span), shape[0] * shape[1]
-        own, before = (empty((length, 5, width), "float64", marks) for length in (pieces, pieces + 1))
-        arguments = marks, weight, large, *self._resamples, shape, span, own, digits, *self.tile
-        launch(walk.sum_pieces, pieces * self._groups(shape), *arguments, num_warps=WARPS)
-        lanes = self.tile.lanes
+        pieces, width, lanes = blocks(part.n, part.span), part.n_resamples * part.n_rows, self.tile.lanes
+        own, before = (empty((length, 5, width), "float64", part.marks) for length in (pieces, pieces + 1))
+        grid = pieces * self._groups(part.n_resamples, part.n_rows)
+        launch(walk.sum_pieces, grid, part, own, large, digits, *self.tile, num_warps=WARPS)
         launch(walk.join_pieces, blocks(width, lanes), own, before, pieces, width, 256 // lanes, lanes)
         return before
 
-    def reduce(self, part: _Marked, before: Array, term: DeviceTerm, parameter: float, largest: bool) -> Array:
-        values, marks, weight, shape, span = part
-        results = empty((before.shape[0] - 1, before.shape[2]), "float64", marks)
-        arguments = marks, weight, *self._resamples, shape, span, before, values, parameter, term.parameters
-        constants = results, term.function, largest, term.expression.reads(0), self.keys, *self.tile
-        launch(walk.reduce_steps, results.shape[0] * self._groups(shape), *arguments, *constants, num_warps=WARPS)
+    def reduce(
+        self, values: Array, part: Marked, before: Array, term: DeviceTerm, parameter: float, largest: bool
+    ) -> Array:
+        results = empty((before.shape[0] - 1, before.shape[2]), "float64", before)
+        grid = results.shape[0] * self._groups(part.n_resamples, part.n_rows)
+        arguments = part, before, values, parameter, term.parameters, results
+        constants = term.function, largest, term.expression.reads(0), self.keys, *self.tile
+        launch(walk.reduce_steps, grid, *arguments, *constants, num_warps=WARPS)
         return (self.xp.max if largest else self.xp.sum)(results, axis=0)
 
     def joined(self, of_parts: list[Array]) -> Array:
@@ -197,12 +182,12 @@ def _reduce(of: Walk, term: Term, parameter: float, largest: bool) -> Array:
     if (compiled := device_term(term, Step, float)) is None or of.parts is None:
         return NotImplemented
     pairs = zip(of.parts, of.before, strict=True)
-    return of.joined([of.reduce(part, before, compiled, parameter, largest) for part, before in pairs])
+    return of.joined([of.reduce(*part, before, compiled, parameter, largest) for part, before in pairs])
 
 
 def _table_portably(of: Walk) -> tuple[Array, Array, Array]:
-    table = of.written_out.table()
-    return table.thresholds, table.tp, table.fp
+    found = of.written_out.table()
+    return found.thresholds, found.tp, found.fp
 
 
 @checked(_table_portably, _sample)
@@ -210,13 +195,13 @@ def _table(of: Walk) -> tuple[Array, Array, Array]:
     """Float weights are summed in two parts, as in `running_sum`, so that no curve turns back."""
     if of.parts is None:
         return NotImplemented
-    (part,), (before,) = of.parts, of.before
+    ((values, part),), (before,) = of.parts, of.before
     n_steps, is_whole = int(before[-1, 2, 0]), kind(of.signed_weight) == "bool"
     tp, fp = (empty(n_steps + 1, "int64" if is_whole else "float64", before) for _ in range(2))
-    table = empty(n_steps, "float64", before), tp, fp
+    out = empty(n_steps, "float64", before), tp, fp
     large = None if is_whole else 2 * (before[-1, 0, :] + before[-1, 1, :])
     for digits in [None] if is_whole else ["leading", "rest"]:
         start = before if is_whole else of.join(part, large, digits)
-        arguments = part.marks, part.weight, large, part.shape[2], part.span, start, part.values, table, n_steps
-        launch(walk.write_steps, before.shape[0] - 1, *arguments, digits, of.keys, BLOCK, num_warps=WARPS)
-    return table
+        arguments = part, start, values, out, n_steps, large, digits, of.keys, BLOCK
+        launch(walk.write_steps, before.shape[0] - 1, *arguments, num_warps=WARPS)
+    return out

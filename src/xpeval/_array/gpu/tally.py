@@ -36,47 +36,46 @@ class _Plan(NamedTuple):
 _PLAIN, _WEIGHTED = _Plan(1024, 128, 1024, 8), _Plan(256, 8, 512, 2)
 
 
-class _Tables(NamedTuple):
-    """Where a kernel counts: the first cells in private tables, and any others by atomics in a shared one."""
+def _tallied(
+    codes: tuple[Array, ...], shape: tuple[int, ...], weight: Array | None, rules: Sequence[Rule], labels: bool = False
+) -> tuple[Array, Array, Array]:
+    """`(tables, cells)` counts, what each rule has left out, and for `labels` the largest. Those have three tables.
 
-    private: Array
-    """`(blocks, tables, cells)`."""
-    shared: Array | None
-    size: int
-    rows: int
-    """For each block."""
-    plan: _Plan
+    Each block counts the first cells in private tables, and any others by atomics in a shared one.
+    """
+    first, inputs, is_weighted = codes[0], Inputs([*codes, weight], rules), _is_weight(weight)
+    xp, n, columns, n_tables = namespace(first), prod(first.shape), first.shape[1:], 3 if labels else 1
+    size, (most_cells, width, tile, num_warps) = prod(shape) * prod(columns), _WEIGHTED if is_weighted else _PLAIN
+    cells = min(most_cells, max(width, power_of_two(size)))
+    rows = max(_LEAST_ROWS, blocks(n, _MOST_BLOCKS * tile) * tile)
+    n_blocks = max(1, blocks(n, rows))
 
-    @classmethod
-    def of(cls, first: Array, n: int, count: int, size: int, weight: Array | None) -> "_Tables":
-        is_weighted = weight is not None and kind(weight) != "bool"
-        plan = _WEIGHTED if is_weighted else _PLAIN
-        cells = min(plan.cells, max(plan.width, power_of_two(size)))
-        rows = max(_LEAST_ROWS, blocks(n, _MOST_BLOCKS * plan.tile) * plan.tile)
-        private = empty((max(1, blocks(n, rows)), count, cells), "float64" if is_weighted else "int32", first)
-        xp, shared = namespace(first), None
-        if size > cells:
-            dtype = xp.int64 if n >= 2**31 and not is_weighted else private.dtype
-            shared = xp.zeros((count, size), dtype=dtype, device=first.device)
-        return cls(private, shared, size, rows, plan)
+    private, shared = empty((n_blocks, n_tables, cells), "float64" if is_weighted else "int32", first), None
+    if size > cells:
+        dtype = xp.int64 if n >= 2**31 and not is_weighted else private.dtype
+        shared = xp.zeros((n_tables, size), dtype=dtype, device=first.device)
+    left_out = empty((n_blocks, len(rules)), "int64", first) if rules else None
+    largest = empty(n_blocks, "int64", first) if labels else None
+    layout = (n, rows, size, prod(shape), shape[-1]), columns[0] if columns else None
+    constants = tuple(map(inputs.place, codes)), inputs.place(weight), cells // width, width, tile
+    outputs = private, shared, left_out, largest
+    launch(_tally, n_blocks, *outputs, *layout, *constants, **inputs.arguments(), num_warps=num_warps)
 
-    def fill(self, kernel: Any, inputs: Inputs, *arguments: Any) -> tuple[Array, Array]:
-        """The kernel's `(tables, size)` counts, and how many records each rule has left out."""
-        xp, (n_blocks, _, cells) = namespace(self.private), self.private.shape
-        left_out = empty((n_blocks, len(inputs.rules)), "int64", self.private) if inputs.rules else None
-        *tables, (_, width, tile, num_warps) = self
-        arguments += *tables, left_out, cells // width, width, tile
-        launch(kernel, n_blocks, *arguments, **inputs.arguments(), num_warps=num_warps)
-        counts = xp.sum(self.private, axis=0)
-        if self.shared is not None:
-            self.shared[:, :cells] = counts
-        counts = counts[:, : self.size] if self.shared is None else self.shared
-        return counts, None if left_out is None else xp.sum(left_out, axis=0)
+    counts = xp.sum(private, axis=0)
+    if shared is not None:
+        shared[:, :cells] = counts
+    counts = (as_index if weight is None else widen)(counts[:, :size] if shared is None else shared)
+    return counts, xp.sum(left_out, axis=0) if rules else None, xp.max(largest) if labels else None
+
+
+def _is_weight(weight: Array | None) -> bool:
+    """A mask is not, and is counted in integers."""
+    return weight is not None and kind(weight) != "bool"
 
 
 def _must_repeat(weight: Array | None, size: int) -> bool:
     """Atomic sums of floats vary in their last digits, which Torch's deterministic mode forbids."""
-    is_atomic = is_tensor(weight) and kind(weight) != "bool" and size > _WEIGHTED.cells
+    is_atomic = is_tensor(weight) and _is_weight(weight) and size > _WEIGHTED.cells
     return is_atomic and sys.modules["torch"].are_deterministic_algorithms_enabled()
 
 
@@ -89,14 +88,6 @@ def _sample(codes: tuple[Array, ...], shape: tuple[int, ...], weight: Array | No
         others.append(noise(x, records[: x.ndim], seed, stop))
     own, rules = inputs.swapped(others)
     return tuple(own[id(x)] for x in codes), shape, own[id(weight)], rules
-
-
-def _tallied(codes: tuple[Array, ...], shape: tuple[int, ...], weight: Array | None, rules: Sequence[Rule]) -> Any:
-    first, columns, inputs = codes[0], codes[0].shape[1:], Inputs([*codes, weight], rules)
-    tables = _Tables.of(first, n := prod(first.shape), 1, prod(shape) * prod(columns), weight)
-    places = map(inputs.place, (first, codes[1] if len(codes) == 2 else None, weight))
-    counts, left_out = tables.fill(_tally, inputs, n, columns[0] if columns else None, prod(shape), shape[-1], *places)
-    return namespace(first).reshape(as_index(counts) if weight is None else widen(counts), (*columns, *shape)), left_out
 
 
 @checked(
@@ -116,7 +107,7 @@ def tally(
         return as_index(counts) if weight is None else counts
     if _must_repeat(weight, prod(shape) * prod(columns)):
         return NotImplemented
-    return _tallied(codes, shape, weight, ())[0]
+    return xp.reshape(_tallied(codes, shape, weight, ())[0], (*columns, *shape))
 
 
 @checked(screened.tally_screened.__wrapped__, _sample)
@@ -125,7 +116,8 @@ def tally_screened(
 ) -> Any:
     if _must_repeat(weight, prod(shape)) or len(rules) > MOST_RULES:
         return NotImplemented
-    return _tallied(codes, shape, weight, rules)
+    counts, left_out, _ = _tallied(codes, shape, weight, rules)
+    return namespace(counts).reshape(counts, shape), left_out
 
 
 _OF_FLAG = (lambda _, a, b: 1 - a, lambda _, a, b: a)
@@ -147,10 +139,7 @@ def _label_sample(truth: Array, prediction: Array, size: int, weight: Array | No
 def tally_labels(truth: Array, prediction: Array, size: int, weight: Array | None, rules: Sequence[Rule]) -> Any:
     if _must_repeat(weight, size) or len(rules) > MOST_RULES:
         return NotImplemented
-    inputs, tables = Inputs([truth, prediction, weight], rules), _Tables.of(truth, truth.shape[0], 3, size, weight)
-    largest, places = empty(tables.private.shape[0], "int64", truth), map(inputs.place, (truth, prediction, weight))
-    counts, left_out = tables.fill(_tally_labels, inputs, truth.shape[0], largest, *places)
-    return LabelTally(counts if weight is None else widen(counts), left_out, namespace(truth).max(largest))
+    return LabelTally(*_tallied((truth, prediction), (size,), weight, rules, labels=True))
 
 
 @jit
@@ -176,35 +165,15 @@ def _count(
 
 
 @jit
-def _keep(private: tl.tensor, index: tl.tensor, own: tl.tensor) -> None:
-    cell = tl.arange(0, own.shape[0])[:, None] * own.shape[1] + tl.arange(0, own.shape[1])[None, :]
-    tl.store(private + index * own.numel + cell, own)
-
-
-@jit
-def _weights(x: tl.tuple, present: tl.tensor, WEIGHT: tl.constexpr) -> tl.tensor:
-    """Without any, or for a mask, they are 0 or 1 as integers."""
-    if WEIGHT is None:
-        weight = present.to(tl.int32)
-    else:
-        weight = tl.where(present, x[WEIGHT].to(tl.int32 if x[WEIGHT].dtype.is_bool() else tl.float64), 0)
-    return weight
-
-
-@jit
 def _tally(
-    n: tl.tensor,
-    n_columns: tl.tensor,
-    each: tl.tensor,
-    last: tl.tensor,
-    FIRST: tl.constexpr,
-    SECOND: tl.constexpr,
-    WEIGHT: tl.constexpr,
     private: tl.tensor,
     shared: tl.tensor,
-    size: tl.tensor,
-    rows: tl.tensor,
     left_out: tl.tensor,
+    largest: tl.tensor,
+    sizes: tl.tuple,
+    n_columns: tl.tensor,
+    CODES: tl.constexpr,
+    WEIGHT: tl.constexpr,
     CHUNKS: tl.constexpr,
     WIDTH: tl.constexpr,
     TILE: tl.constexpr,
@@ -212,9 +181,14 @@ def _tally(
     bounds: tl.tuple,
     RULES: tl.constexpr,
 ) -> None:
-    """Each column has a table of `each` cells, whose last axis has the length `last`."""
-    block = tl.program_id(0).to(tl.int64)
-    own, own_left_out = tl.zeros([CHUNKS, WIDTH], private.dtype.element_ty), tl.zeros([MOST_RULES], tl.int32)
+    """Each column has `each` of a table's cells, along axes of which the last has the length `last`.
+
+    With `largest`, the codes are true and predicted labels, and the tables are of each one's tp, fp and fn.
+    """
+    n, rows, size, each, last = sizes
+    block, empty_table = tl.program_id(0).to(tl.int64), tl.zeros([CHUNKS, WIDTH], private.dtype.element_ty)
+    tables = (empty_table,) if largest is None else (empty_table, empty_table, empty_table)
+    own_left_out, own_largest = tl.zeros([MOST_RULES], tl.int32), tl.full((), -1, tl.int32)
     for start in range(block * rows, tl.minimum(block * rows + rows, n), TILE):
         row = start + tl.arange(0, TILE).to(tl.int64)
         inside, column = row < n, tl.zeros_like(row)
@@ -222,53 +196,29 @@ def _tally(
             row, column = row // n_columns, row % n_columns
         x = load_all(arrays, row, column, inside)
         present, own_left_out = screen(x, inside, own_left_out, bounds, RULES)
-        cell = x[FIRST].to(tl.int64)
-        if SECOND is not None:
-            cell = cell * last + x[SECOND].to(tl.int64)
-        cell += column * each
-        weight = _weights(x, present, WEIGHT)
-        own = _count(own, shared, 0, cell, weight, (weight != 0) & (cell >= 0) & (cell < size))
-    _keep(private, block, own)
-    keep_left_out(left_out, block, own_left_out, RULES)
+        if WEIGHT is None:
+            weight = present.to(tl.int32)
+        else:
+            weight = tl.where(present, x[WEIGHT].to(private.dtype.element_ty), 0)
 
+        first, second = x[CODES[0]].to(tl.int64), x[CODES[len(CODES) - 1]].to(tl.int64)
+        if largest is None:
+            cell = column * each + (first if len(CODES) == 1 else first * last + second)
+            cells, counted = (cell,), ((cell >= 0) & (cell < size),)
+        else:
+            higher = tl.maximum(first, second)
+            present &= (tl.minimum(first, second) >= 0) & (higher < size)
+            own_largest = tl.maximum(own_largest, tl.max(tl.where(present, higher, -1).to(tl.int32), 0))
+            is_miss = present & (first != second)
+            cells, counted = (first, second, first), (present & (first == second), is_miss, is_miss)
+        later = ()
+        for i in tl.static_range(len(tables)):
+            later += (_count(tables[i], shared, i * size, cells[i], weight, counted[i] & (weight != 0)),)
+        tables = later
 
-@jit
-def _tally_labels(
-    n: tl.tensor,
-    largest: tl.tensor,
-    TRUTH: tl.constexpr,
-    PREDICTION: tl.constexpr,
-    WEIGHT: tl.constexpr,
-    private: tl.tensor,
-    shared: tl.tensor,
-    size: tl.tensor,
-    rows: tl.tensor,
-    left_out: tl.tensor,
-    CHUNKS: tl.constexpr,
-    WIDTH: tl.constexpr,
-    TILE: tl.constexpr,
-    arrays: tl.tuple,
-    bounds: tl.tuple,
-    RULES: tl.constexpr,
-) -> None:
-    block = tl.program_id(0).to(tl.int64)
-    tp, own_left_out = tl.zeros([CHUNKS, WIDTH], private.dtype.element_ty), tl.zeros([MOST_RULES], tl.int32)
-    fp, fn, own_largest = tl.zeros_like(tp), tl.zeros_like(tp), tl.full((), -1, tl.int32)
-    for start in range(block * rows, tl.minimum(block * rows + rows, n), TILE):
-        row = start + tl.arange(0, TILE).to(tl.int64)
-        x = load_all(arrays, row, 0, row < n)
-        present, own_left_out = screen(x, row < n, own_left_out, bounds, RULES)
-        true, predicted = x[TRUTH].to(tl.int64), x[PREDICTION].to(tl.int64)
-        higher = tl.maximum(true, predicted)
-        present &= (tl.minimum(true, predicted) >= 0) & (higher < size)
-        own_largest = tl.maximum(own_largest, tl.max(tl.where(present, higher, -1).to(tl.int32), 0))
-        weight = _weights(x, present, WEIGHT)
-        is_hit, is_miss = (weight != 0) & (true == predicted), (weight != 0) & (true != predicted)
-        tp = _count(tp, shared, 0, true, weight, is_hit)
-        fp = _count(fp, shared, size, predicted, weight, is_miss)
-        fn = _count(fn, shared, 2 * size, true, weight, is_miss)
-    _keep(private, 3 * block, tp)
-    _keep(private, 3 * block + 1, fp)
-    _keep(private, 3 * block + 2, fn)
+    at = tl.arange(0, CHUNKS)[:, None] * WIDTH + tl.arange(0, WIDTH)[None, :]
+    for i in tl.static_range(len(tables)):
+        tl.store(private + (block * len(tables) + i) * CHUNKS * WIDTH + at, tables[i])
     keep_left_out(left_out, block, own_left_out, RULES)
-    tl.store(largest + block, own_largest)
+    if largest is not None:
+        tl.store(largest + block, own_largest)

@@ -8,14 +8,34 @@ They read a byte for each entry, its *mark*: 1 if it ends a run of ties, plus 2 
 number of rows that it stands for.
 """
 
+from typing import Any, NamedTuple
+
 import triton.language as tl
 
+from ..backend import Array
 from .keys import key_value, ordered, wide
 from .launch import jit
+from .loads import load
 from .tiling import larger, largest, take
 
 MANY = tl.constexpr(63)
 """The most rows that a mark can tell of. An entry with so many has its count looked up."""
+
+
+class Marked(NamedTuple):
+    """Sorted rows as the kernels read them."""
+
+    marks: Array
+    weight: Array
+    """Signed floats, the counts of keys, or None."""
+    draws: Any
+    """If there are resamples: each entry's unit, the number of units, and the `table` of their counts."""
+    n_resamples: Any
+    n_rows: Any
+    n: Any
+    """The entries in a row."""
+    span: Any
+    """The entries in a piece."""
 
 
 @jit
@@ -45,52 +65,47 @@ def mark(
 
 
 @jit
-def _lanes(shape: tl.tuple, RESAMPLED: tl.constexpr, LANES: tl.constexpr) -> tuple[tl.tensor, ...]:
+def _lanes(of: Marked, LANES: tl.constexpr) -> tuple[tl.tensor, ...]:
     """This program's piece, and its lanes' rows, resamples and numbers, and which of the lanes exist."""
-    n_resamples, n_rows = shape[0], shape[1]
-    groups = tl.cdiv(n_resamples, LANES) * n_rows if RESAMPLED else tl.cdiv(n_rows, LANES)
+    groups = tl.cdiv(of.n_rows, LANES) if of.draws is None else tl.cdiv(of.n_resamples, LANES) * of.n_rows
     piece, group = tl.program_id(0) // groups, tl.program_id(0) % groups
     across = tl.arange(0, LANES)[None, :]
-    if RESAMPLED:
-        row, resample = group % n_rows, group // n_rows * LANES + across
-        exists = resample < n_resamples
-    else:
+    if of.draws is None:
         row, resample = group * LANES + across, 0
-        exists = row < n_rows
-    return piece, row, resample, resample * n_rows + row, exists
+        exists = row < of.n_rows
+    else:
+        row, resample = group % of.n_rows, group // of.n_rows * LANES + across
+        exists = resample < of.n_resamples
+    return piece, row, resample, resample * of.n_rows + row, exists
 
 
 @jit
 def _entries(
-    marks: tl.tensor,
-    weight: tl.tensor,
-    large: tl.tensor,
-    counts: tl.tensor,
-    unit: tl.tensor,
-    layout: tl.tuple,
+    of: Marked,
     at: tl.tensor,
     inside: tl.tensor,
     resample: tl.tensor,
     exists: tl.tensor,
+    large: tl.tensor,
     PART: tl.constexpr,
 ) -> tuple[tl.tensor, ...]:
     """Which of a tile's entries end a run, and their weight on each side. Small whole weights are int32."""
-    if counts is None and exists is not None:
+    if of.draws is None and exists is not None:
         inside &= exists
-    marked = tl.load(marks + at, inside, 0).to(tl.int32)
+    marked = tl.load(of.marks + at, inside, 0).to(tl.int32)
     amount, is_positive = marked >> 2, marked & 2 != 0
-    if weight is not None:
-        if weight.dtype.element_ty.is_floating():
-            signed = wide(tl.load(weight + at, inside, 0))
+    if of.weight is not None:
+        if of.weight.dtype.element_ty.is_floating():
+            signed = wide(tl.load(of.weight + at, inside, 0))
             amount, is_positive = tl.abs(signed), signed > 0
             if large is not None:  # as in `running_sum`
                 leading = (amount + tl.load(large)) - tl.load(large)
                 amount = leading if PART == "leading" else amount - leading
         else:
-            amount = tl.where(amount == MANY, tl.load(weight + at, amount == MANY, 0).to(tl.int32), amount)
-    if counts is not None:
-        own = tl.minimum(tl.maximum(tl.load(unit + at, inside, 0), 0), layout[0] - 1)
-        drawn = tl.load(counts + own * layout[2] + resample * layout[1], inside & exists, 0)
+            amount = tl.where(amount == MANY, tl.load(of.weight + at, amount == MANY, 0).to(tl.int32), amount)
+    if of.draws is not None:
+        unit = tl.minimum(tl.maximum(tl.load(of.draws[0] + at, inside, 0), 0), of.draws[1] - 1)
+        drawn = load(of.draws[2], resample, unit, inside & exists)
         amount = amount * drawn.to(tl.int32 if drawn.dtype.primitive_bitwidth <= 8 else tl.float64)
     return marked & 1 != 0, tl.where(is_positive, amount, 0), tl.where(is_positive, 0, amount)
 
@@ -102,34 +117,19 @@ def _total(x: tl.tensor) -> tl.tensor:
 
 @jit
 def sum_pieces(
-    marks: tl.tensor,
-    weight: tl.tensor,
-    large: tl.tensor,
-    counts: tl.tensor,
-    unit: tl.tensor,
-    layout: tl.tuple,
-    shape: tl.tuple,
-    span: tl.tensor,
-    own: tl.tensor,
-    PART: tl.constexpr,
-    BLOCK: tl.constexpr,
-    LANES: tl.constexpr,
+    of: Marked, own: tl.tensor, large: tl.tensor, PART: tl.constexpr, BLOCK: tl.constexpr, LANES: tl.constexpr
 ) -> None:
     """`own` is `(pieces, 5, lanes)`: tp, fp, the number of steps, and tp and fp as of the last step."""
-    piece, row, resample, lane, exists = _lanes(shape, counts is not None, LANES)
-    i, n, zero = tl.arange(0, BLOCK)[:, None], shape[2], tl.zeros((1, LANES), tl.float64)
+    piece, row, resample, lane, exists = _lanes(of, LANES)
+    i, zero = tl.arange(0, BLOCK)[:, None], tl.zeros((1, LANES), tl.float64)
     tp, fp, steps, last_tp, last_fp = zero, zero, zero, zero, zero
-    for start in range(piece * span, tl.minimum(piece * span + span, n), BLOCK):
-        at, inside = row * n + start + i, start + i < n
-        ends, positive, negative = _entries(
-            marks, weight, large, counts, unit, layout, at, inside, resample, exists, PART
-        )
+    for start in range(piece * of.span, tl.minimum((piece + 1) * of.span, of.n), BLOCK):
+        ends, positive, negative = _entries(of, row * of.n + start + i, start + i < of.n, resample, exists, large, PART)
         last = tl.max(tl.where(ends, i, -1), 0, keep_dims=True)
         last_tp = tl.where(last < 0, last_tp, tp + _total(tl.where(i <= last, positive, 0)))
         last_fp = tl.where(last < 0, last_fp, fp + _total(tl.where(i <= last, negative, 0)))
         tp, fp, steps = tp + _total(positive), fp + _total(negative), steps + _total(ends.to(tl.int32))
-    width = shape[0] * shape[1]
-    found = tp, fp, steps, last_tp, last_fp
+    found, width = (tp, fp, steps, last_tp, last_fp), of.n_resamples * of.n_rows
     for k in tl.static_range(5):
         tl.store(own + (5 * piece + k) * width + lane, found[k], exists)
 
@@ -192,13 +192,7 @@ def _threshold(values: tl.tensor, at: tl.tensor, ends: tl.tensor, KEYS: tl.const
 
 @jit
 def reduce_steps(
-    marks: tl.tensor,
-    weight: tl.tensor,
-    counts: tl.tensor,
-    unit: tl.tensor,
-    layout: tl.tuple,
-    shape: tl.tuple,
-    span: tl.tensor,
+    of: Marked,
     before: tl.tensor,
     values: tl.tensor,
     parameter: tl.tensor,
@@ -212,18 +206,16 @@ def reduce_steps(
     LANES: tl.constexpr,
 ) -> None:
     """`results` is `(pieces, lanes)`. The values are read only if the term reads its `THRESHOLD`."""
-    piece, row, resample, lane, exists = _lanes(shape, counts is not None, LANES)
-    i, n, width = tl.arange(0, BLOCK)[:, None], shape[2], shape[0] * shape[1]
-    own, whole = before + piece * 5 * width + lane, before + tl.cdiv(n, span) * 5 * width + lane
+    piece, row, resample, lane, exists = _lanes(of, LANES)
+    i, width = tl.arange(0, BLOCK)[:, None], of.n_resamples * of.n_rows
+    own, whole = before + piece * 5 * width + lane, before + tl.cdiv(of.n, of.span) * 5 * width + lane
     base_tp, base_fp = tl.load(own, exists, 0), tl.load(own + width, exists, 0)
     last_tp, last_fp = tl.load(own + 3 * width, exists, 0), tl.load(own + 4 * width, exists, 0)
     positives, negatives = tl.load(whole, exists, 0), tl.load(whole + width, exists, 0)
     result = tl.full((1, LANES), float("-inf") if LARGEST else 0.0, tl.float64)
-    for start in range(piece * span, tl.minimum(piece * span + span, n), BLOCK):
-        at, inside = row * n + start + i, start + i < n
-        ends, positive, negative = _entries(
-            marks, weight, None, counts, unit, layout, at, inside, resample, exists, None
-        )
+    for start in range(piece * of.span, tl.minimum((piece + 1) * of.span, of.n), BLOCK):
+        at = row * of.n + start + i
+        ends, positive, negative = _entries(of, at, start + i < of.n, resample, exists, None, None)
         tp, fp = base_tp + tl.cumsum(positive, 0).to(tl.float64), base_fp + tl.cumsum(negative, 0).to(tl.float64)
         previous, last = _previous_end(ends, BLOCK), tl.max(tl.where(ends, i, -1), 0, keep_dims=True)
         threshold = _threshold(values, at, ends, KEYS) if THRESHOLD else tp
@@ -238,15 +230,12 @@ def reduce_steps(
 
 @jit
 def write_steps(
-    marks: tl.tensor,
-    weight: tl.tensor,
-    large: tl.tensor,
-    n: tl.tensor,
-    span: tl.tensor,
+    of: Marked,
     before: tl.tensor,
     values: tl.tensor,
     table: tl.tuple,
     n_steps: tl.tensor,
+    large: tl.tensor,
     PART: tl.constexpr,
     KEYS: tl.constexpr,
     BLOCK: tl.constexpr,
@@ -255,9 +244,9 @@ def write_steps(
     piece, i = tl.program_id(0).to(tl.int64), tl.arange(0, BLOCK)
     own = before + 5 * piece
     base_tp, base_fp, written = tl.load(own), tl.load(own + 1), tl.load(own + 2).to(tl.int64)
-    for start in range(piece * span, tl.minimum(piece * span + span, n), BLOCK):
+    for start in range(piece * of.span, tl.minimum((piece + 1) * of.span, of.n), BLOCK):
         at = start + i
-        ends, positive, negative = _entries(marks, weight, large, None, None, None, at, at < n, None, None, PART)
+        ends, positive, negative = _entries(of, at, at < of.n, None, None, large, PART)
         tp, fp = base_tp + tl.cumsum(positive, 0).to(tl.float64), base_fp + tl.cumsum(negative, 0).to(tl.float64)
         step = written + tl.cumsum(ends.to(tl.int32), 0)
         kept = ends & (step > 0) & (step <= n_steps)
