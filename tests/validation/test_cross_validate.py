@@ -26,6 +26,7 @@ from sklearn.svm import SVC
 
 import xpeval as xe
 from tests.validation.models import blobs, given, nearest
+from xpeval.validation import _scoring
 
 BINARY = {name: name for name in ("accuracy", "f1", "roc_auc", "average_precision")}
 MULTI = {"f1_macro": "f1_macro", "roc_auc": "roc_auc_ovr", "top_k_accuracy": "top_k_accuracy"}
@@ -160,6 +161,13 @@ def test_a_frame_of_scores_is_read_by_its_columns(labels):
     scores = pd.DataFrame(np.eye(2)[y], columns=labels)
     cv = xe.cross_validate(given, scores, np.array(labels)[y], metrics=["accuracy", "roc_auc"], cv=2)
     assert cv.mean == {"accuracy": 1, "roc_auc": 1}
+
+
+def test_ranking_metrics_share_one_sort(monkeypatch):
+    found, read = [], _scoring.read_shared
+    monkeypatch.setattr(_scoring, "read_shared", lambda *arguments: found.append(read(*arguments)) or found[-1])
+    xe.cross_validate(GaussianNB, *blobs(), metrics=["roc_auc", "average_precision"], cv=2)
+    assert [first is second for first, second in found] == [True] * 3
 
 
 def test_a_metrics_own_weights_are_split_with_the_rows():

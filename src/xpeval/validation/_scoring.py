@@ -43,6 +43,7 @@ from ._splitter import as_flag
 
 DEFAULT_METRIC = {"classifier": "accuracy", "regressor": "r2"}
 _NEEDS_BY_ARGUMENT: dict[str, Needs] = {"y_score": "scores", "y_prob": "probabilities", "y_proba": "probabilities"}
+_CONVENTIONAL = ((0, 1), (-1, 1))
 _SYMMETRIC = {"roc_auc_score", "ks_statistic", "expected_cost", "brier_score_loss", "d2_brier_score", "hinge_loss"}
 """Given a score for each of two classes, these have one value, whichever class is called positive."""
 
@@ -280,7 +281,8 @@ class Scorer:
             return steps, options
         has_columns = shape == (len(classes),)
         if has_columns and len(classes) == 2:
-            if _is_symmetric(named):
+            # Naming a class that is positive anyway would keep the metric from sharing its sort with others.
+            if classes not in _CONVENTIONAL and _is_symmetric(named):
                 options["pos_label"] = classes[1]
             if method != "predict" and (column := _positive_column(named, options, classes)) is not None:
                 steps, has_columns = [(_column, column)], False
@@ -318,7 +320,7 @@ def _positive_column(named: Named, options: dict[str, Any], classes: tuple[Any, 
         return None
     if (positive := options.get("pos_label")) is not None:
         return classes.index(positive) if positive in classes else None
-    return 1 if named.metric is None or not _is_of_classes(named) or classes in ((0, 1), (-1, 1)) else None
+    return 1 if named.metric is None or not _is_of_classes(named) or classes in _CONVENTIONAL else None
 
 
 def _column(scores: Array, column: int) -> Array:
