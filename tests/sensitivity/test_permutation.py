@@ -111,6 +111,20 @@ def test_a_model_that_writes_to_its_argument(data, container):
     np.testing.assert_array_equal(np.asarray(given, float), X)
 
 
+def test_a_model_that_writes_only_to_shuffled_rows(data):
+    X, y = np.sort(data[0]), data[1]
+
+    def in_order(rows):
+        rows.sort()
+        return linear(rows)
+
+    careless, careful = (
+        xe.permutation_importance(model, X, y, metric="mae", batch_size=400, **SEED).importances
+        for model in (in_order, lambda rows: in_order(rows.copy()))
+    )
+    np.testing.assert_array_equal(careless, careful)
+
+
 def test_a_torch_module_with_logits(data):
     torch = pytest.importorskip("torch")
     X, y = data

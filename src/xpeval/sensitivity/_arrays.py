@@ -10,8 +10,6 @@ from .._array import (
     Device,
     as_array,
     block_size,
-    copy,
-    gather,
     is_missing,
     namespace,
     on_host,
@@ -21,7 +19,7 @@ from .._array import (
     to_host,
 )
 from .._intake.keys import is_level_type
-from ._inputs import Column, Copies, Inputs, Shuffle, default_names, fits
+from ._inputs import Column, Inputs, default_names, fits
 
 
 class ArrayInputs(Inputs):
@@ -64,40 +62,8 @@ class ArrayInputs(Inputs):
         parallel_map(fill, spans(source.shape[0], size), None if on_host(source) else 1)
         return self.device.export(xp.reshape(batch, (-1, source.shape[1])))
 
-    def shuffled(self, copies: int) -> Copies:
-        return ArrayCopies(self.array, copies, self.device)
-
-
-class ArrayCopies:
-    """One buffer, in which only the shuffled columns are written again, unless the model writes to it too."""
-
-    def __init__(self, array: Array, copies: int, device: Device) -> None:
-        self._array, self._device, xp = array, device, namespace(array)
-        self._buffer = xp.empty((copies, *array.shape), dtype=array.dtype, device=array.device)
-        self._changed: list[list[int] | None] = [None] * copies
-        """For each copy, the columns that differ from the array's, or None if any may."""
-        self._is_kept: bool | None = None
-        """Whether the model leaves its argument alone, as the first call shows. That call shuffles nothing."""
-        self._columns: dict[int, Array] = {}
-
-    def __call__(self, shuffles: Sequence[Shuffle]) -> Array:
-        xp, array, buffer = namespace(self._array), self._array, self._buffer
-        if self._is_kept is None and self._changed[0] is not None:
-            first = buffer[0, ...]
-            self._is_kept = bool(
-                xp.all(first == array) or xp.all((first == array) | ((first != first) & (array != array)))
-            )
-        known, used = self._columns, {column for columns, _ in shuffles for column in columns}
-        self._columns = {i: known[i] if i in known else copy(array[:, i]) for i in used}
-        for slot, (columns, donors) in enumerate(shuffles):
-            if (stale := self._changed[slot]) is None or not self._is_kept:
-                buffer[slot, ...] = array
-            for i in set(stale or ()) - set(columns):
-                buffer[slot, :, i] = known[i] if i in known else array[:, i]
-            for i in columns:
-                buffer[slot, :, i] = gather(self._columns[i], donors)
-            self._changed[slot] = columns
-        return self._device.export(xp.reshape(buffer[: len(shuffles), ...], (-1, array.shape[1])))
+    def one_array(self) -> Array:
+        return self.array
 
 
 class ObjectInputs(Inputs):
@@ -123,14 +89,8 @@ class ObjectInputs(Inputs):
             batch[:, :, index] = np.array(Column(new, self._levels.get(index)).shown(new), object)[:, None]
         return batch.reshape(-1, len(self.names))
 
-    def shuffled(self, copies: int) -> Copies:
-        def make(shuffles: Sequence[Shuffle]) -> np.ndarray:
-            batch = np.tile(self.array, (len(shuffles), 1, 1))
-            for rows, (columns, donors) in zip(batch, shuffles, strict=True):
-                rows[:, columns] = self.array[:, columns][donors]
-            return batch.reshape(-1, len(self.names))
-
-        return make
+    def one_array(self) -> Array:
+        return self.array
 
 
 def holds_text(items: np.ndarray) -> bool:

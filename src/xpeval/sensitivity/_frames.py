@@ -8,8 +8,8 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from .._array import as_array
-from ._arrays import ArrayCopies, holds_text, object_column
-from ._inputs import Column, Copies, Inputs, Shuffle, fits
+from ._arrays import holds_text, object_column
+from ._inputs import Column, Inputs, Shuffle, fits
 
 _NUMPY_NAMES = {"Boolean": "bool", "Int128": "int64", "UInt128": "uint64"}
 _PLAIN: dict[type, np.dtype[Any]] = {
@@ -106,27 +106,24 @@ class FrameInputs(Inputs):
             varied.columns.name = self.frame.to_native().columns.name
         return varied
 
-    def shuffled(self, copies: int) -> Copies:
-        if len(self._plain) == len(self.names) and len(set(self._plain.values())) == 1:
-            table = ArrayCopies(self.frame.to_numpy(), copies, self.device)
-            return lambda shuffles: self._holding(table(shuffles))
+    def shuffled(self, shuffles: Sequence[Shuffle]) -> Any:
         own = np.arange(self.n_rows)
+        changed = [
+            self._series(i)[np.concatenate([donors if i in columns else own for columns, donors in shuffles])]
+            for i in {column for columns, _ in shuffles for column in columns}
+        ]
+        rows = self.frame[np.tile(own, len(shuffles))]
+        return nw.maybe_reset_index(rows.with_columns(changed) if changed else rows).to_native()
 
-        def make(shuffles: Sequence[Shuffle]) -> Any:
-            changed = [
-                self._series(i)[np.concatenate([donors if i in columns else own for columns, donors in shuffles])]
-                for i in {column for columns, _ in shuffles for column in columns}
-            ]
-            rows = self.frame[np.tile(own, len(shuffles))]
-            return nw.maybe_reset_index(rows.with_columns(changed) if changed else rows).to_native()
+    def one_array(self) -> np.ndarray | None:
+        is_alike = len(self._plain) == len(self.names) and len(set(self._plain.values())) == 1
+        return self.frame.to_numpy() if is_alike else None
 
-        return make
-
-    def _holding(self, table: np.ndarray) -> Any:
+    def holding(self, array: np.ndarray) -> Any:
         backend = self.frame.implementation
         if backend.is_pandas():  # which would copy the table
-            return backend.to_native_namespace().DataFrame(table, columns=self.frame.to_native().columns, copy=False)
-        return nw.from_numpy(table, self._keys, backend=backend).to_native()
+            return backend.to_native_namespace().DataFrame(array, columns=self.frame.to_native().columns, copy=False)
+        return nw.from_numpy(array, self._keys, backend=backend).to_native()
 
     def _as_series(self, index: int, values: np.ndarray, floats: bool) -> Any:
         series, levels, dtype = self._series(index), self._levels.get(index), self.dtype_for(index)

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from numbers import Integral
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -39,11 +39,6 @@ Shuffle: TypeAlias = tuple[list[int], Array]
 """Columns, and for each row the one from which it takes them."""
 
 
-class Copies(Protocol):
-    def __call__(self, shuffles: Sequence[Shuffle]) -> Any:
-        """New data for the model: a copy of the rows for each shuffle. It holds until the next call."""
-
-
 class Inputs(ABC):
     argument: str
     """What messages call the table."""
@@ -68,8 +63,16 @@ class Inputs(ABC):
         """
 
     @abstractmethod
-    def shuffled(self, copies: int) -> Copies:
-        """Room for up to so many copies of the rows, one after the other."""
+    def one_array(self) -> Array | None:
+        """All the columns, if one array can hold them as they are."""
+
+    def holding(self, array: Array) -> Any:
+        """Rows like those of `one_array`, as data for the model."""
+        return self.device.export(array)
+
+    def shuffled(self, shuffles: Sequence[Shuffle]) -> Any:
+        """Without `one_array`, new data for the model: a copy of the rows for each shuffle."""
+        raise NotImplementedError
 
     def numbers(self, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Those of `columns` that hold numbers, and their values in the first row, on the host."""

@@ -10,14 +10,18 @@ from .._array import (
     Array,
     Device,
     as_array,
+    block_size,
+    copy,
     device_of,
     follow,
     gather,
     is_text,
     namespace,
+    parallel_map,
     place,
     spans,
     subset,
+    threads_for,
     to_host,
     widen,
 )
@@ -51,6 +55,49 @@ def draw_repeat(n: int, clusters: Clusters | None, scorer: Scorer, device: Devic
     return Repeat(place(donors, device.like), scorer.at(np.flatnonzero(in_half)))
 
 
+class _Copies:
+    """Shuffled copies of the rows, which hold until the next are made.
+
+    Writing a large table anew takes as long as a cheap model does. So of a single copy only the shuffled columns are
+    written, until the model is found to write to it too.
+    """
+
+    def __init__(self, inputs: Inputs, count: int) -> None:
+        self._inputs, self._array = inputs, (array := inputs.one_array())
+        self.is_reused = count == 1 and array is not None and not is_text(array)
+        self._columns: dict[int, Array] = {}
+        """Those that were shuffled last, as they were before."""
+        if array is not None:
+            self._buffer = namespace(array).concat([array] * count)
+
+    def make(self, shuffles: list[Shuffle]) -> Any:
+        if (array := self._array) is None:
+            return self._inputs.shuffled(shuffles)
+        n, known, used = array.shape[0], self._columns, {i for columns, _ in shuffles for i in columns}
+        self._columns = {i: known[i] if i in known else copy(array[:, i]) for i in used}
+
+        def fill(part: slice) -> None:
+            for slot, (columns, donors) in enumerate(shuffles):
+                rows = slice(slot * n + part.start, slot * n + part.stop)
+                if not self.is_reused:
+                    self._buffer[rows, :] = array[part, :]
+                for i in columns:
+                    self._buffer[rows, i] = gather(self._columns[i], donors[part])
+
+        parallel_map(fill, spans(n, 2 * block_size(array) // array.shape[1]), threads_for(array))
+        return self._inputs.holding(self._buffer[: n * len(shuffles), :])
+
+    def was_kept(self) -> bool:
+        """Undo the last shuffle, and say whether the model got the right rows each time since the last call."""
+        if not self.is_reused:
+            return True
+        xp, ours, array = namespace(self._buffer), self._buffer, self._array
+        for i, column in self._columns.items():
+            ours[:, i] = column
+        self.is_reused = bool(xp.all(ours == array) or xp.all((ours == array) | ((ours != ours) & (array != array))))
+        return self.is_reused
+
+
 class ShuffledScores:
     def __init__(self, inputs: Inputs, scorer: Scorer, batch_size: int | None, n_shuffles: int, bar: Any) -> None:
         self._scorer, self._learner, self._all, self._bar = scorer, scorer.learner(), scorer.at(None), bar
@@ -58,9 +105,10 @@ class ShuffledScores:
         limit = batch_rows(batch_size, len(inputs.names), inputs.device.like, _HOST_CELLS)
         self._limit = limit if batch_size else max(limit, self._n)
         self._n_copies = max(1, min(limit // self._n, n_shuffles))
-        self._copies = inputs.shuffled(self._n_copies)
+        self._copies = _Copies(inputs, self._n_copies)
         self.plain = copy_of(self._predict([([], np.arange(self._n))])[0])
         """The predictions with nothing shuffled."""
+        self._copies.was_kept()
 
     def score(self, predicted: Array, half: Targets | None, mode: Mode = "resample") -> float:
         if half is None:
@@ -106,15 +154,19 @@ class ShuffledScores:
         return np.array(found).transpose(1, 2, 0)
 
     def _predictions(self, members: list[list[int]], repeats: list[Repeat]) -> Iterator[tuple[int, int, Array]]:
-        """With their group and repeat. Each holds only until the next is taken."""
+        """With their group and repeat. Each holds only until the next is taken, and a later one replaces it."""
         jobs = [(group, r) for group in range(len(members)) for r in range(len(repeats))]
-        for batch in (jobs[part] for part in spans(len(jobs), self._n_copies)):
-            predictions = self._predict([(members[group], repeats[r].donors) for group, r in batch])
-            yield from ((*job, predicted) for job, predicted in zip(batch, predictions, strict=True))
-            self._bar.update(len(batch))
+        for turn in (jobs[part] for part in spans(len(jobs), len(repeats) if self._n_copies == 1 else self._n_copies)):
+            while True:
+                for batch in (turn[part] for part in spans(len(turn), self._n_copies)):
+                    predictions = self._predict([(members[group], repeats[r].donors) for group, r in batch])
+                    yield from ((*job, predicted) for job, predicted in zip(batch, predictions, strict=True))
+                if self._copies.was_kept():
+                    break
+            self._bar.update(len(turn))
 
     def _predict(self, shuffles: list[Shuffle]) -> list[Array]:
-        rows, n = self._copies(shuffles), self._n
+        rows, n = self._copies.make(shuffles), self._n
         if n <= self._limit:
             predicted = self._ask(rows)
             return [predicted[i * n : (i + 1) * n, ...] for i in range(len(shuffles))]
