@@ -56,6 +56,8 @@ for call in [
     lambda: xe.confusion_matrix(many, many),
     lambda: xe.cohen_kappa_score(many, many, weights="linear"),
     lambda: xe.f1_score(*[scipy.sparse.eye(10**5)] * 2, average="macro"),
+    lambda: xe.f1_score([0], [0], labels=np.arange(10**7), average="macro"),
+    lambda: xe.classification_report([0], [0], digits=10**9),
     lambda: xe.calibration_curve([0, 1], [0, 1], n_bins=10**12),
     lambda: xe.expected_calibration_error(flags, flags, n_bins=10**6),
     lambda: xe.roc_auc_score(np.arange(3000), np.eye(3000), multi_class="ovo"),
@@ -75,6 +77,7 @@ for call in [
     with pytest.raises(ValueError, match=r"limit of \\d"):
         call()
 
+assert xe.cohen_kappa_score([0, 1], [0, 1], weights="linear", labels=range(7000)) == 1  # its table fits only once or twice
 pixels = many[:7000].reshape(-1, 1, 1)  # a table of images by classes would not fit
 assert xe.dice_score(pixels, pixels, per_image=True) == 1
 assert xe.morris(lambda X: X[:, 0], [(0, 1)] * 9000, n_trajectories=2).mu[0] == pytest.approx(1)  # nor a trajectory

@@ -5,8 +5,12 @@ from enum import Enum
 from numbers import Integral
 from typing import Any, TypeAlias, TypedDict
 
+import numpy as np
+
 from .._array import ArrayLike, as_array, to_host
 from .checks import as_number, check_choice, listing
+
+MAX_LABELS = 2**22
 
 Label: TypeAlias = Any
 """A class label: a whole number, a boolean or a string."""
@@ -20,13 +24,16 @@ class Positive(Enum):
     GREATER_OF_TWO = "as GREATER, but only if both labels are known"
 
 
-class ScoreOptions(TypedDict, total=False):
+class ShapeOptions(TypedDict, total=False):
     labels: ArrayLike | None
-    from_logits: bool | None
     ignore_index: Label
     class_axis: int | None
     multilabel: bool | None
     one_hot: bool | None
+
+
+class ScoreOptions(ShapeOptions, total=False):
+    from_logits: bool | None
 
 
 class LabelOptions(ScoreOptions, total=False):
@@ -71,20 +78,18 @@ class Options:
             self.ignore_index = _as_label("ignore_index", self.ignore_index)
         if self.class_axis is not None and not isinstance(self.class_axis, Integral):
             raise TypeError(f"class_axis={self.class_axis!r} is not an integer. Pass an axis, such as 1 or -1.")
-        if self.multilabel is not None:
-            check_choice("multilabel", self.multilabel, (True, False, None))
-        if self.one_hot is not None:
-            check_choice("one_hot", self.one_hot, (True, False, None))
-            if self.one_hot and self.multilabel:
-                raise ValueError("one_hot=True gives each row one class, and multilabel=True several. Pass only one.")
-        if self.from_logits is not None:
-            check_choice("from_logits", self.from_logits, (True, False, None))
-            if self.from_logits and self.threshold is not None and not 0 <= self.threshold <= 1:
+        for name in ("multilabel", "one_hot", "from_logits"):
+            if (value := getattr(self, name)) is not None:
+                setattr(self, name, as_flag(name, value))
+        if self.one_hot and self.multilabel:
+            raise ValueError("one_hot=True gives each row one class, and multilabel=True several. Pass only one.")
+        if self.from_logits and self.threshold is not None:
+            if not 0 <= self.threshold <= 1:
                 raise ValueError(
                     f"threshold={self.threshold:g} is not a probability, as it must be with from_logits=True. "
                     "Leave from_logits out to compare the logits themselves."
                 )
-            if self.from_logits and self.threshold == 0:
+            if self.threshold == 0:
                 raise ValueError(
                     "With from_logits=True the threshold is a probability, and every score is at least 0. "
                     "Pass threshold=0.5, which is a logit of 0."
@@ -94,6 +99,12 @@ class Options:
 def or_greater(pos_label: Label) -> Label:
     """For the functions whose scikit-learn namesakes take the greater label as positive."""
     return Positive.GREATER if pos_label is None else pos_label
+
+
+def as_flag(name: str, value: object) -> bool:
+    """Text such as "false" would count as true."""
+    check_choice(name, bool(value) if isinstance(value, np.bool_) else value, (True, False))
+    return bool(value)
 
 
 def _as_label(name: str, label: Label) -> Label:
@@ -110,6 +121,11 @@ def as_labels(labels: ArrayLike) -> tuple[Label, ...]:
     array = as_array(labels, "labels")
     if array.ndim != 1 or array.shape[0] == 0:
         raise ValueError(f"labels has shape {tuple(array.shape)}. Pass a flat list of at least one label.")
+    if array.shape[0] > MAX_LABELS:
+        raise ValueError(
+            f"labels has {array.shape[0]:,} entries, over the limit of {MAX_LABELS:,}. Pass those that occur, "
+            "or give an Accumulator num_classes=."
+        )
     items = to_host(array).tolist()
     items = [item.decode() for item in items] if isinstance(items[0], bytes) else items
     if len(set(items)) < len(items):

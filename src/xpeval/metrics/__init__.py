@@ -1,6 +1,6 @@
 """Every metric: a formula over a summary, and its public function."""
 
-from .accuracy import accuracy_score, error_rate, top_k_accuracy_score
+from .accuracy import accuracy_score, error_rate, hamming_loss, top_k_accuracy_score, zero_one_loss
 from .agreement import balanced_accuracy_score, cohen_kappa_score, matthews_corrcoef
 from .association import concordance_index, kendall_tau, pearson_corrcoef, spearman_corrcoef
 from .at_thresholds import confusion_matrix_at_thresholds, metric_at_thresholds
@@ -34,7 +34,7 @@ from .forecasts import (
 )
 from .label_ranking import coverage_error, label_ranking_average_precision_score, label_ranking_loss
 from .likelihood_ratios import class_likelihood_ratios, negative_likelihood_ratio, positive_likelihood_ratio
-from .losses import d2_brier_score, d2_log_loss_score, hamming_loss, hinge_loss, zero_one_loss
+from .losses import d2_brier_score, d2_log_loss_score, hinge_loss
 from .means import mean_score
 from .operating_points import precision_at_recall, sensitivity_at_specificity
 from .probability import brier_score_loss, log_loss, perplexity

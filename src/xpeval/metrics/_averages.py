@@ -33,7 +33,7 @@ Average: TypeAlias = Literal["binary", "micro", "macro", "weighted", "samples"] 
 RankAverage: TypeAlias = Literal["micro", "macro", "weighted", "samples"] | None
 ZeroDivision: TypeAlias = Literal["warn"] | float
 
-_RANK_AVERAGES = ("micro", "macro", "weighted", "samples", None)
+RANK_AVERAGES = ("micro", "macro", "weighted", "samples", None)
 
 
 class Rate(NamedTuple):
@@ -88,9 +88,7 @@ class Averaged:
 
     def listed(self, counts: Counts) -> list[Label]:
         """The classes of the result without an average."""
-        counts, counted = chosen_classes(counts, self.labels, each=True)
-        assert counts.classes is not None
-        return (counts.classes if counted is None else counts.classes[to_host(counted)]).tolist()
+        return class_list(*chosen_classes(counts, self.labels, each=True))
 
     def of_classes(self, classes: list[Label], counts: Counts) -> Array:
         return self.defined(counts.select(classes))
@@ -114,8 +112,13 @@ def chosen_classes(counts: Counts, labels: tuple[Label, ...] | None, each: bool 
     return counts, counts.tp + counts.fp + counts.fn > 0
 
 
+def class_list(counts: Counts, counted: Array | None) -> list[Label]:
+    assert counts.classes is not None
+    return (counts.classes if counted is None else counts.classes[to_host(counted)]).tolist()
+
+
 def check_rate_options(average: Average, zero_division: ZeroDivision) -> None:
-    check_choice("average", average, ("binary", *_RANK_AVERAGES))
+    check_choice("average", average, ("binary", *RANK_AVERAGES))
     if zero_division != "warn" and not (
         isinstance(zero_division, Real) and (zero_division in (0, 1) or zero_division != zero_division)
     ):
@@ -123,11 +126,7 @@ def check_rate_options(average: Average, zero_division: ZeroDivision) -> None:
 
 
 def define_rate(
-    rate: Rate,
-    pos_label: Label,
-    average: Average,
-    zero_division: ZeroDivision,
-    options: Any,
+    rate: Rate, pos_label: Label, average: Average, zero_division: ZeroDivision, options: Any
 ) -> Definition:
     check_rate_options(average, zero_division)
     state = CountState(pos_label, binary=average == "binary", averages_seen=average == "macro", **options)
@@ -179,22 +178,17 @@ class Ranked:
         values, weights = summary.each(formula)
         outcome = None if self.average is None else "Averaging the others."
         values = undefined(values, why, among=summary.classes, outcome=outcome)
-        return (
-            values if self.average is None else weighted_mean(values, weights if self.average == "weighted" else None)
-        )
+        if self.average is None:
+            return values
+        return weighted_mean(values, weights if self.average == "weighted" else None)
 
     def of_rows(self, sweep: Sweep, counted: Array | None) -> Array:
         formula, why = self.ranking[:2]
         return undefined(formula(sweep), why, among="rows", counted=counted, outcome="Averaging the others.")
 
 
-def define_ranking(
-    ranking: Ranking,
-    pos_label: Label,
-    average: RankAverage,
-    options: Any,
-) -> Definition:
-    check_choice("average", average, _RANK_AVERAGES)
+def define_ranking(ranking: Ranking, pos_label: Label, average: RankAverage, options: Any) -> Definition:
+    check_choice("average", average, RANK_AVERAGES)
     state = RankState(pos_label, pooled=average == "micro", **options)
     ranked = Ranked(ranking, average)
     if average == "samples":

@@ -7,8 +7,8 @@ import numpy as np
 
 from .._array import Array, ArrayLike, namespace, place, to_host
 from .._intake import as_weights, check_choice
-from .._states import Moments
-from .._undefined import undefined
+from .._states import Moments, OrderedLoss
+from .._undefined import fill, silent_fallback, undefined
 
 Multioutput: TypeAlias = Literal["raw_values", "uniform_average", "variance_weighted"] | ArrayLike
 
@@ -30,6 +30,19 @@ def averaged(
     """From a formula for each output to the metric's own. `why` is what a NaN means."""
     how = as_multioutput(multioutput)
     return lambda summary: over_outputs(undefined(formula(summary), why), summary.n_columns, how)
+
+
+def skill(
+    score: Array, fallback: Array, summary: Moments | OrderedLoss, multioutput: str | np.ndarray, weights: Array = None
+) -> Array:
+    """The average of each output's `score` against a constant prediction, or of `fallback` where that has no loss."""
+    if summary.n_columns is None:
+        return over_outputs(silent_fallback(score, fallback), None, multioutput)
+    return over_outputs(fill(score, fallback), summary.n_columns, multioutput, weights)
+
+
+def of_several_rows(score: Array, summary: Moments | OrderedLoss) -> Array:
+    return score if summary.n_records > 1 else undefined(score * np.nan, "there is only one row")
 
 
 def over_outputs(values: Array, n_outputs: int | None, multioutput: str | np.ndarray, weights: Array = None) -> Array:

@@ -48,11 +48,9 @@ def at_k(formula: Callable[..., Array], k: int | None, empty_queries: EmptyQueri
 
 
 def define_by_query(measure: Measure, ignore_index: int | None, is_share: bool = True, **reading: Any) -> Definition:
-    why = MeanOverQueries(measure).why if measure.fallback is None else "every item is ignored"
+    mean = MeanOverQueries(measure) if measure.fallback is None else MeanOverQueries(measure, "every item is ignored")
     return Definition(
-        QueryState(measure, ignore_index, **reading),
-        MeanOverQueries(measure, why),
-        Proportion(is_mean=True) if is_share else None,
+        QueryState(measure, ignore_index, **reading), mean, Proportion(is_mean=True) if is_share else None
     )
 
 

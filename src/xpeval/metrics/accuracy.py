@@ -1,10 +1,12 @@
-"""The share of predictions that are right."""
+"""The share of predictions that are right, or wrong."""
 
+from functools import partial
 from typing import Unpack
 
 from .._array import Array, ratio, widen
 from .._intake import Label, LabelOptions, as_count, or_greater
-from .._states import Hits, HitState
+from .._intake.options import as_flag
+from .._states import Counts, Hits, HitState, LabelHitState
 from ._declare import Definition, metric
 from ._sampling import Proportion
 
@@ -14,29 +16,18 @@ normalize : bool
 """
 
 
-def _accuracy(hits: Hits) -> Array:
-    return ratio(hits.right, hits.right + hits.wrong)
+def _of_hits(are_right: bool, normalize: bool, hits: Hits) -> Array:
+    counted = hits.right if are_right else hits.wrong
+    return ratio(counted, hits.right + hits.wrong) if normalize else widen(counted)
 
 
-def _error_rate(hits: Hits) -> Array:
-    return ratio(hits.wrong, hits.right + hits.wrong)
-
-
-def _number_right(hits: Hits) -> Array:
-    return widen(hits.right)
-
-
-def _number_wrong(hits: Hits) -> Array:
-    return widen(hits.wrong)
+def _define(state: HitState, normalize: bool, are_right: bool) -> Definition:
+    normalize = as_flag("normalize", normalize)
+    return Definition(state, partial(_of_hits, are_right, normalize), Proportion() if normalize else None)
 
 
 @metric("labels", higher_is_better=True, range=(0, 1), shared=_NORMALIZE)
-def accuracy_score(
-    *,
-    normalize: bool = True,
-    pos_label: Label = None,
-    **options: Unpack[LabelOptions],
-) -> Definition:
+def accuracy_score(*, normalize: bool = True, pos_label: Label = None, **options: Unpack[LabelOptions]) -> Definition:
     """The share of right predictions.
 
     `y_true` is `(n, ...)` labels. `y_pred` is labels of that shape, class scores with one more axis, or binary
@@ -45,33 +36,49 @@ def accuracy_score(
     >>> accuracy_score([0, 1, 2, 2], [0, 1, 1, 2])
     np.float64(0.75)
     """
-    formulas = (_accuracy, Proportion()) if normalize else (_number_right, None)
-    return Definition(HitState(pos_label, **options), *formulas)
+    return _define(HitState(pos_label, **options), normalize, are_right=True)
 
 
 @metric("labels", higher_is_better=False, range=(0, 1), shared=_NORMALIZE)
-def error_rate(
-    *,
-    normalize: bool = True,
-    pos_label: Label = None,
-    **options: Unpack[LabelOptions],
-) -> Definition:
+def error_rate(*, normalize: bool = True, pos_label: Label = None, **options: Unpack[LabelOptions]) -> Definition:
     """The share of wrong predictions. Shapes are as in `accuracy_score`.
 
     >>> error_rate([0, 1, 1, 0], [0.2, 0.9, 0.4, 0.1], threshold=0.5)
     np.float64(0.25)
     """
-    formulas = (_error_rate, Proportion()) if normalize else (_number_wrong, None)
-    return Definition(HitState(pos_label, **options), *formulas)
+    return _define(HitState(pos_label, **options), normalize, are_right=False)
+
+
+@metric("labels", higher_is_better=False, range=(0, 1), shared=_NORMALIZE)
+def zero_one_loss(*, normalize: bool = True, pos_label: Label = None, **options: Unpack[LabelOptions]) -> Definition:
+    """`error_rate`, by scikit-learn's name. A multilabel row is wrong if any of its labels is.
+
+    >>> zero_one_loss([[0, 1], [1, 1]], [[1, 1], [1, 1]])
+    np.float64(0.5)
+    """
+    return _define(HitState(pos_label, **options), normalize, are_right=False)
+
+
+def _hamming(summary: Hits | Counts) -> Array:
+    if isinstance(summary, Hits):
+        return ratio(summary.wrong, summary.right + summary.wrong)
+    tp, fp, fn, tn = summary.pooled().cells
+    return ratio(fp + fn, tp + fp + fn + tn)
+
+
+@metric("labels", higher_is_better=False, range=(0, 1))
+def hamming_loss(*, pos_label: Label = None, **options: Unpack[LabelOptions]) -> Definition:
+    """The share of wrong labels. Each label of a multilabel row counts alone; otherwise this is `error_rate`.
+
+    >>> hamming_loss([[0, 1], [1, 1]], [[1, 1], [1, 1]])
+    np.float64(0.25)
+    """
+    return Definition(LabelHitState(pos_label, **options), _hamming, Proportion())
 
 
 @metric("scores", higher_is_better=True, range=(0, 1), shared=_NORMALIZE)
 def top_k_accuracy_score(
-    *,
-    k: int = 2,
-    normalize: bool = True,
-    pos_label: Label = None,
-    **options: Unpack[LabelOptions],
+    *, k: int = 2, normalize: bool = True, pos_label: Label = None, **options: Unpack[LabelOptions]
 ) -> Definition:
     """The share of elements whose true class is among the `k` highest scores. The lower column wins a tie.
 
@@ -85,6 +92,4 @@ def top_k_accuracy_score(
     >>> top_k_accuracy_score([0, 2], [[0.3, 0.5, 0.2], [0.3, 0.5, 0.2]], k=2)
     np.float64(0.5)
     """
-    state = HitState(or_greater(pos_label), top_k=as_count("k", k), **options)
-    formulas = (_accuracy, Proportion()) if normalize else (_number_right, None)
-    return Definition(state, *formulas)
+    return _define(HitState(or_greater(pos_label), top_k=as_count("k", k), **options), normalize, are_right=True)

@@ -6,8 +6,9 @@ from typing import Literal, Unpack
 
 import numpy as np
 
-from .._array import Array, namespace, place, ratio, weighted_mean, widen
+from .._array import Array, block_size, namespace, place, ratio, spans, weighted_mean, widen
 from .._intake import Label, LabelOptions, as_number, check_choice
+from .._intake.options import as_flag
 from .._states import Confusion, ConfusionState, Counts, CountState
 from .._undefined import silent_fallback, undefined
 from ._declare import Definition, metric
@@ -29,10 +30,7 @@ def _balanced_accuracy(adjusted: bool, counts: Counts) -> Array:
 
 @metric("labels", higher_is_better=True, range=(0, 1))
 def balanced_accuracy_score(
-    *,
-    adjusted: bool = False,
-    pos_label: Label = None,
-    **options: Unpack[LabelOptions],
+    *, adjusted: bool = False, pos_label: Label = None, **options: Unpack[LabelOptions]
 ) -> Definition:
     """The mean recall of the classes in `y_true`.
 
@@ -46,7 +44,7 @@ def balanced_accuracy_score(
     >>> balanced_accuracy_score([0, 0, 0, 1], [0, 0, 0, 0])
     np.float64(0.5)
     """
-    state = CountState(pos_label, single_label=True, **options)
+    state, adjusted = CountState(pos_label, single_label=True, **options), as_flag("adjusted", adjusted)
     return Definition(state, partial(_balanced_accuracy, adjusted), ClassMean(RECALL.formula, adjusted=adjusted))
 
 
@@ -65,11 +63,7 @@ def _matthews(counts: Counts) -> Array:
 
 
 @metric("labels", higher_is_better=True, range=(-1, 1))
-def matthews_corrcoef(
-    *,
-    pos_label: Label = None,
-    **options: Unpack[LabelOptions],
-) -> Definition:
+def matthews_corrcoef(*, pos_label: Label = None, **options: Unpack[LabelOptions]) -> Definition:
     """The correlation between true and predicted classes: 0 if either is constant.
 
     Shapes are as in `accuracy_score`, less multilabel.
@@ -94,11 +88,15 @@ def _grades(classes: np.ndarray, are_listed: bool) -> np.ndarray:
 
 
 def _weighted_kappa(power: int, are_listed: bool, confusion: Confusion) -> Array:
-    xp, grades = namespace(confusion.matrix), place(_grades(confusion.classes, are_listed), confusion.matrix)
-    penalty = xp.abs(grades[:, None] - grades) ** power
-    observed = ratio(confusion.matrix, xp.sum(confusion.matrix, axis=(-2, -1), keepdims=True))
-    expected = xp.sum(observed, axis=-1, keepdims=True) * xp.sum(observed, axis=-2, keepdims=True)
-    return 1 - ratio(xp.sum(penalty * observed, axis=(-2, -1)), xp.sum(penalty * expected, axis=(-2, -1)))
+    matrix, xp = confusion.matrix, namespace(confusion.matrix)
+    grades, total = place(_grades(confusion.classes, are_listed), matrix), xp.sum(matrix, axis=(-2, -1), keepdims=True)
+    predicted = ratio(xp.sum(matrix, axis=-2, keepdims=True), total)
+    observed = expected = 0.0
+    for rows in spans(grades.shape[0], block_size(matrix) // grades.shape[0]):  # the table may take gigabytes
+        penalty, shares = xp.abs(grades[rows, None] - grades) ** power, ratio(matrix[..., rows, :], total)
+        observed += xp.sum(penalty * shares, axis=(-2, -1))
+        expected += xp.sum(penalty * xp.sum(shares, axis=-1, keepdims=True) * predicted, axis=(-2, -1))
+    return 1 - observed / expected
 
 
 def _kappa(power: int, are_listed: bool, fallback: float, summary: Counts | Confusion) -> Array:

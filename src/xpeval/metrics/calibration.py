@@ -31,11 +31,7 @@ def _reliability(bins: Bins) -> tuple[Array, Array]:
 
 @table("probabilities", arguments=("y_true", "y_prob"), shared=_BINS)
 def calibration_curve(
-    *,
-    pos_label: Label = None,
-    n_bins: int = 5,
-    strategy: Strategy = "uniform",
-    **options: Unpack[ScoreOptions],
+    *, pos_label: Label = None, n_bins: int = 5, strategy: Strategy = "uniform", **options: Unpack[ScoreOptions]
 ) -> Definition:
     """How often the event happens, against its predicted probability, in bins.
 

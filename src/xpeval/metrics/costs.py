@@ -22,12 +22,7 @@ def _mean_cost(cost: np.ndarray, confusion: Confusion) -> Array:
 
 
 @metric("labels", higher_is_better=False)
-def cost_sensitive_error(
-    *,
-    cost: ArrayLike,
-    pos_label: Label = None,
-    **options: Unpack[LabelOptions],
-) -> Definition:
+def cost_sensitive_error(*, cost: ArrayLike, pos_label: Label = None, **options: Unpack[LabelOptions]) -> Definition:
     """The mean cost, where `cost[i][j]` is that of predicting class j for true class i.
 
     Shapes are as in `accuracy_score`, less multilabel.
@@ -72,11 +67,7 @@ def _cost_curve(sweep: Sweep) -> tuple[Array, Array]:
 
 
 @table("scores")
-def cost_curve(
-    *,
-    pos_label: Label = None,
-    **options: Unpack[ScoreOptions],
-) -> Definition:
+def cost_curve(*, pos_label: Label = None, **options: Unpack[ScoreOptions]) -> Definition:
     """The corners of the lower envelope of Drummond and Holte's cost lines.
 
     It gives the cost of the best threshold for each mix of class shares and error costs. Inputs are as in `roc_curve`.
@@ -99,10 +90,7 @@ def _expected_cost(sweep: Sweep) -> Array:
 
 @metric("scores", higher_is_better=False, range=(0, 0.25), shared=RANK_AVERAGE)
 def expected_cost(
-    *,
-    average: RankAverage = "macro",
-    pos_label: Label = None,
-    **options: Unpack[ScoreOptions],
+    *, average: RankAverage = "macro", pos_label: Label = None, **options: Unpack[ScoreOptions]
 ) -> Definition:
     """The area under `cost_curve`: 0 for perfect scores, and 0.25 for useless ones. Shapes are as in `roc_auc_score`.
 

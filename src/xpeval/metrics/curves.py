@@ -1,7 +1,7 @@
 """ROC, precision-recall and DET curves, and the area under any curve."""
 
-from functools import partial
-from typing import Unpack
+from collections.abc import Callable
+from typing import Any, Unpack
 
 from .._array import (
     Array,
@@ -18,28 +18,38 @@ from .._array import (
     widen,
 )
 from .._intake import Label, ScoreOptions, as_numbers, as_vector, refuse_misaligned, refuse_non_finite
-from .._states import CurveState, Sweep
+from .._intake.options import as_flag
+from .._states import CurveState
 from .._undefined import undefined
 from ._declare import Definition, table
 
+Curve = tuple[Array, Array, Array]
 
-def _with_infinity(table: StepTable) -> Array:
-    """A threshold for each point, starting with the one at which nothing is predicted positive."""
+
+def _define(formula: Callable[..., Curve], pos_label: Label, drop_intermediate: bool, options: Any) -> Definition:
+    drops = as_flag("drop_intermediate", drop_intermediate)
+    return Definition(CurveState(pos_label, **options), lambda sweep: formula(drops, sweep.table()))
+
+
+def _from_infinity(table: StepTable) -> list[Array]:
+    """FP, TP and the threshold of each point, starting with the one at which nothing is predicted positive."""
     xp, thresholds = namespace(table.tp), table.thresholds
-    return xp.concat([xp.full(1, xp.inf, dtype=thresholds.dtype, device=thresholds.device), thresholds])
+    infinity = xp.full(1, xp.inf, dtype=thresholds.dtype, device=thresholds.device)
+    return [table.fp, table.tp, xp.concat([infinity, thresholds])]
 
 
-def _keep_between(needed: Array, ends: int, *arrays: Array) -> list[Array]:
+def _keep_between(needed: Array, ends: int, points: list[Array]) -> list[Array]:
     """The first `ends` points, the `needed` ones after those, and the last."""
     xp = namespace(needed)
     true = xp.ones(2, dtype=xp.bool, device=needed.device)
     kept = xp.nonzero(xp.concat([true[:ends], needed, true[:1]]))[0]
-    return [x[kept] for x in arrays]
+    return [x[kept] for x in points]
 
 
-def _changes(x: Array) -> Array:
-    """Whether each inner point differs from a neighbour."""
-    return x[2:] != x[:-2]  # x is monotonic
+def _ends_of_runs(points: list[Array]) -> list[Array]:
+    """Without the points inside a run of equal TP."""
+    tp = points[1]
+    return _keep_between(tp[2:] != tp[:-2], 1, points) if tp.shape[0] > 2 else points
 
 
 def _bends(x: Array) -> Array:
@@ -52,20 +62,16 @@ def _share(counts: Array, total: Array, side: str) -> Array:
     return ratio(counts, total)
 
 
-def _roc(drop_intermediate: bool, sweep: Sweep) -> tuple[Array, Array, Array]:
-    table = sweep.table()
-    fp, tp, thresholds = table.fp, table.tp, _with_infinity(table)
+def _roc(drop_intermediate: bool, table: StepTable) -> Curve:
+    fp, tp, thresholds = points = _from_infinity(table)
     if drop_intermediate and tp.shape[0] > 3:
-        fp, tp, thresholds = _keep_between(_bends(fp[1:]) | _bends(tp[1:]), 2, fp, tp, thresholds)
+        fp, tp, thresholds = _keep_between(_bends(fp[1:]) | _bends(tp[1:]), 2, points)
     return _share(fp, table.negatives, "negatives"), _share(tp, table.positives, "positives"), thresholds
 
 
 @table("scores")
 def roc_curve(
-    *,
-    pos_label: Label = None,
-    drop_intermediate: bool = True,
-    **options: Unpack[ScoreOptions],
+    *, pos_label: Label = None, drop_intermediate: bool = True, **options: Unpack[ScoreOptions]
 ) -> Definition:
     """The true positive rate against the false positive rate, at each threshold.
 
@@ -85,14 +91,12 @@ def roc_curve(
     >>> roc_curve([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])[1]
     array([0. , 0.5, 0.5, 1. , 1. ])
     """
-    return Definition(CurveState(pos_label, **options), partial(_roc, drop_intermediate))
+    return _define(_roc, pos_label, drop_intermediate, options)
 
 
-def _precision_recall(drop_intermediate: bool, sweep: Sweep) -> tuple[Array, Array, Array]:
-    table = sweep.table()
-    fp, tp, thresholds = table.fp[1:], table.tp[1:], table.thresholds
-    if drop_intermediate and tp.shape[0] > 2:
-        fp, tp, thresholds = _keep_between(_changes(tp), 1, fp, tp, thresholds)
+def _precision_recall(drop_intermediate: bool, table: StepTable) -> Curve:
+    points = [table.fp[1:], table.tp[1:], table.thresholds]
+    fp, tp, thresholds = _ends_of_runs(points) if drop_intermediate else points
     xp = namespace(tp)
     precision, recall = ratio(tp, tp + fp), _share(tp, table.positives, "positives")
     one = xp.ones(1, dtype=precision.dtype, device=precision.device)
@@ -101,10 +105,7 @@ def _precision_recall(drop_intermediate: bool, sweep: Sweep) -> tuple[Array, Arr
 
 @table("scores")
 def precision_recall_curve(
-    *,
-    pos_label: Label = None,
-    drop_intermediate: bool = False,
-    **options: Unpack[ScoreOptions],
+    *, pos_label: Label = None, drop_intermediate: bool = False, **options: Unpack[ScoreOptions]
 ) -> Definition:
     """Precision and recall at each threshold.
 
@@ -125,15 +126,12 @@ def precision_recall_curve(
     >>> precision_recall_curve([0, 1, 1], [0.5, 0.2, 0.8])[1:]
     (array([1. , 0.5, 0.5, 0. ]), array([0.2, 0.5, 0.8]))
     """
-    formula = partial(_precision_recall, drop_intermediate)
-    return Definition(CurveState(pos_label, **options), formula)
+    return _define(_precision_recall, pos_label, drop_intermediate, options)
 
 
-def _det(drop_intermediate: bool, sweep: Sweep) -> tuple[Array, Array, Array]:
-    table = sweep.table()
-    fp, tp, thresholds = table.fp, table.tp, _with_infinity(table)
-    if drop_intermediate and tp.shape[0] > 2:
-        fp, tp, thresholds = _keep_between(_changes(tp), 1, fp, tp, thresholds)
+def _det(drop_intermediate: bool, table: StepTable) -> Curve:
+    points = _from_infinity(table)
+    fp, tp, thresholds = _ends_of_runs(points) if drop_intermediate else points
     xp = namespace(tp)
     # From the last point without a false positive to the first without a false negative.
     first, last = int(xp.count_nonzero(fp == 0)) - 1, int(xp.count_nonzero(tp < tp[-1]))
@@ -144,10 +142,7 @@ def _det(drop_intermediate: bool, sweep: Sweep) -> tuple[Array, Array, Array]:
 
 @table("scores")
 def det_curve(
-    *,
-    pos_label: Label = None,
-    drop_intermediate: bool = False,
-    **options: Unpack[ScoreOptions],
+    *, pos_label: Label = None, drop_intermediate: bool = False, **options: Unpack[ScoreOptions]
 ) -> Definition:
     """The false negative rate against the false positive rate, at each threshold.
 
@@ -166,7 +161,7 @@ def det_curve(
     >>> det_curve([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])[:2]
     (array([0.5, 0.5, 0. ]), array([0. , 0.5, 0.5]))
     """
-    return Definition(CurveState(pos_label, **options), partial(_det, drop_intermediate))
+    return _define(_det, pos_label, drop_intermediate, options)
 
 
 def auc(x: ArrayLike, y: ArrayLike) -> Array:

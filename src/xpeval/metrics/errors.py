@@ -36,55 +36,39 @@ def _largest(moments: Moments) -> Array:
 
 
 @metric("values", higher_is_better=False, range=(0, inf))
-def mean_squared_error(
-    *,
-    multioutput: Multioutput = "uniform_average",
-) -> Definition:
+def mean_squared_error(*, multioutput: Multioutput = "uniform_average") -> Definition:
     """The mean of the squared errors.
 
-    Both inputs are `(n,)` or `(n, outputs)`; with more axes, every element is scored. `multioutput` is
-    `"uniform_average"`, a weight for each output, or `"raw_values"` for a result of shape `(outputs,)`.
+    Both inputs are `(n,)` or `(n, outputs)`; with more axes, every element is scored.
 
     >>> mean_squared_error([1, 2], [2, 5])
     np.float64(5.0)
     """
-    state = TermState((Reduced(squared_error),))
-    return Definition(state, averaged(mean_of_term, multioutput))
+    return Definition(TermState((Reduced(squared_error),)), averaged(mean_of_term, multioutput))
 
 
 @metric("values", higher_is_better=False, range=(0, inf))
-def root_mean_squared_error(
-    *,
-    multioutput: Multioutput = "uniform_average",
-) -> Definition:
+def root_mean_squared_error(*, multioutput: Multioutput = "uniform_average") -> Definition:
     """The square root of each output's mean squared error. Shapes are as in `mean_squared_error`.
 
     >>> root_mean_squared_error([1, 2], [4, 5])
     np.float64(3.0)
     """
-    state = TermState((Reduced(squared_error),))
-    return Definition(state, averaged(root_mean, multioutput))
+    return Definition(TermState((Reduced(squared_error),)), averaged(root_mean, multioutput))
 
 
 @metric("values", higher_is_better=False, range=(0, inf))
-def mean_absolute_error(
-    *,
-    multioutput: Multioutput = "uniform_average",
-) -> Definition:
+def mean_absolute_error(*, multioutput: Multioutput = "uniform_average") -> Definition:
     """The mean of the absolute errors. Shapes are as in `mean_squared_error`.
 
     >>> mean_absolute_error([1, 2], [2, 5])
     np.float64(2.0)
     """
-    state = TermState((Reduced(absolute_error),))
-    return Definition(state, averaged(mean_of_term, multioutput))
+    return Definition(TermState((Reduced(absolute_error),)), averaged(mean_of_term, multioutput))
 
 
 @metric("values", higher_is_better=False, range=(0, inf))
-def mean_absolute_percentage_error(
-    *,
-    multioutput: Multioutput = "uniform_average",
-) -> Definition:
+def mean_absolute_percentage_error(*, multioutput: Multioutput = "uniform_average") -> Definition:
     """The mean of |error| / |truth|, as a fraction. A truth of 0 counts as 2^-52.
 
     Shapes are as in `mean_squared_error`.
@@ -97,24 +81,17 @@ def mean_absolute_percentage_error(
 
 
 @metric("values", higher_is_better=False, range=(0, inf))
-def median_absolute_error(
-    *,
-    multioutput: Multioutput = "uniform_average",
-) -> Definition:
+def median_absolute_error(*, multioutput: Multioutput = "uniform_average") -> Definition:
     """The median of the absolute errors. Shapes are as in `mean_squared_error`.
 
     >>> median_absolute_error([0, 0, 0], [1, 2, 90])
     np.float64(2.0)
     """
-    state = OrderState(absolute_error)
-    return Definition(state, averaged(Order.median, multioutput))
+    return Definition(OrderState(absolute_error), averaged(Order.median, multioutput))
 
 
 @metric("values", higher_is_better=False, range=(0, inf))
-def max_error(
-    *,
-    multioutput: Multioutput = "uniform_average",
-) -> Definition:
+def max_error(*, multioutput: Multioutput = "uniform_average") -> Definition:
     """The largest absolute error among the rows that have weight. Shapes are as in `mean_squared_error`.
 
     >>> max_error([0, 0, 0], [1, 2, 90])

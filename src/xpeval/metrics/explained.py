@@ -1,15 +1,16 @@
 """The share of the truth's variance that predictions explain."""
 
+from collections.abc import Callable
 from functools import partial
 from math import inf
 
 import numpy as np
 
 from .._array import Array, namespace
+from .._intake.options import as_flag
 from .._states import Moments, Reduced, TermState, difference, first_argument
-from .._undefined import fill, silent_fallback, undefined
 from ._declare import Definition, metric
-from ._outputs import Multioutput, as_multioutput, over_outputs
+from ._outputs import Multioutput, as_multioutput, of_several_rows, skill
 from .errors import squared_error
 
 _OPTIONS = """
@@ -19,26 +20,25 @@ force_finite : bool
     For a constant truth: whether to give 1 if there is no error and 0 otherwise, in place of NaN and -inf.
 """
 
-_TRUTH = Reduced(first_argument, "spread")
-
 
 def _explained(unexplained: Array, moments: Moments, multioutput: str | np.ndarray, force_finite: bool) -> Array:
     xp, variance = namespace(unexplained), moments.parts[1].variance
     raw = 1 - unexplained / variance
     is_exact = unexplained <= 4 * moments.parts[1].rounding
     fallback = xp.where(is_exact, 1.0 if force_finite else xp.nan, 0 * unexplained if force_finite else raw)
-    score = xp.where(variance == 0, xp.nan, raw)
-    if moments.n_columns is None:
-        return over_outputs(silent_fallback(score, fallback), None, multioutput)
     weights = None
-    if isinstance(multioutput, str) and multioutput == "variance_weighted":
+    if isinstance(multioutput, str) and multioutput == "variance_weighted" and moments.n_columns:
         weights = xp.where(xp.any(variance > 0, axis=-1, keepdims=True), variance, 1.0)
-    return over_outputs(fill(score, fallback), moments.n_columns, multioutput, weights)
+    return skill(xp.where(variance == 0, xp.nan, raw), fallback, moments, multioutput, weights)
+
+
+def _define(formula: Callable[..., Array], error: Reduced, multioutput: Multioutput, force_finite: bool) -> Definition:
+    options = as_multioutput(multioutput, "variance_weighted"), as_flag("force_finite", force_finite)
+    return Definition(TermState((error, Reduced(first_argument, "spread"))), partial(formula, *options))
 
 
 def _r2(multioutput: str | np.ndarray, force_finite: bool, moments: Moments) -> Array:
-    score = _explained(moments.parts[0].mean, moments, multioutput, force_finite)
-    return score if moments.n_records > 1 else undefined(score * np.nan, "there is only one row")
+    return of_several_rows(_explained(moments.parts[0].mean, moments, multioutput, force_finite), moments)
 
 
 def _explained_variance(multioutput: str | np.ndarray, force_finite: bool, moments: Moments) -> Array:
@@ -46,11 +46,7 @@ def _explained_variance(multioutput: str | np.ndarray, force_finite: bool, momen
 
 
 @metric("values", higher_is_better=True, range=(-inf, 1), shared=_OPTIONS)
-def r2_score(
-    *,
-    multioutput: Multioutput | None = "uniform_average",
-    force_finite: bool = True,
-) -> Definition:
+def r2_score(*, multioutput: Multioutput | None = "uniform_average", force_finite: bool = True) -> Definition:
     """1 - the mean squared error over the truth's variance. It is negative for predictions worse than the mean.
 
     Shapes are as in `mean_squared_error`.
@@ -58,21 +54,14 @@ def r2_score(
     >>> r2_score([1e9, 1e9 + 1, 1e9 + 2], [1e9, 1e9 + 1, 1e9 + 3])
     np.float64(0.5)
     """
-    how = as_multioutput("uniform_average" if multioutput is None else multioutput, "variance_weighted")
-    state = TermState((Reduced(squared_error), _TRUTH))
-    return Definition(state, partial(_r2, how, force_finite))
+    return _define(_r2, Reduced(squared_error), "uniform_average" if multioutput is None else multioutput, force_finite)
 
 
 @metric("values", higher_is_better=True, range=(-inf, 1), shared=_OPTIONS)
-def explained_variance_score(
-    *,
-    multioutput: Multioutput = "uniform_average",
-    force_finite: bool = True,
-) -> Definition:
+def explained_variance_score(*, multioutput: Multioutput = "uniform_average", force_finite: bool = True) -> Definition:
     """1 - the errors' variance over the truth's. Unlike `r2_score`, it forgives a constant bias.
 
     >>> explained_variance_score([1, 2, 3], [11, 12, 13])
     np.float64(1.0)
     """
-    formula = partial(_explained_variance, as_multioutput(multioutput, "variance_weighted"), force_finite)
-    return Definition(TermState((Reduced(difference, "spread"), _TRUTH)), formula)
+    return _define(_explained_variance, Reduced(difference, "spread"), multioutput, force_finite)

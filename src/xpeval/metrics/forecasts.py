@@ -8,9 +8,8 @@ import numpy as np
 from .._array import Array, Namespace, Step, namespace
 from .._intake import as_number
 from .._states import Moments, OrderedLoss, OrderedLossState, Reduced, TermState
-from .._undefined import fill, silent_fallback, undefined
 from ._declare import Definition, metric
-from ._outputs import Multioutput, as_multioutput, averaged, mean_of_term, over_outputs
+from ._outputs import Multioutput, as_multioutput, averaged, mean_of_term, of_several_rows, skill
 from .custom import Bound
 from .errors import absolute_error
 
@@ -54,9 +53,7 @@ def _pinball_saved(alpha: float, multioutput: str | np.ndarray, loss: OrderedLos
     rounding = 16 * float(xp.finfo(baseline.dtype).eps) * loss.truth.sum(_size)
     score = xp.where(baseline > rounding, 1 - loss.mean / baseline, nan)
     fallback = xp.where(loss.mean == 0, 1.0, 0 * loss.mean)
-    score = (silent_fallback if loss.n_columns is None else fill)(score, fallback)
-    score = over_outputs(score, loss.n_columns, multioutput)
-    return score if loss.n_records > 1 else undefined(score * nan, "there is only one row")
+    return of_several_rows(skill(score, fallback, loss, multioutput), loss)
 
 
 def _define_d2(alpha: float, multioutput: Multioutput) -> Definition:

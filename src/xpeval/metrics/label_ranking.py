@@ -7,9 +7,7 @@ from .._states import Lists, Measure
 from ._declare import Definition, metric
 from ._queries import BY_QUERY, define_by_query, share
 
-_LABELS = (
-    BY_QUERY
-    + """
+_LABELS = f"""{BY_QUERY}
 y_true : array of shape (n, labels)
     Whether each label applies to the row.
 y_score : array of shape (n, labels)
@@ -17,7 +15,6 @@ y_score : array of shape (n, labels)
 query : array, optional
     For a flat truth and scores, with an entry for each pair of a row and a label: the row of each.
 """
-)
 
 
 def _is_needed(xp: Namespace, at: AtRank) -> Array:

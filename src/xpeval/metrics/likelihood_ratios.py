@@ -39,10 +39,7 @@ def _as_fallbacks(given: Any) -> dict[str, float]:
 
 @table("labels")
 def class_likelihood_ratios(
-    *,
-    replace_undefined_by: float | Mapping[str, float] = nan,
-    pos_label: Label = None,
-    **options: Unpack[LabelOptions],
+    *, replace_undefined_by: float | Mapping[str, float] = nan, pos_label: Label = None, **options: Unpack[LabelOptions]
 ) -> Definition:
     """`positive_likelihood_ratio` and `negative_likelihood_ratio` together.
 

@@ -1,52 +1,18 @@
-"""Losses of labels and of decision values, and the share of a probability's loss that a model saves."""
+"""The loss of decision values, and the share of a probability's loss that a model saves."""
 
 from collections.abc import Callable
 from functools import partial
 from math import inf, nan
-from typing import Any, Unpack
+from typing import Unpack
 
-from .._array import Array, ArrayLike, Namespace, namespace, ratio
-from .._intake import Label, LabelOptions, Positive, ScoreOptions, or_greater
-from .._states import ClassLoss, ClassLossState, Counts, Hits, LabelHitState, MarginState
+from .._array import Array, Namespace, namespace
+from .._intake import Label, ScoreOptions, or_greater
+from .._intake.options import ShapeOptions
+from .._states import ClassLoss, ClassLossState, MarginState
 from .._undefined import undefined
-from ._declare import DECLARED, Definition, metric
+from ._declare import Definition, metric
 from ._outputs import mean_of_term
-from .accuracy import error_rate
-from .probability import BRIER, LOG_LOSS
-
-
-@metric("labels", higher_is_better=False, range=(0, 1))
-def zero_one_loss(*, normalize: bool = True, pos_label: Label = None, **options: Unpack[LabelOptions]) -> Definition:
-    """`error_rate`, by scikit-learn's name. A multilabel row is wrong if any of its labels is.
-
-    Parameters
-    ----------
-    normalize : bool
-        False gives the number of wrong predictions, in place of their share.
-
-    Examples
-    --------
-    >>> zero_one_loss([[0, 1], [1, 1]], [[1, 1], [1, 1]])
-    np.float64(0.5)
-    """
-    return DECLARED[error_rate].declaration(normalize=normalize, pos_label=pos_label, **options)
-
-
-def _hamming(summary: Hits | Counts) -> Array:
-    if isinstance(summary, Hits):
-        return ratio(summary.wrong, summary.right + summary.wrong)
-    tp, fp, fn, tn = summary.pooled().cells
-    return ratio(fp + fn, tp + fp + fn + tn)
-
-
-@metric("labels", higher_is_better=False, range=(0, 1))
-def hamming_loss(*, pos_label: Label = None, **options: Unpack[LabelOptions]) -> Definition:
-    """The share of wrong labels. Each label of a multilabel row counts alone; otherwise this is `error_rate`.
-
-    >>> hamming_loss([[0, 1], [1, 1]], [[1, 1], [1, 1]])
-    np.float64(0.25)
-    """
-    return DECLARED[error_rate].declaration()._replace(state=LabelHitState(pos_label, **options), formula=_hamming)
+from .probability import BRIER, LOG_LOSS, or_greater_of_two
 
 
 def _hinge(xp: Namespace, positive: Array, decision: Array) -> Array:
@@ -54,15 +20,7 @@ def _hinge(xp: Namespace, positive: Array, decision: Array) -> Array:
 
 
 @metric("scores", higher_is_better=False, range=(0, inf), arguments=("y_true", "pred_decision"))
-def hinge_loss(
-    *,
-    pos_label: Label = None,
-    labels: ArrayLike | None = None,
-    ignore_index: Label = None,
-    class_axis: int | None = None,
-    multilabel: bool | None = None,
-    one_hot: bool | None = None,
-) -> Definition:
+def hinge_loss(*, pos_label: Label = None, **options: Unpack[ShapeOptions]) -> Definition:
     """The mean of how far the margin falls short of 1.
 
     The margin is a binary decision value, signed by the truth. Of class scores, it is the true class's lead over the
@@ -78,9 +36,7 @@ def hinge_loss(
     >>> hinge_loss([0, 1, 1], [-2.0, 3.0, 0.25])
     np.float64(0.25)
     """
-    shapes: dict[str, Any] = {"class_axis": class_axis, "multilabel": multilabel, "one_hot": one_hot}
-    state = MarginState(or_greater(pos_label), labels, ignore_index=ignore_index, term=_hinge, **shapes)
-    return Definition(state, mean_of_term)
+    return Definition(MarginState(or_greater(pos_label), term=_hinge, **options), mean_of_term)
 
 
 def _entropy(xp: Namespace, shares: Array) -> Array:
@@ -106,7 +62,7 @@ def d2_log_loss_score(*, pos_label: Label = None, **options: Unpack[ScoreOptions
     >>> d2_log_loss_score([0, 1], [0.25, 0.75]).round(3)
     np.float64(0.585)
     """
-    state = ClassLossState(Positive.GREATER_OF_TWO if pos_label is None else pos_label, loss=LOG_LOSS, **options)
+    state = ClassLossState(or_greater_of_two(pos_label), loss=LOG_LOSS, **options)
     return Definition(state, partial(_saved, _entropy))
 
 

@@ -4,10 +4,11 @@ from math import inf
 from typing import Any, NamedTuple, Unpack
 
 from .._array import ROUNDING, Array, Namespace, Step, Term, as_index, namespace
-from .._intake import Label, ScoreOptions, as_number
+from .._intake import Label, ScoreOptions, as_number, check_choice
+from .._intake.options import as_flag
 from .._states import CurveState, Sweep
 from .._undefined import fill, undefined
-from ._averages import RANK_AVERAGE, RankAverage, Ranking, define_ranking
+from ._averages import RANK_AVERAGE, RANK_AVERAGES, RankAverage, Ranking, define_ranking
 from ._declare import Definition, metric
 from ._sampling import Choice
 from .ranking import NO_POSITIVES, ONE_CLASS
@@ -48,14 +49,9 @@ class _Constrained(NamedTuple):
         sweep.refuse_blurred(table.thresholds, at)
         return best, 1 * table.thresholds[at]
 
-    def define(
-        self,
-        pos_label: Label,
-        average: RankAverage,
-        return_threshold: bool,
-        options: Any,
-    ) -> Definition:
-        if return_threshold:
+    def define(self, pos_label: Label, average: RankAverage, return_threshold: bool, options: Any) -> Definition:
+        if as_flag("return_threshold", return_threshold):
+            check_choice("average", average, RANK_AVERAGES)
             state = CurveState(pos_label, **options)
             return Definition(state, self.best_and_threshold, Choice(self.merit, 1.0), value_at=0)
         return define_ranking(Ranking(self.best, self.why), pos_label, average, options)

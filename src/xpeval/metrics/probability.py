@@ -4,22 +4,18 @@ from functools import partial
 from math import inf, nan
 from typing import Literal, Unpack
 
-from .._array import (
-    Array,
-    Namespace,
-    namespace,
-    weighted_mean,
-)
+from .._array import Array, Namespace, namespace, weighted_mean
 from .._intake import Label, Positive, ScoreOptions, check_choice, or_greater
+from .._intake.options import as_flag
 from .._states import Loss, LossState, Moments
 from ._declare import Definition, metric
 
 _EPSILON = 2.0**-52
 
 
-def _mean_loss(scale: float, moments: Moments) -> Array:
+def _mean_loss(moments: Moments) -> Array:
     mean = moments.parts[0].mean
-    return scale * (mean if moments.n_columns is None else weighted_mean(mean))
+    return mean if moments.n_columns is None else weighted_mean(mean)
 
 
 def _total_loss(moments: Moments) -> Array:
@@ -27,9 +23,12 @@ def _total_loss(moments: Moments) -> Array:
     return total if moments.n_columns is None else namespace(total).mean(total, axis=-1)
 
 
+def _own_surprise(xp: Namespace, own: Array, _own: Array = None) -> Array:
+    return -xp.log(xp.minimum(xp.maximum(own, _EPSILON), 1 - _EPSILON))
+
+
 def _surprise(xp: Namespace, truth: Array, probability: Array) -> Array:
-    given = xp.where(truth > 0, probability, 1 - probability)
-    loss = -xp.log(xp.minimum(xp.maximum(given, _EPSILON), 1 - _EPSILON))
+    loss = _own_surprise(xp, xp.where(truth > 0, probability, 1 - probability))
     return xp.where((probability >= 0) & (probability <= 1), loss, nan)
 
 
@@ -47,16 +46,12 @@ def _soft_logit_surprise(xp: Namespace, share: Array, logit: Array) -> Array:
     return xp.where(share == 0, 0.0, share * for_it) + xp.where(share == 1, 0.0, (1 - share) * against)
 
 
-def _own_surprise(xp: Namespace, own: Array, _own: Array) -> Array:
-    return -xp.log(xp.minimum(xp.maximum(own, _EPSILON), 1 - _EPSILON))
-
-
 def _own_log_surprise(_xp: Namespace, log_own: Array, _log_own: Array) -> Array:
     return 0.0 - log_own
 
 
 def _share_of_surprise(xp: Namespace, share: Array, probability: Array) -> Array:
-    return share * _own_surprise(xp, probability, probability)
+    return share * _own_surprise(xp, probability)
 
 
 def _share_of_log_surprise(xp: Namespace, share: Array, log_probability: Array) -> Array:
@@ -76,17 +71,13 @@ LOG_LOSS = Loss(
 )
 
 
-def _log_loss_state(pos_label: Label, options: ScoreOptions) -> LossState:
-    return LossState(Positive.GREATER_OF_TWO if pos_label is None else pos_label, loss=LOG_LOSS, **options)
+def or_greater_of_two(pos_label: Label) -> Label:
+    """The positive class of scikit-learn's log loss."""
+    return Positive.GREATER_OF_TWO if pos_label is None else pos_label
 
 
 @metric("probabilities", higher_is_better=False, range=(0, inf), alias="y_pred")
-def log_loss(
-    *,
-    normalize: bool = True,
-    pos_label: Label = None,
-    **options: Unpack[ScoreOptions],
-) -> Definition:
+def log_loss(*, normalize: bool = True, pos_label: Label = None, **options: Unpack[ScoreOptions]) -> Definition:
     """Cross-entropy: the mean of -log(the true class's probability).
 
     `y_true` is `(n, ...)` labels, and `y_proba` has that shape, for the positive class, or a class axis. `(n, classes)`
@@ -103,13 +94,12 @@ def log_loss(
     >>> log_loss([0, 1], [0.0, 0.0], from_logits=True).round(4)
     np.float64(0.6931)
     """
-    state = _log_loss_state(pos_label, options)
-    formula = partial(_mean_loss, 1.0) if normalize else _total_loss
-    return Definition(state, formula)
+    state = LossState(or_greater_of_two(pos_label), loss=LOG_LOSS, **options)
+    return Definition(state, _mean_loss if as_flag("normalize", normalize) else _total_loss)
 
 
 def _perplexity(moments: Moments) -> Array:
-    loss = _mean_loss(1.0, moments)
+    loss = _mean_loss(moments)
     return namespace(loss).exp(loss)
 
 
@@ -122,7 +112,7 @@ def perplexity(*, pos_label: Label = None, **options: Unpack[ScoreOptions]) -> D
     >>> perplexity([[2, 0, -100]], [[[0.0] * 4] * 3], from_logits=True, ignore_index=-100).round(9)
     np.float64(4.0)
     """
-    return Definition(_log_loss_state(pos_label, options), _perplexity)
+    return Definition(LossState(or_greater_of_two(pos_label), loss=LOG_LOSS, **options), _perplexity)
 
 
 def _squared_miss(xp: Namespace, truth: Array, probability: Array) -> Array:
@@ -171,10 +161,7 @@ BRIER = {
 
 @metric("probabilities", higher_is_better=False, range=(0, 2))
 def brier_score_loss(
-    *,
-    pos_label: Label = None,
-    scale_by_half: bool | Literal["auto"] = "auto",
-    **options: Unpack[ScoreOptions],
+    *, pos_label: Label = None, scale_by_half: bool | Literal["auto"] = "auto", **options: Unpack[ScoreOptions]
 ) -> Definition:
     """The mean squared difference between probabilities and outcomes, summed over the classes.
 
@@ -190,4 +177,4 @@ def brier_score_loss(
     """
     check_choice("scale_by_half", scale_by_half, BRIER)
     state = LossState(or_greater(pos_label), loss=BRIER[scale_by_half], **options)
-    return Definition(state, partial(_mean_loss, 1.0 if scale_by_half else 2.0))
+    return Definition(state, _mean_loss if scale_by_half else lambda moments: 2 * _mean_loss(moments))

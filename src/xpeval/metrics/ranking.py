@@ -83,8 +83,7 @@ def roc_auc_score(
         if max_fpr == 0:
             raise ValueError("max_fpr=0 leaves no area. Pass a number above 0, and at most 1.")
         ranking = Ranking(partial(_partial_auc, float(max_fpr)), ONE_CLASS)
-    if multi_class != "ovr":
-        check_choice("multi_class", multi_class, ("ovr", "ovo", "raise"))
+    check_choice("multi_class", multi_class, ("ovr", "ovo", "raise"))
     reading = {**options, "multi_class": multi_class, "sum_to_one": True, "either_class": ranking is _ROC_AUC}
     reading["by_query"] = _by_query(average) if ranking is _ROC_AUC else "max_fpr"
     if multi_class == "ovo" and average not in ("macro", "weighted"):
@@ -161,10 +160,7 @@ def _break_even(sweep: Sweep) -> Array:
 
 @metric("scores", higher_is_better=True, range=(0, 1), shared=RANK_AVERAGE)
 def break_even_point(
-    *,
-    average: RankAverage = "macro",
-    pos_label: Label = None,
-    **options: Unpack[ScoreOptions],
+    *, average: RankAverage = "macro", pos_label: Label = None, **options: Unpack[ScoreOptions]
 ) -> Definition:
     """The precision where it equals recall, interpolated within tied scores. Shapes are as in `roc_auc_score`.
 
@@ -184,10 +180,7 @@ def _ks(sweep: Sweep) -> Array:
 
 @metric("scores", higher_is_better=True, range=(0, 1), shared=RANK_AVERAGE)
 def ks_statistic(
-    *,
-    average: RankAverage = "macro",
-    pos_label: Label = None,
-    **options: Unpack[ScoreOptions],
+    *, average: RankAverage = "macro", pos_label: Label = None, **options: Unpack[ScoreOptions]
 ) -> Definition:
     """The Kolmogorov-Smirnov distance between the positives' and the negatives' scores: the largest |TPR - FPR|.
 
@@ -196,6 +189,5 @@ def ks_statistic(
     >>> ks_statistic([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
     np.float64(0.5)
     """
-    return define_ranking(
-        Ranking(_ks, ONE_CLASS, interval=Optimum()), pos_label, average, {**options, "either_class": True}
-    )
+    ranking = Ranking(_ks, ONE_CLASS, interval=Optimum())
+    return define_ranking(ranking, pos_label, average, {**options, "either_class": True})

@@ -6,13 +6,15 @@ from typing import Any, Unpack
 
 from .._array import to_host
 from .._intake import Label, LabelOptions, as_count
+from .._intake.options import as_flag
 from .._states import Counts, CountState
 from .._undefined import warn
-from ._averages import Average, Averaged, ZeroDivision, check_rate_options, chosen_classes
+from ._averages import Average, Averaged, ZeroDivision, check_rate_options, chosen_classes, class_list
 from ._declare import Definition, table
 from .rates import F1, PRECISION, RECALL
 from .tables import rates_and_support
 
+MAX_DIGITS = 100
 _COLUMNS = ("precision", "recall", "f1-score", "support")
 
 Line = tuple[str, list[Any]]
@@ -24,26 +26,20 @@ def _lines(
     """A line for each class, and a line for each average."""
 
     def scores(average: Average, zero_division: ZeroDivision) -> list[Any]:
-        results = rates_and_support(
-            [Averaged(r, average, labels, zero_division) for r in (PRECISION, RECALL, F1)], counts
-        )
-        return [to_host(x).tolist() for x in results if x is not None]
+        rates = [Averaged(rate, average, labels, zero_division) for rate in (PRECISION, RECALL, F1)]
+        return [to_host(x).tolist() for x in rates_and_support(rates, counts) if x is not None]
 
-    chosen, counted = chosen_classes(counts, labels, each=True)
-    assert chosen.classes is not None
-    classes = chosen.classes if counted is None else chosen.classes[to_host(counted)]
+    classes = class_list(*chosen_classes(counts, labels, each=True))
     if names is not None and len(names) != len(classes):
         message = f"target_names has {len(names)} entries, but there are {len(classes)} classes. Pass one for each."
         if labels is None:
             raise ValueError(message + " To include classes that do not occur, pass labels= too.")
         warn(message, UserWarning)
     columns = scores(None, zero_division)
-    by_class = [
-        (str(name), row) for name, *row in zip(classes.tolist() if names is None else names, *columns, strict=False)
-    ]
+    by_class = [(str(name), row) for name, *row in zip(classes if names is None else names, *columns, strict=False)]
 
     seen = chosen_classes(counts, None)[1]
-    covers_all = seen is not None and (labels is None or {*counts.classes[to_host(seen)].tolist()} <= {*labels})  # type: ignore[index]
+    covers_all = seen is not None and (labels is None or {*class_list(counts, seen)} <= {*labels})
     headings: dict[Average, str] = {
         "micro": "accuracy" if covers_all else "micro avg",
         "macro": "macro avg",
@@ -100,7 +96,7 @@ def classification_report(
     target_names : sequence of str, optional
         A name to show for each class. A multilabel data frame's column names are the default.
     digits : int
-        Decimal places in the text.
+        Decimal places in the text, up to 100.
     output_dict : bool
         Whether to return the numbers in place of the text.
 
@@ -113,7 +109,11 @@ def classification_report(
     0.5
     """
     check_rate_options(None, zero_division)
-    digits = as_count("digits", digits, 0)
+    digits, output_dict = as_count("digits", digits, 0), as_flag("output_dict", output_dict)
+    if digits > MAX_DIGITS:
+        raise ValueError(
+            f"digits={digits:,} is over the limit of {MAX_DIGITS}. For exact values, pass output_dict=True."
+        )
     state = CountState(pos_label, samplewise=None, **options)
 
     def report(counts: Counts) -> str | dict[str, Any]:

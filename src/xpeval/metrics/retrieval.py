@@ -3,7 +3,8 @@
 from math import inf, log, prod
 
 from .._array import Array, AtRank, Namespace, RankedSums, arange, list_counts, namespace, widen
-from .._intake import FINITE, as_count, as_number, check_choice
+from .._intake import FINITE, as_count, as_number
+from .._intake.options import as_flag
 from .._states import Lists, Measure
 from ._declare import Definition, metric
 from ._queries import BY_QUERY, EmptyQueries, at_k, define_by_query, reciprocal, share
@@ -52,7 +53,7 @@ def ndcg_score(
     >>> ndcg_score([3, 1, 0, 0, 1], [0.9, 0.8, 0.5, 0.4, 0.1], query=["a", "b", "a", "b", "a"], k=2).round(3)
     np.float64(0.913)
     """
-    check_choice("ignore_ties", ignore_ties, (True, False))
+    as_flag("ignore_ties", ignore_ties)
     return define_by_query(at_k(_ndcg, k, empty_queries), ignore_index)
 
 
@@ -77,7 +78,7 @@ def dcg_score(
     >>> dcg_score([[3, 0, 1]], [[0.9, 0.5, 0.1]])
     np.float64(3.5)
     """
-    check_choice("ignore_ties", ignore_ties, (True, False))
+    as_flag("ignore_ties", ignore_ties)
     if not 0 < (base := as_number("log_base", log_base)) < inf or base == 1:
         raise ValueError(f"log_base={base:g} is no base of a logarithm. Pass one such as 2.")
     return define_by_query(at_k(_dcg, k, empty_queries, base), ignore_index, is_share=False, gains=FINITE)

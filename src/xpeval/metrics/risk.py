@@ -16,11 +16,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 MAX_THRESHOLDS = 10_000
-
-_RISKS = """
-y_prob : array
-    The risk of the positive class, of the truth's shape, or the probability of every class, with one more axis.
-"""
 _ARGUMENTS = ("y_true", "y_prob")
 
 
@@ -29,7 +24,7 @@ def _slope(odds: LogOdds) -> Array:
     return undefined(odds.fitted(lambda _, slope: slope), why)
 
 
-@metric("probabilities", higher_is_better=None, arguments=_ARGUMENTS, shared=_RISKS)
+@metric("probabilities", higher_is_better=None, arguments=_ARGUMENTS)
 def calibration_slope(*, pos_label: Label = None, **options: Unpack[ScoreOptions]) -> Definition:
     """The slope of the logistic regression of the events on the predicted log odds.
 
@@ -45,7 +40,7 @@ def _intercept(odds: LogOdds) -> Array:
     return undefined(odds.fitted(lambda intercept, _: intercept, fits_slope=False), ONE_CLASS)
 
 
-@metric("probabilities", higher_is_better=None, arguments=_ARGUMENTS, shared=_RISKS)
+@metric("probabilities", higher_is_better=None, arguments=_ARGUMENTS)
 def calibration_intercept(*, pos_label: Label = None, **options: Unpack[ScoreOptions]) -> Definition:
     """Calibration in the large: what must be added to the log odds for the mean risk to equal the share of events.
 
@@ -66,7 +61,7 @@ def _net_benefit(threshold: float, decisions: Decisions) -> Array:
     return _benefit(decisions.tp[..., 0], decisions.fp[..., 0], threshold)
 
 
-@metric("probabilities", higher_is_better=True, range=(-np.inf, 1), arguments=_ARGUMENTS, shared=_RISKS)
+@metric("probabilities", higher_is_better=True, range=(-np.inf, 1), arguments=_ARGUMENTS)
 def net_benefit(*, threshold: float, pos_label: Label = None, **options: Unpack[ScoreOptions]) -> Definition:
     """The true positives for each row, less the false ones at the odds of the threshold: (TP - FP t / (1 - t)) / n.
 
@@ -113,7 +108,7 @@ def benefits(thresholds: tuple[float, ...], decisions: Decisions) -> DecisionCur
     return DecisionCurve(at, _benefit(decisions.tp, decisions.fp, at), _benefit(positives, 1 - positives, at))
 
 
-@table("probabilities", DecisionCurve, arguments=_ARGUMENTS, shared=_RISKS)
+@table("probabilities", DecisionCurve, arguments=_ARGUMENTS)
 def decision_curve(
     *, thresholds: ArrayLike | None = None, pos_label: Label = None, **options: Unpack[ScoreOptions]
 ) -> Definition:

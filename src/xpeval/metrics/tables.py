@@ -10,6 +10,7 @@ from .._array import Array, ArrayLike, copy, device_of, namespace, ratio, widen
 from .._display import Table, number
 from .._docstrings import documented
 from .._intake import Label, LabelOptions, as_weights, check_choice
+from .._intake.options import as_flag
 from .._states import Confusion, ConfusionState, Counts, CountState
 from .._undefined import evaluate_as, fill
 from ._averages import Average, Averaged, ZeroDivision, check_rate_options, chosen_classes
@@ -32,10 +33,7 @@ def _confusion(normalize: str | None, confusion: Confusion) -> Array:
 
 @table("labels")
 def confusion_matrix(
-    *,
-    normalize: Literal["true", "pred", "all"] | None = None,
-    pos_label: Label = None,
-    **options: Unpack[LabelOptions],
+    *, normalize: Literal["true", "pred", "all"] | None = None, pos_label: Label = None, **options: Unpack[LabelOptions]
 ) -> Definition:
     """How often each class is predicted as each other.
 
@@ -74,10 +72,7 @@ def _two_by_two(labels: tuple[Label, ...] | None, counts: Counts) -> Array:
 
 @table("labels")
 def multilabel_confusion_matrix(
-    *,
-    samplewise: bool = False,
-    pos_label: Label = None,
-    **options: Unpack[LabelOptions],
+    *, samplewise: bool = False, pos_label: Label = None, **options: Unpack[LabelOptions]
 ) -> Definition:
     """The confusion matrix of each class or label against the rest.
 
@@ -97,7 +92,7 @@ def multilabel_confusion_matrix(
     array([[0, 0],
            [1, 1]])
     """
-    state = CountState(pos_label, samplewise=samplewise, **options)
+    state = CountState(pos_label, samplewise=as_flag("samplewise", samplewise), **options)
     return Definition(state, partial(_two_by_two, state.labels))
 
 
@@ -140,6 +135,8 @@ def precision_recall_fscore_support(
     state = CountState(pos_label, binary=average == "binary", samplewise=average == "samples", **options)
     state.averages_seen = average == "macro"
     rates = {"precision": PRECISION, "recall": RECALL, "f-score": fbeta(beta)}
+    for name in [warn_for] if isinstance(warn_for, str) else warn_for:
+        check_choice("warn_for", name, rates)
     silent = 0.0 if zero_division == "warn" else zero_division
     averaged = [
         Averaged(rate, average, state.labels, zero_division if name in warn_for else silent)
@@ -212,11 +209,7 @@ def pool_confusion_matrices(matrices: ArrayLike, *, zero_division: ZeroDivision 
     (np.float64(0.75), np.float64(0.75))
     """
     check_rate_options(None, zero_division)
-    if (
-        isinstance(matrices, list | tuple)
-        and matrices
-        and all(hasattr(m, "device") and m.shape == (2, 2) for m in matrices)
-    ):
+    if isinstance(matrices, list | tuple) and {hasattr(m, "device") and m.shape == (2, 2) for m in matrices} == {True}:
         matrices = namespace(matrices[0]).stack(list(matrices))
     stacked = as_weights(matrices, "matrices")
     if stacked.ndim != 3 or stacked.shape[1:] != (2, 2):

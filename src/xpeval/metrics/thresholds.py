@@ -121,10 +121,7 @@ def sweep_counts(thresholds: ArrayLike | None, sweep: Sweep) -> ThresholdSweep:
 
 @table("scores", ThresholdSweep)
 def threshold_sweep(
-    *,
-    thresholds: ArrayLike | None = None,
-    pos_label: Label = None,
-    **options: Unpack[ScoreOptions],
+    *, thresholds: ArrayLike | None = None, pos_label: Label = None, **options: Unpack[ScoreOptions]
 ) -> Definition:
     """The confusion counts at each threshold, from which any label metric follows.
 

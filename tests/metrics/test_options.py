@@ -1,0 +1,32 @@
+"""Options that would be misread, or would have no effect."""
+
+import inspect
+
+import numpy as np
+import pytest
+
+import xpeval as xe
+from xpeval.metrics._declare import DECLARED
+
+REQUIRED = {"beta": 2, "specificity": 0.5, "recall": 0.5}
+FLAGS = [
+    (metric, name)
+    for function, metric in DECLARED.items()
+    for name, parameter in inspect.signature(function).parameters.items()
+    if isinstance(parameter.default, bool)
+]
+
+
+def test_text_is_no_flag():
+    for metric, name in [*FLAGS, (DECLARED[xe.log_loss], "from_logits")]:
+        required = {option: value for option, value in REQUIRED.items() if option in metric.keywords}
+        metric.define(**required, **{name: np.True_})
+        with pytest.raises(ValueError, match=f"{name}='false' is not valid"):
+            metric.define(**required, **{name: "false"})
+
+
+def test_choices_are_checked_where_they_go_unused():
+    with pytest.raises(ValueError, match="warn_for='f1'"):
+        xe.precision_recall_fscore_support([0, 1], [0, 1], warn_for=["f1"])
+    with pytest.raises(ValueError, match="average='mean'"):
+        xe.precision_at_recall([0, 1], [0, 1], recall=0.5, return_threshold=True, average="mean")
