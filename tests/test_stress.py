@@ -77,7 +77,7 @@ for call in [
     with pytest.raises(ValueError, match=r"limit of \\d"):
         call()
 
-assert xe.cohen_kappa_score([0, 1], [0, 1], weights="linear", labels=range(7000)) == 1  # its table fits only once or twice
+assert xe.cohen_kappa_score([0, 1], [0, 1], weights="linear", labels=range(7000)) == 1  # few copies of its table fit
 pixels = many[:7000].reshape(-1, 1, 1)  # a table of images by classes would not fit
 assert xe.dice_score(pixels, pixels, per_image=True) == 1
 assert xe.morris(lambda X: X[:, 0], [(0, 1)] * 9000, n_trajectories=2).mu[0] == pytest.approx(1)  # nor a trajectory

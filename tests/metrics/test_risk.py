@@ -41,9 +41,22 @@ def test_wild_logits_converge(rng, scale, offset):
     assert np.mean(expit(wild + xe.calibration_intercept(y, wild, from_logits=True))) == pytest.approx(y.mean())
 
 
-def test_one_far_logit_changes_nothing_if_it_is_right(rng):
+@pytest.mark.parametrize("far", [1e6, 1e12, 3e38])
+@pytest.mark.parametrize("count", [1, 1000])
+def test_far_logits_change_nothing_if_they_are_right(rng, far, count):
     y, z = risks(rng)
-    assert xe.calibration_slope(np.r_[y, 1], np.r_[z, 1e6], from_logits=True) == pytest.approx(fit(y, z)[1])
+    masked = np.r_[y, [0] * count], np.r_[z, [-far] * count]
+    assert xe.calibration_slope(*masked, from_logits=True) == pytest.approx(fit(y, z)[1], 1e-9)
+    assert xe.calibration_intercept(*masked, from_logits=True) == pytest.approx(in_the_large(y, z), 1e-9)
+
+
+@pytest.mark.parametrize("gap", [1e-8, 1e-15, 1e-40])
+def test_classes_that_barely_overlap_have_a_slope(gap):
+    y, near = np.array([0, 1, 0, 1]), np.array([-2.0, -1, 1, 2])
+    found = xe.calibration_slope([0, *y, 1], [-2, *near * gap, 3], from_logits=True)
+    assert found == pytest.approx(fit(y, near)[1] / gap, 1e-9)
+    # One pair in the wrong order pulls with gap / 2, and each of the two other rows with exp(-slope).
+    assert xe.calibration_slope([0, 1, 0, 1], [-1, 0, gap, 1], from_logits=True) == pytest.approx(np.log(4 / gap))
 
 
 @pytest.mark.parametrize("p", [[0.1, 0.2, 0.7, 0.8], [0.1, 0.5, 0.5, 0.8], [0.9, 0.8, 0.2, 0.1], [0.3] * 4])
