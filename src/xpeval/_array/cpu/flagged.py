@@ -58,7 +58,7 @@ def _deal(words: ndarray, flags: ndarray, cursors: ndarray, rests: ndarray) -> N
         word = words[i]
         at = cursors[word >> u32(_REST)]
         cursors[word >> u32(_REST)] = at + 1
-        prefetch(rests, u64(at) + u64(32))  # there are too many streams for the processor to follow
+        prefetch(rests, u64(at) + u64(8))  # there are too many streams for the processor to follow
         rests[at] = word << u32(1) | flags[i]
 
 
