@@ -49,7 +49,7 @@ def map_rows(function: RowFunction, scores: Array, *per_row: Array) -> tuple[Arr
     """
     xp = namespace(scores)
     n_classes = scores.shape[-1]
-    if scores.ndim == 2 and on_host(scores) and scores.size <= threads.CHUNK:
+    if scores.ndim == 2 and on_host(scores) and scores.size <= threads.CHUNK + n_classes:
         return function(_in_rows(unpacked(scores)), *per_row)
     jobs, start = [], 0
     for block in _split(scores, block_size(scores)):

@@ -10,7 +10,6 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache, partial, wraps
 from importlib import import_module
-from math import prod
 from typing import Any, NamedTuple, ParamSpec, Protocol, TypeVar, cast
 
 import array_api_compat as compat
@@ -82,6 +81,10 @@ def _reduction_repays(requests: Any, weight: Array, draws: Any = None) -> bool:
     return _repays(f"reduce {_name(term)}", PASS, a, b, weight) if draws is None else draws.is_tile
 
 
+def _scan_repays(name: str, scores: Array, *_: Any) -> bool:
+    return is_long(scores.size) and is_due((name, scores.dtype), scores.size, PASS)
+
+
 def _sweep_repays(name: str, values: Array, carried: Array, **_: Any) -> bool:
     return is_long(2 * values.size) and is_due((name, values.dtype, values.ndim, carried.dtype), values.size, SORT)
 
@@ -91,7 +94,7 @@ def _walk_repays(values: Array, signed_weight: Array, draws: Any = None) -> bool
 
 
 def is_long_tally(codes: Any, shape: tuple[int, ...], weight: Array) -> bool:
-    return is_tuned(codes[0]) and prod(shape) < codes[0].size and (weight is not None or shape not in ((2,), (2, 2)))
+    return is_tuned(codes[0]) and (weight is not None or shape not in ((2,), (2, 2)))
 
 
 def _tally_repays(codes: Any, shape: tuple[int, ...], weight: Array = None, draws: Any = None) -> bool:
@@ -171,8 +174,8 @@ TABLE = {
     "other_squares": Forms("rows", when=_once_repaid("other_squares")),
     "row_improbable": Forms(numpy="rows"),
     "pick": Forms(numpy="rows"),
-    "row_argmax": Forms("rows", "rows", "rows", "libraries", when=_once_repaid("row_argmax")),
-    "row_rank": Forms("rows", triton="rows", when=_once_repaid("row_rank")),
+    "row_argmax": Forms("rows", "rows", "rows", "libraries", when=partial(_scan_repays, "row_argmax")),
+    "row_rank": Forms("rows", triton="rows", when=partial(_scan_repays, "row_rank")),
     "row_sum": Forms("rows", "rows", "rows", when=_once_repaid("row_sum")),
     "cleared": Forms(numpy="rows", library="libraries"),
     "softmax_offsets": Forms("rows", triton="softmax", when=_once_repaid("softmax_offsets")),

@@ -102,7 +102,8 @@ class QueryState(State):
         if self.gains is None and kind(gains) == "float":
             message = _TRUE_OR_FALSE.fault.format(name=name, metric=batch.rows.metric, found="")
             batch.refuse((gains > 0) & (gains < 1), message)
-        gains = as_mask(gains) if self.gains is None else gains
+        if self.gains is None and (self.measure is None or kind(gains) == "float"):
+            gains = as_mask(gains)
         if not self.needs_truth:
             return gains, gains, kept
         batch.require(scores, NOT_NAN)

@@ -17,7 +17,7 @@ from .jit import kernel, prefetch
 
 _REST = 15
 _BINS = 2 ** (32 - _REST)
-LEAST_PER_BIN = 128
+LEAST_PER_BIN = 32
 """With fewer on average, setting up each bin takes longer than the general sort."""
 
 
@@ -66,7 +66,8 @@ def _deal(words: ndarray, flags: ndarray, cursors: ndarray, rests: ndarray) -> N
 def _sort_bins(
     bins: ndarray, falls: ndarray, bounds: ndarray, first: int, last: int, out: ndarray, flags: ndarray
 ) -> None:
-    low, high, longest = np.empty(256, np.uint32), np.empty(256, np.uint32), 0
+    both, longest = np.empty(256, np.uint64), 0
+    slots = both.view(np.uint32)  # for each digit, the low byte's and the high byte's
     for b in range(first, last):
         longest = max(longest, bounds[b + 1] - bounds[b])
     spare = np.empty(longest, np.uint16)
@@ -76,25 +77,20 @@ def _sort_bins(
         for i in range(own.size):
             differing, spare[i] = np.uint16(differing | (own[i] ^ own[0])), own[i]
         if differing > 1:  # not one run of ties
-            for digit in range(256):
-                low[digit] = high[digit] = 0
+            both[:] = 0
             for i in range(own.size):
                 rest = spare[i]
-                low[u64(rest & 254)] += 1
-                high[u64(rest >> 8)] += 1
-            n_low = n_high = 0
+                slots[u64(rest & 254) * u64(2)] += 1
+                slots[u64(rest >> 8) * u64(2) + u64(1)] += 1
+            total, flip = u64(0), 255 * falls[b]
             for step in range(256):
-                digit = step ^ 255 * falls[b]
-                low[u64(digit)], n_low = n_low, n_low + low[u64(digit)]
-                high[u64(digit)], n_high = n_high, n_high + high[u64(digit)]
+                both[u64(step ^ flip)], total = total, total + both[u64(step ^ flip)]
             for i in range(own.size):
-                rest = spare[i]
-                at = low[u64(rest & 254)]
-                low[u64(rest & 254)], own[at] = at + 1, rest
+                slot = u64(spare[i] & 254) * u64(2)
+                own[slots[slot]], slots[slot] = spare[i], slots[slot] + 1
             for i in range(own.size):
-                rest = own[i]
-                at = high[u64(rest >> 8)]
-                high[u64(rest >> 8)], spare[at] = at + 1, rest
+                slot = u64(own[i] >> 8) * u64(2) + u64(1)
+                spare[slots[slot]], slots[slot] = own[i], slots[slot] + 1
         leading = u32(bins[b] << _REST)
         for i in range(own.size):
             words[i], marks[i] = leading | spare[i] >> 1, spare[i] & 1

@@ -13,6 +13,7 @@ from .jit import kernel, plain
 from .uncompiled.tally import flag_table
 
 _WIDTH = 1024
+_LEAST_ROWS = 256  # in a piece that has a table of its own
 
 
 def tally_flags(first: ndarray, second: ndarray | None = None) -> ndarray:
@@ -29,7 +30,8 @@ def _count_flags(first: ndarray, second: ndarray) -> Any:
         x, y = plain(a[part]), plain(b[part])
         return _along_rows(*np.atleast_2d(x, y)) if by_column else _down_columns(x, y)
 
-    parts = parallel_map(count, pieces(len(a), 8 * threads.CHUNK // (prod(a.shape[1:]) * a.itemsize)))
+    rows = 8 * threads.CHUNK // (prod(a.shape[1:]) * a.itemsize)
+    parts = parallel_map(count, pieces(len(a), rows if by_column else max(rows, _LEAST_ROWS)))
     if first.ndim == 2 and by_column:
         return np.concatenate(parts, axis=1)
     counts = sum(parts[1:], parts[0])

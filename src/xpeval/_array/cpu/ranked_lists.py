@@ -25,7 +25,7 @@ from ..portable.terms import Term
 from ..trace import Expression, trace
 from . import radix
 from .jit import Function, add_any_order, kernel, plain
-from .layout import as_words
+from .layout import as_words, in_rows
 from .terms import compiled
 from .vectors import WIDTH, splat, vector_at
 
@@ -38,7 +38,8 @@ Block = tuple[ndarray, ndarray, ndarray]
 
 def ranked_sums(scores: ndarray, gains: ndarray, kept: ndarray | None, term: Term, discounts: ndarray) -> RankedSums:
     def block(rows: slice) -> Block:
-        own, bounds = [x[rows].reshape(-1) for x in arrays], np.arange(rows.stop - rows.start + 1) * scores.shape[1]
+        own = [in_rows(x[rows], x.dtype).reshape(-1) for x in arrays]
+        bounds = np.arange(rows.stop - rows.start + 1) * scores.shape[1]
         if kept is not None:
             index = np.flatnonzero(kept[rows])
             own, bounds = [x.take(index) for x in own], index.searchsorted(bounds)
@@ -66,11 +67,8 @@ def segment_ranked_sums(
 def _by_block(block: Callable[[slice], Block], parts: list[slice], term: Term, discounts: ndarray) -> RankedSums:
     traced = trace(term, AtRank)
     assert traced is not None
-    walk, discounts, sums = (
-        _walker(traced.expression, traced.parameters),
-        plain(discounts),
-        np.empty((3, parts[-1].stop)),
-    )
+    walk, sums = _walker(traced.expression, traced.parameters), np.empty((3, parts[-1].stop))
+    discounts = plain(discounts)
 
     def run(lists: slice) -> None:
         scores, gains, bounds = block(lists)
@@ -91,12 +89,8 @@ def _by_block(block: Callable[[slice], Block], parts: list[slice], term: Term, d
 
 def _as_floats(scores: ndarray) -> ndarray:
     """In the same order. Each further type would be compiled for."""
-    if (
-        scores.dtype.kind in "iu"
-        and scores.itemsize == 8
-        and scores.size
-        and max(map(abs, extent(scores))) > EXACT_FLOATS
-    ):
+    is_wide = scores.dtype.kind in "iu" and scores.itemsize == 8
+    if is_wide and scores.size and max(map(abs, extent(scores))) > EXACT_FLOATS:
         scores = np.unique_inverse(scores)[1]
     if scores.dtype.kind in "biu":
         scores = scores.astype(np.float32 if scores.itemsize < 4 else np.float64)
@@ -165,8 +159,15 @@ def _runs(
             best = 0
             for i in range(n_groups):
                 best = max(best, above[i] << 32 | i if above[i] <= depth else 0)
-            bound, chosen = keys[u64(best & 0xFFFFFFFF)], 0
-            for i in range(n):
+            bound, n_open, chosen = keys[u64(best & 0xFFFFFFFF)], 0, 0
+            for i in range(n_groups):  # only these groups have an item above it
+                above[u64(n_open)] = i
+                n_open += keys[i] > bound
+            for first in range(0, n - n_groups + 1, n_groups):
+                for i in range(n_open):
+                    where[u64(chosen)] = at = start + u64(first + above[i])
+                    chosen += scores[at] > bound
+            for i in range(n - n % n_groups, n):
                 where[u64(chosen)] = start + u64(i)
                 chosen += scores[start + u64(i)] > bound
             for i in range(chosen):

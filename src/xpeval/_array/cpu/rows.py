@@ -26,7 +26,7 @@ def row_argmax(scores: ndarray) -> Any:
 
 
 def row_rank(scores: ndarray, column: ndarray) -> ndarray:
-    return map_rows(lambda rows, own: (_rank(plain(rows), own.astype(np.int64)),), scores, column)[0]
+    return map_rows(lambda rows, own: (_rank(plain(rows), plain(as_index(own))),), scores, column)[0]
 
 
 def row_sum(rows: ndarray) -> ndarray:
@@ -116,10 +116,10 @@ def _argmax(rows: ndarray) -> ndarray:
 def _rank(rows: ndarray, column: ndarray) -> ndarray:
     out = np.empty(len(rows), np.int32)
     for i in range(len(rows)):
-        row, own, index = rows[i], rows[i, column[i]], np.int32(column[i])
-        ahead = broken = np.int32(0)
-        for j in range(row.size):
-            value = row[j]
+        index = np.int32(min(max(column[i], 0), rows.shape[1] - 1))
+        own, ahead, broken = rows[i, np.uint32(index)], np.int32(0), np.int32(0)
+        for j in range(rows.shape[1]):
+            value = rows[i, j]
             ahead = np.int32(ahead + ((value > own) | ((value == own) & (np.int32(j) < index))))
             broken = np.int32(broken | (value != value))
         out[i] = -1 if broken else ahead

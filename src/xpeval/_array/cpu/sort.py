@@ -37,7 +37,7 @@ def sort_by(values: np.ndarray, carried: np.ndarray, *, descending: bool = False
         own, outputs, has_flags = plain(as_words(carried_rows[row])), (words[row], items[row]), carried.dtype == np.bool
         if _copy_if_monotonic(source, own, how, *outputs, keeps_ties=not has_flags):
             return
-        takes_flags = has_flags and dtype.itemsize == 4 and n > 2 * IN_CACHE
+        takes_flags = has_flags and dtype.itemsize == 4
         if not (takes_flags and sort_flagged(source, own, dtype.kind, descending, *outputs)):
             _sort_long(source, own, how, *outputs)
 

@@ -13,6 +13,7 @@ from ..blocks import block_size
 from ..dispatch import primitive
 from ..threads import spans
 from .sort import gather, sort_by, sortable
+from .tally import tally_flags
 from .terms import Term
 
 
@@ -82,13 +83,12 @@ def _is_rising(keys: Array) -> bool:
 
 def list_counts(flags: Array, parts: Segments | Array | None) -> tuple[Array, Array]:
     """The items of each list, and the flagged ones. Lists are segments, or rows of which a mask keeps some."""
-    xp = namespace(flags)
     if isinstance(parts, Segments):
-        bounds = place(parts.bounds, flags)
+        xp, bounds = namespace(flags), place(parts.bounds, flags)
         flagged = xp.cumulative_sum(as_index(parts.arranged(flags)), include_initial=True)[bounds]
         return widen(bounds[1:] - bounds[:-1]), widen(flagged[1:] - flagged[:-1])
-    flagged = widen(xp.count_nonzero(flags if parts is None else flags & parts, axis=1))
-    return xp.full_like(flagged, flags.shape[1]) if parts is None else widen(xp.count_nonzero(parts, axis=1)), flagged
+    table = widen(tally_flags(flags.T) if parts is None else tally_flags(parts.T, flags.T)[:, 1, :])
+    return table[:, 0] + table[:, 1], table[:, 1]
 
 
 @primitive

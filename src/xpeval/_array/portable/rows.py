@@ -45,6 +45,8 @@ def row_summary(scores: Array, truth: Array | None, wanted: frozenset[str]) -> R
     """
     if wanted == {"best"}:  # alone, it can read a table that is stored by column in place
         return RowSummary(best=row_argmax(scores))
+    if wanted == {"rank"}:
+        return RowSummary(rank=row_rank(scores, truth))
     columns = () if wanted.isdisjoint(NEEDS_TRUTH) else (clamp(truth, scores.shape[-1] - 1),)
 
     def of_block(rows: Array, column: Array = None) -> tuple[Array, ...]:
@@ -142,10 +144,13 @@ def row_argmax(scores: Array) -> Array:
 
 @primitive
 def row_rank(scores: Array, column: Array) -> Array:
-    """How many columns come before `column` in each row, the lower one first in a tie; -1 if the row holds NaN."""
+    """How many columns come before `column` in each row, the lower one first in a tie; -1 if the row holds NaN.
+
+    A `column` that is out of range counts as the nearest.
+    """
 
     def rank(rows: Array, column: Array) -> tuple[Array]:
-        xp = namespace(rows)
+        xp, column = namespace(rows), clamp(column, rows.shape[1] - 1)
         rows = xp.astype(rows, xp.int8) if kind(rows) == "bool" else rows
         own, earlier = pick(rows, column)[:, None], arange(rows.shape[1], rows) < as_index(column)[:, None]
         ahead = xp.count_nonzero((rows > own) | ((rows == own) & earlier), axis=1)
