@@ -49,6 +49,12 @@ def test_logits_and_few_positives(metric, n_classes, same_bits, rng):
     same_bits(lambda: tuple(metric(y, logits, from_logits=True, sample_weight=w) for w in (None, weight)))
 
 
+@pytest.mark.parametrize("metric", [xe.ndcg_score, xe.mean_reciprocal_rank])
+def test_long_ranked_lists(metric, same_bits, rng):
+    scores, grades = rng.random((9, 100)), rng.integers(0, 5, (9, 100))
+    same_bits(lambda: (metric(grades, scores.round(1)), metric(scores**2, scores[::-1]), metric(grades, scores, k=12)))
+
+
 @pytest.mark.parametrize("labels", [[3, 9], range(1, 200), range(-5, 9), range(900, 1300), range(0, 10**9, 10**7)])
 def test_labels_are_encoded_alike(labels, same_bits, rng):
     y, p = rng.choice(labels, (2, 20 * N))
@@ -102,11 +108,11 @@ def test_a_loop_ends_up_on_the_kernels_and_a_later_process_starts_on_them(monkey
         for name, value in (("_due", set()), ("_work", {}), ("SETTING", "auto"), ("folders", lambda: (tmp_path,))):
             monkeypatch.setattr(warmup, name, value)
         warmup._was_compiled.cache_clear()
-        return next(call for call in range(1, 10_000) if warmup.is_due(kind, 50_000, warmup.SORT))
+        return next(call for call in range(1, 10_000) if warmup.is_due(kind, 50_000, warmup.PASS))
 
     assert calls_until_due(("one",)) == calls_until_due(("another",)) == 672
     assert calls_until_due(("one",)) <= 168
-    assert warmup.is_due(("huge",), 10**8, warmup.SORT)
+    assert warmup.is_due(("huge",), 10**8, warmup.PASS)
     warmup._was_compiled.cache_clear()
 
 

@@ -3,7 +3,7 @@
 import math
 import struct
 from collections.abc import Callable, Mapping
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from hashlib import sha256
 from itertools import product
 from types import FunctionType
@@ -281,15 +281,18 @@ def is_fixed(term: Callable[..., Any]) -> bool:
     return type(term) is FunctionType and term.__closure__ is None and f"{term.__module__}".startswith("xpeval.")
 
 
-def trace(term: Callable[..., Any], *arguments: Any, exact: bool = False) -> Traced | None:
+def trace(term: Any, *arguments: Any, exact: bool = False) -> Traced | None:
     """`term(xp, *arguments)` as an expression, or None if it is not one, as when it branches on a value.
 
     Each of `arguments` is `float` for one input, or the class of a named tuple for an input for each field.
     `exact` writes out `exp`, `log` and `log1p` as in `portable.elementary`.
 
-    A term that is not fixed is called again each time, and its numbers become parameters. So it never runs stale,
-    and a new value needs no new kernel.
+    The numbers of a term that is not fixed become parameters, so a new value needs no new kernel. It is called again
+    each time, so that it never runs stale, unless it is a fixed one with floats for its keywords.
     """
+    is_partial = type(term) is partial and is_fixed(term.func) and not term.args
+    if is_partial and all(type(x) is float for x in term.keywords.values()):
+        return _trace_with(term.func, tuple([(k, x.hex()) for k, x in term.keywords.items()]), arguments, exact)
     return (_trace_once if is_fixed(term) else _trace)(term, arguments, exact)
 
 
@@ -306,3 +309,8 @@ def _trace(term: Callable[..., Any], arguments: tuple[Any, ...], exact: bool) ->
 
 
 _trace_once = cache(_trace)
+
+
+@lru_cache(256)
+def _trace_with(term: Any, keywords: tuple[Any, ...], arguments: tuple[Any, ...], exact: bool) -> Traced | None:
+    return _trace(partial(term, **{name: float.fromhex(x) for name, x in keywords}), arguments, exact)

@@ -14,8 +14,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-# The elements of one kind of work that repay compiling its kernels, if it is likely to go on.
-PASS = SORT = 2**25
+PASS = 2**25
+"""The elements of one kind of work that repay compiling its kernels, if it is likely to go on."""
 _LOADING = 2**23  # the elements of any kinds that repay loading Numba, if their kernels are in the cache
 _LEAST_WORK = 2**15  # what a call counts for at least
 

@@ -30,6 +30,8 @@ from .._array import (
     widen,
 )
 
+_FEW_WEIGHTS = 2**15  # signed sooner by NumPy than by a kernel
+
 
 class Sweep:
     """Falling scores along the last axis, each with its signed weight: see `_array.steps`."""
@@ -45,13 +47,11 @@ class Sweep:
     @classmethod
     def of(cls, scores: Array, signed_weight: Array, logits: bool = False, *, coarse: bool = False) -> "Sweep":
         """Of scores in any order. A `coarse` one has no thresholds, and may lack the steps far from a positive."""
-        if (found := unsorted_steps(scores, signed_weight, coarse)) is not None:
+        if not on_host(scores) and (found := unsorted_steps(scores, signed_weight, coarse)) is not None:
             return _Unsorted(scores, signed_weight, logits, found)
-        return (
-            cls(*sort_coarsely(scores, signed_weight))
-            if coarse
-            else cls(*sort_by(scores, signed_weight, descending=True), logits)
-        )
+        if coarse:
+            return cls(*sort_coarsely(scores, signed_weight))
+        return cls(*sort_by(scores, signed_weight, descending=True), logits)
 
     @property
     def is_weighted(self) -> bool:
@@ -151,7 +151,7 @@ def signed(positive: Array, weight: Array | None) -> Array:
     """The weights of elements along the last axis."""
     if weight is None:
         return positive
-    if weight.shape == positive.shape:
+    if weight.shape == positive.shape and not (on_host(weight) and weight.size <= _FEW_WEIGHTS):
         return apply_term(_signed, positive, weight)
     return _signed(None, widen(positive), weight)
 

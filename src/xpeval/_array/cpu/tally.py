@@ -1,12 +1,14 @@
 """Scatter-add on the CPU."""
 
 from math import prod
+from typing import Any
 
 import numpy as np
 from numpy import ndarray
 from numpy import uint64 as u64
 
 from ..portable.draws import Draws
+from ..portable.tally import are_flags
 from ..tiles import LANES
 from .jit import callee, kernel, plain, plain_or_none, strided
 from .uncompiled.tally import in_parts, tally_by_bits
@@ -17,7 +19,9 @@ _FEW_CELLS = 16
 
 def tally(
     codes: tuple[ndarray, ...], shape: tuple[int, ...], weight: ndarray | None = None, draws: Draws | None = None
-) -> ndarray:
+) -> Any:
+    if draws is None and are_flags(shape, weight):
+        return NotImplemented
     first, second = codes[0], codes[1] if len(codes) == 2 else None
     columns, size = first.shape[1:], prod(shape)
     cells = size * prod(columns)

@@ -50,7 +50,7 @@ def _sum_of_vectors(_context: Any, array: Any, start: Any, count: Any) -> Any:
 
 @callee
 def ordered_sum(x: np.ndarray, start: int, n: int) -> float:
-    """Of `n` floats of a contiguous vector, in the order of `uncompiled.rows.ordered_sums`."""
+    """Of `n` floats of a contiguous vector, in the order of `uncompiled.rows.row_sum`."""
     total = _sum_of_vectors(x, start, n // SUM_LANES) if n >= SUM_LANES else 0.0
     for j in range(n - n % SUM_LANES, n):
         total += x[np.uint64(start + j)]

@@ -131,9 +131,9 @@ def _of_block(scores: Array, gains: Array, kept: Array | None, term: Term, disco
     # The chance of a relevant item here if there was none before.
     hazard = xp.minimum(relevant_tied / xp.maximum(end - rank + 1, 1.0), 1.0)
     first = hazard * xp.cumulative_prod(1 - hazard, axis=1, include_initial=True)[:, :-1]
-    gain = (gather(gained, stop) - gather(gained, start)) / tied
+    gain = xp.where(stop - start == 1, gains[:, :depth], (gather(gained, stop) - gather(gained, start)) / tied)
     values = term(xp, AtRank(rank, above, tied, relevant_above, relevant_tied, relevant[:, -1:], gain, first))
-    total = xp.sum(xp.where(rank <= end, values * discounts, 0.0), axis=1)
+    total = xp.cumulative_sum(xp.where(rank <= end, values * discounts, 0.0), axis=1)[:, -1]  # in the kernels' order
     return RankedSums(total, widen(items[:, 0]), relevant[:, -1])
 
 

@@ -22,9 +22,13 @@ def tally(
     Codes are `(records,)`, or `(records, columns)` for a table per column. `weight` is `(records,)` or has
     their shape. The result is `([resamples,] [columns,] *shape)`: int64 if all weights are 1, else float.
     """
-    if weight is None and draws is None and shape in ((2,), (2, 2)):
+    if draws is None and are_flags(shape, weight):
         return tally_flags(*codes)
     return tally_cells(codes, shape, weight, draws)
+
+
+def are_flags(shape: tuple[int, ...], weight: Array | None) -> bool:
+    return weight is None and shape in ((2,), (2, 2))
 
 
 def tally_cells(

@@ -7,7 +7,7 @@ import numpy as np
 from numpy import ndarray
 
 from ... import backend, threads
-from ...backend import Array, is_tuned, kind
+from ...backend import Array, kind
 from ...portable.tally import tally
 from ...threads import parallel_map, pieces
 from .sort import word_type
@@ -17,11 +17,7 @@ MAX_POSITIVES = 2**14  # with more, their index outgrows the cache, and a sort i
 
 
 def sort_coarsely(values: ndarray, signed_weight: ndarray) -> Any:
-    return (
-        rank_against_positives(values, signed_weight, _tables, np.ascontiguousarray)
-        if is_tuned(values)
-        else NotImplemented
-    )
+    return rank_against_positives(values, signed_weight, _tables, np.ascontiguousarray)
 
 
 def rank_against_positives(

@@ -7,7 +7,7 @@ import numpy as np
 from numpy import ndarray
 
 from ... import threads
-from ...backend import is_tuned, kind
+from ...backend import kind
 from ...portable.arithmetic import logistic
 from ...portable.reduce import apply_term
 
@@ -29,5 +29,5 @@ def as_mask(flags: ndarray) -> ndarray:
     return flags.view(np.bool) if flags.itemsize == 1 else flags.astype(np.bool)
 
 
-def sigmoid(logits: ndarray) -> Any:
-    return apply_term(logistic, logits, logits) if is_tuned(logits) else NotImplemented
+def sigmoid(logits: ndarray) -> ndarray:
+    return apply_term(logistic, logits, logits)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
-from ...backend import as_index, is_tuned, kind, widen
+from ...backend import as_index, is_long, kind, widen
 from ...portable.encode import EXACT_FLOATS, SMALL_RANGE, Encoded, value_range
 from ...portable.sort import sort_by
 from ...threads import parallel_map, shares, threads_for
@@ -54,8 +54,8 @@ class Encoder:
         return find
 
 
-def encode(arrays: Sequence[ndarray], surveyed: object = ()) -> Any:
-    return encode_with(Encoder(), arrays) if is_tuned(arrays[0]) else NotImplemented
+def encode(arrays: Sequence[ndarray], surveyed: object = ()) -> Encoded | None:
+    return encode_with(Encoder(), arrays)
 
 
 def encode_with(encoder: Encoder, arrays: Sequence[ndarray]) -> Encoded | None:
@@ -74,6 +74,10 @@ def _encode(encoder: Encoder, arrays: list[ndarray]) -> Encoded | None:
     if all(x.dtype.kind == "b" for x in arrays):
         return np.arange(2), arrays
     n = arrays[0].size
+    if not is_long(n // 4) and all(x.dtype.kind == "i" for x in arrays):  # two quick reads beat taking a sample
+        ends = [end for x in arrays for end in extent(x)]
+        if min(ends) == 0 and max(ends) < SMALL_RANGE:
+            return value_range(0, int(max(ends))), arrays
     sample = np.concatenate([x[:: n // _SAMPLE | 1] for x in arrays], dtype=np.int64, casting="unsafe")
     low, high, are_two = encoder.survey(sample)
     if are_two:

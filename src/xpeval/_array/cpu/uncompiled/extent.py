@@ -8,7 +8,7 @@ import numpy as np
 from numpy import ndarray
 
 from ... import backend, threads
-from ...backend import kind, unpacked
+from ...backend import unpacked
 
 
 def _by_piece(function: Callable[[np.ndarray], Any], x: np.ndarray) -> list[Any]:
@@ -24,7 +24,7 @@ def _least(x: np.ndarray) -> float:
 
 
 def extent(x: ndarray) -> tuple[float, float]:
-    if x.size <= backend.KERNEL_LENGTH:
+    if x.size <= 4 * backend.KERNEL_LENGTH:
         x = unpacked(x) if x.itemsize == 2 else x
         return x.item(x.argmin()), x.item(x.argmax())  # these stop at a NaN, and start faster than min and max
     lows, highs = zip(*_by_piece(lambda part: (_least(part), np.maximum.reduce(part, None).item()), x), strict=True)
@@ -32,9 +32,9 @@ def extent(x: ndarray) -> tuple[float, float]:
 
 
 def has_nan(x: ndarray) -> bool:
-    if kind(x) != "float":
+    if x.dtype.kind in "biu":
         return False
-    if x.size <= backend.KERNEL_LENGTH:
+    if x.size <= 4 * backend.KERNEL_LENGTH:
         x = unpacked(x) if x.itemsize == 2 else x
         return isnan(x.item(x.argmin()))
     return any(map(isnan, _by_piece(_least, x)))
@@ -43,6 +43,6 @@ def has_nan(x: ndarray) -> bool:
 def is_finite(x: ndarray) -> bool:
     if not x.ndim:
         return isfinite(float(x))
-    if x.size <= backend.KERNEL_LENGTH:
+    if x.size <= 4 * backend.KERNEL_LENGTH:
         return bool(np.count_nonzero(np.isfinite(x)) == x.size)
     return all(_by_piece(lambda part: np.isfinite(part).all(), x))

@@ -50,10 +50,8 @@ def count_below(values: ndarray, reference: ndarray, *, rising: bool = False) ->
     return reference.searchsorted(values), reference.searchsorted(values, "right")
 
 
-def contenders(values: ndarray, reference: ndarray) -> Any:
+def contenders(values: ndarray, reference: ndarray) -> ndarray:
     """Both CDFs rise, so a few probes bound the gap between them."""
-    if not is_tuned(values):
-        return NotImplemented
     m, n = values.size, reference.size
     probes = np.append(np.arange(0, m, _PROBE_SPACING), m - 1)
     below, through = count_below(values[probes], reference)

@@ -12,7 +12,8 @@ import numpy as np
 from numpy import ndarray
 
 from ... import backend, threads
-from ...backend import is_tuned, widen
+from ...backend import widen
+from ...host import HOST
 from ...portable.reduce import Reduction, Request, Sums, is_sound
 from ...portable.terms import Term
 from ...threads import parallel_map, pieces
@@ -64,12 +65,12 @@ def _in_lanes(x: ndarray) -> ndarray:
     return np.add.accumulate(lanes, 1)[:, -1]
 
 
-def apply_term(term: Term, a: ndarray, b: ndarray) -> Any:
-    return apply_in_pieces(Reducer(term, float, float), a, b) if is_tuned(a) else NotImplemented
+def apply_term(term: Term, a: ndarray, b: ndarray) -> ndarray:
+    return apply_in_pieces(Reducer(term, float, float), a, b)
 
 
 def reduce_terms(requests: Sequence[Request], weight: ndarray | None, draws: Any = None) -> Any:
-    if draws is not None or not is_tuned(requests[0].a):
+    if draws is not None:
         return NotImplemented
     return centred_sums(requests, weight, lambda some, centres: sums_in_pieces(Reducer, some, centres, weight))
 
@@ -96,17 +97,18 @@ def centred_sums(requests: Sequence[Request], weight: ndarray | None, about: Sum
     # The first value is a fair guess at the mean, unless it may have little or no weight.
     guesses = [_first_value(r) if r.how == "spread" and weight is None and not resampled else None for r in requests]
     results = []
-    for request, centre, (total, first, second) in zip(requests, guesses, about(requests, guesses), strict=True):
-        sound = None if resampled else is_sound(first, request.how) & (total < np.inf)
-        if weight is not None and sound is not None and not sound.all():
+    for request, centre, sums in zip(requests, guesses, about(requests, guesses), strict=True):
+        total, first, second = sums[0], sums[1], sums[2]
+        sound = None if resampled else is_sound(first, request.how)
+        if weight is not None and sound is not None and not HOST.all(sound := sound & (total < np.inf)):
             return NotImplemented  # rare, so the kernels spend nothing on leaving out what has no weight
         if request.how != "spread":
-            results.append(Sums(total, first, sound=sound))
+            results.append(Sums(total, first, None, None, sound))
             continue
-        shift = first / np.where(total > 0, total, 1.0)
+        shift = first / HOST.where(total > 0, total, 1.0)
         if centre is None:
             centre = np.zeros_like(shift)[()]
-        if not np.all(first * shift <= 0.95 * second):  # the guess was too far off
+        if not HOST.all(first * shift <= 0.95 * second):  # the guess was too far off
             centre = centre + shift
             ((_, first, second),) = about([request], [centre])
         results.append(Sums(total, first, second, centre, sound))
@@ -123,6 +125,12 @@ def sums_in_pieces(
 ) -> list[ndarray]:
     like, reducers = requests[0].a, [kind(request.term, float, float) for request in requests]
     columns, size = like.shape[1:], _piece_size(reducers[0])
+    if not columns and like.size <= size:  # one piece, at a fraction of the cost of setting it up
+        w = None if weight is None else kind.prepare(np.asarray(weight, np.float64))
+        return [
+            reducer.reduce(how, kind.prepare(a), kind.prepare(b), w, np.array(centre or 0.0, ndmin=2))[:, 0, 0]
+            for (_, a, b, how), reducer, centre in zip(requests, reducers, given, strict=True)
+        ]
     if by_column := _has_long_columns(like):
         jobs: list[Any] = list(product(pieces(len(like), size), pieces(columns[0], size // len(like))))
     else:

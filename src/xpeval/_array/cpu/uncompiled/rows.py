@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
-from ...backend import as_index, is_tuned, kind, widen
+from ...backend import as_index, kind, widen
 from ...blocks import map_rows
 from .extent import extent, is_finite
 
@@ -54,18 +54,14 @@ def transposed(x: ndarray) -> ndarray:
     return np.ascontiguousarray(x.T) if x.shape[1] < 32 else x.T
 
 
-def ordered_sums(x: ndarray) -> ndarray:
+def row_sum(rows: ndarray) -> ndarray:
     """Each row's sum, in an order that the kernels keep too: in vector lanes, then across them, then the rest."""
-    count = x.shape[1] // SUM_LANES
-    vectors = np.ascontiguousarray(x[:, : count * SUM_LANES], np.float64).reshape(len(x), count, SUM_LANES)
-    lanes = np.add.reduce(vectors, 1) if count else np.zeros((len(x), 1))
+    n, count = len(rows), rows.shape[1] // SUM_LANES
+    vectors = np.ascontiguousarray(rows[:, : count * SUM_LANES], np.float64).reshape(n, count, SUM_LANES)
+    lanes = np.add.reduce(vectors, 1) if count else np.zeros((n, 1))
     while half := lanes.shape[1] // 2:
         lanes = lanes[:, :half] + lanes[:, half:]
-    return reduce(np.add, x.T[count * SUM_LANES :], lanes[:, 0])
-
-
-def row_sum(rows: ndarray) -> Any:
-    return ordered_sums(rows) if is_tuned(rows) else NotImplemented
+    return reduce(np.add, rows.T[count * SUM_LANES :], lanes[:, 0])
 
 
 def cleared(rows: ndarray, column: ndarray) -> ndarray:

@@ -8,16 +8,15 @@ import numpy as np
 from numpy import ndarray
 
 from ... import threads
-from ...backend import as_index, is_tuned
-from ...dispatch import is_long_tally
-from ...portable.tally import count_flags, flag_cells, tally_cells
+from ...backend import as_index, is_long
+from ...portable.tally import are_flags, count_flags, flag_cells, tally_cells
 from ...threads import parallel_map, pieces, shares, spans
 
 _FEW_RECORDS = 8
 
 
 def tally(codes: tuple[ndarray, ...], shape: tuple[int, ...], weight: ndarray | None = None, draws: Any = None) -> Any:
-    if draws is not None or not is_long_tally(codes, shape, weight):
+    if draws is not None or are_flags(shape, weight):
         return NotImplemented
 
     def tally_part(part: slice) -> ndarray:
@@ -34,12 +33,14 @@ def in_parts(tally_part: Callable[[slice], ndarray], first: ndarray, shape: tupl
 
 
 def tally_small_integers(a: ndarray, b: ndarray, *, is_result: bool = False) -> ndarray | None:
-    return tally_by_bits(a, b, is_result, _tally_bits) if is_result or is_tuned(a) else None
+    return tally_by_bits(a, b, is_result, _tally_bits)
 
 
 def tally_by_bits(a: ndarray, b: ndarray, is_result: bool, count: Callable[..., ndarray]) -> ndarray | None:
     """A sample tells how many bits a value takes. `count` gives a flat table, or an empty one if a value takes more."""
-    if not (a.ndim == b.ndim == 1 and a.dtype.kind in "iu" and b.dtype.kind in "iu"):
+    if not ((is_result or is_long(a.size // 4)) and a.ndim == b.ndim == 1):
+        return None
+    if a.dtype.kind not in "iu" or b.dtype.kind not in "iu":
         return None
     step = a.size // 128 | 1
     seen = int(np.bitwise_or.reduce(a[::step] | b[::step]))

@@ -8,7 +8,7 @@ from numpy import ndarray
 from ...host import HOST
 from ...portable.elementary import FUNCTIONS, ROUNDER, reproducible
 from ...portable.terms import Term, as_values, for_expressions
-from ...trace import OPERATORS, Expression, trace
+from ...trace import OPERATORS, trace
 
 SPELLINGS = {
     "constant": "{0!r}",
@@ -35,14 +35,9 @@ class ArrayTerm:
     def __init__(self, term: Term, *arguments: type) -> None:
         traced = trace(term, *arguments)
         self.term, self.parameters = term, () if traced is None else traced.parameters
-        self.expression: Expression | None = None
-        if traced is not None and traced.expression.operations <= _COMPILED:
-            self.expression = traced.expression
-
-    @property
-    def is_slow(self) -> bool:
+        self.expression = traced.expression if traced and traced.expression.operations <= _COMPILED else None
+        self.is_slow = self.expression is None or not self.expression.operations.isdisjoint(FUNCTIONS)
         """Exponentials take several times as long as arithmetic."""
-        return self.expression is None or not self.expression.operations.isdisjoint(FUNCTIONS)
 
     def __call__(self, *arguments: Any, out: ndarray) -> ndarray:
         """Each argument is a vector as long as `out`, a named tuple of those, or a float."""
