@@ -10,6 +10,7 @@ import pytest
 from xpeval import _array as ax
 from xpeval._array.host import HOST
 from xpeval._array.portable.elementary import reproducible
+from xpeval._array.portable.pairs import _centred_product
 from xpeval._array.portable.terms import for_expressions
 from xpeval._array.trace import trace
 
@@ -138,3 +139,10 @@ def test_the_sigmoid_never_falls(rng):
     centres = np.concatenate([rng.normal(size=200) * 3, (np.arange(-60, 60) + 0.5) * np.log(2)])
     logits = centres[:, None] + np.abs(np.spacing(centres))[:, None] * np.arange(-100, 100)
     assert (np.diff(ax.sigmoid(logits)) >= 0).all()
+
+
+def test_a_bound_term_of_the_package_follows_its_numbers():
+    centres = (1.0, 0.0, -0.0, 1.0)
+    found = [trace(partial(_centred_product, centre=centre), float, float) for centre in centres]
+    assert [repr(traced.parameters) for traced in found] == [repr((centre, centre)) for centre in centres]
+    assert found[0] is found[3]

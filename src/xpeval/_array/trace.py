@@ -276,24 +276,42 @@ class _Recorder:
         return Traced(_expression(tuple(kept), n_inputs), tuple(self.parameters))
 
 
-def is_fixed(term: Callable[..., Any]) -> bool:
+def is_fixed(term: object) -> bool:
     """Whether `term` is a plain function of this package, and so the same at every call."""
     return type(term) is FunctionType and term.__closure__ is None and f"{term.__module__}".startswith("xpeval.")
 
 
-def trace(term: Any, *arguments: Any, exact: bool = False) -> Traced | None:
+def trace(term: Callable[..., Any], *arguments: Any, exact: bool = False) -> Traced | None:
     """`term(xp, *arguments)` as an expression, or None if it is not one, as when it branches on a value.
 
     Each of `arguments` is `float` for one input, or the class of a named tuple for an input for each field.
     `exact` writes out `exp`, `log` and `log1p` as in `portable.elementary`.
 
     The numbers of a term that is not fixed become parameters, so a new value needs no new kernel. It is called again
-    each time, so that it never runs stale, unless it is a fixed one with floats for its keywords.
+    each time, so that it never runs stale, unless it binds a fixed one to nothing but floats and other such terms.
     """
-    is_partial = type(term) is partial and is_fixed(term.func) and not term.args
-    if is_partial and all(type(x) is float for x in term.keywords.values()):
-        return _trace_with(term.func, tuple([(k, x.hex()) for k, x in term.keywords.items()]), arguments, exact)
-    return (_trace_once if is_fixed(term) else _trace)(term, arguments, exact)
+    if (identity := _identity(term)) is None:
+        return _trace(term, arguments, exact)
+    if not (known := _known(identity, arguments, exact)):
+        known.append(_trace(term, arguments, exact))
+    return known[0]
+
+
+def _identity(x: Any) -> object:
+    """All that such a term depends on, or None for any other. It binds as a `partial` does, by keyword."""
+    if type(x) is float:
+        return x.hex()
+    if is_fixed(x):
+        return x
+    if not is_fixed(getattr(x, "func", None)) or getattr(x, "args", ()):
+        return None
+    bound = {name: _identity(value) for name, value in x.keywords.items()}
+    return None if None in bound.values() else (x.func, *bound.items())
+
+
+@lru_cache(1024)
+def _known(*_: object) -> list[Traced | None]:
+    return []
 
 
 def _trace(term: Callable[..., Any], arguments: tuple[Any, ...], exact: bool) -> Traced | None:
@@ -306,11 +324,3 @@ def _trace(term: Callable[..., Any], arguments: tuple[Any, ...], exact: bool) ->
         return xp.finish(term(xp, *symbols), n_inputs)
     except Exception:  # as array code it either works, or raises an error that makes sense to its author
         return None
-
-
-_trace_once = cache(_trace)
-
-
-@lru_cache(256)
-def _trace_with(term: Any, keywords: tuple[Any, ...], arguments: tuple[Any, ...], exact: bool) -> Traced | None:
-    return _trace(partial(term, **{name: float.fromhex(x) for name, x in keywords}), arguments, exact)

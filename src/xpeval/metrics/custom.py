@@ -24,6 +24,9 @@ class Bound:
     formula: Formula
     options: tuple[tuple[str, Any], ...] = ()
 
+    func = property(lambda self: self.formula)
+    keywords = property(lambda self: dict(self.options))
+
     def __call__(self, *arguments: Any) -> Array:
         return self.formula(*arguments, **dict(self.options))
 
