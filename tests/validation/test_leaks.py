@@ -12,6 +12,7 @@ import sklearn
 from sklearn import model_selection as ms
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.ensemble import BaggingRegressor, RandomForestClassifier, StackingRegressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LassoCV, LogisticRegression, Ridge, RidgeCV
@@ -285,6 +286,17 @@ def test_inner_folds_that_cannot_keep_groups_whole_are_refused():
     with pytest.raises(ValueError, match="does not pass their groups on"):
         run(bagged)
     assert run(bagged, cv=list(xe.KFold(2).split(NOISE, COIN, GROUP)), groups=None).scores["r2"].shape == (2,)
+
+
+@pytest.mark.parametrize("y", [COIN, NOISE[:, 0]], ids=["classes", "values"])
+def test_rows_that_are_drawn_anew_are_told_from_a_changed_y(monkeypatch, y):
+    monkeypatch.setattr(Honest, "leaks", [])
+    run = partial(xe.cross_validate, X=GROUP[:, None], y=y, metrics="r2", cv=2, groups=GROUP)
+    with pytest.raises(ValueError, match="does not pass their groups on"):
+        run(BaggingRegressor(search(2), 2, random_state=0))
+    run(TransformedTargetRegressor(search(2), func=np.negative, inverse_func=np.negative))
+    assert Honest.leaks
+    assert not any(Honest.leaks)
 
 
 DAYS = pd.date_range("2020", periods=60)

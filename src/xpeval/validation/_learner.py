@@ -124,7 +124,7 @@ class Learner:
 
         model = self.source.new()
         groups = subset(groups, train) if groups is not None and uses_groups(model) else None
-        with given_groups(model, groups, params) as keywords:
+        with given_groups(model, y_train, groups, params) as keywords:
             start = perf_counter()
             model.fit(X_train, y_train, **keywords)
             fit_time = perf_counter() - start

@@ -23,12 +23,22 @@ _INNER_FOLDS = 5  # scikit-learn's, for cv=None
 
 class _TrainingSet(NamedTuple):
     groups: ArrayLike
-    ranks: np.ndarray | None = None
-    """Of its `y`, which a model may encode or scale before it hands the rows on."""
+    y: Any
 
 
-def _ranks(y: Any) -> np.ndarray | None:
-    return None if y is None else np.unique(for_host(y), return_inverse=True)[1].ravel()
+def _ranks(y: Any) -> np.ndarray:
+    """A model may encode or scale `y` before it hands the rows on."""
+    return np.unique(() if y is None else for_host(y), return_inverse=True)[1].ravel()
+
+
+def _is_redrawn(before: Any, after: Any) -> bool:
+    """Whether `after` is the `y` of as many rows drawn anew, as in bagging, and not a function of that `before`."""
+    old, new = _ranks(before), _ranks(after)
+    if not 0 < old.size == new.size or new.max() > old.max() or (old == new).all():
+        return False
+    if 2 * old.max() > old.size:  # of distinct values, anything is a function
+        return bool(np.isin(for_host(after), for_host(before)).all())
+    return np.unique(old * old.size + new).size > old.max() + 1
 
 
 def _first_of_group(groups: ArrayLike) -> bytes:
@@ -55,14 +65,15 @@ class _WithGroups:
             return self.known[0].groups
         n = n_rows(X, "X")
         found = [own for own in self.known if len(own.groups) == n]
+        found = [own for own in found if not _is_redrawn(own.y, y)]
         if len(found) > 1:
             ranks = _ranks(y)
-            found = [own for own in found if np.array_equal(own.ranks, ranks)] or found  # type: ignore[arg-type]
+            found = [own for own in found if np.array_equal(_ranks(own.y), ranks)] or found
         if len(found) != 1 and len({_first_of_group(own.groups) for own in found}) != 1:
             raise LeakError(
-                f"{self.name} gets {n:,} of the {len(self.known[0].groups):,} training rows, and the model around it "
-                "does not pass their groups on. To keep groups whole in the outer folds alone, leave groups= out and "
-                "pass cv=list(KFold(5).split(X, y, groups))."
+                f"{self.name} gets {n:,} rows drawn from the {len(self.known[0].groups):,} training rows, and the "
+                "model around it does not pass their groups on. To keep groups whole in the outer folds alone, leave "
+                "groups= out and pass cv=list(KFold(5).split(X, y, groups))."
             )
         return found[0].groups
 
@@ -81,7 +92,7 @@ class _WithGroups:
         for split in grouped_splits(self._splitter(y, groups), X, y, groups, self.name):
             train, test = map(to_host, split)
             if self.has_inner:
-                self.known.append(_TrainingSet(subset(groups, train), None if y is None else _ranks(subset(y, train))))
+                self.known.append(_TrainingSet(subset(groups, train), None if y is None else subset(y, train)))
             yield train, test
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: ArrayLike | None = None) -> int:
@@ -129,12 +140,14 @@ def uses_groups(model: Model) -> bool:
 
 
 @contextmanager
-def given_groups(model: Model, groups: ArrayLike | None, params: Mapping[str, Any]) -> Iterator[Mapping[str, Any]]:
+def given_groups(
+    model: Model, y: Any, groups: ArrayLike | None, params: Mapping[str, Any]
+) -> Iterator[Mapping[str, Any]]:
     """Within this, the model's splitters keep `groups` whole. It gives the keywords for `fit`."""
     if groups is None:
         yield params
         return
-    owners, known = _owners(model), [_TrainingSet(for_host(groups))]
+    owners, known = _owners(model), [_TrainingSet(for_host(groups), y)]
     originals = [(owner, owner.cv) for owner in owners]
     for owner, stand_in in [(owner, _WithGroups(owner, known)) for owner in owners]:
         owner.cv = stand_in
