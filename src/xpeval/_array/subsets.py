@@ -115,7 +115,8 @@ def _from_host(x: np.ndarray, index: np.ndarray) -> np.ndarray:
         return x.take(index, 0)
     shape, is_table = (index.size, *x.shape[1:]), x.ndim == 2 and x.shape[1] > 1 and not x.dtype.hasobject
     has_rows = is_table and x.strides[0] > x.strides[1] == x.itemsize  # `table[:, :-1]` too
-    if has_rows and is_tuned(index) and is_due(("copy_rows", index.dtype), prod(shape), 4 * PASS):
+    is_unrolled = x.flags.c_contiguous and x.strides[0] in (8, 16, 32)  # `take` has quicker loops for those
+    if has_rows and not is_unrolled and is_tuned(index) and is_due(("copy_rows", index.dtype), prod(shape), 4 * PASS):
         out, copy_rows = np.empty(shape, x.dtype), load("cpu.subsets", "copy_rows")
         _in_parts(lambda part: copy_rows(x, index[part], out[part]), index.size, is_large)
     elif x.flags.c_contiguous:  # in its default mode, `take` would write to a buffer first

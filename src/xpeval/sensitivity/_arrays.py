@@ -24,18 +24,13 @@ from ._inputs import Column, Inputs, default_names, fits
 
 class ArrayInputs(Inputs):
     def __init__(self, array: Array, device: Device) -> None:
-        self.array, self.device, self.categorical = array, device, set()
+        self.array = self.numeric = array
+        self.device, self.categorical = device, set()
         self.n_rows, self.names = array.shape[0], default_names(array.shape[1])
         self._dtype = to_host(array[:0, :0]).dtype
 
     def column(self, index: int) -> Column:
         return Column(self.array[:, index])
-
-    def array_of(self, columns: slice) -> Array:
-        return self.array[:, columns]
-
-    def table(self) -> Array:
-        return self.array
 
     def dtype_for(self, index: int) -> np.dtype[Any]:
         return self._dtype

@@ -46,6 +46,8 @@ class Inputs(ABC):
     n_rows: int
     device: Device = HOST
     categorical: set[int]
+    numeric: Array | None = None
+    """The table, if it came as one array of numbers."""
 
     @abstractmethod
     def column(self, index: int) -> Column: ...
@@ -89,12 +91,10 @@ class Inputs(ABC):
         """`values` as the model will see them in a column."""
         return (values.astype(self.dtype_for(index)) if self.is_narrow(index) else values).astype(np.float64)
 
-    def array_of(self, columns: slice) -> Array | None:
-        """Those columns, if they are held as one array of numbers."""
-        return None
-
     def table(self) -> Array:
         """`(rows, inputs)` numbers that are equal where the inputs are."""
+        if self.numeric is not None:
+            return self.numeric
         table = np.empty((len(self.names), self.n_rows))
         for index, out in enumerate(table):
             values, levels = self.column(index)

@@ -27,7 +27,6 @@ Trial = Callable[[int | None], str]
 """Says what was tried in one row of a batch, or with None in the whole batch."""
 
 DEVICE_CELLS = 2**25
-_MANY_OUTPUTS = 512
 
 
 def batch_rows(batch_size: int | None, n_inputs: int, like: Array, host_cells: int) -> int:
@@ -77,12 +76,6 @@ class Model:
         """`(n_rows, outputs)`. It may be memory that the model reuses."""
         with evaluating(self.model):
             return self.check(self.respond(batch), n_rows, trial, finite=finite)
-
-    def batch_rows(self, batch_size: int | None, n_inputs: int, host_cells: int) -> int:
-        """As `batch_rows`, but bounding the outputs too. Until their number is known, it allows for many."""
-        return batch_rows(
-            batch_size, max(n_inputs, (self.n_outputs or _MANY_OUTPUTS) // 2), self.device.like, host_cells
-        )
 
     def respond(self, batch: Any) -> Any:
         output = self._function(module_input(self.model, batch) if is_module(self.model) else batch)

@@ -52,8 +52,7 @@ def input_blocks(inputs: Inputs, like: Array, at_least: int = 1) -> list[slice]:
 
 def slice_inputs(inputs: Inputs, block: slice, n_slices: int, missing: str, like: Array) -> list[Sliced]:
     """The slices of a block of inputs, on the device of `like`."""
-    table = inputs.array_of(block)
-    ranked = None if table is None else column_rankings(follow(table, like, "X", "y"))
+    ranked = None if inputs.numeric is None else column_rankings(follow(inputs.numeric[:, block], like, "X", "y"))
 
     def of_input(index: int) -> Sliced | ValueError:
         try:

@@ -278,13 +278,12 @@ def _analyse(
     for part in spans(y.shape[1], 8 * block_size(y) // y.shape[0]):
         table = widen(in_order(y[:, part]))
         table = table if units is None else table / place(units[part], table)
-        parallel_map(
-            partial(add, table, part), spans(block - 1, block_size(y) // (2 * n * table.shape[1])), threads_for(y)
-        )
+        parts = spans(block - 1, block_size(y) // (4 * n * table.shape[1]))
+        parallel_map(partial(add, table, part), parts, threads_for(y))
     # A step covers n_levels / 2 of the grid's gaps.
-    scale = (1 if units is None else units[:, None]) * 2 * (n_levels - 1) / n_levels
+    scale = (1 if units is None else units) * 2 * (n_levels - 1) / n_levels
     sums[:, sizes == 0] = 0
-    found = _estimates(sums.mT, n, level) * scale
+    found = (_estimates(sums, n, level) * scale).mT
     found[1:, ..., sizes > 1] = np.nan
     arrays = dict(
         zip(_FIELDS, map(exporter(outputs.device, outputs.names), found.reshape(9, *found.shape[2:])), strict=True)
@@ -294,7 +293,7 @@ def _analyse(
 
 
 def _estimates(sums: np.ndarray, n: int, level: float) -> np.ndarray:
-    """`(3, 3, outputs, groups)`: mu*, mu and sigma, each with the ends of its interval."""
+    """`(3, 3, groups, outputs)`: mu*, mu and sigma, each with the ends of its interval."""
     means, squares, cubes, fourths = sums[0:6:3], sums[1:6:3], sums[2:6:3], sums[6]
     below, above = reach(squares, cubes, n, level)
     found = np.empty((3, 3, *fourths.shape))

@@ -200,23 +200,15 @@ def permutation_importance(
     return PermutationImportance(input_groups.names, None, name, baseline, mean, low, high, std, whole, level)
 
 
-class _Fitted(ModelSource):
-    """Any object with a method for predictions, which need not be able to fit."""
-
-    @property
-    def is_estimator(self) -> bool:
-        return True
-
-
 def _source(model: Any, response: str | None) -> ModelSource:
     if isinstance(model, type):
         raise TypeError(f"model is the class {model.__name__}. Pass a fitted model.")
     if response is None and not is_module(model) and any(hasattr(model, x) for x in ("predict", "predict_proba")):
-        return _Fitted(model)
+        return ModelSource(model)
     function = response_method(model, response)
 
     def predict(X: Any) -> Any:
         return function(module_input(model, X) if is_module(model) else X)
 
     known = {"classes_": model.classes_} if hasattr(model, "classes_") else {}
-    return ModelSource(SimpleNamespace(predict=predict, **known))
+    return ModelSource(SimpleNamespace(predict=predict, **known), is_estimator=False)

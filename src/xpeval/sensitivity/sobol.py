@@ -16,7 +16,7 @@ from .._undefined import warn
 from ..uncertainty.engine import as_level
 from ._distributions import Distributions
 from ._input_groups import name_groups, read_input_groups
-from ._model import Model
+from ._model import Model, batch_rows
 from ._outputs import failure, read_outputs, require_two
 from ._parameters import PARAMETERS
 from ._reading import check_cells, read_inputs
@@ -33,6 +33,8 @@ MAX_INPUTS = 10_600
 MAX_PREDICTIONS = 2**30
 _HOST_CELLS = 2**19
 """A batch is written a column at a time, so it should fit the cache."""
+_MANY_OUTPUTS = 512
+"""What the first batch allows for."""
 
 _PARAMETERS = """
 n_samples : int
@@ -283,23 +285,25 @@ def sobol(
     distributions, design, n_samples = sampler.distributions, sampler.design, sampler.n_samples
     device, count, sums, done = distributions.device, len(distributions.names), None, 0
     predict = Model(model, response, device, pos_label=pos_label)
-    limit = predict.batch_rows(batch_size, count, _HOST_CELLS)
+
+    def limit() -> int:
+        width = max(count, (predict.n_outputs or _MANY_OUTPUTS) // 2)
+        return batch_rows(batch_size, width, predict.device.like, _HOST_CELLS)
 
     with device.scope(), progress_bar(n_samples * design.block, "sobol", progress) as bar:
         # Samples are drawn for many batches at once, as a distribution is slow to call.
-        for pairs in sampler.pairs(max(limit // design.block, _HOST_CELLS // (2 * count)), rng):
+        for pairs in sampler.pairs(max(limit() // design.block, _HOST_CELLS // (2 * count)), rng):
             start = 0
             while start < pairs.shape[0]:
-                stop = min(pairs.shape[0], start + max(1, limit // design.block))
+                stop = min(pairs.shape[0], start + max(1, limit() // design.block))
                 rows = partial(design.rows, pairs[start:stop, ...])
-                outputs = distributions.run(predict, rows, design.block, limit)
+                outputs = distributions.run(predict, rows, design.block, limit())
                 sums = sums or SobolSums(design, n_samples, predict.n_outputs)
-                sums.add(done + start, outputs)
-                if missing == "raise" and sums.kept.sum() < done + stop:
+                sums.add(done, outputs)
+                start, done = stop, done + stop - start
+                if missing == "raise" and sums.kept.sum() < done:
                     distributions.refuse_failures(outputs, rows, design.block)
                 bar.update(outputs.shape[0])
-                start, limit = stop, predict.batch_rows(batch_size, count, _HOST_CELLS)
-            done += start
         assert sums is not None
         return _result(sums, sampler.names, predict.output_names, level, MARGIN, predict.device)
 

@@ -18,10 +18,7 @@ class ModelSource:
     example: Model
     """An unfitted estimator, which is never fitted itself, or the `fit_predict` callable."""
     build: Callable[[], Model] | None = None
-
-    @property
-    def is_estimator(self) -> bool:
-        return hasattr(self.example, "fit")
+    is_estimator: bool = True
 
     def new(self) -> Model:
         if self.build is None:
@@ -44,7 +41,7 @@ def read_model(model: Model, X: Any) -> ModelSource:
                 f"model is a {type(model).__name__}, which has no fit method and is not callable. Pass an estimator, "
                 "its class, a function that builds one, or a function fit_predict(X_train, y_train, X_test)."
             )
-        return ModelSource(model)
+        return ModelSource(model, is_estimator=False)
     model = clone(model)
     for part in estimators_in(model):
         if not hasattr(part, "get_params") and is_trained(part, X):

@@ -124,16 +124,20 @@ def _fold_sizes(n_rows: int, n_folds: int) -> list[int]:
     return [size + 1] * longer + [size] * (n_folds - longer)
 
 
+def _stretches(n_rows: int, n_folds: int) -> Iterator[tuple[int, int]]:
+    return pairwise(accumulate(_fold_sizes(n_rows, n_folds), initial=0))
+
+
 def _in_turn(sample: Sample, n_folds: int) -> Iterator[Split]:
     """Folds of consecutive rows."""
     rows = arange(sample.n_rows, sample.like)
-    for start, stop in pairwise(accumulate(_fold_sizes(sample.n_rows, n_folds), initial=0)):
-        yield cut_out(rows, start, stop)
+    return (cut_out(rows, *fold) for fold in _stretches(sample.n_rows, n_folds))
 
 
 def unlisted(cv: object, X: object, groups: object) -> Iterator[Split] | None:
     """The splits of an array into consecutive folds, without a list of each training set. None for any others."""
     if type(cv) is not KFold or cv.shuffle or cv.stratify or groups is not None or not isinstance(X, np.ndarray):
         return None
-    edges = pairwise(accumulate(_fold_sizes(len(X), cv.n_splits), initial=0))
-    return ((AllBut(len(X), range(*fold)), np.arange(*fold, dtype=np.int64)) for fold in edges)
+    return (
+        (AllBut(len(X), range(*fold)), np.arange(*fold, dtype=np.int64)) for fold in _stretches(len(X), cv.n_splits)
+    )
