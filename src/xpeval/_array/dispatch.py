@@ -117,6 +117,7 @@ TABLE = {
     "binary_codes": Forms(triton="binary"),
     # Rows of class scores
     "row_summary": Forms(triton="rows"),
+    "reduce_log_own": Forms(triton="rows"),
     "clamp": Forms(numpy="rows"),
     "other_squares": Forms("rows"),
     "row_improbable": Forms(numpy="rows"),

@@ -26,7 +26,7 @@ from .base import ClassState, State
 from .labels import row_weights
 from .probabilities import checked_rows, fields_to_check, two_way
 from .records import Records
-from .screened import loss_at_once
+from .screened import class_loss_at_once, loss_at_once
 from .term_records import Reduced, TermRecords, moment_records
 from .terms import checked_now_or_later
 
@@ -63,17 +63,21 @@ class LossState(ClassState):
         return fields if self.from_logits else fields | fields_to_check(self)
 
     def read(self, rows: Rows) -> Any:
-        """A direct call on a GPU sums a binary loss before it knows the labels."""
-        is_plain = self.labels is None and self.ignore_index is None and not (self.one_hot or self.names_positive)
-        if type(self) is LossState and is_plain and rows.direct and rows.text is None and fuses(rows.truth):
-            batch = self.arrange(rows)
-            has_columns, term = batch.truth.ndim == 2, self.loss.binary[bool(self.from_logits)]
-            is_binary = (
-                batch.scores is None and batch.grid is None and (not has_columns or self.multilabel or self.from_logits)
-            )
-            if is_binary and (summed := loss_at_once(batch, term, has_columns and self.is_unstated)):
-                return summed
+        """A direct call on a GPU sums a loss before it knows the labels."""
+        is_plain = type(self) is LossState and self.labels is None and not (self.one_hot or self.names_positive)
+        if is_plain and rows.direct and rows.text is None and fuses(rows.truth):
+            return self._read_at_once(self.arrange(rows)) or State.read(self, rows)
         return State.read(self, rows)
+
+    def _read_at_once(self, batch: Batch) -> Records | None:
+        if batch.scores is not None:
+            term, *fields = self.loss.of_row[bool(self.from_logits)]
+            is_fused = {*fields} == {"log_own"} and self.loss.scale(batch.scores.n_classes) == 1
+            return class_loss_at_once(batch, term, self.ignore_index) if is_fused else None
+        has_columns, term = batch.truth.ndim == 2, self.loss.binary[bool(self.from_logits)]
+        is_binary = batch.grid is None and (not has_columns or self.multilabel or self.from_logits)
+        is_fused = is_binary and self.ignore_index is None
+        return loss_at_once(batch, term, has_columns and self.is_unstated) if is_fused else None
 
     def records(self, batch: Batch) -> Records:
         if batch.one_hot is not None and batch.scores is not None:

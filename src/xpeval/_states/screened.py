@@ -23,8 +23,10 @@ from .._array import (
     tally_screened,
     to_host,
 )
+from .._array.portable.screened import reduce_log_own
 from .._intake import WEIGHT, Batch, Label, Origin, padding_rule
 from .count_records import FEW_CLASSES, HitRecords, LabelRecords
+from .moments import Moments, Total
 from .records import Arrays, Records
 from .stored import SMALL_TABLE
 from .term_records import Reduced, SummedRecords, TermRecords, first_argument
@@ -151,3 +153,15 @@ def loss_at_once(batch: Batch, term: Term, may_be_one_hot: bool) -> Records | No
     if is_spoilt or (may_be_one_hot and np.isclose(moments.parts[1].mean.sum(), 1)):
         return None
     return SummedRecords((), None, Origin(), replace(moments, parts=moments.parts[:1]))
+
+
+def class_loss_at_once(batch: Batch, term: Term, ignore_index: Label) -> Records | None:
+    """The same for a term of each row's `log_own`, if the labels turn out to be columns of the logits."""
+    rows, is_plain = batch.rows, batch.weight is None and batch.one_hot is None and kind(batch.truth) == "int"
+    if batch.scores is None or not is_plain or rows.levels is not None or rows.columns is not None:
+        return None
+    if ignore_index is not None and padding_rule(batch, ignore_index) is None:
+        return None
+    count, total = to_host(reduce_log_own(batch.scores.view, batch.truth, term, ignore_index))
+    moments = Moments((Total(count, total),), int(count), None)
+    return SummedRecords((), None, Origin(), moments) if count and np.isfinite(total) else None

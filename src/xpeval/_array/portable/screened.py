@@ -8,8 +8,10 @@ from typing import NamedTuple
 
 from ..backend import Array, Namespace, arange, as_index, namespace, widen
 from ..dispatch import primitive
-from .reduce import Request, Sums, reduce_terms
+from .reduce import Request, Sums, apply_term, reduce_terms
+from .rows import row_summary
 from .tally import tally
+from .terms import Term
 
 
 class Rule(NamedTuple):
@@ -80,3 +82,15 @@ def tally_labels(truth: Array, prediction: Array, size: int, weight: Array | Non
     counts = xp.stack([by_truth[:, 1], by_prediction[:, 0], by_truth[:, 0]])
     largest = xp.max(xp.concat([xp.where(keep, xp.maximum(true, predicted), -1), arange(1, true) - 1]))
     return LabelTally(as_index(counts) if weight is None else counts, left_out, largest)
+
+
+@primitive
+def reduce_log_own(logits: Array, truth: Array, term: Term, padding: int | None) -> Array:
+    """How many rows of logits have a truth that is not `padding`, and their sum of a term of `RowSummary.log_own`.
+
+    That is NaN if one of those labels is out of range.
+    """
+    xp, truth, log_own = namespace(truth), as_index(truth), row_summary(logits, truth, frozenset({"log_own"})).log_own
+    values = xp.where((truth >= 0) & (truth < logits.shape[-1]), apply_term(term, log_own, log_own), xp.nan)
+    counted = xp.ones_like(truth, dtype=xp.bool) if padding is None else truth != padding
+    return xp.stack([xp.sum(widen(counted)), xp.sum(xp.where(counted, values, 0.0))])
