@@ -4,6 +4,7 @@ import argparse
 import logging
 import re
 import warnings
+from contextlib import nullcontext
 
 from benchmarks.traffic import measure
 from benchmarks.traffic.jobs import JOBS
@@ -38,6 +39,7 @@ def main():
     parser.add_argument("--parts", action="store_true", help="list the operators and kernels that move most")
     parser.add_argument("--no-peers", action="store_true")
     parser.add_argument("--portable", action="store_true", help="count what serves a device that lacks Triton")
+    parser.add_argument("--true-tiles", action="store_true", help="keep a GPU's tiles, which takes far longer")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     warnings.filterwarnings("default", category=RuntimeWarning, module="xpeval")
@@ -48,7 +50,8 @@ def main():
     print("Each cell has: **bytes moved** / peak extra bytes, both for each element / launches / waits.\n")
     print("| " + " | ".join(header) + " |\n" + "| --- " * len(header) + "|")
     for job in (job for job in JOBS if re.search(options.k, job.name, re.IGNORECASE)):
-        ours = measure.ours(job, kernels=not options.portable)
+        with nullcontext() if options.true_tiles else measure.large_tiles():
+            ours = measure.ours(job, kernels=not options.portable)
         budget = "" if job.budget is None else f"{job.budget:g}" + " MISSED" * (ours.bytes > job.budget)
         row = [job.name, budget, cell(ours), *(peer_cell(job, name) for name in peers), *[ours.parts()] * options.parts]
         print("| " + " | ".join(row) + " |", flush=True)

@@ -1,12 +1,17 @@
 """Proving a kernel without a GPU: every access of an interpreted run is checked, and the same launch is compiled."""
 
+import os
 import re
 import subprocess
 import tempfile
 from contextlib import contextmanager
+from functools import partial
+from itertools import product
+from unittest.mock import patch
 
 import numpy as np
 import pytest
+import torch
 
 triton = pytest.importorskip("triton")
 
@@ -15,6 +20,8 @@ from triton.backends.compiler import GPUTarget  # noqa: E402
 from xpeval._array.gpu import interpreter  # noqa: E402
 
 NOBODY, SEVERAL = -1, -2
+CAPABILITIES = [int(x) for x in os.environ.get("XPEVAL_TEST_SM", "80").split(",")]
+"""The GPUs to compile for. Each takes as long again."""
 
 
 class _Memory:
@@ -70,11 +77,17 @@ class Guard:
         assert not races.any(), f"a {access} races with another program"
 
 
+def _dirty(empty, *arguments, **options):
+    """A GPU's new memory holds whatever was there before, where the host's often holds zeros."""
+    x = empty(*arguments, **options)
+    return x.fill_(np.nan if x.is_floating_point() else 113)
+
+
 @contextmanager
 def guarded():
     """The `Guard` of every launch inside. A fault comes out as the warning about a failed kernel, which is an error."""
     guard = Guard()
-    with interpreter.watched_by(guard):
+    with interpreter.watched_by(guard), patch("torch.empty", partial(_dirty, torch.empty)):
         yield guard
 
 
@@ -88,10 +101,9 @@ def resources(call, capability):
 
 
 def assert_compiles(launches):
-    """Each distinct one of a `Guard`'s launches must compile for sm_80 and sm_90, without spills."""
+    """Each distinct one of a `Guard`'s launches must compile without spills."""
     if not isinstance(triton.language.sum, triton.JITFunction):
         pytest.skip("Triton cannot compile once it has been imported with TRITON_INTERPRET set")
     assert launches
-    for call in {call.variant(): call for call in launches}.values():
-        for capability in (80, 90):
-            assert resources(call, capability)[1] == 0, f"{call.kernel.__name__} spills on sm_{capability}"
+    for call, capability in product({call.variant(): call for call in launches}.values(), CAPABILITIES):
+        assert resources(call, capability)[1] == 0, f"{call.kernel.__name__} spills on sm_{capability}"

@@ -9,6 +9,12 @@ from benchmarks.traffic import jobs, measure
 BY_NAME = {job.name: job for job in jobs.JOBS}
 
 
+@pytest.fixture(autouse=True)
+def _large_tiles():
+    with measure.large_tiles():
+        yield
+
+
 def counted(name, rows):
     """Of the job's first rows, on which whatever is not proportional to them weighs more."""
     job = BY_NAME[name]
@@ -81,9 +87,9 @@ def test_token_metrics_read_their_logits_once_and_hold_a_hundredth_of_them(name)
 @pytest.mark.parametrize(
     ("name", "rows", "most"),
     [
-        ("Log loss of logits, 3 classes", 4000, 14),
+        ("Log loss of logits, 3 classes", 4000, 5.5),
         ("Accuracy of logits, 3 classes", 4000, 10),
-        ("Log loss of logits, 16 classes", 1000, 4.3),
+        ("Log loss of logits, 16 classes", 1000, 2.7),
         ("Accuracy of logits, 16 classes", 1000, 3.6),
         ("Dice of (N, 21, H, W) logits", 1, 3.3),
     ],

@@ -91,6 +91,26 @@ def test_a_binary_loss_summed_in_one_read(backend, truth, options, rng):
     backend.check(xe.log_loss(backend(truth), backend(scores), **options), xe.log_loss(truth, scores, **options))
 
 
+@pytest.mark.parametrize(("shape", "padding"), [((N, 2), None), ((N, 5), -100), ((3, 40, 7), 0)])
+def test_a_loss_of_class_logits_is_summed_where_they_are_read(backend, guard, shape, padding, rng):
+    y, scores = rng.integers(shape[-1], size=shape[:-1]), rng.normal(size=shape)
+    if padding is not None:
+        y[..., ::3] = padding
+        scores[y == padding] = np.nan
+    loss = partial(xe.log_loss, from_logits=True, ignore_index=padding, class_axis=-1)
+    backend.check(loss(backend(y), backend(scores)), loss(y, scores))
+    assert {call.kernel.__name__ for call in guard.launches} <= {"_rows"}
+
+    y.flat[1], scores.flat[shape[-1] + 1] = 1, -np.inf
+    backend.check(loss(backend(y), backend(scores)), np.inf)
+    y.flat[1:3] = -1, 99
+    same_error(lambda: loss(backend(y), backend(scores)))
+    y.flat[1:3], scores.flat[shape[-1]] = 1, np.nan
+    same_error(lambda: loss(backend(y), backend(scores)))
+    if padding is not None:
+        same_error(lambda: loss(backend(0 * y + padding), backend(scores)))
+
+
 def test_a_binary_loss_still_refuses(backend):
     same_error(lambda: xe.log_loss(backend(np.eye(3)), backend(np.eye(3)), from_logits=True))
     same_error(lambda: xe.log_loss(backend([0, 1]), backend([0.5, 1.5])))

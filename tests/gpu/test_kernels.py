@@ -17,6 +17,7 @@ from xpeval._array.portable.screened import (
     is_between,
     is_nan,
     is_outside,
+    reduce_log_own,
     reduce_screened,
     tally_labels,
     tally_screened,
@@ -273,6 +274,7 @@ def test_compiles_without_spills(backend, guard, kernel, rng, monkeypatch):
         ax.tally((labels.reshape(-1, 4), labels.reshape(-1, 4)), (3, 3), labels[:5000] > 0)
     else:
         ax.row_summary(values.reshape(4, 5000).bfloat16(), labels[:4], EVERYTHING)
+        reduce_log_own(values[:300].reshape(100, 3), labels[:100], squared, -100)
         ax.softmax_offsets(values[:800].reshape(2, 400), for_ranking=True)
         ax.row_summary(weight[:48].reshape(3, 16), labels[:3], EVERYTHING)
         ax.row_summary(values.reshape(2, 5, 2000).mT, labels[:4000], frozenset({"best", "rank", "log_own"}))

@@ -52,14 +52,6 @@ def test_half_precision(backend, name, dtype, plain):
     assert_same(CALLS[name](inputs(backend, n_rows(backend), dtype)), plain)
 
 
-@on_torch_devices
-@every_call
-def test_autocast(backend, name, plain):
-    d = inputs(backend, n_rows(backend))
-    with torch.autocast(d.y.device.type, torch.bfloat16):
-        assert_same(CALLS[name](d), plain)
-
-
 @contextmanager
 def switched(get, put, value):
     before = get()
@@ -72,19 +64,16 @@ def switched(get, put, value):
 
 @on_torch_devices
 @every_call
-def test_tf32(backend, name, plain):
-    with switched(torch.get_float32_matmul_precision, torch.set_float32_matmul_precision, "high"):
-        assert_same(CALLS[name](inputs(backend, n_rows(backend))), plain)
-
-
-@on_torch_devices
-@every_call
-def test_deterministic_mode_repeats_every_digit(backend, name, plain):
+def test_autocast_tf32_and_deterministic_mode(backend, name, plain):
     d = inputs(backend, n_rows(backend))
-    with switched(torch.get_deterministic_debug_mode, torch.set_deterministic_debug_mode, "error"):
-        first, second = CALLS[name](d), CALLS[name](d)
-    assert_same(first, plain)
-    np.testing.assert_array_equal(numbers(first), numbers(second))
+    with (
+        torch.autocast(d.y.device.type, torch.bfloat16),
+        switched(torch.get_float32_matmul_precision, torch.set_float32_matmul_precision, "high"),
+        switched(torch.get_deterministic_debug_mode, torch.set_deterministic_debug_mode, "error"),
+    ):
+        assert_same(first := CALLS[name](d), plain)
+        if d.y.is_cuda:  # only there could the order of additions vary
+            np.testing.assert_array_equal(numbers(CALLS[name](d)), numbers(first))
 
 
 @on_gpus

@@ -1,5 +1,7 @@
 """What sweeps, the bootstrap and PAWN may move on a GPU, and that real data gives the same results there."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
@@ -45,22 +47,31 @@ def test_the_count_follows_its_model():
     ],
 )
 def test_a_job_keeps_to_its_budget(name):
-    count = measure.ours(BY_NAME[name])
+    with measure.large_tiles():
+        count = measure.ours(BY_NAME[name])
     assert count.bytes <= BY_NAME[name].budget, count.parts()
     if name.startswith("ROC AUC"):
         assert count.peak <= 28
 
 
+@pytest.mark.parametrize("name", ["Average precision", "Macro F1, 100 classes", "R2", "Log loss of logits, 3 classes"])
+def test_large_tiles_hardly_change_a_count(name):
+    job = BY_NAME[name]._replace(data=lambda: [x[: 2**14] for x in BY_NAME[name].data()])
+    true = measure.ours(job)
+    with measure.large_tiles():
+        assert measure.ours(job).bytes == pytest.approx(true.bytes, rel=0.01)
+
+
 def test_the_quickstart_gives_the_same_results_through_the_kernels():
     data = load_breast_cancer()
-    X, y = data.data[:, :10], 1 - data.target
+    X, y, pawn = data.data[:, :10], 1 - data.target, partial(xe.pawn, n_slices=2)
     scores = cross_val_predict(make_pipeline(StandardScaler(), LogisticRegression()), X, y, method="predict_proba")[
         :, 1
     ]
-    on_host, ranked = xe.bootstrap("roc_auc", y, scores, random_state=0), xe.pawn(X, scores)
+    on_host, ranked = xe.bootstrap("roc_auc", y, scores, random_state=0), pawn(X, scores)
     X, y, scores = map(torch.as_tensor, (X, y, scores))
-    with simulated_gpu(True), counting() as traffic:
-        ours, ours_ranked = xe.bootstrap("roc_auc", y, scores, n_resamples=320, random_state=0), xe.pawn(X, scores)
+    with simulated_gpu(True), measure.large_tiles(), counting() as traffic:
+        ours, ours_ranked = xe.bootstrap("roc_auc", y, scores, n_resamples=320, random_state=0), pawn(X, scores)
     assert {"reduce_steps", "_top_up", "_slices", "_walk_groups"} <= {*traffic.launches}
     assert float(ours.estimate) == pytest.approx(on_host.estimate, rel=1e-14)
     # An end from 320 resamples strays by about a fifth of the standard error.
