@@ -57,6 +57,8 @@ for call in [
     lambda: xe.cohen_kappa_score(many, many, weights="linear"),
     lambda: xe.f1_score(*[scipy.sparse.eye(10**5)] * 2, average="macro"),
     lambda: xe.f1_score([0], [0], labels=np.arange(10**7), average="macro"),
+    lambda: xe.f1_score([0], [0], labels=range(10**12), average="macro"),
+    lambda: xe.threshold_sweep([0, 1], [0, 1], thresholds=range(10**30)),
     lambda: xe.classification_report([0], [0], digits=10**9),
     lambda: xe.calibration_curve([0, 1], [0, 1], n_bins=10**12),
     lambda: xe.expected_calibration_error(flags, flags, n_bins=10**6),

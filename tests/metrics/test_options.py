@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import xpeval as xe
+from tests.interfaces import every_interface
 from xpeval.metrics._declare import DECLARED
 
 REQUIRED = {"beta": 2, "specificity": 0.5, "recall": 0.5}
@@ -23,6 +24,14 @@ def test_text_is_no_flag():
         metric.define(**required, **{name: np.True_})
         with pytest.raises(ValueError, match=f"{name}='false' is not valid"):
             metric.define(**required, **{name: "false"})
+
+
+@every_interface
+def test_multilabel_needs_columns(call):
+    y, p = np.array([0, 0, 1, 1] * 3), np.array([0, 1, 1, 1] * 3)
+    with pytest.raises(ValueError, match="needs a column for each label"):
+        call(xe.f1_score, y, p, multilabel=True, average="macro")
+    assert call(xe.f1_score, y[:, None], p[:, None], multilabel=True, average="macro") == pytest.approx(0.8)
 
 
 def test_choices_are_checked_where_they_go_unused():

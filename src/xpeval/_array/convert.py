@@ -21,6 +21,7 @@ from .tensors import plain_tensor
 from .threads import CHUNK, parallel_map, spans
 
 MAX_SPARSE_CELLS = 2**31
+MAX_RANGE = 2**26
 MISSING_TEXT = "\0missing"
 _READY = frozenset(map(np.dtype, "bBhHiIlqefd"))
 _LISTED = (KeysView, ValuesView, deque)
@@ -60,6 +61,8 @@ def as_array(data: ArrayLike, name: str) -> Array:
         return as_array(data.to_numpy(), name)
     if isinstance(data, _LISTED):
         return as_array(list(data), name)
+    if container is range:
+        return _from_range(data, name)
     refuse_rowless(data, name)
     if shuffles_behind(data):
         raise unsettled_order(name)
@@ -105,6 +108,16 @@ def _from_sparse(data: ArrayLike, name: str) -> Array:
             "for making it dense. Score a subset of its columns or rows."
         )
     return as_array(data.toarray(), name)
+
+
+def _from_range(data: range, name: str) -> Array:
+    if data[MAX_RANGE:]:
+        raise ValueError(
+            f"{name}={data} is over the limit of {MAX_RANGE:,} entries for a range. For so many, pass an array."
+        )
+    if max(abs(data.start), abs(data.stop)) < 2**52:  # past that, NumPy may miscount them
+        return np.arange(data.start, data.stop, data.step)
+    return _from_sequence(data, name)
 
 
 def _from_device(x: Array, name: str) -> Array:

@@ -20,12 +20,14 @@ def arrange(rows: Rows, options: Options | None, class_axis: int | None = None) 
     truth, prediction = rows.truth, rows.prediction
     if options.one_hot:
         return _arrange_one_hot(rows, options, class_axis)
+    if options.multilabel and truth.ndim == 1 and as_vector(prediction).ndim == 1:
+        raise _mismatch(rows, "multilabel=True needs a column for each label. Leave it out for one label a row.")
     if truth.ndim == 1 and rows.weight is None and rows.extra is None and options.class_axis is None:
         if prediction.ndim == 1:
             return Batch(rows, truth, prediction)
         if prediction.ndim == 2 and prediction.shape[1] > 1 and not options.multilabel and not rows.predicts_text:
             return Batch(rows, truth, None, ClassScores(prediction))
-    if prediction.ndim <= 2:
+    if prediction.ndim <= 2 and not options.multilabel:
         truth, prediction = as_vector(truth), as_vector(prediction)
     if truth.ndim > 2 and truth.shape != prediction.shape and truth.ndim >= prediction.ndim:
         truth, class_axis = _without_channel(rows, options.class_axis)

@@ -13,7 +13,7 @@ from .order import Order
 from .probabilities import checked_rows, fields_to_check, two_way
 from .records import Records, TableRecords
 
-MAX_BINS, MAX_BINS_IN_ALL = 1_000_000, 2**28
+MAX_BINS, MAX_BINS_IN_ALL = 1_000_000, 2**24
 
 
 @dataclass(slots=True)

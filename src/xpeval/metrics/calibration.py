@@ -56,12 +56,14 @@ def _gaps_and_shares(bins: Bins) -> tuple[Array, Array, Array]:
 
 def _calibration_error(norm: str, bins: Bins) -> Array:
     xp = namespace(bins.weight)
-    gaps = xp.abs(bins.observed - bins.expected) / bins.weight
-    if norm == "max":
-        error = xp.max(xp.where(bins.weight > 0, gaps, -1.0), axis=-1)
-        error = xp.where(error < 0, xp.nan, error)
+    missed = xp.abs(bins.observed - bins.expected)
+    if norm == "l1":
+        error = xp.sum(missed, axis=-1) / xp.sum(bins.weight, axis=-1)
+    elif norm == "l2":
+        error = xp.sqrt(weighted_mean(xp.square(missed / bins.weight), bins.weight))
     else:
-        error = weighted_mean(gaps, bins.weight) if norm == "l1" else xp.sqrt(weighted_mean(gaps * gaps, bins.weight))
+        error = xp.max(xp.where(bins.weight > 0, missed / bins.weight, -1.0), axis=-1)
+        error = xp.where(error < 0, xp.nan, error)
     return weighted_mean(error) if bins.multilabel else error
 
 
@@ -77,7 +79,7 @@ def expected_calibration_error(
     """The mean gap between the two sides of `calibration_curve`, by bin weight.
 
     Inputs are as in `calibration_curve`. Multilabel data gives the mean over the labels. There may be a million bins
-    for each, and 2^28 in all.
+    for each, and 2^24 in all.
 
     Parameters
     ----------
