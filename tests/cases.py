@@ -107,4 +107,8 @@ def scalar_calls():
                     yield pytest.param(partial(function, **options), kind, id=f"{metric.name}-{kind}-{variant}")
 
 
+# The laws show that the other backends agree with these.
+uncompiled = pytest.mark.backends("numpy", "torch-as-gpu", "strict-float32", "torch-cuda", "cupy")
+on_each_path = pytest.mark.backends("numpy", "numpy-kernels", "torch-as-gpu", "torch-cuda", "cupy")
+
 every_metric = pytest.mark.parametrize(("metric", "kind"), list(scalar_calls()))

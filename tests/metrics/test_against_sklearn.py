@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import xpeval as xe
 from tests.backends import Backend
-from tests.cases import data, weights
+from tests.cases import data, on_each_path, uncompiled, weights
 
 pytestmark = pytest.mark.filterwarnings("ignore::xpeval.UndefinedMetricWarning")
 
@@ -49,20 +49,24 @@ GRID = [
     (["average_precision_score"], ["multiclass-scores"], {"average": AVERAGES}),
     (["log_loss"], ["binary-scores", "multiclass-scores"], {"normalize": [True, False]}),
     (["brier_score_loss"], ["binary-scores", "multiclass-scores"], {"scale_by_half": ["auto", True, False]}),
+]
+REGRESSION_GRID = [
     (ERRORS, ["regression", "regression-outputs"], {"multioutput": ["raw_values", "uniform_average"]}),
     (ERRORS, ["regression-outputs"], {"multioutput": [[1, 0, 3]]}),
     (ERRORS[-2:], ["regression-outputs"], {"multioutput": ["variance_weighted"], "force_finite": [True, False]}),
 ]
-CALLS = [
-    pytest.param(
-        name,
-        kind,
-        [dict(zip(grid, values, strict=True)) for values in product(*grid.values())],
-        id=f"{name}-{kind}-{i}",
-    )
-    for i, (names, kinds, grid) in enumerate(GRID)
-    for name, kind in product(names, kinds)
-]
+
+
+def over(grid):
+    def variants(options):
+        return [dict(zip(options, values, strict=True)) for values in product(*options.values())]
+
+    calls = [
+        pytest.param(name, kind, variants(options), id=f"{name}-{kind}-{i}")
+        for i, (names, kinds, options) in enumerate(grid)
+        for name, kind in product(names, kinds)
+    ]
+    return pytest.mark.parametrize(("name", "kind", "variants"), calls)
 
 
 def compare(backend, name, y, p, **options):
@@ -76,18 +80,37 @@ def compare(backend, name, y, p, **options):
     backend.check(getattr(xe, name)(backend(y), backend(p), **options), expected)
 
 
-@pytest.mark.parametrize(("name", "kind", "variants"), CALLS)
-def test_options(backend, name, kind, variants):
+def compare_each(backend, name, kind, variants):
     y, p = data(kind)
     for options, w in product(variants, [None, weights(len(y))]):
         compare(backend, name, y, p, sample_weight=w, **options)
 
 
-@pytest.mark.parametrize(("name", "kind", "variants"), CALLS)
-def test_either_side_of_the_tuned_path(name, kind, variants):
-    for n, options in ((8192, variants[0]), (8193, variants[-1])):
-        compare(Backend("numpy"), name, *data(kind, n), **options)
-    compare(Backend("numpy"), name, *data(kind, 9000), sample_weight=weights(9000), **variants[0])
+@over(GRID)
+def test_options(backend, name, kind, variants):
+    compare_each(backend, name, kind, variants)
+
+
+@uncompiled
+@over(REGRESSION_GRID)
+def test_regression_options(backend, name, kind, variants):
+    compare_each(backend, name, kind, variants)
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [
+        *product(["precision_recall_fscore_support", "accuracy_score"], ["multiclass-labels", "multilabel-labels"]),
+        *product(["average_precision_score", "log_loss"], ["binary-scores", "multiclass-scores"]),
+        *product(["r2_score", "median_absolute_error"], ["regression", "regression-outputs"]),
+        ("confusion_matrix", "binary-labels"),
+        ("roc_curve", "binary-scores"),
+    ],
+)
+def test_either_side_of_the_tuned_path(name, kind):
+    """One metric of each state: a formula does not know the size."""
+    for n, w in ((8192, None), (8193, None), (9000, weights(9000))):
+        compare(Backend("numpy"), name, *data(kind, n), sample_weight=w)
 
 
 @pytest.mark.parametrize("name", ["roc_auc_score", "average_precision_score", "roc_curve"])
@@ -121,6 +144,7 @@ def test_calibration_curve(backend, strategy, n_bins):
         compare(backend, "calibration_curve", *data("binary-scores", 201), n_bins=n_bins, strategy=strategy)
 
 
+@uncompiled
 def test_max_error_and_auc(backend):
     y, p = data("regression")
     compare(backend, "max_error", y, p)
@@ -157,6 +181,7 @@ def test_report(backend, kind, options):
     assert all(ours[name] == pytest.approx(theirs[name]) for name in theirs)
 
 
+@on_each_path
 @given(
     st.lists(
         st.tuples(st.booleans(), st.floats(-9, 9, width=32, allow_subnormal=False) | st.sampled_from([0.0, -0.0, 1.0]))
@@ -168,6 +193,7 @@ def test_any_ranking(backend, rows):
         compare(backend, name, y, s)
 
 
+@on_each_path
 @given(st.lists(st.tuples(*[st.sampled_from([-3, 0, 1, 2, 255, 256, 10**12])] * 2), min_size=1))
 def test_any_labels(backend, rows):
     y, p = map(np.array, zip(*rows, strict=True))

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from scipy.special import expit, log_softmax, softmax
 
 import xpeval as xe
-from tests.cases import data, weights
+from tests.cases import data, on_each_path, weights
 
 
 def counts_at(y, s, thresholds, w=1):
@@ -65,6 +65,7 @@ def test_best_threshold_rules(backend):
         best(metric="roc_auc")
 
 
+@on_each_path
 @given(st.lists(st.tuples(st.booleans(), st.integers(0, 12))), st.sampled_from([0, 0.25, 0.5, 0.9, 1]))
 def test_ranking_metrics(backend, rows, floor):
     y, s = map(np.array, zip(*rows, (True, 3), (False, 5), strict=True))

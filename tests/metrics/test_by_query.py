@@ -2,8 +2,8 @@
 
 import pickle
 import tracemalloc
-from functools import partial
-from itertools import permutations
+from functools import cache, partial
+from itertools import permutations, product
 from math import comb
 
 import numpy as np
@@ -62,13 +62,18 @@ def flat(y, s, seed=0):
     return y[query, item], s[query, item], query
 
 
-@pytest.mark.parametrize("k", [None, 2, 7])
-@pytest.mark.parametrize("metric", OF_ONE_ORDER)
-def test_ties_count_as_the_mean_over_their_orders(backend, metric, k, rng):
+@cache
+def of_each_query(metric, k):
     y, s = padded()
-    y, weight = np.minimum(y, 1) if metric in BINARY else y, rng.integers(4, size=len(y))
-    each = np.array([over_orders(OF_ONE_ORDER[metric], a[a >= 0], b[a >= 0], k) for a, b in zip(y, s, strict=True)])
-    gains, scores, query = flat(y, s)
+    y = np.minimum(y, 1) if metric in BINARY else y
+    each = [over_orders(OF_ONE_ORDER[metric], a[a >= 0], b[a >= 0], k) for a, b in zip(y, s, strict=True)]
+    return y, s, np.array(each)
+
+
+@pytest.mark.parametrize(("metric", "k"), [*product([*OF_ONE_ORDER][:-1], [None, 2, 7]), (xe.roc_auc_score, None)])
+def test_ties_count_as_the_mean_over_their_orders(backend, metric, k, rng):
+    y, s, each = of_each_query(metric, k)
+    (gains, scores, query), weight = flat(y, s), rng.integers(4, size=len(y))
     for empty in ["skip"] if metric is xe.roc_auc_score else ["zero", "skip"]:
         options = {} if metric is xe.roc_auc_score else {"k": k, "empty_queries": empty}
         counted = (empty == "zero") | ~np.isnan(each)

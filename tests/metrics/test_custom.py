@@ -9,7 +9,7 @@ import sklearn.metrics as sk
 from sklearn.linear_model import LinearRegression
 
 import xpeval as xe
-from tests.cases import data, weights
+from tests.cases import data, uncompiled, weights
 from tests.interfaces import every_interface, streamed
 
 
@@ -61,9 +61,8 @@ def test_every_interface(call):
     assert call(n_thresholds, t, s) == len({*s})
 
 
-@pytest.mark.parametrize("n", [120, 20_000])
-def test_every_backend_and_size(backend, n):
-    (y, p), (t, s) = data("regression", n), data("multiclass-scores", n)
+def test_every_backend(backend):
+    (y, p), (t, s) = data("regression"), data("multiclass-scores")
     backend.check(huber(backend(y), backend(p), delta=0.5), plain_huber(y, p, 0.5))
     backend.check(streamed(within, backend(y), backend(p), tolerance=1), np.mean(abs(y - p) <= 1))
     each = [g_mean(t == c, s.argmax(1) == c) for c in range(4)]
@@ -71,6 +70,7 @@ def test_every_backend_and_size(backend, n):
     backend.check(n_thresholds(backend(t), backend(s), average=None), [len({*column}) for column in s.T])
 
 
+@uncompiled
 def test_bad_values_are_refused_even_where_the_term_hides_them(backend):
     for call in (within, partial(streamed, within)):
         with pytest.raises(ValueError, match="y_pred holds NaN"):

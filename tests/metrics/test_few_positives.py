@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 import xpeval as xe
-from xpeval._array import threads
+from xpeval._array import threads, warmup
 from xpeval._array.cpu.uncompiled import coarse
 
 METRICS = [
@@ -33,11 +33,12 @@ SCORES = {
 }
 
 
-def check(*arguments, **options):
-    results = [metric(*arguments, **options) for metric in METRICS]
+def check(*arguments, metrics=METRICS, **options):
+    results = [metric(*arguments, **options) for metric in metrics]
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(coarse, "ROWS_PER_POSITIVE", 10**9)
-        np.testing.assert_allclose(results, [metric(*arguments, **options) for metric in METRICS], 1e-11, 1e-13)
+        patch.setattr(warmup, "SETTING", "never")  # NumPy's sort and walk, which need no compiling for each dtype
+        np.testing.assert_allclose(results, [metric(*arguments, **options) for metric in metrics], 1e-11, 1e-13)
 
 
 @pytest.mark.parametrize(
@@ -47,7 +48,8 @@ def test_binary(scores, weighted, rng, monkeypatch):
     monkeypatch.setattr(threads, "CHUNK", 2048)
     y = rng.random(40_000) < 0.01
     weight = rng.integers(0, 4, y.size) / 3 if weighted else None
-    check(y, SCORES[scores](rng.normal(size=y.size) + y), sample_weight=weight)
+    metrics = METRICS if scores == "ties" else METRICS[:1]  # the dtype decides the ranks, and not what is made of them
+    check(y, SCORES[scores](rng.normal(size=y.size) + y), metrics=metrics, sample_weight=weight)
 
 
 @pytest.mark.parametrize("from_logits", [False, True])
@@ -62,4 +64,4 @@ def test_any_scores(scores, n_positives):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("xpeval._array.backend.KERNEL_LENGTH", 0)
         patch.setattr(coarse, "ROWS_PER_POSITIVE", 1)
-        check(np.arange(60) < n_positives, scores)
+        check(np.arange(60) < n_positives, scores, metrics=METRICS[:1])

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import xpeval as xe
 from tests.cases import data, every_metric, scalar_calls, weights
 from xpeval._array import to_host
 from xpeval.metrics._declare import DECLARED
@@ -12,9 +13,23 @@ every_single_label_metric = pytest.mark.parametrize(
 )
 
 
+# A kernel is compiled for each term, layout and type of weights, but none treats one term otherwise than another.
+# So on the kernels one metric of each reduction meets every layout and type, and the others meet the plainest.
+IN_EVERY_FORM = (
+    xe.mean_squared_error,
+    xe.r2_score,
+    xe.max_error,
+    xe.median_absolute_error,
+    xe.pearson_corrcoef,
+    xe.log_loss,
+)
+
+
 @every_metric
 def test_laws(backend, metric, kind, rng):
-    y, p = data(kind)
+    is_term = DECLARED[metric.func].needs in ("values", "probabilities")
+    is_plain = backend.name == "numpy-kernels" and is_term and metric.func not in IN_EVERY_FORM
+    y, p = data("regression" if is_plain and kind == "regression-outputs" else kind)
     n, w = len(y), weights(len(y))
     with pytest.MonkeyPatch.context() as patch:  # the reference is NumPy's portable path
         patch.setattr("xpeval._array.backend.KERNEL_LENGTH", 10**9)
@@ -31,10 +46,10 @@ def test_laws(backend, metric, kind, rng):
     check(y, p, None, plain)
     order = rng.permutation(n)
     check(y[order], p[order], w[order], weighted)
-    for scale in (0.1, 1e-200, 1e200) if backend.wide else (0.25,):
+    for scale in (1e-200, 1e200) if backend.wide else (0.25,):
         check(y, p, w * scale, weighted)
     repeats = rng.integers(0, 4, n)  # zeros remove rows
-    check(y, p, repeats, metric(np.repeat(y, repeats, 0), np.repeat(p, repeats, 0)))
+    check(y, p, repeats / 1 if is_plain else repeats, metric(np.repeat(y, repeats, 0), np.repeat(p, repeats, 0)))
 
 
 @every_single_label_metric

@@ -11,10 +11,7 @@ from sklearn import model_selection
 from sklearn.svm import LinearSVC
 
 import xpeval as xe
-from tests.cases import data, weights
-
-# The laws show that the other backends agree with these.
-uncompiled = pytest.mark.backends("numpy", "torch-as-gpu", "strict-float32", "torch-cuda", "cupy")
+from tests.cases import data, uncompiled, weights
 
 POSITIVE, OUTPUTS, RAW = "regression-positive", "regression-outputs", {"multioutput": "raw_values"}
 CALLS = [

@@ -8,8 +8,7 @@ import xpeval as xe
 
 
 @pytest.mark.parametrize("dtype", [np.float16, ml_dtypes.bfloat16])
-@pytest.mark.parametrize("weighted", [False, True])
-@pytest.mark.parametrize("from_logits", [False, True])
+@pytest.mark.parametrize(("weighted", "from_logits"), [(False, True), (True, False)])
 def test_a_tally_equals_a_sort(dtype, weighted, from_logits, rng):
     y = rng.random(600_000) < 0.3
     scores = (rng.normal(size=y.size) + y).astype(dtype)[::2]

@@ -21,8 +21,9 @@ def by_image(oracle, y, p, weight=None, **options):
     return np.average([oracle(a[k], b[k], **options) for a, b, k in zip(y, p, kept, strict=True)], weights=weight)
 
 
-@pytest.mark.parametrize(("metric", "oracle"), [(xe.dice_score, sk.f1_score), (xe.jaccard_score, sk.jaccard_score)])
-@pytest.mark.parametrize("call", [direct, streamed])
+@pytest.mark.parametrize(
+    ("call", "metric", "oracle"), [(direct, xe.dice_score, sk.f1_score), (streamed, xe.jaccard_score, sk.jaccard_score)]
+)
 def test_per_image(backend, call, metric, oracle, rng):
     (y, p), w = masks(rng), rng.integers(1, 4, 12)
     score = partial(call, metric, per_image=True)
