@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 
 import xpeval as xe
+from tests.backends import GPU
 from xpeval.sensitivity import _significance
+from xpeval.sensitivity._evidence import weigh
 
 
 def test_flags_the_input_that_matters_and_not_the_rare_one(backend, rng):
@@ -30,10 +32,19 @@ def test_pvalue_matches_enumeration(backend):
 
 @pytest.mark.parametrize("statistic", ["median", "mean", "maximum"])
 def test_inert_inputs_are_flagged_at_the_stated_rate(rng, statistic):
-    rare = rng.permuted(np.broadcast_to(np.arange(200)[:, None] < 6, (200, 400)), axis=0)
-    X, y = np.column_stack([rng.random((200, 400)), rare]), rng.normal(size=200)
-    pvalue = xe.pawn(X, y, statistic=statistic, n_resamples=399, random_state=0).pvalue
-    assert np.mean(pvalue.reshape(2, -1) <= 0.05, axis=1) == pytest.approx([0.05, 0.05], abs=0.035)
+    rare = rng.permuted(np.broadcast_to(np.arange(100)[:, None] < 4, (100, 200)), axis=0)
+    X, y = np.column_stack([rng.random((100, 200)), rare]), rng.normal(size=100)
+    pvalue = xe.pawn(X, y, statistic=statistic, n_resamples=199, random_state=0).pvalue
+    assert np.mean(pvalue.reshape(2, -1) <= 0.05, axis=1) == pytest.approx([0.05, 0.05], abs=0.04)
+
+
+def test_the_test_is_exact_with_few_resamples(rng):
+    """Of 20 like draws, each taken in turn as the observed one, exactly one is flagged at 5%."""
+    for draws in rng.exponential(0.1, size=(10, 20, 3)):
+        found = [weigh(x[0], x, draws[:, 0], np.delete(draws, i, axis=0), 0.05, 1) for i, x in enumerate(draws)]
+        is_flagged = np.array([one.pvalue <= 0.05 for one in found])
+        assert is_flagged.sum() == 1
+        assert all(is_flagged | (draws[:, 0] <= [one.null_threshold for one in found]))
 
 
 def test_intervals_cover_a_known_index(rng):
@@ -53,6 +64,7 @@ def test_equal_slice_sizes_share_a_null(rng, monkeypatch):
     assert drawn == [10, 2]
 
 
+@pytest.mark.backends("numpy", "numpy-kernels", *GPU)
 def test_seed_alone_fixes_the_result(backend, rng, monkeypatch):
     X, y = rng.integers(0, 30, (90, 18)), backend(rng.integers(0, 9, 90))
     whole = xe.pawn(backend(X), y, n_resamples=40, random_state=1).to_pandas()

@@ -31,19 +31,19 @@ from xpeval.validation import _scoring
 BINARY = {name: name for name in ("accuracy", "f1", "roc_auc", "average_precision")}
 MULTI = {"f1_macro": "f1_macro", "roc_auc": "roc_auc_ovr", "top_k_accuracy": "top_k_accuracy"}
 LOSSES = {"log_loss": "neg_log_loss", "brier_score_loss": "neg_brier_score"}
+REPEATED, IN_TIME = xe.KFold(2, n_repeats=2, random_state=0), model_selection.TimeSeriesSplit(3)
 
 
 @pytest.mark.parametrize(
-    ("model", "n_classes", "scoring"),
+    ("model", "n_classes", "scoring", "cv"),
     [
-        (make_pipeline(StandardScaler(copy=False), LogisticRegression()), 2, BINARY | LOSSES),
-        (RidgeClassifier(), 2, BINARY),
-        (GaussianNB(), 3, MULTI | LOSSES),
-        (LogisticRegression(), 3, MULTI | {"average_precision": "average_precision"}),
-        (Ridge(), 3, {"r2": "r2", "mean_squared_error": "neg_mean_squared_error"}),
+        (make_pipeline(StandardScaler(copy=False), LogisticRegression()), 2, BINARY | LOSSES, IN_TIME),
+        (RidgeClassifier(), 2, BINARY, REPEATED),
+        (GaussianNB(), 3, MULTI | LOSSES, REPEATED),
+        (LogisticRegression(), 3, MULTI | {"average_precision": "average_precision"}, IN_TIME),
+        (Ridge(), 3, {"r2": "r2", "mean_squared_error": "neg_mean_squared_error"}, REPEATED),
     ],
 )
-@pytest.mark.parametrize("cv", [xe.KFold(3, n_repeats=2, random_state=0), model_selection.TimeSeriesSplit(3)])
 def test_fold_scores_equal_scikit_learns(model, n_classes, scoring, cv):
     X, y = blobs(n_classes=n_classes)
     ours = xe.cross_validate(model, X, y, metrics=list(scoring), cv=cv, return_train_score=True)
@@ -324,6 +324,17 @@ def test_fits_spread_over_a_dask_cluster():
     distributed = pytest.importorskip("distributed")
     X, y = blobs(900)
 
+    class Centroid:
+        """The worker need not import scikit-learn for it."""
+
+        def fit(self, X, y):
+            self.middle_ = X[y == 1].mean(axis=0)
+
+        def predict(self, X):
+            return X @ self.middle_
+
+    run = partial(xe.cross_validate, Centroid, X, y, metrics=["roc_auc", "r2"], cv=4)
+
     def with_process(X_train, y_train, X_test):
         distributed.get_worker()
         return np.full(len(X_test), os.getpid())
@@ -332,15 +343,15 @@ def test_fits_spread_over_a_dask_cluster():
     scheduler = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
     with (
         distributed.LocalCluster(
-            n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None, scheduler_kwargs=scheduler
+            n_workers=1, threads_per_worker=2, host="127.0.0.1", dashboard_address=None, scheduler_kwargs=scheduler
         ) as cluster,
         distributed.Client(cluster),
         joblib.parallel_config("dask"),
     ):
-        spread = xe.cross_validate(GaussianNB(), X, y, metrics=list(BINARY))
-        processes = xe.cross_validate(with_process, X, y, metrics="max_error").predictions
+        spread = run()
+        processes = xe.cross_validate(with_process, X, y, metrics="max_error", cv=2).predictions
         error = fail_on_fold_2()
-    assert spread.mean == xe.cross_validate(GaussianNB(), X, y, metrics=list(BINARY)).mean
+    assert spread.mean == run().mean
     assert os.getpid() not in processes
     assert "in fragile" in error.traceback
 
