@@ -31,10 +31,13 @@ xe.f2_score  # type: ignore[attr-defined]
 """
 
 # Reading these libraries' own types would take most of the time.
-CONFIG = """
+CONFIG = f"""
 [mypy]
 strict = True
+cache_dir = {os.devnull}
 [mypy-cupy.*,dask.*,matplotlib.*,narwhals.*,numba.*,pandas.*,scipy.*,sklearn.*,torch.*]
+follow_imports = skip
+[mypy-array_api_compat.*,jax.*,lightning.*,polars.*,pyarrow.*,triton.*]
 follow_imports = skip
 """
 
