@@ -110,7 +110,7 @@ TABLE = {
     "tally": Forms("tally", "tally", "tally", large_only=True),
     "tally_screened": Forms(triton="tally"),
     "tally_labels": Forms(triton="tally"),
-    "tally_flags": Forms("flags", "tally"),
+    "tally_flags": Forms(numpy="tally"),
     "tally_small_integers": Forms("tally", "tally"),
     "scatter_add": Forms(numpy="tally", library="libraries"),
     "encode": Forms("encode", "encode", large_only=True),
@@ -118,7 +118,6 @@ TABLE = {
     # Rows of class scores
     "row_summary": Forms(triton="rows"),
     "reduce_log_own": Forms(triton="rows"),
-    "clamp": Forms(numpy="rows"),
     "other_squares": Forms("rows"),
     "row_improbable": Forms(numpy="rows"),
     "pick": Forms(numpy="rows"),
@@ -159,7 +158,6 @@ TABLE = {
     # Ranked lists, and pairs of orders
     "ranked_sums": Forms("ranked_lists", triton="ranked_lists", reach=16),
     "segment_ranked_sums": Forms("ranked_lists", reach=16),
-    "distinct_below": Forms("pairs"),
     "rank_products": Forms("pairs", when=partial(_pairs_repay, 1, 2**18)),
     "pair_counts": Forms("pairs", when=partial(_pairs_repay, 16, 2**27)),
     "logistic_sums": Forms("logistic", when=_fit_repays),
@@ -192,7 +190,7 @@ TABLE = {
     "resampled_distances": Forms("distances"),
     "random_groups": Forms("distances", like=-1, when=lambda *_, tuned: tuned),
     "contenders": Forms(numpy="ranking", large_only=True),
-    "changes_in_blocks": Forms("changes", "changes"),
+    "changes_in_blocks": Forms(numpy="changes"),
     "block_sums": Forms("differences", when=lambda blocks, _: _columns_repay("block_sums", blocks, blocks.size)),
     "difference_moments": Forms(
         "differences", when=lambda x, rows, _: _columns_repay("difference_moments", x, rows.size * x.shape[1])

@@ -9,13 +9,10 @@ from numpy import uint64 as u64
 from ..portable.encode import EXACT_FLOATS, Encoded
 from .jit import Function, inline, kernel, strided
 from .mixing import GOLDEN
-from .uncompiled.encode import Encoder, encode_with, survey
+from .uncompiled.encode import Encoder, encode_with
 
 
 class _Compiled(Encoder):
-    def survey(self, sample: ndarray) -> tuple[int, int, bool]:
-        return _survey(sample)
-
     def match(self, x: ndarray, out: ndarray, low: int, high: int) -> bool:
         return _match(strided(x), out, low, high)
 
@@ -29,9 +26,6 @@ class _Compiled(Encoder):
 
 def encode(arrays: Sequence[ndarray], surveyed: object = ()) -> Encoded | None:
     return encode_with(_Compiled(), arrays)
-
-
-_survey = kernel(survey)
 
 
 @kernel

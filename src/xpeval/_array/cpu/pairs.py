@@ -18,20 +18,6 @@ _AHEAD = 24
 _LINE = 64
 
 
-def distinct_below(ordered: ndarray) -> ndarray:
-    codes = np.empty(ordered.size, np.int32 if ordered.size < 2**31 else np.int64)
-    _number_runs(plain(ordered), codes)
-    return codes
-
-
-@kernel
-def _number_runs(ordered: ndarray, codes: ndarray) -> None:
-    codes[0] = code = 0
-    for i in range(ordered.size - 1):
-        code += ordered[i + 1] != ordered[i]
-        codes[i + 1] = code
-
-
 def _by_resample(weight: ndarray | None) -> tuple[ndarray | None, ndarray]:
     """The weights with a leading axis, and room for three sums of each."""
     if weight is None:

@@ -228,34 +228,6 @@ def _sort_leading_bits(
 
 
 @kernel
-def reverse_ties(words: ndarray, carried: ndarray, how: Coding) -> None:
-    start = 0
-    for stop in range(1, words.size + 1):
-        if stop == words.size or key_of(words[u64(stop)], how) != key_of(words[u64(start)], how):
-            for i in range((stop - start) >> 1):
-                a, b = u64(start + i), u64(stop - 1 - i)
-                carried[a], carried[b] = carried[b], carried[a]
-            start = stop
-
-
-@kernel
-def _put_in_order_if_monotonic(keys: ndarray, carried: ndarray) -> bool:
-    rises = falls = False
-    for stop in (min(keys.size, 32), keys.size):  # most data shows its disorder at once
-        for i in range(stop - 1):
-            rises |= keys[i + 1] > keys[i]
-            falls |= keys[i + 1] < keys[i]
-        if rises and falls:
-            return False
-    if falls:
-        for i in range(keys.size // 2):
-            j = u64(keys.size - 1 - i)
-            keys[i], keys[j], carried[i], carried[j] = keys[j], keys[i], carried[j], carried[i]
-        reverse_ties(keys, carried, (u64(0), u64(0), u64(0), ~u64(0)))
-    return True
-
-
-@kernel
 def sort_segments(words: ndarray, carried: ndarray, how: Coding, starts: ndarray, stops: ndarray, slack: int) -> None:
     """Sort each segment in place. Segments should fit the cache."""
     longest = 0
@@ -269,8 +241,7 @@ def sort_segments(words: ndarray, carried: ndarray, how: Coding, starts: ndarray
         segment = words[starts[s] : stops[s]]
         for i in range(segment.size):
             segment[i] = key_of(segment[i], how)
-        stack[0, 0], stack[0, 1] = starts[s], stops[s]
-        depth = 0 if _put_in_order_if_monotonic(segment, carried[starts[s] : stops[s]]) else 1
+        stack[0, 0], stack[0, 1], depth = starts[s], stops[s], 1
         while depth:
             depth -= 1
             start, stop = stack[depth, 0], stack[depth, 1]

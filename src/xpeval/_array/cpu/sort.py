@@ -64,12 +64,10 @@ def _copy_if_monotonic(
         parts = shares(words.size)
         ways = parallel_map(lambda p: radix.direction(words[p.start : p.stop + 1], how), parts, threads_for(words.size))
         rises, falls = map(any, zip(*ways, strict=True))
-    if rises and falls:
+    if falls and (rises or keeps_ties):
         return False
     pairs = [(out_words, words), (out_carried, carried)]
     parallel_map(lambda pair: np.copyto(pair[0], pair[1][:: -1 if falls else 1]), pairs, threads_for(words.size))
-    if falls and keeps_ties:
-        radix.reverse_ties(out_words, out_carried, how)
     return True
 
 

@@ -92,16 +92,7 @@ def _tally_bits(a: ndarray, b: ndarray, bits: int) -> ndarray:
     for start in range(0, a.size, _BLOCK):
         first, second = a[start : start + _BLOCK], b[start : start + _BLOCK]
         seen = 0
-        if bits == 1:
-            in_first = in_second = in_both = 0
-            for i in range(first.size):
-                x, y = np.int64(first[i]), np.int64(second[i])
-                seen, in_first, in_second, in_both = seen | x | y, in_first + x, in_second + y, in_both + (x & y)  # type: ignore[assignment]
-            table[0] += first.size - in_first - in_second + in_both
-            table[1] += in_second - in_both
-            table[2] += in_first - in_both
-            table[3] += in_both
-        elif table.size > _FEW_CELLS and _is_varied(first, second):  # in one loop, counting overlaps reading
+        if table.size > _FEW_CELLS and _is_varied(first, second):  # in one loop, counting overlaps reading
             for i in range(first.size):
                 x, y = np.int64(first[i]), np.int64(second[i])
                 seen |= x | y  # type: ignore[assignment]

@@ -34,16 +34,17 @@ def two_orders(first: Array, second: Array, *, traced: bool) -> tuple[TwoOrders,
     """Of vectors without NaN. If `traced`, also where each entry came from. This waits for the device."""
     xp = namespace(first)
     first, carried = sort_by(first, positions(first) if traced else second)
-    codes = distinct_below(first)
+    codes = _distinct_below(first)
     second, back = sort_by(second[carried], positions(first)) if traced else sort_by(carried, codes)
     orders = TwoOrders(codes[back] if traced else back, int(xp.max(codes[-1:])) + 1, second[1:] != second[:-1])
     return orders, carried[back] if traced else None
 
 
-@primitive
-def distinct_below(ordered: Array) -> Array:
-    """For each entry of a rising vector, how many distinct values are lower."""
-    return namespace(ordered).cumulative_sum(as_index(ordered[1:] != ordered[:-1]), include_initial=True)
+def _distinct_below(ordered: Array) -> Array:
+    """For each entry of a rising vector, how many distinct values are lower, in a type that is quick to carry."""
+    xp = namespace(ordered)
+    dtype = xp.int32 if ordered.shape[0] < 2**31 else xp.int64
+    return xp.cumulative_sum(xp.astype(ordered[1:] != ordered[:-1], dtype), dtype=dtype, include_initial=True)
 
 
 def _weight_below(codes: Array, n_codes: int, weight: Array | None) -> Array:
@@ -53,7 +54,7 @@ def _weight_below(codes: Array, n_codes: int, weight: Array | None) -> Array:
 
 def _centred_ranks(codes: Array, n_codes: int, weight: Array | None) -> Array:
     below = _weight_below(codes, n_codes, weight)
-    return gather(below[..., :-1] - (below[..., -1:] - below[..., 1:]), codes)
+    return gather(below[..., :-1] - (below[..., -1:] - below[..., 1:]), as_index(codes))
 
 
 @primitive

@@ -47,7 +47,7 @@ def row_summary(scores: Array, truth: Array | None, wanted: frozenset[str]) -> R
         return RowSummary(best=row_argmax(scores))
     if wanted == {"rank"}:
         return RowSummary(rank=row_rank(scores, truth))
-    columns = () if wanted.isdisjoint(NEEDS_TRUTH) else (clamp(truth, scores.shape[-1] - 1),)
+    columns = () if wanted.isdisjoint(NEEDS_TRUTH) else (_clamp(truth, scores.shape[-1] - 1),)
 
     def of_block(rows: Array, column: Array = None) -> tuple[Array, ...]:
         block = _Block(rows, column)
@@ -100,8 +100,7 @@ class _Block:
         return other_squares(self.xp.exp(log_softmax(self.rows, *self.offsets())), self.column)
 
 
-@primitive
-def clamp(labels: Array, most: int) -> Array:
+def _clamp(labels: Array, most: int) -> Array:
     """Integers or booleans as indices from 0 to `most`."""
     xp = namespace(labels)
     return xp.minimum(xp.maximum(as_index(labels), 0), most)
@@ -150,7 +149,7 @@ def row_rank(scores: Array, column: Array) -> Array:
     """
 
     def rank(rows: Array, column: Array) -> tuple[Array]:
-        xp, column = namespace(rows), clamp(column, rows.shape[1] - 1)
+        xp, column = namespace(rows), _clamp(column, rows.shape[1] - 1)
         rows = xp.astype(rows, xp.int8) if kind(rows) == "bool" else rows
         own, earlier = pick(rows, column)[:, None], arange(rows.shape[1], rows) < as_index(column)[:, None]
         ahead = xp.count_nonzero((rows > own) | ((rows == own) & earlier), axis=1)

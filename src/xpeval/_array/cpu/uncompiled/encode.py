@@ -15,20 +15,8 @@ from .extent import extent
 _SAMPLE = 512
 
 
-def survey(sample: ndarray) -> tuple[int, int, bool]:
-    """The least and greatest value, or 0 and 1 for flags, and whether those two are all that occur."""
-    low, high = sample.min(), sample.max()
-    if low >= 0 and high <= 1:
-        return 0, 1, True
-    return low, high, low < high and ((sample == low) | (sample == high)).all()
-
-
 class Encoder:
     """The passes over one piece of a vector, which write its codes to `out`. The kernels override them."""
-
-    def survey(self, sample: ndarray) -> tuple[int, int, bool]:
-        low, high, are_two = survey(sample)
-        return int(low), int(high), are_two
 
     def match(self, x: ndarray, out: ndarray, low: int, high: int) -> bool:
         """Codes are 1 for `high`. Returns whether all the other entries are `low`."""
@@ -79,8 +67,9 @@ def _encode(encoder: Encoder, arrays: list[ndarray]) -> Encoded | None:
         if min(ends) == 0 and max(ends) < SMALL_RANGE:
             return value_range(0, int(max(ends))), arrays
     sample = np.concatenate([x[:: n // _SAMPLE | 1] for x in arrays], dtype=np.int64, casting="unsafe")
-    low, high, are_two = encoder.survey(sample)
-    if are_two:
+    low, high = map(int, extent(sample))
+    low, high = (0, 1) if low >= 0 and high <= 1 else (low, high)
+    if low < high and np.count_nonzero((sample == low) | (sample == high)) == sample.size:
         matched, codes = _run(encoder.match, arrays, np.uint8, low, high)
         if all(matched):
             return np.array([low, high]), codes

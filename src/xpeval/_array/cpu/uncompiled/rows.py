@@ -28,13 +28,6 @@ def _argmax(rows: ndarray) -> tuple[ndarray]:
     return (np.where(np.isnan(pick(rows, best)), -1, best) if kind(rows) == "float" else best,)
 
 
-def clamp(labels: ndarray, most: int) -> Any:
-    low, high = extent(labels) if labels.size else (0, 0)
-    return (
-        labels if kind(labels) == "int" and labels.dtype != np.uint64 and 0 <= low <= high <= most else NotImplemented
-    )
-
-
 def row_improbable(rows: ndarray) -> Any:
     """NumPy is slow along short rows, and nearly always the whole block passes."""
     low, high = extent(rows) if rows.size else (0, 0)

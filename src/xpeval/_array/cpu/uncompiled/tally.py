@@ -65,12 +65,17 @@ def _tally_bits(a: ndarray, b: ndarray, bits: int) -> ndarray:
 
 
 def tally_flags(first: ndarray, second: ndarray | None = None) -> ndarray:
-    return flag_table(first, *count_flags(first, second, _count))
-
-
-def flag_table(first: ndarray, *counts: Any) -> ndarray:
+    counts: Any
+    if first.size <= 2 * threads.CHUNK:
+        counts = count_flags(first, second, _count)
+    else:
+        by_column = first.ndim == 2 and first.strides[0] < first.strides[1]
+        n = first.shape[by_column]
+        parts: list[Any] = [(..., p) if by_column else p for p in pieces(n, 4 * threads.CHUNK * n // first.size)]
+        found = parallel_map(lambda p: count_flags(first[p], None if second is None else second[p], _count), parts)
+        counts = [np.concatenate(own) if by_column else sum(own) for own in zip(*found, strict=True)]
     table = np.array(flag_cells(len(first), *counts), np.int64).T
-    return table if len(counts) == 1 else table.reshape(*first.shape[1:], 2, 2)
+    return table if second is None else table.reshape(*first.shape[1:], 2, 2)
 
 
 def _count(mask: ndarray) -> Any:
