@@ -81,12 +81,11 @@ from .portable.distances import (
 )
 from .portable.draws import Draws, random_below
 from .portable.encode import EXACT_FLOATS, encode, survey, whole_numbers
-from .portable.extent import extent, has_nan, is_finite, is_within
+from .portable.extent import extent, has_nan, is_finite
 from .portable.fields import combine_fields
 from .portable.logistic import logistic_sums
 from .portable.pairs import TwoOrders, pair_counts, rank_products, two_orders, unsorted_rank_products, untied_pairs
 from .portable.placements import placements
-from .portable.products import sum_of_products
 from .portable.ranked_lists import (
     AtRank,
     RankedSums,
@@ -105,17 +104,16 @@ from .portable.rows import (
     log_softmax,
     pick,
     row_argmax,
-    row_rank,
     row_sum,
     row_summary,
     softmax_offsets,
 )
 from .portable.screened import Rule, is_between, is_nan, is_outside, reduce_screened, tally_labels, tally_screened
-from .portable.segments import segment_max, spread
+from .portable.segments import spread
 from .portable.sort import bucketize, expand, gather, select, sort_by, take_rows
 from .portable.steps import Step, Steps, StepTable, steps, unsorted_steps
 from .portable.tally import tally, tally_small_integers
-from .portable.terms import Term, call_term
+from .portable.terms import Term
 from .subsets import AllBut, export_pairs, for_host, locate, n_rows, subset
 from .text import Factors, encode_text, factorize, factorize_strings, sort_factors, text_matches
 from .threads import parallel_map, spans, thread_count
@@ -174,7 +172,6 @@ __all__ = [
     "block_sums",
     "bucketize",
     "buffer_for",
-    "call_term",
     "changes_in_blocks",
     "column_names",
     "column_rankings",
@@ -231,7 +228,6 @@ __all__ = [
     "is_tensor",
     "is_text",
     "is_value",
-    "is_within",
     "jacobian",
     "kind",
     "least_logit",
@@ -266,11 +262,9 @@ __all__ = [
     "row_argmax",
     "row_index",
     "row_keys",
-    "row_rank",
     "row_sum",
     "row_summary",
     "sample_distance",
-    "segment_max",
     "segment_ranked_sums",
     "segments_of",
     "select",
@@ -290,7 +284,6 @@ __all__ = [
     "spread",
     "steps",
     "subset",
-    "sum_of_products",
     "survey",
     "take_rows",
     "tally",

@@ -195,7 +195,6 @@ TABLE = {
     "difference_moments": Forms(
         "differences", when=lambda x, rows, _: _columns_repay("difference_moments", x, rows.size * x.shape[1])
     ),
-    "sum_of_products": Forms(numpy="products"),
     "first_mismatch": Forms("changes"),
     "spread": Forms(numpy="segments"),
     "segment_max": Forms(numpy="segments"),

@@ -15,11 +15,6 @@ def extent(x: Array) -> tuple[float, float]:
     return low, high
 
 
-def is_within(x: Array, least: float, most: float) -> bool:
-    low, high = extent(x)
-    return least <= low and high <= most
-
-
 @primitive
 def has_nan(x: Array) -> bool:
     return kind(x) == "float" and isnan(float(namespace(x).min(x)))

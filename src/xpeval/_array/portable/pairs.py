@@ -44,7 +44,7 @@ def _distinct_below(ordered: Array) -> Array:
     """For each entry of a rising vector, how many distinct values are lower, in a type that is quick to carry."""
     xp = namespace(ordered)
     dtype = xp.int32 if ordered.shape[0] < 2**31 else xp.int64
-    return xp.cumulative_sum(xp.astype(ordered[1:] != ordered[:-1], dtype), dtype=dtype, include_initial=True)
+    return xp.cumulative_sum(xp.astype(ordered[1:] != ordered[:-1], xp.int8), dtype=dtype, include_initial=True)
 
 
 def _weight_below(codes: Array, n_codes: int, weight: Array | None) -> Array:
