@@ -1,12 +1,13 @@
 """Strings to codes."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from .backend import ArrayLike, is_tuned
 from .frames import content, is_series, series_codes, series_items
+from .threads import parallel_map, threads_for
 from .warmup import PASS, is_due, load
 
 _SHORT_SERIES = 512
@@ -60,10 +61,9 @@ def factorize_strings(data: ArrayLike) -> Factors | None:
             return _factorize_series(data)
         data = series_items(data)
     elif type(data) is np.ndarray and data.dtype == object and data.ndim == 1:
-        if _repeats_its_objects(data) and _kernels_repay(data):
-            first, codes = load("cpu.text", "first_rows")(np.frombuffer(data.tobytes(), np.uintp))
-            found = factorize_strings(data[first].tolist())
-            return found and Factors(found.distinct, found.codes.take(codes))
+        if _repeats_its_objects(data) and (objects := _by_address(data)) is not None:
+            found = factorize_strings(data[objects[0]].tolist())
+            return found and Factors(found.distinct, found.codes.take(objects[1]))
         data = data.tolist()
     if type(data) is not list or not data or type(data[0]) is not str:
         return None
@@ -79,18 +79,27 @@ def _repeats_its_objects(x: np.ndarray) -> bool:
     return x.size > _SAMPLE**2 and len({*map(id, x[:: x.size // _SAMPLE**2 * _FEW])}) <= _SAMPLE**2 // _FEW**2
 
 
+def _by_address(x: np.ndarray) -> tuple[Any, np.ndarray] | None:
+    """Where each distinct object first occurs, and each entry's place among those. None if there is no quick way."""
+    addresses = np.frombuffer(x.tobytes(), np.uintp)
+    if (few := _factorize_few(addresses)) is not None:
+        return [np.argmax(few.codes == code) for code in range(len(few.distinct))], few.codes
+    return load("cpu.text", "first_rows")(addresses) if _kernels_repay(x) else None
+
+
 def text_matches(truth: ArrayLike, predictions: Sequence[ArrayLike]) -> list[np.ndarray] | None:
     """Where each prediction equals the truth, if all are vectors of strings of one length. None for anything else."""
     if all(type(x) is np.ndarray and x.dtype.kind == "U" and x.shape == truth.shape[:1] for x in (truth, *predictions)):
         tuned = truth.size and _kernels_repay(truth) and load("cpu.text", "equal")
         return [tuned(truth, x) if tuned and x.dtype == truth.dtype else truth == x for x in predictions]
-    parts = []
-    for x in (truth, *predictions):
-        if (part := factorize_strings(x)) is None or len(x) != len(truth):
-            return None
-        parts.append(part)
-    true, *others = sort_factors(parts)[1]
-    return [true == codes for codes in others]
+    arrays = truth, *predictions
+    parts = parallel_map(factorize_strings, arrays, threads_for(truth.size) if type(truth) is np.ndarray else 1)
+    if not all(parts) or len({*map(len, arrays)}) > 1:
+        return None
+    true, *others = cast(list[Factors], parts)
+    place, absent = {item: i for i, item in enumerate(true.distinct)}, len(true.distinct)
+    tables = (np.array([place.get(item, absent) for item in x.distinct], np.min_scalar_type(absent)) for x in others)
+    return [table.take(x.codes) == true.codes for table, x in zip(tables, others, strict=True)]
 
 
 def _factorize_series(series: ArrayLike) -> Factors | None:
