@@ -104,8 +104,12 @@ def related(n=N, decimals=None):
 
 
 def correlations(name, method=None):
+    def by_scipy(stats, x, y):
+        """Of tables, SciPy gives a value for each column or pair of columns, where ours is the outputs' mean."""
+        return np.mean([getattr(stats, name)(*pair)[0] for pair in zip(*np.atleast_2d(x.T, y.T), strict=True)])
+
     peers = [
-        Peer("SciPy", "scipy.stats", lambda m, *xy: getattr(m, name)(*xy)[0]),
+        Peer("SciPy", "scipy.stats", by_scipy),
         Peer("hyper-corr", "hyper_corr", lambda m, *xy: getattr(m, name)(*xy, pvals=False)[0]),
     ]
     if method is None:
