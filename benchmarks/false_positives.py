@@ -118,8 +118,8 @@ def five_by_two(rng, learner):
 def ranks(rng, n, k, levels=2**30):
     scores = rng.integers(0, levels, (n, k))
     result = xe.friedman_test(scores)
-    method = "exact" if k == 3 else "permutation"
-    small = xe.friedman_test(scores, method=method, n_resamples=199, random_state=rng)
+    method, options = ("exact", {}) if k == 3 else ("permutation", {"n_resamples": 199, "random_state": rng})
+    small = xe.friedman_test(scores, method=method, **options)
     return {
         "`friedman_test`": result.pvalue,
         "`friedman_test`, F": result.f_pvalue,

@@ -4,7 +4,12 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from html import escape
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes as Axes
+else:
+    Axes = Any
 
 _SIZES = {78: r"\small", 86: r"\footnotesize"}
 """About how many characters of a table fit across a page in each font. A wider one gets the next smaller."""

@@ -12,6 +12,7 @@ from sklearn.calibration import calibration_curve
 
 import xpeval as xe
 from tests.plot.reading import HOSTILE, assert_fits, blank, key, line, rows
+from tests.uncertainty.marks import each_library
 
 CURVES = [xe.plot.roc, xe.plot.precision_recall, xe.plot.det, xe.plot.cost_curve, xe.plot.calibration]
 
@@ -22,6 +23,7 @@ def data(rng):
     return y, 1 / (1 + np.exp(-rng.normal(y - 0.5)))
 
 
+@each_library
 def test_curves_show_what_scikit_learn_computes(backend, data, rng):
     (y, s), w = data, rng.integers(1, 4, size=200)
     roc, pr, det, cost, calibration = (f(y, {"A": backend(s)}, sample_weight=w, ax=blank()) for f in CURVES)
@@ -45,6 +47,7 @@ def test_curves_show_what_scikit_learn_computes(backend, data, rng):
     assert_allclose(line(calibration, "A")[::-1], calibration_curve(y, s, n_bins=15, strategy="uniform"), atol=1e-5)
 
 
+@each_library
 def test_a_curve_for_each_class(backend, rng):
     y, s = rng.choice(["a", "b", "c"], 90), rng.dirichlet([1, 1, 1], 90)
     areas = [f"AUC {sk.roc_auc_score(y == c, s[:, j]):.3f}" for j, c in enumerate("abc")]
@@ -69,6 +72,7 @@ def test_a_band_surrounds_its_curve(plot, data):
     assert ax.get_legend().get_title().get_text() == "90% pointwise band"
 
 
+@each_library
 def test_band_options_reach_the_band(backend, data):
     options = {"groups": np.arange(200) // 4, "simultaneous": True, "n_resamples": 50, "random_state": 0}
     y, s = data[0], backend(data[1])
@@ -110,6 +114,7 @@ def test_a_figure_that_the_user_sized_keeps_its_size(data):
     assert xe.plot.roc(*data, ax=ax).figure.get_size_inches().tolist() == [3, 3]
 
 
+@each_library
 def test_confusion_matrix(backend, rng):
     y, p = rng.integers(3, size=(2, 60))
     ax = xe.plot.confusion_matrix(y, backend(p), normalize="true", display_labels=[*HOSTILE, "c"], ax=blank())
@@ -193,6 +198,7 @@ def test_a_band_gives_the_legend_an_interval(plot, metric, data):
     )
 
 
+@each_library
 def test_the_operating_point(backend, data):
     y, s = data
     best = xe.best_threshold(y, s, metric="youden")[0]
@@ -215,6 +221,7 @@ def test_a_legend_covers_no_curve(make, data):
         assert ax.figure.bbox.padded(1).contains(*box.p0)
 
 
+@each_library
 def test_residuals(backend, rng):
     prediction = np.sort(rng.permutation(3000) / 1024)
     error = np.round(rng.normal(size=3000) * prediction * 64) / 64
@@ -225,3 +232,8 @@ def test_residuals(backend, rng):
     assert (dots.size <= 2002, dots.min(), dots.max()) == (True, error.min(), error.max())
     with pytest.raises(ValueError, match="one column at a time"):
         xe.plot.residuals(np.eye(3), np.eye(3), ax=blank())
+
+
+def test_the_options_of_a_band_may_differ_by_model(data):
+    ax = xe.plot.roc(data[0], dict.fromkeys("AB", data[1]), band=True, confidence_level={"A": 0.5}, n_resamples=20)
+    assert [text.split(", ")[1][:6] for text in key(ax)[:2]] == ["50% CI", "95% CI"]

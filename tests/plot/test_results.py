@@ -9,7 +9,9 @@ from numpy.testing import assert_allclose
 from sklearn import metrics as sk
 
 import xpeval as xe
+from tests.backends import GPU
 from tests.plot.reading import HOSTILE, assert_fits, blank, key, line, rows, spans
+from tests.uncertainty.marks import each_library
 from xpeval._array import namespace
 from xpeval.plot._significance import cliques
 
@@ -103,15 +105,15 @@ def test_a_new_figure_is_labelled_and_fits(kind):
     assert_fits(ax)
 
 
+@pytest.mark.backends("torch-as-gpu", "strict-float32", *GPU)
 def test_results_on_a_device_draw_on_the_given_axes(backend):
-    if backend.name.startswith("numpy"):
-        pytest.skip("the other tests draw host arrays")
     for kind, make in RESULTS.items():
         ax = blank()
         assert make(backend).plot(ax) is ax, kind
         assert ax.has_data(), kind
 
 
+@each_library
 def test_sweep(backend):
     thresholds = [0.7, 0.2, np.inf, 0.5]
     ax = xe.threshold_sweep(Y, backend(A), thresholds=thresholds).plot(blank(), metric=["youden", xe.f1_score])
@@ -214,6 +216,7 @@ def test_pawn():
     assert_allclose(line(ax, "Noise")[0], result.null_threshold[order])
 
 
+@each_library
 def test_conditional_cdfs(backend):
     x = np.where(np.arange(80) < 10, np.nan, Y)
     result = xe.pawn(backend(x[:, None]), backend(A), names=HOSTILE[:1], missing="slice")

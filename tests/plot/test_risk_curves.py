@@ -5,8 +5,10 @@ from scipy.special import expit, logit
 
 import xpeval as xe
 from tests.metrics.test_risk import fit, risks
+from tests.uncertainty.marks import each_library
 
 
+@each_library
 def test_decision_curves(backend, rng):
     y, z = risks(rng)
     models = {"$A$": backend(expit(z)), "B": backend(expit(z / 2))}

@@ -39,7 +39,7 @@ def test_friedman_equals_scipy(backend, rng, shape):
 
 @pytest.mark.parametrize("method", ["chi2", "exact", "permutation"])
 def test_all_tied(backend, method):
-    result = xe.friedman_test(backend(np.ones((4, 3))), method=method, n_resamples=9)
+    result = xe.friedman_test(backend(np.ones((4, 3))), method=method)
     backend.check((result.statistic, result.pvalue, result.f_pvalue), (0, 1, 1))
     backend.check(xe.nemenyi_test(backend(np.ones((4, 3)))).pvalues, np.ones((3, 3)))
 

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 import xpeval as xe
 from tests.cases import data, weights
+from tests.uncertainty.marks import each_library
 from xpeval._array import LANES, Draws, crossings
 
 band = partial(xe.curve_band, random_state=0, n_resamples=40)
@@ -32,6 +33,7 @@ def test_estimates_lie_on_the_curves(backend, weighted):
         )
 
 
+@each_library
 def test_corners_take_the_best_threshold(backend):
     y, s = backend([1, 0, 1, 1, 0, 1]), backend([6, 5, 4, 3, 2, 1])
     backend.check(band("roc", y, s, x=2).estimate, [1 / 4, 3 / 4, 1])
@@ -81,6 +83,7 @@ def test_a_perfect_ranking_has_an_open_band():
     np.testing.assert_allclose([result.low, result.high], [[0.025 ** (1 / 20)], [1]])
 
 
+@each_library
 @pytest.mark.parametrize("curve", ["roc", "pr"])
 @pytest.mark.parametrize("simultaneous", [False, True])
 def test_no_positives(backend, curve, simultaneous):

@@ -7,7 +7,8 @@ import scipy.stats
 
 import xpeval as xe
 from tests.cases import data, every_metric, weights
-from xpeval._array import LANES, threads
+from tests.uncertainty.marks import each_library
+from xpeval._array import LANES, threads, warmup
 from xpeval.metrics._declare import DECLARED
 
 
@@ -17,7 +18,7 @@ def ends(backend, interval):
 
 @every_metric
 @pytest.mark.parametrize("weighted", [False, True])
-def test_counts_give_the_metric_of_the_resampled_rows(backend, metric, kind, weighted, rng):
+def test_counts_give_the_metric_of_the_resampled_rows(backend, metric, kind, weighted, rng, monkeypatch):
     y, p = data(kind)
     w = weights(len(y)) if weighted else None
     declared = DECLARED[metric.func]
@@ -29,6 +30,7 @@ def test_counts_give_the_metric_of_the_resampled_rows(backend, metric, kind, wei
         records = definition.state.read(rows)
         summarise = records.resampler(records.origin.rows(records.arrays[0]))
         values = definition.formula(summarise(drawn if isinstance(rows.truth, np.ndarray) else backend(drawn)))
+    monkeypatch.setattr(warmup, "SETTING", "never")  # the direct calls' kernels have their own tests
     for lane in (0, LANES - 1):
         index = np.repeat(np.arange(len(y)), counts[lane])
         expected = metric(y[index], p[index], sample_weight=None if w is None else w[index])
@@ -36,7 +38,8 @@ def test_counts_give_the_metric_of_the_resampled_rows(backend, metric, kind, wei
 
 
 @every_metric
-def test_every_metric_gets_an_interval(backend, metric, kind):
+def test_every_metric_gets_an_interval(backend, metric, kind, monkeypatch):
+    monkeypatch.setattr(warmup, "SETTING", "never")  # the test above has the kernels
     y, p = data(kind)
     run = partial(xe.bootstrap, metric, backend(y), backend(p), n_resamples=40, method="percentile", random_state=0)
     if metric.func is xe.max_error:
@@ -115,6 +118,7 @@ def test_a_seed_fixes_the_result_whatever_the_threads_and_blocks(backend, metric
     assert not np.array_equal(backend.host(run(random_state=2).distribution), backend.host(first.distribution))
 
 
+@each_library
 def test_groups_and_tokens_stay_together(backend, rng):
     y, p = data("binary-labels", 50)
     run = partial(xe.bootstrap, "mean_absolute_error", n_resamples=64, method="percentile", random_state=0)
@@ -125,6 +129,7 @@ def test_groups_and_tokens_stay_together(backend, rng):
     backend.check(run(*(backend(copies(x).reshape(50, 2, 3)) for x in (y, p))).distribution, expected)
 
 
+@each_library
 @pytest.mark.parametrize("scale", [1, 1000])
 @pytest.mark.parametrize(
     "metric",
@@ -151,6 +156,7 @@ def test_bca_with_many_kinds_of_row(rng):
     )
 
 
+@each_library
 def test_bca_undefined(backend):
     with pytest.warns(xe.ZeroWidthIntervalWarning):
         interval = xe.bootstrap("mean_absolute_error", backend([0.0] * 20), backend([0.125] * 20), n_resamples=99)
@@ -158,6 +164,7 @@ def test_bca_undefined(backend):
     backend.check((interval.low, interval.high), (0.125, 0.125))
 
 
+@each_library
 def test_rare_positives(backend):
     y, s = backend([0] * 8 + [1] * 2), backend([1, 2, 3, 4, 5, 6, 7, 9, 8, 10])
     plain = xe.bootstrap("roc_auc", y, s, n_resamples=5000, random_state=0)
@@ -168,6 +175,7 @@ def test_rare_positives(backend):
     backend.check((stratified.low, stratified.high), (3 / 4, 1))
 
 
+@each_library
 def test_perfect_proportions(backend):
     y = backend([0, 0, 0, 1] * 50)
     w = np.arange(200.0)
@@ -185,6 +193,7 @@ def test_perfect_proportions(backend):
     backend.check(xe.bootstrap("error_rate", y, y, n_resamples=20).high, scipy.stats.beta.ppf(0.975, 1, 200))
 
 
+@each_library
 def test_zero_over_zero_in_a_resample(backend):
     run = partial(
         xe.bootstrap, "precision", backend([1, 0, 1, 1, 0]), backend([1, 1, 0, 0, 0]), n_resamples=400, random_state=0
@@ -193,12 +202,6 @@ def test_zero_over_zero_in_a_resample(backend):
     assert run(zero_division=0).n_undefined == 0
     assert run(average="macro").n_undefined == 0
     assert xe.bootstrap("r2", backend([1, 1, 2]), backend([1, 2, 4]), n_resamples=400, random_state=0).n_undefined > 100
-
-
-def test_a_partial_wins_over_a_shared_option():
-    y, s = data("binary-scores")
-    interval = xe.bootstrap(partial(xe.f1_score, threshold=0.25), y, s, threshold=0.75, n_resamples=20)
-    assert interval.estimate == xe.f1_score(y, s, threshold=0.25)
 
 
 @pytest.mark.parametrize(
@@ -255,6 +258,7 @@ def test_a_name_stays_text_in_html():
     assert "&lt;b&gt;&amp;" in xe.bootstrap(metric, [0, 1, 2], [0, 1, 2], n_resamples=50, random_state=0)._repr_html_()
 
 
+@each_library
 def test_micro_averages_of_many_classes_resample_as_accuracy_does(backend, rng):
     y = rng.integers(5000, size=3000)
     p = np.where(rng.random(y.size) < 0.7, y, rng.permutation(y))

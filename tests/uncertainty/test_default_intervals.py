@@ -10,6 +10,7 @@ import scipy.stats
 import xpeval as xe
 from benchmarks import coverage
 from tests.cases import data
+from tests.uncertainty.marks import each_library
 from xpeval.uncertainty.intervals import Sample, choose_rule
 
 bootstrap = partial(xe.bootstrap, random_state=0, n_resamples=200)
@@ -34,6 +35,7 @@ def test_ordinary_data_gets_plain_bca(metric, kind):
     assert (default.method, default.low, default.high) == ("bca", bca.low, bca.high)
 
 
+@each_library
 def test_few_events_get_a_binomial_interval(backend):
     y, p = map(backend, cells(3, 2, 9, 186))
     jaccard = np.array(scipy.stats.beta(3.5, 11.5).interval(0.95))
@@ -57,6 +59,7 @@ def test_errors_in_one_group_count_for_less():
     assert run(groups=np.arange(400) // 10).low < run(groups=np.arange(400) % 40).low - 0.03
 
 
+@each_library
 @pytest.mark.parametrize(("metric", "name"), [("roc_auc", "binormal"), ("average_precision", "binomial")])
 def test_a_perfect_ranking_has_width(backend, metric, name):
     y, s = backend([0] * 90 + [1] * 10), backend(np.arange(100))

@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 
 import xpeval as xe
 from tests.cases import data, weights
+from tests.uncertainty.marks import each_library
 from xpeval._states import ScoreRecords
 from xpeval.uncertainty.comparisons import adjusted
 
@@ -34,6 +35,7 @@ def models(n=120, seed=0):
     return y, {"A": a, "B": (a + data("binary-scores", n, seed + 1)[1]) / 2}
 
 
+@each_library
 @pytest.mark.parametrize("weighted", [False, True])
 def test_estimates_overall_and_by_subgroup(backend, weighted):
     (y, scores), site = models(), np.array(["north", "south", "south"] * 40)
@@ -112,6 +114,7 @@ def test_the_p_value_inverts_the_interval(seed, method, level):
         assert 0 < d.pvalue == d.pvalue_adjusted <= 1
 
 
+@each_library
 def test_p_values_at_their_limits(backend):
     y, p = data("binary-labels")
     report = evaluate(y, {"A": backend(p), "same": backend(p), "opposite": backend(1 - p)}, "accuracy", n_resamples=199)
@@ -132,6 +135,7 @@ def test_adjustments():
     np.testing.assert_array_equal(adjusted(p, None), p)
 
 
+@each_library
 def test_a_subgroup_with_one_class(backend):
     y, scores = models()
     by = (y == 0) & (np.arange(120) < 60)
@@ -150,6 +154,7 @@ def test_a_subgroup_with_one_class(backend):
     assert np.isnan(backend.host(report.difference("roc_auc", "A", "B", subgroup=True).pvalue))
 
 
+@each_library
 @pytest.mark.parametrize("frequency_weights", [False, True])
 def test_subgroups_with_nothing_to_score(backend, frequency_weights):
     (y, p), by = data("binary-labels"), np.arange(120) % 3
@@ -160,6 +165,7 @@ def test_subgroups_with_nothing_to_score(backend, frequency_weights):
     assert report.to_pandas().estimate.isna().tolist() == [False] * 6 + [True] * 6
 
 
+@each_library
 def test_subgroups_of_sentences(backend, rng):
     y, logits = rng.integers(-1, 3, (40, 5)), np.round(rng.normal(size=(40, 5, 3)) * 64) / 64
     by, options = np.arange(40) % 2, {"ignore_index": -1, "from_logits": True}
@@ -266,6 +272,7 @@ assert "numba" not in sys.modules
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
 
 
+@each_library
 def test_a_subgroup_without_weight_is_undefined(backend):
     y, s = backend([0, 1, 0, 1, 1, 0]), backend([0.25, 0.75, 0.75, 0.25, 1, 0])
     with pytest.warns(xe.UndefinedMetricWarning, match="subgroup 1"):

@@ -14,12 +14,14 @@ from hypothesis import strategies as st
 
 import xpeval as xe
 from tests.cases import data
+from tests.uncertainty.marks import each_library
 from xpeval.uncertainty.comparisons import adjusted
 
 evaluate = partial(xe.evaluate, random_state=0, n_resamples=100)
 SEX, SITE = ["F", "M"] * 60, ["north", "south", None] * 40
 
 
+@each_library
 @pytest.mark.parametrize("method", ["auto", "percentile"])
 def test_a_gap_of_means_is_about_welchs(backend, rng, method):
     errors, by = 10 + rng.normal(size=700) * np.repeat([1, 2], [400, 300]), np.arange(700) >= 400
@@ -92,6 +94,7 @@ def test_rows_without_a_label_are_the_last_subgroup(by):
     assert "missing" in report.subgroups[2]
 
 
+@each_library
 def test_counts_beside_the_rows(backend):
     (y, s), patient = data("binary-scores"), np.arange(120) // 4
     by = np.arange(120) >= 30

@@ -7,6 +7,7 @@ import pytest
 
 import xpeval as xe
 from benchmarks import coverage, hard_designs
+from tests.uncertainty.marks import each_library
 from xpeval._array import as_index
 from xpeval.metrics._naming import resolve_many
 from xpeval.uncertainty.assembly import report_of
@@ -28,6 +29,7 @@ def test_rates(design, judged, least, most, monkeypatch):
     assert least <= coverage.run(f"hard: {design}", 0, 50)[judged][0] <= most
 
 
+@each_library
 def test_a_calibrated_model_is_no_worse_for_a_small_subgroup(backend):
     y, p = hard_designs.sharpened(np.random.default_rng(0), 3200, 1)
     options = {"by": np.arange(3200) < 200, "n_resamples": 200, "random_state": 0}
@@ -85,6 +87,7 @@ def test_requests_that_could_never_finish_are_refused():
         xe.bootstrap("ece", [0, 1], [0.2, 0.7], n_bins=10**6)
 
 
+@each_library
 def test_a_report_from_records_in_any_order(backend, rng):
     (y, p), group, by = rng.integers(2, size=(2, 240)), rng.integers(30, size=240), np.arange(240) % 2
     metrics, options = resolve_many(["accuracy", "f1"], {}), {"n_resamples": 40, "random_state": 0}

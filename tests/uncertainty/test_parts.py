@@ -9,6 +9,7 @@ import sklearn.metrics as sk
 
 import xpeval as xe
 from tests.cases import data, weights
+from tests.uncertainty.marks import each_library
 
 bootstrap = partial(xe.bootstrap, random_state=0, n_resamples=40)
 evaluate = partial(xe.evaluate, random_state=0, n_resamples=40)
@@ -54,6 +55,7 @@ def test_a_report_has_a_column_for_each_class(rng):
     assert report.difference("recall[y]", "A", "B", 1).estimate == pytest.approx(odd[0][1] - odd[1][1])
 
 
+@each_library
 def test_each_output(backend, rng):
     y = np.round(rng.normal(size=(120, 2)) * 64) / 64
     each = bootstrap("mae", backend(y), backend(0 * y), multioutput="raw_values")
@@ -66,6 +68,7 @@ def recall_at_the_best(y, s, sample_weight=None, among=None):
     return xe.recall_score(y, s[:, 0], threshold=threshold, sample_weight=weight)
 
 
+@each_library
 @pytest.mark.parametrize("weight", [None, weights(120)])
 def test_each_resample_chooses_its_threshold(backend, weight):
     (y, s), by = data("binary-scores"), ROWS % 2

@@ -3,6 +3,7 @@ import pytest
 
 import xpeval as xe
 from tests.cases import data
+from tests.uncertainty.marks import each_library
 from xpeval._array import as_index
 from xpeval.metrics._naming import resolve
 from xpeval.uncertainty.bootstrap import interval_of_records
@@ -18,6 +19,7 @@ def of_records(name, y, p, weight=None, frequency=None, **options):
     )
 
 
+@each_library
 @pytest.mark.parametrize(("name", "kind"), [("roc_auc", "binary-scores"), ("f1", "binary-labels")])
 def test_records_give_what_their_rows_give(backend, name, kind):
     y, p = map(backend, data(kind))

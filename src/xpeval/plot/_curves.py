@@ -8,18 +8,17 @@ from .. import metrics
 from .._array import ArrayLike
 from .._display import number
 from .._docstrings import documented
-from .._intake import Label, check_choice
-from .._states import Records, Sweep
+from .._intake import Label
+from .._states import Sweep
 from ..metrics import ThresholdSweep
 from ..metrics._naming import MetricLike, resolve
 from ..metrics.calibration import N_BINS, Strategy
-from ..uncertainty import Band, curve_band
-from ..uncertainty.bootstrap import interval_of_rows
+from ..uncertainty import Band
 from ..uncertainty.choice import threshold_rule
 from ..uncertainty.evaluate import options_for_model
 from ._canvas import SQUARE, Axes, canvas
 from ._curve_kinds import COST, DET, PRECISION_RECALL, ROC, Kind, decision_frame, unit_frame
-from ._predictions import BAND_OPTIONS, CurveOptions, Model, apply, models, problems, records_of
+from ._predictions import CurveOptions, apply, models, problems
 from ._style import next_stroke, shading
 from ._text import entry, legend, percent
 from ._thinning import floats
@@ -63,14 +62,8 @@ def roc(
     >>> ax.get_legend().get_texts()[0].get_text()
     'A (AUC 0.750)'
     """
-    return _draw(
-        ROC,
-        y_true,
-        y_score,
-        ax,
-        band,
-        dict(options, threshold=threshold, pos_label=pos_label, sample_weight=sample_weight),
-    )
+    given = dict(options, pos_label=pos_label, sample_weight=sample_weight)
+    return _draw(ROC, y_true, y_score, ax, band, threshold, given)
 
 
 @documented(CURVES)
@@ -97,14 +90,8 @@ def precision_recall(
     >>> ax.get_legend().get_texts()[0].get_text()
     'A (AP 0.833)'
     """
-    return _draw(
-        PRECISION_RECALL,
-        y_true,
-        y_score,
-        ax,
-        band,
-        dict(options, threshold=threshold, pos_label=pos_label, sample_weight=sample_weight),
-    )
+    given = dict(options, pos_label=pos_label, sample_weight=sample_weight)
+    return _draw(PRECISION_RECALL, y_true, y_score, ax, band, threshold, given)
 
 
 @documented(CURVES)
@@ -131,14 +118,8 @@ def det(
     >>> ax.get_legend().get_texts()[0].get_text()
     'A (AUC 0.750)'
     """
-    return _draw(
-        DET,
-        y_true,
-        y_score,
-        ax,
-        band,
-        dict(options, threshold=threshold, pos_label=pos_label, sample_weight=sample_weight),
-    )
+    given = dict(options, pos_label=pos_label, sample_weight=sample_weight)
+    return _draw(DET, y_true, y_score, ax, band, threshold, given)
 
 
 @documented(CURVES)
@@ -164,7 +145,8 @@ def cost_curve(
     >>> ax.get_legend().get_texts()[0].get_text()
     'A (area 0.125)'
     """
-    return _draw(COST, y_true, y_score, ax, band, dict(options, pos_label=pos_label, sample_weight=sample_weight))
+    given = dict(options, pos_label=pos_label, sample_weight=sample_weight)
+    return _draw(COST, y_true, y_score, ax, band, None, given)
 
 
 @documented(CURVES)
@@ -200,19 +182,15 @@ def calibration(
     'A (ECE 0.188)'
     """
     given = dict(options, n_bins=n_bins, strategy=strategy, pos_label=pos_label, sample_weight=sample_weight)
-    reading, resampling = split_options(band, given)
     with canvas(ax, SQUARE) as ax:
-        title, error = None, ("ECE", metrics.expected_calibration_error)
-        for model in models(metrics.calibration_curve, y_true, y_prob, reading):
+        for model in models(metrics.calibration_curve, y_true, y_prob, band, **given):
             with model.rows.device.scope():
-                records = records_of(metrics.calibration_curve, model)
+                records = model.records(metrics.calibration_curve)
                 observed, expected = map(floats, apply(metrics.calibration_curve, bins := records.summary()))
-                figures = _figures(error, bins, records, model, y_true, resampling)
+                figures = model.figures("ECE", metrics.expected_calibration_error, records, bins)
             stroke = next_stroke(ax)
             ax.plot(expected, observed, marker="o", markersize=4, label=named(model.name, figures), **stroke)
-            if resampling is not None:
-                found = curve_band("calibration", y_true, model.prediction, **model.options, **resampling)
-                title = shade(ax, found, stroke["color"])
+            title = shade(ax, model.band("calibration"), stroke["color"])
         unit_frame(ax, "calibration")
         legend(ax, "upper left", title=title)
     return ax
@@ -232,34 +210,14 @@ def draw_band(band: Band, ax: Axes | None) -> Axes:
     return ax
 
 
-def split_options(band: bool, options: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any] | None]:
-    """The options for the metric, and those for its band if it has one."""
-    check_choice("band", band, (True, False))
-    resampling = {name: x for name, x in options.items() if name in BAND_OPTIONS}
-    if resampling and not band:
-        raise TypeError(f"{min(resampling)} applies only to a band. Pass band=True, or leave it out.")
-    return {name: x for name, x in options.items() if name not in BAND_OPTIONS}, resampling if band else None
-
-
 def named(name: str | None, figures: str) -> str:
     return entry(figures if name is None else f"{name} ({figures})")
 
 
-def _figures(
-    figure: tuple[str, Any], summary: Any, records: Records, model: Model, y_true: ArrayLike, resampling: Any
-) -> str:
-    """What the legend says of a curve: a metric by its short name, and with a band its interval."""
-    text = f"{figure[0]} {float(apply(figure[1], summary)):.3f}"
-    if resampling is None:
-        return text
-    options = {name: x for name, x in resampling.items() if name != "simultaneous"}
-    interval = interval_of_rows(resolve(figure[1]), records, model.rows, y_true, **options)
-    ends = f"{float(interval.low):.3f}\N{EN DASH}{float(interval.high):.3f}"
-    return f"{text}, {percent(interval.confidence_level)} CI {ends}"
-
-
-def shade(ax: Axes, band: Band, colour: str, kind: Kind = ROC) -> str:
-    """Draws the band, and says what it is."""
+def shade(ax: Axes, band: Band | None, colour: str, kind: Kind = ROC) -> str | None:
+    """Draws any band, and says what it is."""
+    if band is None:
+        return None
     x, low, high = kind.limits(floats(band.x), floats(band.low), floats(band.high))
     if band.curve == "calibration":  # nothing is known between the bins
         ax.vlines(x, low, high, color=colour, alpha=0.55, linewidth=1.1)
@@ -277,45 +235,38 @@ def _operating_point(kind: Kind, sweep: Sweep, threshold: Any) -> tuple[float, f
     rule = threshold_rule(resolve(partial(metrics.recall_score, threshold=threshold)))
     if rule is not None:
         assert rule.metric is not None
-        threshold = apply(rule.function, sweep, "direct", **rule.options)[
-            1 - (rule.metric.define(**rule.options).value_at or 0)
-        ]
+        both = apply(rule.function, sweep, "direct", **rule.options)
+        threshold = both[1 - (rule.metric.define(**rule.options).value_at or 0)]
     if (threshold := float(threshold)) != threshold:
         return threshold, threshold, threshold
     x, y = kind.point(ThresholdSweep(*map(floats, apply(metrics.threshold_sweep, sweep, thresholds=[threshold]))))
     return threshold, x[0], y[0]
 
 
-def _draw(kind: Kind, y_true: ArrayLike, y_score: Any, ax: Axes | None, band: bool, options: dict[str, Any]) -> Axes:
-    marked = {"threshold": options.pop("threshold", None)} if kind is not COST else {}
-    reading, resampling = split_options(band, options)
-    if "drop_intermediate" in reading:
+def _draw(
+    kind: Kind, y_true: ArrayLike, y_score: Any, ax: Axes | None, band: bool, threshold: Threshold, options: Any
+) -> Axes:
+    if "drop_intermediate" in options:
         raise TypeError("drop_intermediate does not apply to a plot, which thins its own curves. Leave it out.")
-    names = list(y_score) if isinstance(y_score, Mapping) else [None]
+    names, curves = list(y_score) if isinstance(y_score, Mapping) else [None], []
     with canvas(ax, SQUARE) as ax:
-        curves, title = [], None
-        for key, model in zip(names, models(kind.metric, y_true, y_score, reading), strict=True):
-            threshold = options_for_model(key, marked, names).get("threshold")
+        for key, model in zip(names, models(kind.metric, y_true, y_score, band, **options), strict=True):
+            marked = options_for_model(key, {"threshold": threshold}, names).get("threshold")
             with model.rows.device.scope():
                 for problem in problems(model, len(names)):
                     if band and problem.multilabel:
                         raise ValueError("band=True needs one label a row. Pass one column of the multilabel data.")
                     curves.append(curve := kind.curve(sweep := problem.records.summary()))
-                    stroke, figures = (
-                        next_stroke(ax),
-                        _figures(kind.area, sweep, problem.records, model, y_true, resampling),
-                    )
+                    stroke, figures = next_stroke(ax), model.figures(*kind.area, problem.records, sweep)
                     ax.plot(curve.x, curve.y, drawstyle=kind.drawstyle, label=named(problem.name, figures), **stroke)
                     dot = {"color": stroke["color"], "markersize": 8, "markeredgecolor": "white", "zorder": 3}
                     if (even := curve.break_even) is not None:
                         ax.plot(even, even, "o", **dot)
-                    if threshold is not None:
-                        at, x, y = _operating_point(kind, sweep, threshold)
+                    if marked is not None:
+                        at, x, y = _operating_point(kind, sweep, marked)
                         ax.plot(x, y, "D", label=f"at threshold {number(at, 3)}", **dot)
-                    if resampling is not None:
-                        own = model.options | resampling | {"pos_label": problem.pos_label}
-                        found = curve_band(kind.band, y_true, model.prediction, x=kind.band_x, **own)
-                        title = shade(ax, found, stroke["color"], kind)
+                    found = model.band(kind.band, x=kind.band_x, pos_label=problem.pos_label)
+                    title = shade(ax, found, stroke["color"], kind)
         kind.frame(ax, curves)
         legend(ax, kind.corner, title=title)
     return ax

@@ -54,18 +54,17 @@ def confusion_matrix(
     """
     check_panels(len(y_pred) if isinstance(y_pred, Mapping) else 1, "Pass fewer models.")
     given = dict(options, normalize=normalize, pos_label=pos_label, sample_weight=sample_weight)
+    DECLARED[metrics.confusion_matrix].check_keywords(given)
     found = []
-    for model in models(metrics.confusion_matrix, y_true, y_pred, given):
-        reader = DECLARED[metrics.confusion_matrix].define(**model.options).state
+    for model in models(metrics.confusion_matrix, y_true, y_pred, **given):
         with model.rows.device.scope():
-            found.append((model.name, model.rows.device, reader.read(model.rows).summary()))
+            records: Any = model.records(metrics.confusion_matrix)
+            _check_classes(len(records.classes))  # before their table is made
+            found.append((model.name, model.rows.device, records.summary()))
     classes = found[0][2].classes.tolist()
     if any(confusion.classes.tolist() != classes for *_, confusion in found):
         classes = sorted({c for *_, confusion in found for c in confusion.classes.tolist()})
-    if len(classes) > MAX_CLASSES:
-        raise ValueError(
-            f"There are {len(classes):,} classes, over the limit of {MAX_CLASSES:,} for a plot. Pass fewer labels=."
-        )
+    _check_classes(len(classes))
     names = classes if display_labels is None else list(display_labels)
     if len(names) != len(classes):
         raise ValueError(
@@ -97,6 +96,11 @@ def confusion_matrix(
                 panel.tick_params(labelleft=False)
         colour_bar(axes[-1], image, _SHARES[normalize] if sample_weight is None or normalize else "Weight", side)
     return ax
+
+
+def _check_classes(n: int) -> None:
+    if n > MAX_CLASSES:
+        raise ValueError(f"There are {n:,} classes, over the limit of {MAX_CLASSES:,} for a plot. Pass fewer labels=.")
 
 
 def cells(

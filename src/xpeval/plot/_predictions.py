@@ -5,13 +5,16 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from .._array import ArrayLike, as_index
-from .._intake import Label, Rows, ScoreOptions, take_in
+from .._intake import Label, Rows, ScoreOptions, check_choice, take_in
 from .._states import ColumnRecords, CurveState, RankState, Records, ScoreRecords
 from .._undefined import Mode, evaluate_as
 from ..metrics._declare import DECLARED
+from ..uncertainty import Band, curve_band
+from ..uncertainty.bootstrap import interval_of_records
 from ..uncertainty.engine import RandomState
 from ..uncertainty.evaluate import options_for_model
-from ..uncertainty.units import BlockSize
+from ..uncertainty.units import BlockSize, layout_of
+from ._text import percent
 
 MAX_CURVES = 200
 
@@ -30,32 +33,55 @@ class CurveOptions(ScoreOptions, total=False):
     progress: bool | None
 
 
-BAND_OPTIONS = CurveOptions.__optional_keys__ - ScoreOptions.__optional_keys__
+_BAND_OPTIONS = CurveOptions.__optional_keys__ - ScoreOptions.__optional_keys__
+_DESIGN = {"groups", "block_size", "stratify", "frequency_weights"}
 
 
 class Model(NamedTuple):
     name: str | None
+    truth: ArrayLike
     prediction: ArrayLike
     rows: Rows
     options: dict[str, Any]
+    """Those of the metric."""
+    resampling: dict[str, Any] | None
+    """Those of its band, if it has one."""
+
+    def records(self, metric: Callable[..., Any]) -> Records:
+        return DECLARED[metric].define(**self.options).state.read(self.rows)
+
+    def band(self, curve: Any, **changes: Any) -> Band | None:
+        if self.resampling is None:
+            return None
+        return curve_band(curve, self.truth, self.prediction, **self.options | self.resampling | changes)
+
+    def figures(self, name: str, metric: Callable[..., Any], records: Records, summary: Any) -> str:
+        """What the legend says of a curve: a metric, and with a band its interval."""
+        text, declared = f"{name} {float(apply(metric, summary)):.3f}", DECLARED[metric]
+        if self.resampling is None:
+            return text
+        options = {name: x for name, x in self.resampling.items() if name != "simultaneous"}
+        layout = layout_of(self.rows, self.truth, **{name: options.pop(name) for name in _DESIGN & options.keys()})
+        found = interval_of_records(declared, declared.define(), records, self.rows.device, layout=layout, **options)
+        return f"{text}, {percent(found.confidence_level)} CI {float(found.low):.3f}\N{EN DASH}{float(found.high):.3f}"
 
 
-def models(metric: Any, y_true: ArrayLike, predictions: Any, options: Mapping[str, Any]) -> Iterator[Model]:
-    """Each model's checked rows. `options` are those of `metric`, and each may be a dict by model."""
+def models(metric: Any, y_true: ArrayLike, predictions: Any, band: bool = False, /, **options: Any) -> Iterator[Model]:
+    """Each model's checked rows. `options` are those of `metric` and of a band, and each may be a dict by model."""
+    check_choice("band", band, (True, False))
+    if (of_band := options.keys() & _BAND_OPTIONS) and not band:
+        raise TypeError(f"{min(of_band)} applies only to a band. Pass band=True, or leave it out.")
     declared = DECLARED[metric]
-    declared.check_keywords(dict(options))
+    declared.check_keywords({name: x for name, x in options.items() if name not in of_band})
     argument, is_named = declared.arguments[1], isinstance(predictions, Mapping)
     if is_named and not predictions:
         raise ValueError(f"{argument} is an empty dict. Pass at least one model's predictions.")
     for name, prediction in predictions.items() if is_named else [(None, predictions)]:
-        own = options_for_model(name, dict(options), list(predictions) if is_named else [])
+        own = options_for_model(name, options, list(predictions) if is_named else [])
+        resampling = {name: own.pop(name) for name in of_band & own.keys()} if band else None
         arguments = "y_true", f"{argument}[{name!r}]" if is_named else argument
         rows = take_in(y_true, prediction, own.get("sample_weight"), arguments, declared.name)
-        yield Model(str(name) if is_named else None, prediction, rows, own)
-
-
-def records_of(metric: Callable[..., Any], model: Model) -> Records:
-    return DECLARED[metric].define(**model.options).state.read(model.rows)
+        yield Model(str(name) if is_named else None, y_true, prediction, rows, own, resampling)
 
 
 def apply(metric: Callable[..., Any], summary: Any, mode: Mode = "quiet", /, **options: Any) -> Any:

@@ -10,9 +10,10 @@ from .. import metrics
 from .._array import Array, ArrayLike, namespace, place, select, sort_by, widen
 from .._docstrings import documented
 from ._canvas import WIDE, Axes, canvas
-from ._predictions import Model, apply, models, records_of
+from ._curves import named
+from ._predictions import Model, apply, models
 from ._style import GUIDE, grid, next_stroke, shading
-from ._text import entry, label, legend
+from ._text import label, legend
 from ._thinning import floats
 
 _MOST_DOTS, _MOST_BINS, _LEAST_IN_A_BIN = 2000, 20, 30
@@ -43,18 +44,15 @@ def residuals(y_true: ArrayLike, y_pred: ArrayLike | Mapping[Any, ArrayLike], *,
     n_models = len(y_pred) if isinstance(y_pred, Mapping) else 1
     with canvas(ax, WIDE) as ax:
         title = None
-        for model in models(metrics.root_mean_squared_error, y_true, y_pred, {}):
+        for model in models(rmse := metrics.root_mean_squared_error, y_true, y_pred):
             with model.rows.device.scope():
-                error = float(
-                    apply(metrics.root_mean_squared_error, records_of(metrics.root_mean_squared_error, model).summary())
-                )
+                error = float(apply(rmse, model.records(rmse).summary()))
                 x, y = _by_prediction(model)
                 dots, bins = _dots(x, y), _bins(x, y)
-            stroke, figures = next_stroke(ax), f"RMSE {error:.3g}"
+            stroke = next_stroke(ax)
             alpha = float(np.clip(12 / np.sqrt(n_models * dots[0].size), 0.25, 0.9))
             ax.plot(*dots, ".", color=stroke["color"], markersize=3 + 6 * alpha, markeredgewidth=0, alpha=alpha)
-            name = entry(figures if model.name is None else f"{model.name} ({figures})")
-            ax.plot(*bins[:2], linewidth=2, zorder=3, label=name, **stroke)
+            ax.plot(*bins[:2], linewidth=2, zorder=3, label=named(model.name, f"RMSE {error:.3g}"), **stroke)
             if bins.size:
                 ax.fill_between(bins[0], *bins[2:], **shading(stroke["color"], n_models))
                 title = "Mean and middle 90%, by bin"

@@ -10,12 +10,11 @@ from .._array import ArrayLike, extent
 from .._docstrings import documented
 from .._intake import Label
 from ..metrics._declare import DECLARED
-from ..uncertainty import curve_band
 from ..uncertainty.risk_bands import risk_formula
 from ._canvas import SQUARE, Axes, canvas
 from ._curve_kinds import decision_frame, guide, unit_frame
-from ._curves import CURVES, named, shade, split_options
-from ._predictions import CurveOptions, apply, models, records_of
+from ._curves import CURVES, named, shade
+from ._predictions import CurveOptions, apply, models
 from ._style import next_stroke
 from ._text import entry, legend
 from ._thinning import floats
@@ -52,18 +51,15 @@ def decision_curve(
     >>> [text.get_text() for text in ax.get_legend().get_texts()]
     ['A', 'Treat all', 'Treat none']
     """
-    reading, resampling = split_options(band, dict(options, pos_label=pos_label, sample_weight=sample_weight))
+    given = dict(options, pos_label=pos_label, sample_weight=sample_weight)
     with canvas(ax, SQUARE) as ax:
-        title = None
-        for model in models(metrics.decision_curve, y_true, y_prob, reading):
+        for model in models(metrics.decision_curve, y_true, y_prob, band, **given):
             definition = DECLARED[metrics.decision_curve].define(**model.options, thresholds=thresholds)
             with model.rows.device.scope():
                 x, benefit, treat_all = map(floats, definition.formula(definition.state.read(model.rows).summary()))
             stroke = next_stroke(ax)
             ax.plot(x, benefit, label=entry("Model" if model.name is None else model.name), **stroke)
-            if resampling is not None:
-                found = curve_band("decision", y_true, model.prediction, x=x, **model.options, **resampling)
-                title = shade(ax, found, stroke["color"])
+            title = shade(ax, model.band("decision", x=x), stroke["color"])
         _finish_decisions(ax, x, treat_all, title)
     return ax
 
@@ -112,12 +108,11 @@ def logistic_calibration(
     >>> ax.get_legend().get_texts()[0].get_text()
     'A (slope 0.50, intercept 0.00)'
     """
-    reading, resampling = split_options(band, dict(options, pos_label=pos_label, sample_weight=sample_weight))
+    given = dict(options, pos_label=pos_label, sample_weight=sample_weight)
     with canvas(ax, SQUARE) as ax:
-        title = None
-        for model in models(metrics.calibration_slope, y_true, y_prob, reading):
+        for model in models(metrics.calibration_slope, y_true, y_prob, band, **given):
             with model.rows.device.scope():
-                odds = records_of(metrics.calibration_slope, model).summary()
+                odds = model.records(metrics.calibration_slope).summary()
                 slope, intercept = (
                     float(apply(f, odds, "direct")) for f in (metrics.calibration_slope, metrics.calibration_intercept)
                 )
@@ -126,9 +121,7 @@ def logistic_calibration(
                 fitted = 1 / (1 + np.exp(-floats(risk_formula("logistic", x)(odds))))
             stroke = next_stroke(ax)
             ax.plot(x, fitted, label=named(model.name, f"slope {slope:z.2f}, intercept {intercept:z.2f}"), **stroke)
-            if resampling is not None:
-                found = curve_band("logistic", y_true, model.prediction, x=x, **model.options, **resampling)
-                title = shade(ax, found, stroke["color"])
+            title = shade(ax, model.band("logistic", x=x), stroke["color"])
         unit_frame(ax, "logistic")
         legend(ax, "upper left", title=title)
     return ax

@@ -133,13 +133,8 @@ def _forest(
             first = starts_row(panel, axes)
             name_rows(panel, subgroups if by_subgroup else names, first)
             across = metric + (f" ({percent(level)} interval)" if level else "")
-            label(
-                panel,
-                across,
-                ("Subgroup" if by_subgroup and not names_subgroups else heading) if first else "",
-                title,
-                width=36,
-            )
+            down = "Subgroup" if by_subgroup and not names_subgroups else heading
+            label(panel, across, down if first else "", title, width=36)
         legend(axes[-1], beside=True)
     return ax
 

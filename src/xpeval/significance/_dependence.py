@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._array import Array, ArrayLike, arange, namespace, tally, to_host
+from .._array import Array, ArrayLike, arange, tally, to_host, widen
 from .._intake import Rows, refuse_misaligned
 from .._states import Records
 from ..uncertainty.dependence import Series, StandardError, cluster_degrees, stretch_length
@@ -40,7 +40,7 @@ class Dependence(NamedTuple):
         codes, bound = self.sets
         if self.block_size is not None:
             most = inf if self.block_size == "auto" else ceil(self.n_rows / self.block_size) - 1
-            return Series(to_host(tally((codes,), (bound,), influence)), self.n_rows, most).standard_error()
+            return Series(to_host(self.sets.totals(influence)), self.n_rows, most).standard_error()
         cells, shape = ((codes,), (bound,)) if positive is None else ((codes, positive), (bound, 2))
         sums, sizes = (to_host(tally(cells, shape, x)).reshape(bound, -1).T for x in (influence, None))
         if (present := np.count_nonzero(sizes, axis=1)).min() < 2:
@@ -61,9 +61,9 @@ class Dependence(NamedTuple):
 
     def n_independent(self) -> float:
         """The fewest independent records that these could amount to."""
-        sizes = tally((self.sets.codes,), (self.sets.bound,))
-        n_sets = int(namespace(sizes).count_nonzero(sizes))
-        return n_sets if self.block_size is None else self.standard_error("", 0.0 * self.sets.codes).degrees + 1
+        if self.block_size is None:
+            return self.sets.occurring()[0].bound
+        return self.standard_error("", widen(self.sets.codes) * 0).degrees + 1
 
 
 def dependence_of(

@@ -1,13 +1,16 @@
 """From an effect and its standard error to a p-value and an interval."""
 
+from collections.abc import Callable
 from math import copysign, inf, nan
-from typing import Literal, NamedTuple, get_args
+from typing import Any, Literal, NamedTuple, TypeVar, get_args
 
+from .._array import Device
 from .._intake import check_choice
 from .._undefined import warn
 from ..uncertainty.engine import as_level
 
 Alternative = Literal["two-sided", "less", "greater"]
+R = TypeVar("R")
 
 
 class Question(NamedTuple):
@@ -54,3 +57,8 @@ class Question(NamedTuple):
         beyond = {"less": statistic, "greater": -statistic, "two-sided": -abs(statistic)}[self.alternative]
         tail = float(ndtr(beyond) if df == inf else stdtr(df, beyond))
         return statistic, 2 * tail if self.alternative == "two-sided" else tail
+
+    def answer(self, kind: Callable[..., R], device: Device, test: str, effect: str, *numbers: Any, **rest: float) -> R:
+        """`numbers` are the estimate, its ends, the statistic, p, the standard error and any that `kind` adds."""
+        arrays = list(map(device.export, numbers))
+        return kind(test, effect, *arrays[:6], *self, *arrays[6:], **rest)

@@ -6,15 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._array import (
-    ArrayLike,
-    Device,
-    column_names,
-    device_of,
-    extent,
-    row_index,
-    to_host,
-)
+from .._array import ArrayLike, Device, column_names, device_of, extent, row_index, to_host
 from .._intake import as_numbers, refuse_misaligned
 
 _MANY_LEARNERS = 64
@@ -28,18 +20,13 @@ higher_is_better : bool
 """Docstring entries for the tests on ranks."""
 
 
-class Scores(NamedTuple):
-    values: np.ndarray
-    device: Device
-
-
-def read_scores(scores: ArrayLike, name: str) -> Scores:
+def read_scores(scores: ArrayLike, name: str) -> tuple[np.ndarray, Device]:
     """As float64. A missing value becomes NaN, for the caller to point at."""
     if isinstance(scores, list | tuple) and scores and hasattr(scores[0], "device"):  # as metrics return them
-        parts = [read_scores(part, name) for part in scores]
-        return Scores(as_numbers([part.values for part in parts], name), parts[0].device)
+        parts, devices = zip(*(read_scores(part, name) for part in scores), strict=True)
+        return as_numbers(list(parts), name), devices[0]
     array = as_numbers(scores, name)
-    return Scores(to_host(array).astype(np.float64, copy=False), device_of(scores, array))
+    return to_host(array).astype(np.float64, copy=False), device_of(scores, array)
 
 
 def finite_scores(scores: ArrayLike, name: str) -> tuple[np.ndarray, float, Device]:

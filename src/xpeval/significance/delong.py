@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from math import inf, log, sqrt
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Unpack
+from typing import Any, Literal, NamedTuple, Unpack
 
 from .._array import (
     ROUNDING,
@@ -18,7 +18,7 @@ from .._array import (
     to_host,
     widen,
 )
-from .._display import Table, Tabular, number
+from .._display import Axes, Table, Tabular, number
 from .._docstrings import documented
 from .._intake import Label, ScoreOptions, check_choice
 from .._states import CurveState
@@ -32,9 +32,6 @@ from ._dependence import DEPENDENCE, dependence_of
 from ._inference import Alternative, Question
 from ._predictions import check_options, read_models
 from .result import SignificanceResult
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _COLUMNS = ("estimate", "low", "high", "standard_error")
 _FEW_ROWS = 25
@@ -69,7 +66,7 @@ class AucInterval(Tabular):
     method: str
 
     @documented()
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """The area and its interval, against chance."""
         from ..plot._significance import draw_auc
 
@@ -180,10 +177,8 @@ def delong_test(
     )
     test = "{}'s test{}{}".format(*name.partition(", "))
     ends, verdict = question.ends(gap, error, degrees, limit=1.0), question.verdict(test, gap, error, degrees)
-    gap, low, high, statistic, pvalue, error = map(device.export, (gap, *ends, *verdict, error))
-    return SignificanceResult(
-        test, "roc_auc A - B", gap, low, high, statistic, pvalue, error, *question, degrees_of_freedom=degrees
-    )
+    numbers = gap, *ends, *verdict, error
+    return question.answer(SignificanceResult, device, test, "roc_auc A - B", *numbers, degrees_of_freedom=degrees)
 
 
 class _Area(NamedTuple):

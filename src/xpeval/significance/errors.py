@@ -93,10 +93,8 @@ def binomial_test(
         pvalue = _no_likelier(n_wrong, n_records, rate) if dependence is None else min(1.0, 2 * min(less, greater))
     low = 0.0 if share == 0 or alternative == "less" else betaincinv(wrong, n - wrong + 1, question.tail)
     high = 1.0 if share == 1 or alternative == "greater" else betainccinv(wrong + 1, n - wrong, question.tail)
-    share, low, high, n_wrong, pvalue, error = map(
-        rows.device.export, (share, low, high, n_wrong, pvalue, sqrt(share * (1 - share) / n))
-    )
-    return SignificanceResult(test, "error rate", share, low, high, n_wrong, pvalue, error, *question, null_value=rate)
+    numbers = share, low, high, n_wrong, pvalue, sqrt(share * (1 - share) / n)
+    return question.answer(SignificanceResult, rows.device, test, "error rate", *numbers, null_value=rate)
 
 
 @documented(DEPENDENCE)
@@ -140,6 +138,9 @@ def mcnemar_test(
     """
     check_options("mcnemar_test", options, LabelOptions)
     check_choice("method", method, ("auto", "exact", "mid-p", "chi2"))
+    check_choice("correction", correction, (True, False))
+    if not correction and method != "chi2":
+        raise ValueError(f"correction=False has no effect with method={method!r}. Pass method='chi2', or leave it out.")
     question, state = Question.of(confidence_level, "two-sided"), HitState(pos_label, **options)
     truth = y_true
     if not options and (matches := text_matches(y_true, [pred_a, pred_b])):  # no need to know which classes there are
@@ -166,13 +167,9 @@ def mcnemar_test(
             name, centre, error = dependence.name, estimate, max(error, robust)
             statistic, pvalue = question.verdict("mcnemar_test", estimate, error, degrees)
     low, high = question.ends(centre, error, degrees, limit=1.0)
-    estimate, low, high, statistic, pvalue, error, table = map(
-        rows.device.export, (estimate, min(low, estimate), max(high, estimate), statistic, pvalue, error, table)
-    )
+    numbers = estimate, min(low, estimate), max(high, estimate), statistic, pvalue, error, table
     test, effect = f"McNemar's test ({name})", "accuracy A - B"
-    return McNemarResult(
-        test, effect, estimate, low, high, statistic, pvalue, error, *question, table, degrees_of_freedom=degrees
-    )
+    return question.answer(McNemarResult, rows.device, test, effect, *numbers, degrees_of_freedom=degrees)
 
 
 def _independent_verdict(only_a: int, only_b: int, method: str, correction: bool) -> tuple[float, float]:
@@ -180,7 +177,7 @@ def _independent_verdict(only_a: int, only_b: int, method: str, correction: bool
 
     split, fewer = only_a + only_b, min(only_a, only_b)
     if method == "chi2":
-        statistic = max(abs(only_a - only_b) - bool(correction), 0) ** 2 / max(split, 1)
+        statistic = max(abs(only_a - only_b) - correction, 0) ** 2 / max(split, 1)
         return statistic, float(chdtrc(1, statistic))
     return float(fewer), sign_test(only_a, only_b, mid_p=method == "mid-p")
 

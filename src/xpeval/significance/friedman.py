@@ -2,20 +2,18 @@
 
 from dataclasses import dataclass
 from math import exp, inf, lgamma
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from .._array import Array, ArrayLike, to_host
-from .._display import Table, Tabular, number, p_clause
+from .._display import Axes, Table, Tabular, number, p_clause
 from .._docstrings import documented
 from .._intake import as_count, as_generator, check_choice
 from ._rank_sums import exact_pvalue, permutation_pvalue
 from ._scores import RANK_TABLE, rank_table
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
+_PERMUTATIONS = 9999
 _FEW_SCORES = 16
 """In tables up to this size, the approximations reject 7% to 19% of true nulls."""
 
@@ -57,7 +55,7 @@ class FriedmanResult(Tabular):
     method: str
 
     @documented()
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """Each learner's mean rank, against the one that all would share if none were better."""
         from ..plot._significance import draw_ranks
 
@@ -85,7 +83,7 @@ def friedman_test(
     higher_is_better: bool = True,
     tie_correction: bool = True,
     method: Literal["auto", "chi2", "exact", "permutation"] = "auto",
-    n_resamples: int = 9999,
+    n_resamples: int = _PERMUTATIONS,
     random_state: int | np.random.Generator | None = None,
     progress: bool | None = None,
 ) -> FriedmanResult:
@@ -112,6 +110,12 @@ def friedman_test(
     from scipy.special import chdtrc, fdtrc
 
     check_choice("method", method, ("auto", "chi2", "exact", "permutation"))
+    check_choice("tie_correction", tie_correction, (True, False))
+    if method != "permutation" and (n_resamples != _PERMUTATIONS or random_state is not None or progress):
+        raise ValueError(
+            f"n_resamples, random_state and progress have no effect with method={method!r}. "
+            "Pass method='permutation', or leave them out."
+        )
     table = rank_table(scores, higher_is_better)
     n, k = table.doubled.shape
     # Whole numbers, so that complete agreement leaves a residual of exactly 0.

@@ -3,21 +3,18 @@
 from bisect import bisect_left
 from dataclasses import dataclass
 from math import sqrt
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from .._array import Array, ArrayLike, to_host
-from .._display import Table, Tabular, number, p_text
+from .._display import Axes, Table, Tabular, number, p_text
 from .._docstrings import documented
 from ..uncertainty.engine import as_level
 from ._normal_range import critical_range, range_tail
 from ._rank_sums import wins_and_losses
 from ._scores import RANK_TABLE, rank_table
 from .errors import sign_test
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 MAX_LEARNERS = 16_384
 
@@ -61,7 +58,7 @@ class NemenyiResult(Tabular):
     alpha: float
 
     @documented()
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """The critical-difference diagram: learners by mean rank, with bars joining those that do not differ."""
         from ..plot._significance import draw_critical_difference
 
@@ -88,7 +85,7 @@ class NemenyiResult(Tabular):
 def nemenyi_test(scores: ArrayLike, *, alpha: float = 0.05, higher_is_better: bool = True) -> NemenyiResult:
     """Nemenyi's comparison of all pairs of up to 16,384 learners, by their mean ranks over several data sets.
 
-    For two learners it is the exact sign test.
+    For two learners it is the exact sign test. Memory grows with the pairs: about 50 MB for 1000 learners.
 
     Parameters
     ----------

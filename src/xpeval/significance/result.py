@@ -2,15 +2,12 @@
 
 from dataclasses import dataclass, field
 from math import inf
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from .._array import Array
-from .._display import Table, Tabular, number, p_text
+from .._display import Axes, Table, Tabular, number, p_text
 from .._docstrings import documented
 from ..uncertainty.result import ZERO_WIDTH, one_row
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _COLUMNS = ("estimate", "low", "high", "statistic", "pvalue")
 
@@ -56,7 +53,7 @@ class SignificanceResult(Tabular):
     degrees_of_freedom: float = field(default=inf, kw_only=True)
 
     @documented()
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """The estimate and its interval, against `null_value`."""
         from ..plot._significance import draw_effect
 

@@ -79,17 +79,8 @@ def t_test(
     values, largest, device = finite_scores(scores, "scores")
     if values.shape not in ((values.size,), (values.size, 1)):
         raise ValueError(f"scores has shape {values.shape}. Pass a vector, with one score for each run.")
-    noise = _ROUNDING * largest
-    return _student(
-        f"t test against {expected:g}",
-        "mean",
-        _moments(values, values, first_argument),
-        expected,
-        noise,
-        0.0,
-        question,
-        device,
-    )
+    moments, noise = _moments(values, values, first_argument), _ROUNDING * largest
+    return _student(f"t test against {expected:g}", "mean", moments, expected, noise, 0.0, question, device)
 
 
 @documented(DEPENDENCE, _PAIRED)
@@ -165,23 +156,8 @@ def t_test_5x2cv(
         f_pvalue = float(fdtrc(10, 5, f_statistic))
     else:
         f_statistic, f_pvalue = inf if size else 0.0, pvalue
-    mean, low, high, statistic, pvalue, error, f_statistic, f_pvalue = map(
-        device.export, (mean, *question.ends(mean, error, 5), statistic, pvalue, error, f_statistic, f_pvalue)
-    )
-    return FiveByTwoResult(
-        test,
-        "mean A - B",
-        mean,
-        low,
-        high,
-        statistic,
-        pvalue,
-        error,
-        *question,
-        f_statistic,
-        f_pvalue,
-        degrees_of_freedom=5,
-    )
+    numbers = mean, *question.ends(mean, error, 5), statistic, pvalue, error, f_statistic, f_pvalue
+    return question.answer(FiveByTwoResult, device, test, "mean A - B", *numbers, degrees_of_freedom=5)
 
 
 def _beyond(noise: float, value: float) -> float:
@@ -225,20 +201,8 @@ def _student(
             f"{test} needs at least 2 scores to estimate their spread, but got 1. Pass more runs or folds."
         )
     error = _beyond(noise, sqrt(squares / (n - 1))) * sqrt(1 / n + overlap)
-    statistic, pvalue = question.verdict(test, _beyond(noise, mean - expected), error, n - 1)
-    mean, low, high, statistic, pvalue, error = map(
-        device.export, (mean, *question.ends(mean, error, n - 1), statistic, pvalue, error)
-    )
-    return SignificanceResult(
-        test,
-        effect,
-        mean,
-        low,
-        high,
-        statistic,
-        pvalue,
-        error,
-        *question,
-        null_value=expected,
-        degrees_of_freedom=n - 1,
+    verdict = question.verdict(test, _beyond(noise, mean - expected), error, n - 1)
+    numbers = mean, *question.ends(mean, error, n - 1), *verdict, error
+    return question.answer(
+        SignificanceResult, device, test, effect, *numbers, null_value=expected, degrees_of_freedom=n - 1
     )

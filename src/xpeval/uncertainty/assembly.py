@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._array import Device, arange, as_index, namespace, on_host, parallel_map, random_below, tally, thread_count
+from .._array import Device, arange, as_index, namespace, on_host, parallel_map, random_below, thread_count
 from .._progress import progress_bar
 from .._undefined import warn
 from ..metrics._naming import Named
 from .dependence import MAX_STRETCHES
 from .design import changes_without
-from .engine import Method, Outcome, RandomState, Settings, as_settings, estimate, without_interval
+from .engine import Method, Outcome, RandomState, Settings, as_settings, estimates_of, resample, without_interval
 from .report import Facts, Report
 from .result import some_of, warn_of_flaws
 from .statistics import BuiltIn, Cell, Statistic, Within
@@ -72,18 +72,19 @@ def assemble(
     progress: bool | None,
 ) -> Report:
     """Cells that are `Within` a subgroup are resampled with all the rows."""
-    settings.check_room(sum(len(s.cells) for s in statistics) * (1 + len(subgroups)))
+    estimates = estimates_of(statistics, "direct")
+    settings.check_room(len(estimates) * (1 + len(subgroups)))
     with progress_bar(settings.n_resamples * (1 + len(subgroups)), "evaluate", progress) as bar:
-        found = estimate(statistics, layout, settings, device, "direct", bar)
-        settings.check_room(len(found) * (1 + len(subgroups)))
-        threaded = on_host(device.like) and all(isinstance(s, BuiltIn) for s in statistics)
+        found = resample(statistics, estimates, layout, settings, device, bar)
+        records = [s.records for s in statistics if isinstance(s, BuiltIn)]
+        is_counted = layout.group is None and all(x.cell_shape for x in records)  # too little work to share
+        threaded = on_host(device.like) and len(records) == len(statistics) and not is_counted
         shared = _shared_units(layout, facts) if settings.n_resamples else None
         outcomes = {None: found, **_of_subgroups(subgroups, shared, settings, device, bar, threaded)}
     for key in [key for key in found if isinstance(key, Within)]:
         interval, sample = found.pop(key)
-        outcomes[key.subgroup][key.key] = Outcome(
-            interval, sample._replace(shared=sample.values - np.nanmean(sample.values))
-        )
+        shifts = sample.values - np.nanmean(sample.values) if interval.distribution.shape[0] else None
+        outcomes[key.subgroup][key.key] = Outcome(interval, sample._replace(shared=shifts))
 
     cells = [cell for s in statistics for cell in s.cells if not isinstance(cell.key, Within)]
     models = list(dict.fromkeys(cell.key[0] for cell in cells))
@@ -108,7 +109,7 @@ def _shared_units(layout: Layout, facts: Facts) -> Callable[[Layout], Coding] | 
         return lambda own: Coding(own.time * n_sets // layout.n_rows, n_sets)  # type: ignore[operator]
     if layout.group is None or not facts.groups_span_subgroups:
         return None
-    occurs = tally((layout.group.codes,), (layout.group.bound,)) > 0
+    occurs = layout.group.totals() > 0
     of_group = namespace(occurs).cumulative_sum(as_index(occurs)) - 1
     if (n_sets := int(of_group[-1]) + 1) > MAX_STRETCHES:
         n_sets, of_group = MAX_STRETCHES, random_below(MAX_STRETCHES, 0, of_group)
@@ -128,8 +129,8 @@ def _of_subgroups(
 
     def one(name: Any) -> dict[Any, Outcome]:
         (statistics, layout), own = subgroups[name].data(), settings._replace(rng=np.random.default_rng(seeds[name]))
-        outcomes = estimate(statistics, layout, own, device, "resample", bar, subgroups[name].share)
-        estimates = {key: x.sample.estimate for key, x in outcomes.items()}
+        estimates = estimates_of(statistics, "resample")
+        outcomes = resample(statistics, estimates, layout, own, device, bar, subgroups[name].share)
         live = [s for s in statistics if any(not np.isnan(estimates[x.key]) for c in s.cells for x in c.parts())]
         changes = changes_without(shared(layout), live, estimates) if shared and live else {}
         return {key: Outcome(x.interval, x.sample._replace(shared=changes.get(key))) for key, x in outcomes.items()}

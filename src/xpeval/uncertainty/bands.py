@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from statistics import NormalDist
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from .._array import ROUNDING, Array, ArrayLike, to_host
-from .._display import Table, Tabular, number
+from .._display import Axes, Table, Tabular, number
 from .._docstrings import documented
 from .._intake import as_count, as_numbers, check_choice, listing, refuse_misaligned
 from .._progress import progress_bar
@@ -26,10 +26,7 @@ from .engine import RESAMPLING, RandomState, as_settings
 from .rare import count_trials
 from .risk_bands import RISK_CURVES, risk_ends, risk_formula, risk_grid
 from .statistics import BuiltIn, Cell
-from .units import BlockSize, Layout, checked_block_size, layout_of
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from .units import BlockSize, Layout, layout_of
 
 MAX_POINTS = 10_000
 
@@ -84,7 +81,7 @@ class Band(Tabular):
         return pandas.DataFrame(self._columns())
 
     @documented()
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """The curve inside its band."""
         from ..plot._curves import draw_band
 
@@ -150,13 +147,15 @@ def curve_band(
     check_choice("curve", curve, tuple(_CURVES))
     check_choice("simultaneous", simultaneous, (True, False))
     settings = as_settings(n_resamples, confidence_level, "percentile", random_state)
+    if "drop_intermediate" in options:
+        raise TypeError("drop_intermediate does not apply to a band, whose points are x=. Leave it out.")
     metric = DECLARED[_CURVES[curve][0]]
     options = {"n_bins": N_BINS, **options} if curve == "calibration" else options
     grid = risk_grid(x, curve, options) if curve in RISK_CURVES else None
     options |= {"thresholds": grid} if curve == "decision" else {}
     definition, rows = metric.define(**options), metric.take_in(y_true, y_score, sample_weight)
-    refuse_misaligned({"y_true": y_true, "y_score": y_score, "groups": groups, "stratify": stratify})
-    block_size = checked_block_size(block_size, y_true, groups, rows.truth.shape[0])
+    per_row = {"sample_weight": sample_weight, "groups": groups, "stratify": stratify}
+    refuse_misaligned({"y_true": y_true, "y_score": y_score, **per_row})
     with rows.device.scope(), progress_bar(settings.n_resamples, "curve_band", progress) as bar:
         records: Records = definition.state.read(rows)
         formula: Callable[[Any], Array] = observed_share
@@ -168,7 +167,7 @@ def curve_band(
         elif x is not None:
             raise ValueError("x does not apply to a calibration curve, whose points are its bins. Pass n_bins=.")
         statistic = BuiltIn.of([Cell(curve, curve, metric, definition._replace(formula=formula))], records)
-        layout = layout_of(rows, groups, stratify, frequency_weights, block_size)
+        layout = layout_of(rows, y_true, groups, block_size, stratify, frequency_weights)
 
         height = to_host(formula(records.summary())).astype(np.float64)
         settings.check_room(4 * height.size, statistic.footprint)

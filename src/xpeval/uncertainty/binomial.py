@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from .normal import SIDES, Ends, hull
+
 Numbers = Any
 """Host numbers or arrays, which broadcast."""
 
@@ -33,22 +35,20 @@ def discounted(n: Numbers, n_groups: Numbers, alpha: Numbers) -> np.ndarray:
     return np.maximum(n * factor, np.minimum(n, n_groups))
 
 
-def jeffreys_ends(proportion: float, n: Numbers, alpha: Numbers) -> tuple[np.ndarray, np.ndarray]:
+def jeffreys_ends(proportion: float, n: Numbers, alpha: Numbers) -> Ends:
     """For a proportion strictly between 0 and 1. On a few events it is nearer its level than the mid-p interval."""
     from scipy.special import betaincinv
 
     hits, misses = proportion * n + 0.5, (1 - proportion) * n + 0.5
-    low, high = betaincinv(hits, misses, alpha / 2), 1 - betaincinv(misses, hits, alpha / 2)
-    return np.minimum(low, proportion), np.maximum(high, proportion)
+    return hull(np.stack([betaincinv(hits, misses, alpha / 2), 1 - betaincinv(misses, hits, alpha / 2)]), proportion)
 
 
-def wilson_ends(proportion: float, n: float, z: Numbers) -> tuple[np.ndarray, np.ndarray]:
+def wilson_ends(proportion: float, n: float, z: Numbers) -> Ends:
     reach = z * np.sqrt(proportion * (1 - proportion) / n + (z / (2 * n)) ** 2)
-    centre, scale = proportion + z * z / (2 * n), 1 + z * z / n
-    return np.maximum((centre - reach) / scale, 0), np.minimum((centre + reach) / scale, 1)
+    return np.clip((proportion + z * z / (2 * n) + SIDES * reach) / (1 + z * z / n), 0, 1)
 
 
-def binomial_ends(proportion: Numbers, n: Numbers, alpha: Numbers) -> tuple[np.ndarray, np.ndarray]:
+def binomial_ends(proportion: Numbers, n: Numbers, alpha: Numbers) -> Ends:
     """Lancaster's mid-p interval, and Clopper and Pearson's for a proportion of exactly 0 or 1."""
     share = np.stack([proportion, 1 - proportion])  # the upper end is the lower end of the complement
     low = np.where(share < 1, 0.0, (alpha / 2) ** (1 / n))
@@ -60,4 +60,4 @@ def binomial_ends(proportion: Numbers, n: Numbers, alpha: Numbers) -> tuple[np.n
         bracket = betaincinv(hits, misses + 1, alpha / 2), betaincinv(hits + 1, misses, alpha / 2)
         mid_p = solve(lambda p: betainc(hits, misses + 1, p) + betainc(hits + 1, misses, p) < alpha, *bracket)
         low = np.where(inner, np.minimum(mid_p, share), low)
-    return low[0], 1 - low[1]
+    return np.stack([low[0], 1 - low[1]])

@@ -5,17 +5,17 @@ from typing import Any
 
 from .._array import Array, ArrayLike, Device, widen
 from .._docstrings import documented
-from .._intake import Rows, refuse_misaligned
+from .._intake import refuse_misaligned
 from .._progress import progress_bar
 from .._states import Records
 from ..metrics._declare import Definition, Metric
-from ..metrics._naming import MetricLike, Named, resolve, short_name
+from ..metrics._naming import MetricLike, resolve, short_name
 from .choice import read_choices, threshold_rule
-from .engine import RESAMPLING, Method, RandomState, Settings, as_settings, estimate
-from .reading import own_groups, read, rows_for
+from .engine import RESAMPLING, Method, RandomState, Settings, as_settings, resample
+from .reading import own_data, own_groups, read, refuse_overridden, rows_for
 from .result import Interval, Intervals, warn_of_flaws
 from .statistics import BuiltIn, Cell, Statistic
-from .units import BlockSize, Layout, checked_block_size, layout_of
+from .units import BlockSize, Layout, layout_of
 
 
 @documented(RESAMPLING)
@@ -62,43 +62,18 @@ def bootstrap(
     0.67 (0.6 to 0.8)
     """
     settings, named = as_settings(n_resamples, confidence_level, method, random_state), resolve(metric)
+    refuse_overridden(options | {"sample_weight": sample_weight}, [named])
     options |= named.options
     rows = rows_for(named, y_true, y_pred, sample_weight := options.pop("sample_weight", sample_weight))
-    per_row = {"sample_weight": sample_weight, "groups": groups, "stratify": stratify}
-    per_row |= {name: options.get(name) for name in getattr(named.metric, "per_row", ())}
+    named = named._replace(options=options)
+    per_row = {"sample_weight": sample_weight, "groups": groups, "stratify": stratify, **own_data(named)}
     refuse_misaligned({"y_true": y_true, "y_pred": y_pred, **per_row})
     with rows.device.scope():
-        rule = threshold_rule(named := named._replace(options=options))
+        rule = threshold_rule(named)
         (statistic,) = read(rows, [named]) if rule is None else read_choices(rows, [(named, rule)], None, [])[0]
         groups = own_groups([statistic], rows.truth.shape[0], frequency_weights) if groups is None else groups
-        block_size = checked_block_size(block_size, y_pred if y_true is None else y_true, groups, rows.truth.shape[0])
-        layout = layout_of(rows, groups, stratify, frequency_weights, block_size)
+        layout = layout_of(rows, y_pred if y_true is None else y_true, groups, block_size, stratify, frequency_weights)
         return _interval(statistic, layout, settings, rows.device, progress)
-
-
-def interval_of_rows(
-    named: Named,
-    records: Records,
-    rows: Rows,
-    y_true: ArrayLike,
-    *,
-    groups: ArrayLike | None = None,
-    block_size: BlockSize = None,
-    stratify: bool | ArrayLike = False,
-    frequency_weights: bool = False,
-    n_resamples: int = 2000,
-    confidence_level: float = 0.95,
-    random_state: RandomState = None,
-    progress: bool | None = None,
-) -> Interval:
-    """As `bootstrap`, from the records that a plot has read from `rows`."""
-    assert named.metric is not None
-    settings = as_settings(n_resamples, confidence_level, "auto", random_state)
-    layout = layout_of(
-        rows, groups, stratify, frequency_weights, checked_block_size(block_size, y_true, groups, rows.truth.shape[0])
-    )
-    statistic = BuiltIn.of([Cell((None, named.name), named.name, named.metric, named.metric.define())], records)
-    return _interval(statistic, layout, settings, rows.device, progress)
 
 
 def interval_of_records(
@@ -109,6 +84,7 @@ def interval_of_records(
     frequency: Array | None = None,
     *,
     name: str | None = None,
+    layout: Layout | None = None,
     n_resamples: int = 2000,
     confidence_level: float = 0.95,
     method: Method = "auto",
@@ -130,14 +106,14 @@ def interval_of_records(
             frequency = widen(frequency)
             statistic = BuiltIn(cells, replace(records, weight=frequency) if records.weight is None else records, None)
         n_rows = statistic.like.shape[0] if statistic.row is None else int(statistic.row[-1]) + 1
-        return _interval(statistic, Layout(n_rows, frequency=frequency), settings, device, progress)
+        return _interval(statistic, layout or Layout(n_rows, frequency=frequency), settings, device, progress)
 
 
 def _interval(
     statistic: Statistic, layout: Layout, settings: Settings, device: Device, progress: bool | None
 ) -> Interval:
     with progress_bar(settings.n_resamples, "bootstrap", progress) as bar:
-        outcomes = estimate([statistic], layout, settings, device, "direct", bar)
+        outcomes = resample([statistic], statistic.estimates("direct"), layout, settings, device, bar)
     (cell,) = statistic.cells
     parts = [outcomes[part.key] for part in cell.parts()]
     warn_of_flaws({x.interval.name: x.interval for x in parts})

@@ -6,20 +6,7 @@ from functools import partial
 from math import inf
 from typing import Any, NamedTuple
 
-from .._array import (
-    ROUNDING,
-    Array,
-    Draws,
-    arange,
-    as_index,
-    block_size,
-    gather,
-    namespace,
-    sigmoid,
-    spans,
-    tally,
-    widen,
-)
+from .._array import ROUNDING, Array, Draws, as_index, block_size, gather, namespace, sigmoid, spans, tally, widen
 from .._intake import Rows, ScoreOptions
 from .._states import IndicatorRecords, Records, Resampler
 from .._undefined import evaluate_as
@@ -27,6 +14,7 @@ from ..metrics._declare import DECLARED, Definition
 from ..metrics._naming import Named, resolve
 from ..metrics._sampling import Choice
 from ..metrics.thresholds import AtThresholds, ThresholdSweep, best_threshold
+from .reading import refuse_overridden
 from .statistics import BuiltIn, Cell, Within
 from .units import Coding
 
@@ -98,7 +86,8 @@ def threshold_rule(named: Named) -> Named | None:
         return None
     if isinstance(threshold, str) or _choice(rule := resolve(threshold, "threshold")) is None:
         rule = resolve(partial(best_threshold, metric=threshold))
-    return rule._replace(options={k: v for k, v in named.options.items() if k in _READING} | rule.options)
+    refuse_overridden(reading := {k: v for k, v in named.options.items() if k in _READING}, [rule])
+    return rule._replace(options=reading | rule.options)
 
 
 def _choice(named: Named) -> Choice | None:
@@ -122,9 +111,9 @@ def read_choices(
     thresholds = {}
     for named, rule in metrics:
         assert rule.metric is not None
-        if "sample_weight" in named.options:
+        if own := [x.name for x in (named, rule) if "sample_weight" in x.options]:
             raise ValueError(
-                f"{named.name} has a sample_weight of its own, but its threshold is chosen on all rows with theirs. "
+                f"{own[0]} has a sample_weight of its own, but its threshold is chosen on all rows with theirs. "
                 "Pass sample_weight= to the call instead."
             )
         definition, identity = rule.metric.define(**rule.options), repr((rule.name, sorted(rule.options.items())))
@@ -202,6 +191,4 @@ def _as_labels(division: int, code: int, statistic: BuiltIn) -> BuiltIn:
     if not division:
         return BuiltIn([], labels, statistic.row)
     index = as_index(namespace(place).nonzero(records.arrays[1 + division] == code)[0])
-    return BuiltIn(
-        [], labels.take(index), (arange(place.shape[0], place) if statistic.row is None else statistic.row)[index]
-    )
+    return BuiltIn([], labels.take(index), index if statistic.row is None else statistic.row[index])

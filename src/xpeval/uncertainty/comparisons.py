@@ -3,19 +3,16 @@
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal, TypeVar, get_args, overload
+from typing import Any, Literal, TypeVar, get_args, overload
 
 import numpy as np
 
-from .._display import Table, p_text
+from .._display import Axes, Table, p_text
 from .._docstrings import documented
 from .._intake import check_choice
 from .intervals import LAST_Z
 from .normal import Ends, cdf, z_of
 from .tables import PANELS, Exportable, interval_texts, notes_on
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 Adjust = Literal["holm", "bonferroni", "bh"] | None
 T = TypeVar("T", bound=Any)
@@ -63,11 +60,11 @@ def recovered(a: Ends, b: Ends, correlation: np.ndarray | float, difference: np.
         reach = np.hypot(down - correlation * up, np.sqrt(1 - correlation**2) * up)
         return np.minimum.accumulate(low[..., :1] - high[..., :1] - reach, axis=-1)
 
-    return np.minimum(lower(a[0], b[1]), difference), np.maximum(-lower(b[0], a[1]), difference)
+    return np.stack([np.minimum(lower(a[0], b[1]), difference), np.maximum(-lower(b[0], a[1]), difference)])
 
 
 def p_values(z: np.ndarray, ends: Ends) -> np.ndarray:
-    """For `(comparisons, z)` ends: the least alpha at which each interval leaves out 0."""
+    """For `(2, comparisons, z)` ends: the least alpha at which each interval leaves out 0."""
     margin, rows = np.maximum(ends[0], -ends[1]), np.arange(len(ends[0]))
     holds_zero = margin <= 0
     first = holds_zero.argmax(axis=1)
@@ -100,7 +97,7 @@ class Comparisons(Exportable, Sequence[T]):
         return self._items[index]
 
     @documented(PANELS)
-    def plot(self, ax: "Axes | None" = None, *, metric: str | Iterable[str] | None = None) -> "Axes":
+    def plot(self, ax: Axes | None = None, *, metric: str | Iterable[str] | None = None) -> Axes:
         """A forest plot with a panel for each metric. It returns the first panel."""
         from ..plot._uncertainty import draw_comparisons
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from .._array import Array, as_index, is_value, namespace, tally, to_host, widen
+from .._array import Array, as_index, is_value, namespace, to_host, widen
 from .._intake import Rows
 from ..metrics._naming import Named
 from .report import Facts
@@ -20,19 +20,16 @@ def facts_of(
     def totals(each: Array | None) -> dict[Any, int]:
         found = {None: layout.n_rows if each is None else int(xp.sum(each))}
         for division in divisions:
-            sums = tally((division.coding.codes,), (division.coding.bound,), each)
-            found |= zip(division.names, map(int, to_host(sums)), strict=True)
+            found |= zip(division.names, map(int, to_host(division.coding.totals(each))), strict=True)
         return found
 
     events, groups = {}, {}
     if (positives := _positives(rows, metrics)) is not None:
         events = totals(positives if frequency is None else positives * frequency)
     if (group := layout.group) is not None:
-        groups = {None: int(xp.count_nonzero(tally((group.codes,), (group.bound,))))}
+        groups = {None: int(xp.count_nonzero(group.totals()))}
         for division in divisions:
-            codes, bound = division.coding
-            pairs = xp.unique_values(group.codes * bound + codes)
-            groups |= zip(division.names, to_host(tally((pairs % bound,), (bound,))).tolist(), strict=True)
+            groups |= zip(division.names, division.coding.n_distinct(group.codes).tolist(), strict=True)
     labels = {name: own for x in divisions for name, own in zip(x.names, x.labels, strict=True)}
     return Facts(totals(frequency), events, groups, labels)
 

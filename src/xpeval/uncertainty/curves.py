@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._array import Array, Draws, arange, crossings, namespace, place, sort_by, tally, to_host, widen
+from .._array import Array, Draws, arange, as_index, crossings, namespace, place, sort_by, tally, to_host, widen
 from .._states import Bins, Records, Resampler, as_floats
 from .._states.sweep import signed
-from .rare import count_trials
+from .rare import count_trials, observations
 from .statistics import BuiltIn
-from .units import Layout, number_units
+from .units import Coding, Layout, number_units
 
 
 @dataclass(slots=True)
@@ -84,13 +84,11 @@ def bin_points(statistic: BuiltIn, layout: Layout) -> Points:
     xp, n_bins = namespace(index), bins.weight.shape[0]
     weight = widen(xp.ones_like(index)) if records.weight is None else records.weight / xp.max(records.weight)
     squares = weight * weight
-    if layout.frequency is not None:
-        copies = xp.maximum(layout.frequency, 1.0)
-        squares = squares / (copies if statistic.row is None else copies[statistic.row])
+    if (copies := observations(statistic, layout)) is not None:
+        squares = squares / xp.maximum(copies, 1.0)
     sums, squares = (to_host(tally((index,), (n_bins,), x)).astype(np.float64) for x in (weight, squares))
     kish = units = sums**2 / squares
     numbered = number_units(layout._replace(stratum=None), index)
     if layout.frequency is None and (unit := numbered.of_records(statistic.row)) is not None:
-        pairs = xp.unique_values(unit * n_bins + xp.astype(index, xp.int64))
-        units = np.minimum(kish, to_host(tally((pairs % n_bins,), (n_bins,))))
+        units = np.minimum(kish, Coding(as_index(index), n_bins).n_distinct(unit))
     return Points(to_host(bins.expected / bins.weight), kish, units, np.zeros(n_bins, bool), np.zeros(n_bins, bool))

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from math import prod
 from typing import Any
 
 import numpy as np
@@ -10,18 +9,21 @@ import numpy as np
 from .._array import (
     Array,
     Draws,
+    Request,
     arange,
     as_index,
     namespace,
     parallel_map,
+    reduce_terms,
     spans,
     tally,
     tiles_pay,
     to_host,
     widen,
 )
-from .kinds import Kinds, find_kinds
-from .resampling import Block, FrequencyResamples, Jackknife, Resamples, UnitResamples
+from .._states import first_argument
+from .kinds import find_kinds
+from .resampling import FrequencyResamples, Jackknife, Resamples, Samples, UnitResamples
 from .statistics import BuiltIn, Cell, Custom, OnCounts, Statistic
 from .units import Coding, Layout, Units, number_units
 
@@ -41,24 +43,26 @@ class Design:
     """Statistics of those weights. They cost so little that they wait for many blocks at once."""
     one_thread: bool = False
 
-    def run(self, blocks: list[Block], bar: Any) -> dict[Any, np.ndarray]:
-        """Each cell's values on the blocks' samples, on the host, by its key."""
+    def run(self, samples: Samples | None, bar: Any) -> dict[Any, np.ndarray]:
+        """Each cell's values on the samples, on the host, by its key."""
+        assert samples is not None
         cells = [cell for own, _ in self.direct for cell in own] + [c for s in self.by_kind for c in s.cells]
         of_kinds = [statistic.on_counts(None) for statistic in self.by_kind]
 
-        def on_block(block: Block) -> list[Array]:
-            counts = block.counts()
-            values = [x for _, on_counts in self.direct for x in on_counts(counts, block.size)]
+        def on_block(which: range) -> list[Array]:
+            counts, size = samples.counts(which), len(which)
+            values = [x for _, on_counts in self.direct for x in on_counts(counts, size)]
             if self.count_kinds is not None:
-                values.append(self.count_kinds(counts)[: block.size, :])
+                values.append(self.count_kinds(counts)[:size, :])
             if bar is not None:
-                bar.update(block.size)
+                bar.update(size)
             return values
 
-        rounds = []
+        rounds, step = [], max(1, samples.in_a_block)
         each = max([64, *(statistic.footprint for statistic in self.by_kind)])
-        for part in spans(len(blocks), max(16, _ROUND // (each * blocks[0].size))):
-            results = parallel_map(on_block, blocks[part], 1 if self.one_thread else self.resamples.max_threads)
+        for part in spans(samples.total, step * max(16, _ROUND // (each * step))):
+            blocks = [range(start, min(start + step, part.stop)) for start in range(part.start, part.stop, step)]
+            results = parallel_map(on_block, blocks, 1 if self.one_thread else self.resamples.max_threads)
             values = [namespace(parts[0]).concat(parts) for parts in zip(*results, strict=True)]
             if self.count_kinds is not None:
                 table = values.pop()
@@ -75,14 +79,14 @@ class Design:
             if units.are_groups or statistic.like.shape[0] > units.n_units:
                 share = to_host(tally((jackknife.lacks[unit],), jackknife.stratum.shape, statistic.record_share))
                 share = share / share.sum()
-        return jackknife._replace(blocks=[], lacks=None, share=share)
+        return jackknife._replace(samples=None, lacks=None, share=share)
 
 
 def changes_without(sets: Coding, statistics: list[Statistic], estimates: dict[Any, Any]) -> dict[Any, np.ndarray]:
     """By key, how much each cell falls when each set of rows is deleted in turn: 0 if that leaves it undefined."""
     plan = design(statistics, Layout(sets.codes.shape[0], sets), 8 * sets.bound, np.random.default_rng(0))
-    deleted = plan.run(plan.resamples.jackknife(1).blocks, None)
-    occurs, changes = to_host(tally((sets.codes,), (sets.bound,))) > 0, {}
+    deleted = plan.run(plan.resamples.jackknife(1).samples, None)
+    occurs, changes = to_host(sets.totals()) > 0, {}
     for key, values in deleted.items():
         changes[key] = np.zeros((sets.bound, *values.shape[1:]))
         changes[key][occurs] = np.nan_to_num(estimates[key] - values, posinf=0, neginf=0)
@@ -98,8 +102,7 @@ def simplified(statistics: list[Statistic], layout: Layout) -> tuple[list[Statis
         if used.shape[0] < layout.n_rows:
             statistics, layout = [s.at(used) for s in statistics], layout.at(used)
     if (frequency := layout.frequency) is not None:
-        total, n = float(xp.sum(frequency)), layout.n_rows
-        size = max(prod(s.rows.prediction.shape) if isinstance(s, Custom) else s.footprint for s in statistics)
+        total, n, size = float(xp.sum(frequency)), layout.n_rows, max(s.size for s in statistics)
         if total <= 64 * n and total * size / n <= max(_SPELL_OUT, 4 * size):
             index = xp.repeat(arange(n, like), as_index(frequency))
             layout = layout.at(index)
@@ -111,14 +114,19 @@ def design(statistics: list[Statistic], layout: Layout, work: int, rng: np.rando
     """`work` is the number of resamples of this size that the whole call amounts to."""
     like, frequency = statistics[0].like, layout.frequency
     countable = _countable(statistics)
+    weight = countable[0].records.weight if countable else None
     if len(countable) == len(statistics) and layout.group is None:
-        weight = countable[0].records.weight
         is_frequency = weight is None or (frequency is not None and namespace(like).all(weight == frequency))
         if is_frequency and (kinds := find_kinds(countable, layout.stratum)):
-            return _by_kind(kinds, weight, rng)
+            # Draw the kinds themselves, from a multinomial: the cost no longer depends on the rows.
+            sizes = kinds.sizes if weight is None else to_host(kinds.of_row.totals(weight))
+            bounds = np.flatnonzero(np.diff(kinds.stratum, prepend=-1, append=-1))
+            footprint = max(s.footprint for s in kinds.statistics)
+            drawn = FrequencyResamples(sizes.astype(np.int64), bounds, like, footprint, rng)
+            return Design(drawn, None, [(s.cells, s.on_counts(None)) for s in kinds.statistics])
 
     units = number_units(layout, like)
-    footprint = max(s.footprint for s in statistics)
+    footprint, size = max(s.footprint for s in statistics), max(s.size for s in statistics)
     one_thread = any(isinstance(s, Custom) for s in statistics)  # a callable may keep state
     if frequency is not None:
         if units.of_row is not None:
@@ -126,30 +134,23 @@ def design(statistics: list[Statistic], layout: Layout, work: int, rng: np.rando
         drawn = FrequencyResamples(to_host(frequency).astype(np.int64), units.bounds, like, footprint, rng)
         return Design(drawn, units, _direct(statistics, units, frequency), one_thread=one_thread)
 
-    size = max(s.footprint if isinstance(s, BuiltIn) else prod(s.like.shape) for s in statistics)
-    roomy = footprint <= max(2**20, 64 * max(map(_size, statistics)))  # a tile holds many tables at once
+    roomy = footprint <= max(2**20, 64 * size)  # a tile holds many tables at once
     resamples = UnitResamples(units.bounds, like, footprint, roomy and tiles_pay(like, size, work), rng)
     if not countable or not (kinds := find_kinds(countable, None)):
         return Design(resamples, units, _direct(statistics, units), one_thread=one_thread)
 
-    kind, weight, unit = kinds.of_row, countable[0].records.weight, units.of_row
-    if unit is not None and 2 * (pairs := units.n_units * kinds.stratum.size) <= kind.shape[0]:
-        # Large groups hold each kind many times, so count those once.
-        weight = widen(tally((unit, kind), (units.n_units, kinds.stratum.size), weight))
-        weight, pair = namespace(like).reshape(weight, (-1,)), arange(pairs, like)
-        kind, unit = pair % kinds.stratum.size, pair // kinds.stratum.size
+    (kind, n_kinds), unit = kinds.of_row, units.of_row
+    table = None
+    if unit is not None and units.n_units * n_kinds <= 2 * kind.shape[0]:  # count each group's kinds only once
+        table = widen(tally((kind, unit), (n_kinds, units.n_units), weight)).T
 
     def count_kinds(counts: Array) -> Array:
-        return tally((kind,), kinds.stratum.shape, weight, Draws(counts, unit))
+        if table is None:
+            return tally((kind,), (n_kinds,), weight, Draws(counts, unit))
+        return reduce_terms([Request(first_argument, table, table)], None, Draws(counts))[0].first
 
     others = [s for s in statistics if not any(s is c for c in countable)]
     return Design(resamples, units, _direct(others, units), count_kinds, tuple(kinds.statistics), one_thread)
-
-
-def _size(statistic: Statistic) -> int:
-    return (
-        max(prod(x.shape) for x in statistic.records.arrays) if isinstance(statistic, BuiltIn) else statistic.footprint
-    )
 
 
 def _direct(
@@ -166,13 +167,3 @@ def _countable(statistics: list[Statistic]) -> list[BuiltIn]:
         return a is b or (a is not None and b is not None and bool(namespace(a).all(a == b)))
 
     return [s for s in coded if same_weight(s.records.weight, coded[0].records.weight)]
-
-
-def _by_kind(kinds: Kinds, frequency: Array | None, rng: np.random.Generator) -> Design:
-    """Draw the kinds themselves, from a multinomial: the cost no longer depends on the rows."""
-    n = kinds.stratum.size
-    counts = to_host(tally((kinds.of_row,), (n,), frequency)).astype(np.int64)
-    bounds = np.append(np.unique(kinds.stratum, return_index=True)[1], n)
-    footprint = max(s.footprint for s in kinds.statistics)
-    resamples = FrequencyResamples(counts, bounds, kinds.of_row, footprint, rng)
-    return Design(resamples, None, [(s.cells, s.on_counts(None)) for s in kinds.statistics])

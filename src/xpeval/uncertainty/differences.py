@@ -10,8 +10,7 @@ from .._display import Table
 from .comparisons import Comparisons, correlations, levels_with, p_values, recovered
 from .dependence import StandardError
 from .engine import Outcome, Settings, as_interval
-from .intervals import Sample, choose_rule, influence, p_value, student_rule
-from .normal import Ends
+from .intervals import Sample, Student, choose_rule, influence, p_value
 from .norms import InvertedTest
 from .result import Interval
 
@@ -74,21 +73,6 @@ def _minus(a: Any, b: Any) -> np.ndarray:
     return np.where(np.abs(difference) < 16 * np.finfo(difference.dtype).eps * np.abs(a), 0, difference)
 
 
-@dataclass(frozen=True)
-class _FewEvents:
-    """Resamples show too little of the variance within a class of a few rows, and the jackknife does not."""
-
-    estimate: float
-    error: StandardError
-    range: tuple[float, float]
-
-    name = "t"
-    stands_alone = False
-
-    def ends(self, z: np.ndarray) -> Ends:
-        return student_rule(self.estimate, self.error, self.range).ends(z)
-
-
 def _paired_sample(a: Sample, b: Sample) -> Sample:
     if a.values.shape != b.values.shape:
         return Sample(a.estimate - b.estimate, np.empty(0), None, None, a.range)
@@ -98,9 +82,9 @@ def _paired_sample(a: Sample, b: Sample) -> Sample:
     if a.series is not None and b.series is not None:
         return sample._replace(series=a.series._replace(influence=_minus(a.series.influence, b.series.influence)))
     if (a.is_rare or b.is_rare) and (shape := influence(sample)) is not None:
-        return sample._replace(
-            model=_FewEvents(estimate, StandardError(shape.standard_error, shape.degrees), sample.range)
-        )
+        # Resamples show too little of the variance within a class of a few rows, and the jackknife does not.
+        error = StandardError(shape.standard_error, shape.degrees)
+        return sample._replace(model=Student(estimate, error, sample.range))
     return sample
 
 
@@ -113,8 +97,8 @@ def paired(a: Outcome, b: Outcome, key: tuple[str, Any, Any, Any], settings: Set
         z, at = levels_with(alpha)
         correlation = correlations(np.array([side.values - np.nanmean(side.values) for side in sides]))[0, 1]
         first, second = (choose_rule(side, settings.method, alpha).ends(z) for side in sides)
-        low, high = recovered(first, second, correlation, sample.estimate)
-        ends, method, pvalue = (low[at], high[at]), InvertedTest.name, p_values(z, (low[None], high[None]))[0]
+        found = recovered(first, second, correlation, sample.estimate)
+        ends, method, pvalue = tuple(found[:, at]), InvertedTest.name, p_values(z, found[:, None])[0]
     else:
         rule = choose_rule(sample, settings.method, alpha, is_difference=True)
         ends, method, pvalue = rule.at(alpha), rule.name, p_value(rule)
@@ -123,14 +107,7 @@ def paired(a: Outcome, b: Outcome, key: tuple[str, Any, Any, Any], settings: Set
     elif method != "undefined":
         method += "".join(a.interval.method.partition(", ")[1:])  # the blocks
     name = f"{metric}: {model_a} - {model_b}" + ("" if subgroup is None else f" in subgroup {subgroup}")
-    fields = vars(as_interval(name, sample, ends, method, settings, device, a.interval.why_none))
+    interval = as_interval(name, sample, ends, method, settings, device, a.interval.why_none)
     pvalue = device.export(pvalue)
-    return Difference(
-        **fields,
-        metric=metric,
-        model_a=model_a,
-        model_b=model_b,
-        subgroup=subgroup,
-        pvalue=pvalue,
-        pvalue_adjusted=pvalue,
-    )
+    fields: dict[str, Any] = dict(zip(("metric", "model_a", "model_b", "subgroup"), key, strict=True))
+    return Difference(**vars(interval), **fields, pvalue=pvalue, pvalue_adjusted=pvalue)

@@ -88,22 +88,24 @@ class Outcome(NamedTuple):
     sample: Sample
 
 
-def estimate(
+def estimates_of(statistics: list[Statistic], mode: Mode) -> dict[Any, float]:
+    """The value of each cell, or of each of its parts, by key."""
+    return {key: value for statistic in statistics for key, value in statistic.estimates(mode).items()}
+
+
+def resample(
     statistics: list[Statistic],
+    estimates: dict[Any, float],
     layout: Layout,
     settings: Settings,
     device: Device,
-    mode: Mode,
     bar: Any,
     share: float = 1,
 ) -> dict[Any, Outcome]:
-    """The outcome of each cell, or of each of its parts, by key, all from the same resamples.
-
-    `mode` is that of the estimates, and `share` is the part of the caller's rows that these are.
-    """
-    estimates, live, outcomes = dict[Any, float](), [], {}
+    """The outcome for each estimate, all from the same resamples. These rows are this `share` of the caller's."""
+    settings.check_room(len(estimates))
+    live, outcomes = [], {}
     for statistic in statistics:
-        estimates |= statistic.estimates(mode)
         for part in (part for cell in statistic.cells for part in cell.parts()):
             if not _is_live(part, estimates, settings):
                 outcomes[part.key] = without_interval(part, estimates[part.key], settings, device)
@@ -124,7 +126,7 @@ def estimate(
     if settings.method in ("auto", "bca"):
         jackknife = plan.resamples.jackknife(share)
         bar.total += len(jackknife.stratum)
-        deleted = plan.run(jackknife.blocks, bar)
+        deleted = plan.run(jackknife.samples, bar)
 
     for statistic in live:
         own = None if jackknife is None else plan.as_seen_by(statistic, jackknife)
@@ -138,9 +140,8 @@ def estimate(
             sample = sample._replace(model=model, is_rare=rests_on_few_rows(model))
             rule = choose_rule(sample, settings.method, settings.alpha)
             method = rule.name if rule.name == "undefined" else rule.name + blocks
-            outcomes[key] = Outcome(
-                as_interval(cell.name, sample, rule.at(settings.alpha), method, settings, device), sample
-            )
+            interval = as_interval(cell.name, sample, rule.at(settings.alpha), method, settings, device)
+            outcomes[key] = Outcome(interval, sample)
     return outcomes
 
 
@@ -152,7 +153,7 @@ def without_interval(cell: Cell, value: float, settings: Settings, device: Devic
     """For a metric that is undefined, has no valid interval, or was not asked for one."""
     why = cell.needs.why if isinstance(cell.needs, NoInterval) and settings.n_resamples and value == value else ""
     method = "undefined" if settings.n_resamples and not why else "none"
-    sample = Sample(value, np.full(0 if why else settings.n_resamples, np.nan), None, None, cell.range)
+    sample = Sample(value, np.broadcast_to(np.nan, 0 if why else settings.n_resamples), None, None, cell.range)
     return Outcome(as_interval(cell.name, sample, (np.nan, np.nan), method, settings, device, why), sample)
 
 

@@ -15,12 +15,12 @@ from .assembly import Subgroup, assemble
 from .choice import read_choices, threshold_rule
 from .counting import facts_of
 from .engine import RESAMPLING, Method, RandomState, as_settings
-from .reading import own_groups, read
+from .reading import own_data, own_groups, read, refuse_overridden
 from .report import Report
 from .result import ONLY_MODEL
 from .statistics import BuiltIn, Statistic
 from .subgroups import Division, argument_for, columns_of, divide
-from .units import BlockSize, Layout, checked_block_size, layout_of
+from .units import BlockSize, Layout, layout_of
 
 _OF_COLUMNS = ("from_logits", "labels", "class_axis")
 """Options which show that the columns of predictions are classes."""
@@ -81,9 +81,8 @@ def evaluate(
     predictions = {
         rows.arguments[1]: y_pred[name] if isinstance(y_pred, Mapping) else y_pred for name, rows in models.items()
     }
-    per_row = {"sample_weight": sample_weight, "groups": groups, "stratify": stratify}
-    refuse_misaligned({"y_true": y_true, **predictions, **per_row, **{argument_for(k): x for k, x in columns.items()}})
     named = resolve_many(metrics, {})
+    refuse_overridden(options | {"sample_weight": sample_weight}, named.values())
     if frequency_weights and (own := [name for name, x in named.items() if "sample_weight" in x.options]):
         raise ValueError(
             f"{own[0]} has a sample_weight of its own, but frequency_weights=True needs one for all metrics. "
@@ -91,9 +90,12 @@ def evaluate(
         )
     as_dict = {name: partial(x.function, **x.options) for name, x in named.items()}
     by_model = {model: resolve_many(as_dict, options_for_model(model, options, list(models))) for model in models}
-    for x in (x for own in by_model.values() for x in own.values() if x.metric and x.metric.per_row):
-        extra = {name: x.options.get(name) for name in x.metric.per_row}  # type: ignore[union-attr]
-        refuse_misaligned({"y_true": y_true, **predictions, **extra})
+    every = [x for own in by_model.values() for x in own.values()]
+    per_row = {"y_true": y_true, **predictions, "sample_weight": sample_weight, "groups": groups, "stratify": stratify}
+    per_row |= {argument_for(column): labels for column, labels in columns.items()}
+    refuse_misaligned(per_row)
+    for data in filter(None, map(own_data, every)):
+        refuse_misaligned(per_row | data)
     first = next(iter(models.values()))
     if not isinstance(y_pred, Mapping):
         _refuse_a_frame_of_models(first, by_model[ONLY_MODEL].values())
@@ -104,9 +106,7 @@ def evaluate(
         members = {name: rows for x in divisions for name, rows in zip(x.names, x.members(), strict=True)}
         whole, apart, thresholds = _read_models(models, by_model, divisions, members)
         groups = own_groups(whole, first.truth.shape[0], frequency_weights) if groups is None else groups
-        block_size = checked_block_size(block_size, timed, groups, first.truth.shape[0])
-        layout = layout_of(first, groups, stratify, frequency_weights, block_size)
-        every = [x for own in by_model.values() for x in own.values()]
+        layout = layout_of(first, timed, groups, block_size, stratify, frequency_weights)
         facts = facts_of(first, layout, divisions, every, frequency_weights)
         facts = facts._replace(thresholds=_fixed_thresholds(by_model) | thresholds, chosen=frozenset(thresholds))
         subgroups = {

@@ -2,20 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from .._array import Array
-from .._display import Table, Tabular, number, p_text
+from .._array import Array, spans
+from .._display import Axes, Table, Tabular, number, p_text
 from .._docstrings import documented
 from .comparisons import Comparisons, correlations, levels_with, p_values, recovered
 from .engine import Outcome, Settings
 from .intervals import choose_rule
 from .result import ONLY_MODEL
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 MAX_GAPS = 2_000_000
 NO_GAP = "One of the subgroups has no interval, or one of zero width."
@@ -67,7 +64,7 @@ class Gap(Tabular):
         return Gaps((self,), None).to_pandas()
 
     @documented()
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """The gap and its interval, against 0."""
         return Gaps((self,), None).plot(ax)
 
@@ -102,17 +99,11 @@ class Gaps(Comparisons[Gap]):
         return self._tabulated("Gaps between subgroups", "metric and model", names, "gap", digits)
 
 
-class PairsOfSubgroups(NamedTuple):
-    """Each array has an entry for each pair, in the order of `itertools.combinations`."""
+def compare_subgroups(outcomes: Sequence[Outcome], settings: Settings) -> np.ndarray:
+    """`(4, pairs)`: the gap, its ends and its p-value, for the pairs in the order of `itertools.combinations`.
 
-    estimate: np.ndarray
-    low: np.ndarray
-    high: np.ndarray
-    pvalue: np.ndarray
-
-
-def compare_subgroups(outcomes: Sequence[Outcome], settings: Settings) -> PairsOfSubgroups:
-    """`outcomes` are one metric's and model's, in subgroups that share no row."""
+    `outcomes` are one metric's and model's, in subgroups that share no row.
+    """
     (z, at), n = levels_with(settings.alpha), len(outcomes)
     estimates, ends = np.array([x.sample.estimate for x in outcomes]), np.full((2, n, z.size), np.nan)
     for i, (interval, sample) in enumerate(outcomes):
@@ -122,9 +113,9 @@ def compare_subgroups(outcomes: Sequence[Outcome], settings: Settings) -> PairsO
     known = next((x for x in shared if x is not None), np.zeros(1))
     correlation = correlations(np.array([0 * known if x is None else x for x in shared], np.float64))
 
-    columns = []
-    for i in range(n - 1):
-        later, gap = slice(i + 1, n), estimates[i] - estimates[i + 1 :]
-        low, high = recovered(tuple(ends[:, i]), tuple(ends[:, later]), correlation[i, later, None], gap[:, None])
-        columns.append((gap, low[:, at], high[:, at], p_values(z, (low, high))))
-    return PairsOfSubgroups(*map(np.concatenate, zip(*columns, strict=True)))
+    columns, pairs = [], np.array(np.triu_indices(n, 1))
+    for a, b in (pairs[:, part] for part in spans(pairs.shape[1], 2**12)):
+        gap = estimates[a] - estimates[b]
+        found = recovered(ends[:, a], ends[:, b], correlation[a, b, None], gap[:, None])
+        columns.append((gap, *found[..., at], p_values(z, found)))
+    return np.hstack(columns)

@@ -1,14 +1,15 @@
 """From a distribution of resampled values, on the host, to the ends of an interval at any level."""
 
 from collections.abc import Callable
-from math import inf, nan, sqrt
+from dataclasses import dataclass
+from math import inf, nan, nextafter, sqrt
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from .._array import ROUNDING
 from .dependence import Series, StandardError, cluster_degrees
-from .normal import Ends, as_student, cdf, hull, quantile, z_of
+from .normal import SIDES, Ends, as_student, cdf, hull, quantile, z_of
 from .resampling import Jackknife
 
 FEW_DEGREES = 40
@@ -54,11 +55,11 @@ class Rule(NamedTuple):
     """A greater z never narrows the interval."""
 
     def at(self, alpha: float) -> tuple[float, float]:
-        low, high = self.ends(np.array([z_of(alpha)]))
-        return float(low[0]), float(high[0])
+        low, high = self.ends(np.array([z_of(alpha)]))[:, 0].tolist()
+        return low, high
 
 
-UNDEFINED = Rule("undefined", lambda z: (z * nan, z * nan))
+UNDEFINED = Rule("undefined", lambda z: SIDES * z * nan)
 
 
 class Influence(NamedTuple):
@@ -102,11 +103,13 @@ def influence(sample: Sample) -> Influence | None:
 
 
 def spread(values: np.ndarray) -> float:
-    """The standard deviation. Squares of tiny or huge values would leave the range of a float."""
+    """The standard deviation of those that are not NaN."""
+    values = values[values == values].astype(np.float64, copy=False)
     if values.size < 2:
         return nan
-    exponent = int(np.frexp(np.abs(values).max())[1])
-    return float(np.ldexp(np.std(np.ldexp(values, -exponent), ddof=1, dtype=np.float64), exponent))
+    change = values - values.sum() / values.size
+    scale = float(np.abs(change).max())  # squares of tiny or huge values would leave the range of a float
+    return scale and scale * sqrt(np.square(change / scale).sum() / (values.size - 1))
 
 
 def dependent_error(sample: Sample) -> StandardError | None:
@@ -123,81 +126,70 @@ def dependent_error(sample: Sample) -> StandardError | None:
     else:
         return None
     # A jackknife can miss the variance of a statistic that moves in steps, such as a median.
-    return error._replace(value=float(np.fmax(error.value, spread(sample.values[~np.isnan(sample.values)]))))
+    return error._replace(value=float(np.fmax(error.value, spread(sample.values))))
 
 
-def student_rule(estimate: float, error: StandardError, bounds: tuple[float, float]) -> Rule:
+@dataclass(frozen=True)
+class Student:
     """Student's interval, on the scale of logs or log-odds that takes a metric's bounds to infinity."""
-    below, above = estimate - bounds[0], bounds[1] - estimate
 
-    def ends(z: np.ndarray) -> Ends:
-        reach = as_student(z, error.degrees) * error.value * np.array([[-1.0], [1.0]])
-        if min(below, above) > 0 and (slope := 1 / below + 1 / above) > 0 and bounds[0] != -bounds[1]:
+    estimate: float
+    error: StandardError
+    range: tuple[float, float]
+
+    name = "t"
+    stands_alone = False
+
+    def ends(self, z: np.ndarray) -> Ends:
+        least, most = self.range
+        below, above = self.estimate - least, most - self.estimate
+        reach = SIDES * as_student(z, self.error.degrees) * self.error.value
+        if min(below, above) > 0 and (slope := 1 / below + 1 / above) > 0 and least != -most:
             odds = np.exp(np.clip(reach * slope, -50, 50))
             reach = (odds - 1) / (1 / below + odds / above)
-        low, high = np.clip(estimate + reach, *bounds)
-        return low, high
-
-    return Rule("t", ends)
+        return np.clip(self.estimate + reach, least, most)
 
 
-def widened(rule: Rule, other: Rule | Model, alpha: float) -> Rule:
+def widened(rule: Rule, other: Model, alpha: float) -> Rule:
     both = Rule(rule.name, lambda z: hull(rule.ends(z), other.ends(z)))
     return both if both.at(alpha) == rule.at(alpha) else both._replace(name=f"{rule.name} + {other.name}")
 
 
-def holding(rule: Rule, estimate: float) -> Rule:
+def holding(rule: Rule | Model, estimate: float) -> Rule:
     """Correcting a large bias can take both ends past the estimate."""
-
-    def ends(z: np.ndarray) -> Ends:
-        low, high = rule.ends(z)
-        return np.minimum(low, estimate), np.maximum(high, estimate)
-
-    return Rule(rule.name, ends)
+    return Rule(rule.name, lambda z: hull(rule.ends(z), estimate))
 
 
 def choose_rule(sample: Sample, method: str, alpha: float, *, is_difference: bool = False) -> Rule:
     """The rule for `method`, or the percentile one where that is undefined at this `alpha`."""
-    defined = sample.values[~np.isnan(sample.values)]
-    if defined.size == 0 or sample.estimate != sample.estimate:
+    ordered = np.sort(sample.values[sample.values == sample.values]).astype(np.float64, copy=False)
+    if ordered.size == 0 or sample.estimate != sample.estimate:
         return UNDEFINED
     if (model := sample.model) is not None and model.stands_alone:
-        return holding(Rule(model.name, model.ends), sample.estimate)
-    least, most = defined.min(), defined.max()
+        return holding(model, sample.estimate)
+    least, most = ordered[0], ordered[-1]
     if not sample.range[0] <= least <= most <= sample.range[1]:  # an option has changed the metric's range
         sample = sample._replace(range=(-inf, inf))
-    rule = _resampled_rule(sample, method, alpha, is_difference)
+    rule = _resampled_rule(sample, ordered, method, alpha, is_difference)
     if method != "auto":
         return rule
     if is_difference and sample.jackknife is not None and most - least <= ROUNDING * abs(most):
         return _sign_rule(sample.estimate, float(np.sum(sample.jackknife.deleted * sample.jackknife.copies)), alpha)
     rule = holding(rule, sample.estimate)
     if (error := dependent_error(sample)) is not None:
-        rule = widened(rule, student_rule(sample.estimate, error, sample.range), alpha)
+        rule = widened(rule, Student(sample.estimate, error, sample.range), alpha)
     return rule if model is None else widened(rule, model, alpha)
 
 
 def _sign_rule(difference: float, n_units: float, alpha: float) -> Rule:
     """Units that all give the same difference might do so by chance, each as likely to give the opposite."""
     chance = 2.0 ** (1 - n_units)
-
-    def ends(z: np.ndarray) -> Ends:
-        other = np.where(2 * cdf(-z) < chance, 0.0, difference)
-        return np.minimum(other, difference), np.maximum(other, difference)
-
-    return Rule("sign test" if alpha < chance and difference != 0 else "percentile", ends)
+    name = "sign test" if alpha < chance and difference != 0 else "percentile"
+    return Rule(name, lambda z: hull(np.where(2 * cdf(-z) < chance, 0.0, difference), difference))
 
 
-def _quantiles(ordered: np.ndarray, z: np.ndarray) -> np.ndarray:
-    position = cdf(z) * (ordered.size - 1)
-    below = position.astype(np.int64)
-    low, high, past = ordered[below], ordered[np.minimum(below + 1, ordered.size - 1)], position - below
-    return np.where(np.isfinite(high - low), low + (high - low) * past, np.where(past < 0.5, low, high))
-
-
-def _resampled_rule(sample: Sample, method: str, alpha: float, is_difference: bool) -> Rule:
-    estimate, (least, most) = sample.estimate, sample.range
-    ordered = np.sort(sample.values[~np.isnan(sample.values)]).astype(np.float64, copy=False)
+def _resampled_rule(sample: Sample, ordered: np.ndarray, method: str, alpha: float, is_difference: bool) -> Rule:
+    estimate, (least, most), places = sample.estimate, sample.range, np.arange(float(ordered.size))
     shape = influence(sample) if method in ("auto", "bca") else None
 
     def extended(name: str, inner: Callable[[np.ndarray], Ends]) -> Rule:
@@ -205,47 +197,45 @@ def _resampled_rule(sample: Sample, method: str, alpha: float, is_difference: bo
         last = max(z_of(max(0.01, 2 / (ordered.size + 1))), z_of(max(alpha, 0.05) if method == "auto" else alpha))
 
         def ends(z: np.ndarray) -> Ends:
-            low, high = inner(np.minimum(z, last))
             if z.max() <= last:
-                return low, high
+                return inner(z)
             t = as_student(np.append(np.maximum(z, last), last), inf if shape is None else shape.degrees)
-            centre, more = np.mean(inner(np.zeros(1))), t[:-1] / t[-1] - 1
-            low, high = (np.where(more > 0, end + (end - centre) * more, end) for end in (low, high))
-            return np.maximum(low, least), np.minimum(high, most)
+            found, more = inner(np.append(np.minimum(z, last), 0)), t[:-1] / t[-1] - 1
+            found, centre = found[:, :-1], found[:, -1].mean()
+            return np.clip(np.where(more > 0, found + (found - centre) * more, found), least, most)
 
         return Rule(name, ends)
 
-    def percentile(z: np.ndarray) -> Ends:
-        return _quantiles(ordered, -z), _quantiles(ordered, z)
+    def quantiles(z: np.ndarray) -> np.ndarray:
+        return np.interp(cdf(z) * places[-1], places, ordered)
 
-    def basic(z: np.ndarray) -> Ends:
-        low, high = percentile(z)
-        return np.clip(2 * estimate - high, least, most), np.clip(2 * estimate - low, least, most)
+    def percentile(z: np.ndarray) -> Ends:
+        return quantiles(SIDES * z)
 
     if method == "basic":
-        return extended(method, basic)
+        return extended(method, lambda z: np.clip(2 * estimate - percentile(-z), least, most))
     slack = ROUNDING * abs(estimate)
-    below = np.searchsorted(ordered, [estimate - slack, np.nextafter(estimate + slack, inf)]).mean() / ordered.size
+    below = np.searchsorted(ordered, [estimate - slack, nextafter(estimate + slack, inf)]).sum() / (2 * ordered.size)
     if shape is None or not ordered[-1] - ordered[0] > slack or not 0 < below < 1:
         return extended("percentile", percentile)
     bias, acceleration = quantile(below), shape.skewness / 6
 
-    def corrected(z: np.ndarray) -> np.ndarray:
-        return _quantiles(ordered, bias + (bias + z) / np.maximum(1 - acceleration * (bias + z), 1e-9))
+    def corrected(z: np.ndarray) -> Ends:
+        shifted = bias + SIDES * z
+        return quantiles(bias + shifted / np.maximum(1 - acceleration * shifted, 1e-9))
 
     def expanded(z: np.ndarray) -> Ends:
         t = as_student(z, shape.degrees) * sqrt(shape.n_units / max(1, shape.n_units - 1))
         # No resample goes beyond the data, but a heavy tail does. Its largest influence is the yardstick for how far.
         reach = z * shape.largest * min(1, abs(shape.skewness) / _FULL_SKEW)
-        low = corrected(-t) + np.minimum(reach, 0) * (least == -inf)
-        high = corrected(t) + np.maximum(reach, 0) * (most == inf)
+        ends = corrected(t) + np.stack([np.minimum(reach, 0) * (least == -inf), np.maximum(reach, 0) * (most == inf)])
         # Between like models, bias and skew are mostly noise, so they may only widen the interval.
-        return hull((low, high), percentile(t)) if is_difference else (low, high)
+        return hull(ends, percentile(t)) if is_difference else ends
 
     if method == "auto" and shape.degrees < FEW_DEGREES and sample.series is None:
         return extended("expanded bca", expanded)
     if all(acceleration * (bias + sign * z_of(alpha)) < 1 for sign in (1, -1)):
-        return extended("bca", lambda z: (corrected(-z), corrected(z)))
+        return extended("bca", corrected)
     return extended("percentile", percentile)
 
 

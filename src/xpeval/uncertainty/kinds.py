@@ -1,17 +1,19 @@
 """Rows that no label metric can tell apart, which need only be counted."""
 
 from dataclasses import replace
+from math import prod
 from typing import NamedTuple
 
 import numpy as np
 
-from .._array import Array, as_index, kind, namespace, place, tally, to_host
+from .._array import kind, place, to_host
 from .statistics import BuiltIn
 from .units import Coding
 
 
 class Kinds(NamedTuple):
-    of_row: Array
+    of_row: Coding
+    sizes: np.ndarray
     stratum: np.ndarray
     """Of each kind, rising."""
     statistics: list[BuiltIn]
@@ -20,30 +22,26 @@ class Kinds(NamedTuple):
 
 def find_kinds(statistics: list[BuiltIn], stratum: Coding | None) -> Kinds | None:
     """The combinations of codes that occur, if they are few. Each row must have one record in each statistic."""
-    like = statistics[0].like
-    n = like.shape[0]
+    n = statistics[0].like.shape[0]
     columns = [] if stratum is None else [stratum]
-    for statistic in statistics:
-        records = statistic.records
-        assert records.cell_shape is not None
-        columns += map(Coding, records.arrays, records.cell_shape)
+    for records in (statistic.records for statistic in statistics):
+        columns += map(Coding, records.arrays, records.cell_shape or ())
 
-    xp, room = namespace(like), max(64, 4 * n)
-    code, known = None, np.zeros((0, 1), np.int64)  # `known` has each kind's codes in the columns done so far
+    coding, known = None, np.zeros((0, 1), np.int64)  # `known` has each kind's codes in the columns done so far
     while columns:
         shape = [known.shape[1]]
-        while columns and np.prod([*shape, columns[0].bound], dtype=float) <= room:
-            codes, bound = columns.pop(0)
-            code = as_index(codes) if code is None else code * bound + as_index(codes)
-            shape.append(bound)
-        if len(shape) == 1:
+        while columns and prod(shape) * columns[0].bound <= max(64, 4 * n):
+            shape.append((column := columns.pop(0)).bound)
+            coding = column if coding is None else coding.crossed(column)
+        if coding is None or len(shape) == 1:
             return None
-        occurs = tally((code,), (int(np.prod(shape)),)) > 0
-        old, *new = np.unravel_index(np.flatnonzero(to_host(occurs)), shape)
-        if old.size > max(16, n // 64):  # a multinomial draw costs as much as 64 rows' draws
+        coding, sizes = coding.occurring()
+        if coding.bound > max(16, n // 64):  # a multinomial draw costs as much as 64 rows' draws
             return None
-        code, known = (xp.cumulative_sum(as_index(occurs)) - 1)[code], np.vstack([known[:, old], *new])
+        old, *new = np.unravel_index(np.flatnonzero(sizes := to_host(sizes)), shape)
+        known = np.vstack([known[:, old], *new])
 
+    assert coding is not None
     codes_of_kinds = iter(known)
     of_kind = np.zeros(known.shape[1], np.int64) if stratum is None else next(codes_of_kinds)
 
@@ -54,4 +52,4 @@ def find_kinds(statistics: list[BuiltIn], stratum: Coding | None) -> Kinds | Non
         )
         return replace(statistic, records=replace(statistic.records, arrays=arrays, weight=None))
 
-    return Kinds(code, of_kind, list(map(collapsed, statistics)))
+    return Kinds(coding, sizes[sizes > 0], of_kind, list(map(collapsed, statistics)))

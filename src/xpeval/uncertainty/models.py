@@ -9,7 +9,7 @@ import numpy as np
 from .._array import to_host
 from ..metrics._sampling import ClassMean, NearTheEnds, NormOfGaps, Optimum, Proportion
 from .intervals import Model, Sample, spread
-from .normal import Ends, hull
+from .normal import SIDES, Ends, hull
 from .norms import inverted_test
 from .rare import class_mean_model, count_trials, proportion_model, ranking_model
 from .statistics import BuiltIn, Cell, Statistic
@@ -22,14 +22,11 @@ Pollard), and a resample has twice the data's."""
 
 def gaps_cell(cell: Cell) -> Cell:
     """What must be resampled beside a norm: the gaps themselves."""
-    needs = cell.needs
+    needs, definition = cell.needs, cell.definition
     assert isinstance(needs, NormOfGaps)
-    assert cell.definition is not None
-
-    return cell._replace(
-        key=("gaps", cell.key),
-        definition=cell.definition._replace(formula=lambda bins: needs.gaps(bins)[0], interval=None),
-    )
+    assert definition is not None
+    definition = definition._replace(formula=lambda bins: needs.gaps(bins)[0], interval=None)
+    return cell._replace(key=("gaps", cell.key), definition=definition)
 
 
 def n_gaps_in(statistic: Any) -> int:
@@ -50,8 +47,8 @@ class Optimism:
     stands_alone = False
 
     def ends(self, z: np.ndarray) -> Ends:
-        low, high = (np.clip(self.centre + side * z * self.standard_error, *self.range) for side in (-1, 1))
-        return (low, high) if self.rare is None else hull((low, high), self.rare.ends(z))
+        ends = np.clip(self.centre + SIDES * z * self.standard_error, *self.range)
+        return ends if self.rare is None else hull(ends, self.rare.ends(z))
 
 
 def model_for(

@@ -5,8 +5,9 @@ from statistics import NormalDist
 
 import numpy as np
 
-Ends = tuple[np.ndarray, np.ndarray]
-"""The two ends of an interval at each of some z."""
+Ends = np.ndarray
+"""`(2, z)`: the two ends of an interval at each of some z."""
+SIDES = np.array([[-1.0], [1.0]])
 
 quantile = NormalDist().inv_cdf
 
@@ -29,5 +30,5 @@ def as_student(z: np.ndarray, degrees: float) -> np.ndarray:
     return np.abs(stdtrit(degrees, cdf(-z)))
 
 
-def hull(a: Ends, b: Ends) -> Ends:
-    return np.fmin(a[0], b[0]), np.fmax(a[1], b[1])
+def hull(a: Ends, b: Ends | float) -> Ends:
+    return SIDES * np.fmax(SIDES * a, SIDES * b)

@@ -10,7 +10,7 @@ from math import inf
 import numpy as np
 
 from .intervals import LAST_Z, Sample, dependent_error, spread
-from .normal import Ends, as_student, cdf, quantile
+from .normal import SIDES, Ends, as_student, cdf, quantile
 from .rare import Trials
 
 _SHRINKAGES = np.array([6, 4, 3, 2.5, 2, 1.6, 1.3, 1, 0.75, 0.5, 0.25, 0, -0.25, -0.5, -1, -2, -4])
@@ -34,10 +34,10 @@ class InvertedTest:
 
     def ends(self, z: np.ndarray) -> Ends:
         t = as_student(z, self.degrees) * np.sqrt(1 + 1 / self.degrees)
-        low, high = (np.interp(-side * t, -self.surprise, self.candidates) for side in (1, -1))
+        low, high = np.interp(SIDES * t, -self.surprise, self.candidates)
         high = high + self.step * np.maximum(t + self.surprise[-1], 0)
         # Events of this probability might not have shown at all.
-        return low, np.minimum(np.maximum(high, 1 - cdf(-z) ** (1 / self.n_units)), 1)
+        return np.stack([low, np.clip(high, 1 - cdf(-z) ** (1 / self.n_units), 1)])
 
 
 def inverted_test(

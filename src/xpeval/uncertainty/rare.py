@@ -11,7 +11,7 @@ from .._states import Counts, ScoreRecords
 from ..metrics._averages import chosen_classes
 from ..metrics._sampling import ClassMean, NearTheEnds, Proportion
 from .binomial import binomial_ends, discounted, effective_trials, jeffreys_ends, solve, wilson_ends
-from .intervals import Model, Sample, dependent_error
+from .intervals import Model, Sample, dependent_error, spread
 from .normal import Ends, cdf
 from .statistics import BuiltIn, Cell
 from .units import Layout, number_units
@@ -29,11 +29,6 @@ class Trials(NamedTuple):
     units: float
     is_plain: bool
     """Whether they are independent and weigh the same."""
-
-    def given(self, proportion: float, variance: float) -> float:
-        if self.is_plain or proportion in (0, 1):
-            return self.units
-        return float(effective_trials(proportion, variance, self.records))
 
 
 def observations(statistic: BuiltIn, layout: Layout) -> Array | None:
@@ -87,8 +82,7 @@ class Binomial:
             ends = jeffreys_ends(self.proportion, n, alpha)
         else:
             ends = binomial_ends(np.full(z.shape, self.proportion), n, alpha)
-        low, high = (p / (p + self.cost * (1 - p)) for p in ends)
-        return low, high
+        return ends / (ends + self.cost * (1 - ends))
 
 
 def proportion_model(
@@ -96,10 +90,9 @@ def proportion_model(
 ) -> Model | None:
     """Without `auto`, only a proportion of exactly 0 or 1 gets one."""
     value = sample.estimate
-    if not (at_edge := value in (0, 1)):
-        is_plainly_common = (value * (1 - value)) ** 2 > 4 * FEW_EVENTS * np.nanvar(sample.values)
-        if not auto or is_plainly_common:
-            return None
+    at_edge = value in (0, 1)
+    if not at_edge and (not auto or value * (1 - value) > 2 * sqrt(FEW_EVENTS) * spread(sample.values)):
+        return None  # the events are plainly many
     statistic = cell.seen_in(statistic)
     records = statistic.records
     if not (at_edge or needs.is_mean) and records.cell_shape not in ((2,), (2, 2)):  # a record holds several trials
@@ -119,7 +112,8 @@ def proportion_model(
         n_groups = min(n_groups, error.degrees + 1)
         slope = cost / (1 - value + value * cost) ** 2
         variance = max(variance, (slope * error.value) ** 2 * (1 - 1 / max(n_groups, 2)))  # as `discounted` expects it
-    n = trials.given(proportion, variance)
+    is_counted = trials.is_plain or proportion in (0, 1)
+    n = trials.units if is_counted else float(effective_trials(proportion, variance, trials.records))
     if n * min(proportion, 1 - proportion) >= FEW_EVENTS:
         return None
     # A rare class leaves an F-score so few true positives that the mid-p interval hardly ever misses.
@@ -171,7 +165,7 @@ def binormal_ends(auc: float, sizes: tuple[float, ...], z: np.ndarray) -> Ends:
 
     share = np.array([[auc], [1 - auc]])
     low = solve(lambda theta: (share - theta) ** 2 > z * z * variance(theta), 0 * share * z, share + 0 * z)
-    return low[0], 1 - low[1]
+    return np.stack([low[0], 1 - low[1]])
 
 
 @dataclass(frozen=True)
@@ -187,8 +181,7 @@ class SmallClasses:
     stands_alone = False
 
     def ends(self, z: np.ndarray) -> Ends:
-        low, high = ((end - self.chance) / (1 - self.chance) for end in wilson_ends(self.mean, self.n, z))
-        return low, high
+        return (wilson_ends(self.mean, self.n, z) - self.chance) / (1 - self.chance)
 
 
 def class_mean_model(needs: ClassMean, statistic: BuiltIn, layout: Layout, sample: Sample) -> Model | None:

@@ -1,48 +1,67 @@
 """From a caller's metrics and predictions to statistics."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from .._array import Array, ArrayLike, arange, namespace
 from .._intake import Rows, refuse_nan, refuse_reordered_outputs, take_in
-from .._states import State, read_shared
+from .._states import read_shared
 from ..metrics._naming import Named
 from .statistics import BuiltIn, Cell, Custom, Statistic
 
 
 def read(rows: Rows, metrics: Iterable[Named], model: Any = None) -> list[Statistic]:
     """One model's statistics, whose cells have the keys `(model, metric's name)`. Equal states share records."""
-    statistics: list[Statistic] = []
-    cells: list[Cell] = []
-    states: list[tuple[str, State]] = []
+    alike: dict[frozenset[tuple[str, int]], list[Named]] = {}  # metrics with the same data of their own read together
     for named in metrics:
-        name, metric, options, function = named
-        refuse_reordered_outputs(options, rows.columns)
-        if own := options.keys() & {"sample_weight"}:  # a partial's own weights win
-            others = {key: x for key, x in options.items() if key not in own}
-            given = rows_for(named, rows.truth, rows.prediction, options["sample_weight"])
-            weighed = replace(rows, weight=given.weight, whole_weights=given.whole_weights, weighted=given.weighted)
-            statistics += read(weighed, [named._replace(options=others)], model)
-        elif metric is None:
+        refuse_reordered_outputs(named.options, rows.columns)
+        alike.setdefault(frozenset((name, id(x)) for name, x in own_data(named).items()), []).append(named)
+    return [statistic for some in alike.values() for statistic in _read_alike(rows, some, model)]
+
+
+def own_data(named: Named) -> dict[str, Any]:
+    """Those of its options that have an entry for each row."""
+    names = getattr(named.metric, "per_row", ())
+    return {k: x for k, x in named.options.items() if k == "sample_weight" or (k in names and x is not None)}
+
+
+def _read_alike(rows: Rows, metrics: list[Named], model: Any) -> list[Statistic]:
+    data = own_data(metrics[0])
+    if "sample_weight" in data:
+        given = rows_for(metrics[0], rows.truth, rows.prediction, data.pop("sample_weight"))
+        rows = replace(rows, weight=given.weight, whole_weights=given.whole_weights, weighted=given.weighted)
+    rows, callables, cells, states = rows.with_extra(data), [], [], []
+    for name, metric, options, function in metrics:
+        if metric is None:
             _check_for_callable(rows)
-            statistics.append(Custom([Cell((model, name), name)], partial(function, **options), rows))
+            options = {key: x for key, x in options.items() if key != "sample_weight"}
+            callables.append(Custom([Cell((model, name), name)], partial(function, **options), rows))
         elif not metric.is_scalar:
             raise ValueError(
                 f"{metric.name} gives a table or a curve, but an interval needs one number. Pass a scalar metric."
             )
         else:
-            rows = rows.with_extra({key: options.get(key) for key in metric.per_row if key not in (rows.extra or ())})
-            definition = metric.define(**options)
-            cells.append(Cell((model, name), name, metric, definition))
+            cells.append(Cell((model, name), name, metric, definition := metric.define(**options)))
             states.append((metric.name, definition.state))
     shared: dict[int, BuiltIn] = {}
     for cell, records in zip(cells, read_shared(rows, states), strict=True):
         if id(records) not in shared:
             shared[id(records)] = BuiltIn.of([], records)
         shared[id(records)].cells.append(cell)
-    return [*shared.values(), *statistics]
+    return [*shared.values(), *callables]
+
+
+def refuse_overridden(options: Mapping[str, Any], metrics: Collection[Named]) -> None:
+    """A name or a partial wins over an option of the call. If that leaves the option no metric, it has no effect."""
+    for option, value in options.items():
+        own = [x for x in metrics if option in x.options and x.options[option] is not value]
+        own = [x for x in own if value is not None and repr(x.options[option]) != repr(value)]
+        if own and len(own) == sum(option in x.options or x.takes(option) for x in metrics):
+            raise ValueError(
+                f"{option}= would have no effect, since {own[0].name} has another {option} of its own. Leave one out."
+            )
 
 
 def own_groups(statistics: Iterable[Statistic], n_rows: int, frequency_weights: bool) -> Array | None:

@@ -5,12 +5,12 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import combinations, product
 from math import comb
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._array import Device, is_missing
-from .._display import Table, number
+from .._display import Axes, Table, number
 from .._docstrings import documented
 from .._intake import MISSING_LABEL, listing
 from .._undefined import warn
@@ -22,9 +22,6 @@ from .gaps import MAX_GAPS, NO_GAP, Gap, Gaps, compare_subgroups
 from .result import ONLY_MODEL as ONLY_MODEL
 from .result import Interval, Intervals, some_of, warn_of_flaws
 from .tables import PANELS, Exportable, interval_texts, notes_on
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _LOOKUP = """
 metric : str or callable
@@ -219,7 +216,7 @@ class Report(Exportable):
         return Gaps(tuple(self._gaps(cells, divisions, adjust)), adjust)
 
     @documented(PANELS)
-    def plot(self, ax: "Axes | None" = None, *, metric: MetricLike | Iterable[MetricLike] | None = None) -> "Axes":
+    def plot(self, ax: Axes | None = None, *, metric: MetricLike | Iterable[MetricLike] | None = None) -> Axes:
         """A forest plot with a panel for each metric. It returns the first panel."""
         from ..plot._uncertainty import draw_report
 

@@ -20,7 +20,6 @@ from .._array import (
     place,
     random_below,
     resamples_at_once,
-    spans,
     tally,
     to_host,
 )
@@ -32,16 +31,17 @@ _JACKKNIFE_STRATA = 32
 _TILE_MEMORY = 2**30
 
 
-class Block(NamedTuple):
-    size: int
-    counts: Callable[[], Array]
-    """Makes `(resamples, units)`, of which the first `size` count."""
+class Samples(NamedTuple):
+    total: int
+    in_a_block: int
+    counts: Callable[[range], Array]
+    """Makes `(samples, units)` for a block. A tile has spare samples after those."""
 
 
 class Jackknife(NamedTuple):
     """The arrays have an entry for each sample."""
 
-    blocks: list[Block]
+    samples: Samples | None
     stratum: np.ndarray
     deleted: np.ndarray
     """How many observations it lacks."""
@@ -73,11 +73,11 @@ class UnitResamples:
         per_thread = LANES * int(self.bounds[-1]) if self.tiles else 64 * self.footprint
         return max(2, _TILE_MEMORY // per_thread) if on_host(self.like) else 1
 
-    def _ranges(self, total: int) -> list[range]:
-        length = LANES if self.tiles else resamples_at_once(self.like, self.footprint, from_draws=True)
-        return [range(part.start, part.stop) for part in spans(total, length)]
+    @property
+    def _in_a_block(self) -> int:
+        return LANES if self.tiles else resamples_at_once(self.like, self.footprint, from_draws=True)
 
-    def resamples(self, n_resamples: int) -> list[Block]:
+    def resamples(self, n_resamples: int) -> Samples:
         seed = int(self.rng.integers(2**63))
 
         def counts(which: range) -> Array:
@@ -85,7 +85,7 @@ class UnitResamples:
                 return draw_tile(seed, which.start // LANES, self.bounds)
             return draw_counts(seed, which, self.bounds, self.like)
 
-        return [Block(len(which), partial(counts, which)) for which in self._ranges(n_resamples)]
+        return Samples(n_resamples, self._in_a_block, counts)
 
     def jackknife(self, share: float) -> Jackknife:
         """These units are this `share` of the caller's data. Large subgroups split the cost of one jackknife."""
@@ -101,11 +101,9 @@ class UnitResamples:
             parts.append(len(stratum) + (own - start if stop - start <= its else random_below(its, seed, own)))
             stratum += [s] * min(its, stop - start)
         group = xp.concat(parts)
-        blocks = [
-            Block(len(w), partial(deletion_counts, group, w, tile=self.tiles)) for w in self._ranges(len(stratum))
-        ]
+        samples = Samples(len(stratum), self._in_a_block, partial(deletion_counts, group, tile=self.tiles))
         deleted = to_host(tally((group,), (len(stratum),)))
-        return Jackknife(blocks, np.array(stratum), deleted, np.ones(len(stratum)), group)
+        return Jackknife(samples, np.array(stratum), deleted, np.ones(len(stratum)), group)
 
 
 @dataclass
@@ -122,26 +120,19 @@ class FrequencyResamples:
     rng: np.random.Generator
     max_threads = 1
 
-    def _blocks(self, total: int, counts: Callable[[slice], np.ndarray]) -> list[Block]:
-        def placed(part: slice) -> Array:
-            return place(counts(part).astype(np.float64), self.like)
+    def _samples(self, total: int, counts: Callable[[range], np.ndarray]) -> Samples:
+        in_a_block = resamples_at_once(self.like, self.footprint, from_draws=False)
+        return Samples(total, in_a_block, lambda which: place(counts(which).astype(np.float64), self.like))
 
-        parts = spans(total, resamples_at_once(self.like, self.footprint, from_draws=False))
-        return [Block(part.stop - part.start, partial(placed, part)) for part in parts]
-
-    def resamples(self, n_resamples: int) -> list[Block]:
+    def resamples(self, n_resamples: int) -> Samples:
         strata = np.split(self.frequency, self.bounds[1:-1])
         # A stream for each stratum, so that the draws do not depend on the size of a block.
         streams = [np.random.default_rng(seed) for seed in self.rng.integers(2**63, size=len(strata))]
 
-        def counts(part: slice) -> np.ndarray:
-            size = part.stop - part.start
-            drawn = [
-                rng.multinomial(f.sum(), f / max(1, f.sum()), size) for rng, f in zip(streams, strata, strict=True)
-            ]
-            return np.concatenate(drawn, axis=1)
+        def drawn(rng: np.random.Generator, frequency: np.ndarray, size: int) -> np.ndarray:
+            return rng.multinomial(n := frequency.sum(), frequency / max(1, n), size)
 
-        return self._blocks(n_resamples, counts)
+        return self._samples(n_resamples, lambda x: np.hstack([*map(partial(drawn, size=len(x)), streams, strata)]))
 
     def jackknife(self, _share: float) -> Jackknife:
         (units,) = np.nonzero(self.frequency)
@@ -149,8 +140,8 @@ class FrequencyResamples:
             return self._grouped_jackknife()
         stratum = np.searchsorted(self.bounds[1:], units, side="right")
         index = np.arange(self.frequency.size)
-        blocks = self._blocks(units.size, lambda part: self.frequency - (units[part, None] == index))
-        return Jackknife(blocks, stratum, np.ones(units.size), self.frequency[units])
+        samples = self._samples(units.size, lambda which: self.frequency - (units[which, None] == index))
+        return Jackknife(samples, stratum, np.ones(units.size), self.frequency[units])
 
     def _grouped_jackknife(self) -> Jackknife:
         """Deal each stratum's observations into groups, one group after another."""
@@ -159,9 +150,9 @@ class FrequencyResamples:
         stratum = np.repeat(np.arange(len(bounds) - 1), each)
         left, deleted = self.frequency.copy(), np.zeros(stratum.size)
 
-        def counts(part: slice) -> np.ndarray:
-            block = np.tile(self.frequency, (part.stop - part.start, 1))
-            for row, group in zip(block, range(part.start, part.stop), strict=True):
+        def counts(which: range) -> np.ndarray:
+            block = np.tile(self.frequency, (len(which), 1))
+            for row, group in zip(block, which, strict=True):
                 own = slice(bounds[stratum[group]], bounds[stratum[group] + 1])
                 taken = self.rng.binomial(left[own], 1 / (each - group % each))
                 left[own] -= taken
@@ -169,7 +160,7 @@ class FrequencyResamples:
                 deleted[group] = taken.sum()
             return block
 
-        return Jackknife(self._blocks(stratum.size, counts), stratum, deleted, np.ones(stratum.size))
+        return Jackknife(self._samples(stratum.size, counts), stratum, deleted, np.ones(stratum.size))
 
 
 Resamples = UnitResamples | FrequencyResamples

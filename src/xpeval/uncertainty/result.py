@@ -2,18 +2,15 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from .._array import Array, Device
-from .._display import Table, Tabular, number, p_text
+from .._display import Axes, Table, Tabular, number, p_text
 from .._docstrings import documented
 from .._intake import listing
 from .._undefined import warn
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 ONLY_MODEL = "model"
 """The name of predictions that came without one."""
@@ -97,7 +94,7 @@ class Interval(Tabular):
         return pandas.DataFrame([{"metric": self.name, **self._record()}])
 
     @documented()
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """A histogram of `distribution`, with the estimate and the interval's ends."""
         from ..plot._uncertainty import draw_distribution
 
@@ -169,7 +166,7 @@ class Intervals(Interval):
         return pandas.DataFrame([{"metric": self.name, "label": label, **x._record()} for label, x in rows])
 
     @documented()
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """A forest plot, with a row for each label."""
         from ..plot._uncertainty import draw_intervals
 

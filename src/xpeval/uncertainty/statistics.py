@@ -70,12 +70,10 @@ class Cell(NamedTuple):
         if self.labels is None:
             return [self]
         assert self.definition is not None
-        parts = []
+        parts, within = [], self.key if isinstance(self.key, Within) else None
         for label in self.labels:
             name = f"{self.name}[{label}]"
-            key = (
-                self.key._replace(key=(self.key.key[0], name)) if isinstance(self.key, Within) else (self.key[0], name)
-            )
+            key = Within(within.subgroup, (within.key[0], name)) if within else (self.key[0], name)
             part = self._replace(key=key, name=name, labels=None)
             if isinstance(needs := self.needs, EachClass):
                 definition = self.definition._replace(interval=needs.interval)
@@ -87,9 +85,9 @@ class Cell(NamedTuple):
 
     def by_key(self, values: np.ndarray) -> dict[Any, Any]:
         """Its values on the host, or each of its parts' from along their last axis."""
-        return (
-            {self.key: values} if self.labels is None else {x.key: values[..., i] for i, x in enumerate(self.parts())}
-        )
+        if self.labels is None:
+            return {self.key: values}
+        return {part.key: values[..., i] for i, part in enumerate(self.parts())}
 
 
 def _one_class(label: Any, statistic: "BuiltIn") -> "BuiltIn":
@@ -146,6 +144,10 @@ class BuiltIn:
     @property
     def footprint(self) -> int:
         return self.records.footprint
+
+    @property
+    def size(self) -> int:
+        return max(prod(x.shape) for x in self.records.arrays)
 
     @property
     def record_weight(self) -> Array | None:
@@ -243,7 +245,7 @@ class Custom:
     cells: list[Cell]
     function: Callable[..., Any]
     rows: Rows
-    row = None
+    row = record_share = None
 
     @property
     def like(self) -> Array:
@@ -252,6 +254,10 @@ class Custom:
     @property
     def footprint(self) -> int:
         return 64 * self.like.shape[0]  # small blocks keep the progress bar moving
+
+    @property
+    def size(self) -> int:
+        return prod(self.rows.prediction.shape)
 
     def _call(self, rows: Rows) -> float:
         export, text = rows.device.export, rows.text
@@ -269,10 +275,6 @@ class Custom:
         if _weighs_nothing(rows.truth, rows.weight):
             return np.nan
         return evaluate_as(self.cells[0].name, mode, self._call, rows)
-
-    @property
-    def record_share(self) -> None:
-        return None
 
     def with_cells(self, cells: list[Cell]) -> "Custom":
         return replace(self, cells=cells)

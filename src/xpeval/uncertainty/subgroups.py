@@ -26,7 +26,6 @@ from .._array import (
     series_codes,
     sort_by,
     subset,
-    tally,
     to_host,
 )
 from .._intake import MISSING_LABEL, Rows, missing_label
@@ -54,10 +53,9 @@ class Division(NamedTuple):
 
     def members(self) -> list[Array]:
         """The rising indices of each subgroup's rows."""
-        codes, bound = self.coding
-        index = arange(codes.shape[0], codes)
-        _, order = sort_by(codes * codes.shape[0] + index, index)
-        bounds = np.cumulative_sum(to_host(tally((codes,), (bound,))), include_initial=True).tolist()
+        index = arange(n := self.coding.codes.shape[0], self.coding.codes)
+        _, order = sort_by(self.coding.crossed(Coding(index, n)).codes, index)
+        bounds = np.cumulative_sum(to_host(self.coding.totals()), include_initial=True).tolist()
         return [order[start:stop] for start, stop in pairwise(bounds)]
 
 
@@ -92,11 +90,10 @@ def divide(columns: Mapping[Any, ArrayLike], rows: Rows) -> list[Division]:
     if len(divisions) > 1:
         crossed = divisions[0]
         for other in divisions[1:]:
-            bound = other.coding.bound
-            coding, pairs = _occurring(
-                Coding(crossed.coding.codes * bound + other.coding.codes, crossed.coding.bound * bound)
-            )
-            crossed = Division(coding, [crossed.labels[pair // bound] | other.labels[pair % bound] for pair in pairs])
+            coding, sizes = crossed.coding.crossed(other.coding).occurring()
+            _check_number(coding.bound)
+            pairs = np.argwhere(to_host(sizes).reshape(len(crossed.labels), -1))
+            crossed = Division(coding, [crossed.labels[i] | other.labels[j] for i, j in pairs])
         divisions.append(crossed)
     _check_number(sum(x.coding.bound for x in divisions))
     return divisions
@@ -110,16 +107,6 @@ def _check_number(n: int) -> None:
         )
 
 
-def _occurring(coding: Coding) -> tuple[Coding, list[int]]:
-    """With only the codes that occur, and what those were."""
-    occurs = tally((coding.codes,), (coding.bound,)) > 0
-    found = np.flatnonzero(to_host(occurs)).tolist()
-    _check_number(len(found))
-    if len(found) < coding.bound:
-        coding = Coding((namespace(occurs).cumulative_sum(as_index(occurs)) - 1)[coding.codes], len(found))
-    return coding, found
-
-
 def _by_column(column: Any, data: ArrayLike, rows: Rows) -> Division:
     name = argument_for(column)
     try:
@@ -130,7 +117,8 @@ def _by_column(column: Any, data: ArrayLike, rows: Rows) -> Division:
         is_complete = False
     if not is_complete:
         return _with_missing(column, data, rows)
-    coding, _ = _occurring(row_labels(labels, name, rows))
+    coding, _ = row_labels(labels, name, rows).occurring()
+    _check_number(coding.bound)
     if levels is None:
         levels = [_label(labels, int(own[0])) for own in Division(coding, []).members()]
     return Division(coding, [{column: level} for level in levels])

@@ -13,6 +13,7 @@ from .result import OFTEN_UNDEFINED, UNDEFINED, ZERO_WIDTH
 
 _MARKS = {UNDEFINED: "*", ZERO_WIDTH: "†", OFTEN_UNDEFINED: "‡", "": ""}
 _OTHER_MARK = "¶"
+MAX_DIGITS = 100
 
 PANELS = """
 metric : str or list of str, optional
@@ -20,7 +21,7 @@ metric : str or list of str, optional
 """
 _EXPORT = """
 digits : int, optional
-    The decimals of each number. By default there are three significant digits, or enough to tell the ends apart.
+    The decimals of each number, up to 100. The default is three significant digits, or enough to tell the ends apart.
 """
 
 
@@ -46,6 +47,8 @@ def interval_texts(intervals: Sequence[Estimate], digits: int | None) -> list[st
     narrowest = min((high - low for _, low, high in numbers if 0 < high - low < inf), default=inf)
     unit = min(0.999 * largest / 100, narrowest / 2) if largest else 0.001
     decimals = max(0, -floor(log10(unit))) if digits is None else as_count("digits", digits, 0)
+    if digits is not None and digits > MAX_DIGITS:
+        raise ValueError(f"digits={digits:,} is over the limit of {MAX_DIGITS}. Pass fewer.")
 
     def text(value: float) -> str:
         if value != value:

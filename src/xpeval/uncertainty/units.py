@@ -15,6 +15,26 @@ class Coding(NamedTuple):
     codes: Array
     bound: int
 
+    def totals(self, weight: Array | None = None) -> Array:
+        return tally((self.codes,), (self.bound,), weight)
+
+    def occurring(self) -> tuple["Coding", Array]:
+        """Numbered anew without the codes that do not occur, and how often each old code does."""
+        number = namespace(self.codes).cumulative_sum(as_index((sizes := self.totals()) > 0))
+        n = int(number[-1])
+        return self if n == self.bound else Coding((number - 1)[as_index(self.codes)], n), sizes
+
+    def crossed(self, other: "Coding") -> "Coding":
+        """With a code for each pair of codes: bytes if those fit, which are several times quicker to make."""
+        xp, bound = namespace(self.codes), self.bound * other.bound
+        first, second = (xp.astype(x.codes, xp.uint8) if bound < 256 else as_index(x.codes) for x in (self, other))
+        return Coding(first * other.bound + second, bound)
+
+    def n_distinct(self, unit: Array) -> np.ndarray:
+        """How many units have each code."""
+        pairs = namespace(unit).unique_values(unit * self.bound + as_index(self.codes))
+        return to_host(Coding(pairs % self.bound, self.bound).totals())
+
 
 class Units(NamedTuple):
     """Units are numbered so that each stratum's are consecutive."""
@@ -54,10 +74,17 @@ class Layout(NamedTuple):
 
 
 def layout_of(
-    rows: Rows, groups: ArrayLike | None, stratify: bool | ArrayLike, frequency_weights: bool, block_size: BlockSize
+    rows: Rows,
+    timed: ArrayLike,
+    groups: ArrayLike | None = None,
+    block_size: BlockSize = None,
+    stratify: bool | ArrayLike = False,
+    frequency_weights: bool = False,
 ) -> Layout:
-    """`block_size` is as `checked_block_size` gives it."""
-    n, group = rows.truth.shape[0], None if groups is None else row_labels(groups, "groups", rows)
+    """`timed` is the argument that may have a time index."""
+    check_choice("frequency_weights", frequency_weights, (True, False))
+    block_size = checked_block_size(block_size, timed, groups, n := rows.truth.shape[0])
+    group = None if groups is None else row_labels(groups, "groups", rows)
     frequency, stratum = _frequencies(rows) if frequency_weights else None, _strata(stratify, rows)
     if block_size is None:
         return Layout(n, group, stratum, frequency if group is None else None)  # a group keeps all its observations
@@ -70,7 +97,7 @@ def layout_of(
 
 
 def checked_block_size(block_size: BlockSize, timed: ArrayLike, groups: ArrayLike | None, n_rows: int) -> BlockSize:
-    """None if the rows are not to be taken as a series. `timed` is the argument that may have a time index."""
+    """None if the rows are not to be taken as a series."""
     if block_size is None:
         return "auto" if groups is None and n_rows > 1 and has_time_index(timed, rising=True) else None
     if isinstance(block_size, str):
@@ -109,32 +136,32 @@ def row_labels(data: ArrayLike, name: str, rows: Rows) -> Coding:
 
 
 def number_units(layout: Layout, like: Array) -> Units:
-    xp, (n, group, stratum) = namespace(like), layout[:3]
+    n, group, stratum, unit = *layout[:3], None
     if group is not None:
-        sizes = tally((group.codes,), (group.bound,))
-        number = xp.cumulative_sum(as_index(sizes > 0))
-        n, unit = int(number[-1]), (number - 1)[group.codes]
+        unit, n = group = group.occurring()[0]
     if stratum is None:
-        return Units(None if group is None else unit, np.array([0, n]), group is not None)
+        return Units(unit, np.array([0, n]), group is not None)
 
-    of_unit = stratum.codes
     if group is not None:
-        of_unit = as_index(xp.round(tally((unit,), (n,), widen(stratum.codes)) / widen(sizes[sizes > 0])))
-        if xp.any(of_unit[unit] != stratum.codes):
+        mean = group.totals(widen(stratum.codes)) / widen(group.totals())
+        of_row, stratum = stratum.codes, Coding(as_index(namespace(mean).round(mean)), stratum.bound)
+        if namespace(mean).any(stratum.codes[unit] != of_row):
             raise ValueError(
                 "A group has rows in more than one stratum, so groups cannot be drawn within strata. "
                 "Leave stratify out, or pass it a label that is the same throughout each group."
             )
-    _, order = sort_by(of_unit, arange(n, like))
+    _, order = sort_by(stratum.codes, arange(n, like))
     _, position = sort_by(order, arange(n, like))
-    bounds = np.unique(np.cumulative_sum(to_host(tally((of_unit,), (stratum.bound,))), include_initial=True))
-    return Units(position if group is None else position[unit], bounds, group is not None)
+    bounds = np.unique(np.cumulative_sum(to_host(stratum.totals()), include_initial=True))
+    return Units(position if unit is None else position[unit], bounds, group is not None)
 
 
 def _strata(stratify: bool | ArrayLike, rows: Rows) -> Coding | None:
     if stratify is None or isinstance(stratify, bool | np.bool):
         if not stratify:
             return None
+        if not rows.has_truth:
+            raise ValueError("stratify=True needs y_true. Leave it out, or pass it an array with a label for each row.")
         try:
             return row_labels(rows.truth, rows.arguments[0], rows)
         except ValueError as error:
