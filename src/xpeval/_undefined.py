@@ -32,12 +32,12 @@ Parts = np.ndarray | Literal["rows", "outputs", "images"] | None
 _asking: ContextVar[tuple[str, Mode]] = ContextVar("asking", default=("The metric", "direct"))
 
 
-def evaluate_as(metric: str, mode: Mode | None, function: Callable[[Any], Any], argument: Any) -> Any:
-    """`function(argument)`. A metric that a user's callable calls on a resample is still in a resample."""
+def evaluate_as(metric: str, mode: Mode | None, function: Callable[..., Any], *arguments: Any) -> Any:
+    """`function(*arguments)`. A metric that a user's callable calls on a resample is still in a resample."""
     outer = _asking.get()[1]
     token = _asking.set((metric, outer if outer == "resample" or mode is None else mode))
     try:
-        return function(argument)
+        return function(*arguments)
     finally:
         _asking.reset(token)
 

@@ -13,7 +13,7 @@ from sklearn import metrics as sk
 from sklearn.linear_model import LogisticRegression
 
 import xpeval as xe
-from xpeval.streaming.comparison import compare
+from xpeval.streaming import compare
 
 PADDING = -100
 

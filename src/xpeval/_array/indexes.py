@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Hashable
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -19,10 +20,13 @@ def is_data_array(data: ArrayLike) -> bool:
 
 
 def is_labelled(data: ArrayLike) -> bool:
-    """Whether `data` may have labels on its axes. This is quick for arrays, which have none."""
-    if type(data) is np.ndarray or data is None:
-        return False
-    return role(data) is not None or is_data_array(data) or isinstance(data, _DICT_VALUES)
+    """Whether `data` may have labels on its rows: it is pandas' or xarray's, wraps such, or is a dict's values."""
+    return _labels_rows(type(data))
+
+
+@cache
+def _labels_rows(container: Any) -> bool:
+    return hasattr(container, "reindex") or hasattr(container, "to_native") or issubclass(container, _DICT_VALUES)
 
 
 def row_keys(data: ArrayLike) -> list[Hashable] | None:

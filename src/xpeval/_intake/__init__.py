@@ -38,14 +38,14 @@ from .faults import (
     Range,
     count_true,
 )
-from .identifiers import MISSING_LABEL, as_key_array, as_subgroup_keys, key_of, label_of, missing_label, plain_label
+from .identifiers import MISSING_LABEL, Subgroups, as_key_array, key_of, label_of, missing_label, plain_label
 from .labels import class_array, is_numbered, positions, stand_in
 from .layout import arrange, arrange_numbers, as_vector, repeat_rows
 from .one_hot import class_indices, doubt_columns, is_one_hot, refuse_improper, refuse_soft
 from .options import Label, LabelOptions, Options, Positive, ScoreOptions, as_labels, or_greater
 from .padding import counted, padding_rule
 from .prepare import prepare
-from .rows import Rows, as_codes, as_numbers, as_weights, take_in, values_or_codes
+from .rows import KEYS, LABEL_ARGUMENTS, Rows, as_codes, as_numbers, as_weights, take_in, values_or_codes
 from .scores import (
     apply_threshold,
     binary_scores,
@@ -61,6 +61,8 @@ from .scores import (
 __all__ = [
     "FINITE",
     "HAS_SOFTMAX",
+    "KEYS",
+    "LABEL_ARGUMENTS",
     "LARGEST",
     "MISSING_LABEL",
     "NAN",
@@ -82,6 +84,7 @@ __all__ = [
     "Range",
     "Rows",
     "ScoreOptions",
+    "Subgroups",
     "apply_threshold",
     "arrange",
     "arrange_numbers",
@@ -93,7 +96,6 @@ __all__ = [
     "as_labels",
     "as_number",
     "as_numbers",
-    "as_subgroup_keys",
     "as_vector",
     "as_weights",
     "binary_scores",

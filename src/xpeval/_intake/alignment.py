@@ -14,9 +14,12 @@ def refuse_misaligned(arguments: Mapping[str, ArrayLike]) -> None:
     The same index labels in another order could be matched by label or by position. An unrelated index leaves only
     position.
     """
-    labelled = [(name, row_index(data), axis_indexes(data)) for name, data in arguments.items() if is_labelled(data)]
-    for (first, first_index, first_axes), (name, index, axes) in combinations(labelled, 2):
-        _refuse_reordered_keys(first, row_keys(arguments[first]), name, row_keys(arguments[name]))
+    for first, name in combinations([name for name, data in arguments.items() if is_labelled(data)], 2):
+        one, other = arguments[first], arguments[name]
+        if hasattr(type(one), "iloc") and hasattr(type(other), "iloc") and one.index.equals(other.index):
+            continue  # the commonest: pandas' columns of one frame
+        first_axes, axes, first_index, index = axis_indexes(one), axis_indexes(other), row_index(one), row_index(other)
+        _refuse_reordered_keys(first, row_keys(one), name, row_keys(other))
         if first_axes and axes:
             _refuse_misaligned_axes(first, first_axes, name, axes)
         if first_index is not None and index is not None and is_reordering(first_index, index):

@@ -12,6 +12,7 @@ from .._array import (
     RowSummary,
     Rule,
     arange,
+    as_index,
     expand,
     extent,
     fuses,
@@ -184,7 +185,7 @@ class Batch:
     def doubt(self, holds: Array, message: str) -> None:
         """Refuse the data if an entry of the vector `holds` is true of all of it, for it then has two readings."""
         if self.flags is not None:
-            self.flags.doubts[message] = holds
+            self.flags.doubts[message] = as_index(holds)
         else:
             self.known.setdefault("doubts", []).append((holds, message))
             self.watch(holds)

@@ -1,6 +1,6 @@
 """Labels as codes, where the classes are known beforehand. No value on a device is read."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -72,6 +72,11 @@ class Classes:
                 "but the metrics are binary. Accumulate the same two classes in each."
             )
         return replace([*learnt, self][0], votes=self.votes)._vote(other.votes)
+
+    def mapped(self, function: Callable[[Array], Array]) -> "Classes":
+        """With `function` of each array that belongs on the device."""
+        negative, votes = (x if x is None else function(x) for x in (self.negative, self.votes))
+        return replace(self, negative=negative, votes=votes)
 
     def _vote(self, votes: Array | None) -> "Classes":
         return self if votes is None else replace(self, votes=votes if self.votes is None else self.votes + votes)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from datetime import date, datetime
 from functools import lru_cache
 from hashlib import blake2b
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from .._array import (
     as_array,
     as_identifiers,
     as_index,
+    declared_levels,
     encode_text,
     is_missing,
     is_text,
@@ -34,6 +35,29 @@ def missing_label(others: Iterable[Any]) -> str:
     while label in taken:
         label = f"({label})"
     return label
+
+
+class Subgroups(NamedTuple):
+    """What the keys of subgroups stand for."""
+
+    names: dict[int, Any]
+    """The label of each key that is not that label itself."""
+    levels: tuple[Any, ...] = ()
+    """Their order, if that was declared."""
+
+    def merge(self, other: "Subgroups | None") -> "Subgroups":
+        return self if other is None else Subgroups(other.names | self.names, self.levels or other.levels)
+
+    def in_order(self, keys: list[int]) -> dict[int, Any]:
+        """The labels of these keys, in their declared order, or else sorted."""
+        rank = {key_of(level): i for i, level in enumerate(self.levels)}
+
+        def position(key: int) -> tuple[Any, ...]:
+            label = self.names.get(key, key)
+            return rank.get(key, len(rank)), label == MISSING_TEXT, isinstance(label, str), label
+
+        names = self.names | {key_of(MISSING_TEXT): missing_label(self.names.values())}
+        return {key: names.get(key, key) for key in sorted(keys, key=position)}
 
 
 def plain_label(label: Any) -> Any:
@@ -71,7 +95,7 @@ def key_of(label: Any) -> int:
     return _hashed(plain if isinstance(plain, str) else json.dumps(plain))
 
 
-def as_subgroup_keys(by: ArrayLike) -> tuple[Array, dict[int, Any]]:
+def as_subgroup_keys(by: ArrayLike) -> tuple[Array, Subgroups]:
     """As `as_key_array`. Rows without a label get `MISSING_TEXT`."""
     try:
         x, names = as_key_array(by, "by")
@@ -80,10 +104,10 @@ def as_subgroup_keys(by: ArrayLike) -> tuple[Array, dict[int, Any]]:
         labels = [MISSING_TEXT if is_missing(x) or x != x else x for x in items.flat]
         labels = [int(x) if isinstance(x, float) and x.is_integer() else x for x in labels]
         keys = [*map(key_of, labels)]
-        return np.array(keys, np.int64).reshape(items.shape), dict(zip(keys, labels, strict=True))
+        x, names = np.array(keys, np.int64).reshape(items.shape), dict(zip(keys, labels, strict=True))
     if not names and on_host(x) and (x < 0).any() and as_identifiers(by) is not by:  # uint64 labels, past 2^63
         names = {key: key + 2**64 for key in np.unique(x[x < 0]).tolist()}
-    return x, names
+    return x, Subgroups(names, levels.values if (levels := declared_levels(by)) else ())
 
 
 def as_key_array(data: ArrayLike, name: str) -> tuple[Array, dict[int, Any]]:

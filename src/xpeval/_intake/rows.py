@@ -29,7 +29,6 @@ from .._array import (
     fill_missing,
     follow,
     fuses,
-    is_labelled,
     is_text,
     kind,
     namespace,
@@ -39,9 +38,10 @@ from .._array import (
 )
 from .alignment import refuse_misaligned, shared_levels
 from .checks import listing, refuse_non_finite
-from .identifiers import as_key_array
+from .identifiers import Subgroups, as_key_array, as_subgroup_keys
 
-_LABEL_ARGUMENTS = ("query",)
+KEYS = ("ids", "by", "groups")
+LABEL_ARGUMENTS = ("query", *KEYS)
 
 
 @dataclass(slots=True)
@@ -71,6 +71,9 @@ class Rows:
     levels: Levels | None = None
     """What a categorical truth, or else prediction, declares. The other argument may hold labels beyond these."""
     has_unchecked_weight: bool = False
+    keys: dict[str, Array] | None = None
+    """A stream's `KEYS`, as int64."""
+    subgroups: Subgroups | None = None
 
     def check_weight(self) -> None:
         """For a call whose weights were taken in as they came."""
@@ -79,12 +82,20 @@ class Rows:
 
     def with_extra(self, given: Mapping[str, ArrayLike]) -> "Rows":
         """With these further arguments, by name. Any may be None."""
-        extra = dict(self.extra or {})
+        rows = self
         for name, data in given.items():
             if data is not None:
-                x = as_key_array(data, name)[0] if name in _LABEL_ARGUMENTS else _as_real(data, name)
-                extra[name] = follow(x, self.prediction, name, self.arguments[1])
-        return replace(self, extra=extra) if extra else self
+                rows = replace(self) if rows is self else rows
+                if name == "by":
+                    x, rows.subgroups = as_subgroup_keys(data)
+                else:
+                    x = as_key_array(data, name)[0] if name in LABEL_ARGUMENTS else _as_real(data, name)
+                own = {name: follow(x, self.prediction, name, self.arguments[1])}
+                if name in KEYS:
+                    rows.keys = (rows.keys or {}) | own
+                else:
+                    rows.extra = (rows.extra or {}) | own
+        return rows
 
 
 def take_in(
@@ -119,7 +130,7 @@ def take_in(
 
     rows = Rows(truth, prediction, None, device_of(y_pred, prediction), arguments, metric)
     rows.has_truth, rows.zero_based = y_true is not None, rows.device.is_converted or not on_host(prediction)
-    if is_labelled(y_true) or is_labelled(y_pred):
+    if truth is not y_true or prediction is not y_pred or extra:
         refuse_misaligned({true_name: y_true, name: y_pred, "sample_weight": sample_weight, **(extra or {})})
         rows.levels = shared_levels(y_true, y_pred, arguments)
     if text is not None:
@@ -139,7 +150,7 @@ def take_in(
     elif sample_weight is not None:
         if y_true is None and truth.shape == (1,):  # one value, such as a batch's loss, may come with one weight
             sample_weight = _as_real(sample_weight, "sample_weight")
-            sample_weight = namespace(sample_weight).reshape(sample_weight, (-1,))
+            sample_weight = sample_weight if sample_weight.shape else sample_weight[None]
         weight = (
             as_weights(sample_weight, "sample_weight")
             if check

@@ -35,7 +35,7 @@ class RowMeanState(State):
         return self.state.wants(n_classes)
 
     def values(self, batch: Batch, by_row: Any, counted: Array | None) -> Array:
-        return evaluate_as(batch.rows.metric, None, lambda summary: self.formula(summary, counted), by_row)
+        return evaluate_as(batch.rows.metric, None, self.formula, by_row, counted)
 
     def records(self, batch: Batch) -> MomentRecords:
         records = self.state.source(batch).records(batch)

@@ -6,7 +6,7 @@ Nothing here is changed in place, so a step that fails leaves what was there.
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from math import prod
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -250,10 +250,6 @@ class Stored:
             return None
         is_countable = self.blank.cell_shape is not None and not getattr(self.blank, "has_halves", False)
         return None if is_countable and not self.blank.weighted else "only sums over its rows are kept"
-
-    def summary(self) -> Any:
-        """Of all its rows, if that needs no records. It must be compacted."""
-        return None
 
     def arrays(self) -> Arrays:
         """Everything, by name. A name with `chunk` for its mark is joined to others along axis 0."""

@@ -141,6 +141,7 @@ class StoredScores(Stored):
         return replace(self, chunks=(), size=0, settled=0, is_summed=True, bins=stack(self._by_part(fold)))
 
     def summary(self) -> Sweep | Sweeps | None:
+        """Of all its rows, if some are in bins. It must be compacted."""
         if self.bins is None:
             return None
         records, bins = self._records(self.chunks[0]) if self.size else None, self.bins

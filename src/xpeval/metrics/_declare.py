@@ -97,7 +97,8 @@ class Metric:
         if is_chunked(y_true, y_pred):
             from ..streaming.chunks import call_by_chunks
 
-            return call_by_chunks(self, options, y_true, y_pred, {"sample_weight": sample_weight} | (extra or {}))
+            given = {"y_true": y_true, "y_pred": y_pred, "sample_weight": sample_weight} | (extra or {})
+            return call_by_chunks(self, options, given)
         definition = _defined(self.declaration, options)
         only_sums = definition.state.only_sums_weight
         rows = take_in(y_true, y_pred, sample_weight, self.arguments, self.name, True, extra, only_sums)

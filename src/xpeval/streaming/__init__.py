@@ -1,6 +1,5 @@
 """Metrics over batches, processes and machines."""
 
-from .accumulator import Accumulator
-from .comparison import compare
+from .accumulator import Accumulator, compare
 
 __all__ = ["Accumulator", "compare"]

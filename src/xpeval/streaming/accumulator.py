@@ -1,27 +1,37 @@
 """Metrics over batches."""
 
-import json
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from math import prod
 from threading import RLock
 from typing import Any, Literal, Self
 
 import numpy as np
 
-from .._array import ArrayLike, Device, as_array, device_of, exchange, is_chunked, is_compiling, untraced
+from .._array import (
+    WORTH_A_KERNEL,
+    ArrayLike,
+    Buffer,
+    Device,
+    as_array,
+    buffer_for,
+    device_of,
+    fuses,
+    is_chunked,
+    is_compiling,
+    untraced,
+)
 from .._docstrings import documented
-from .._intake import check_choice, listing
-from .._undefined import Mode, warn
-from ..metrics._declare import export
+from .._intake import LABEL_ARGUMENTS, Batch, check_choice, listing, refuse_misaligned
+from .._undefined import warn
 from ..metrics._naming import MetricsLike, public_form, resolve
-from ..uncertainty import Interval
-from ..uncertainty.bootstrap import interval_of_records
-from .checkpoint import exported, from_state_dict, imported, to_state_dict
-from .faults import RANK, NothingToScoreError
+from ..uncertainty import Interval, Report
+from .checkpoint import across_ranks, from_state_dict, moved, to_state_dict
+from .faults import NothingToScoreError
+from .intervals import intervals_of, paired_report
 from .members import MetricSet
-from .pending import Pending, flattened, signature
-from .results import Pairs, Results, by_subgroup
-from .streams import Streams
+from .results import Results
+from .stream import Streams
 
 Invalid = Literal["raise", "omit"]
 
@@ -29,11 +39,6 @@ INVALID = """
 invalid : {"raise", "omit"}
     What to do if a row held a bad value: raise and name the first such batch, or score the other rows.
 """
-
-
-def _values(pairs: Pairs, device: Device, mode: Mode = "direct") -> dict[str, Any]:
-    with device.scope():
-        return {member.name: export(results.value(member, mode), device) for member, results in pairs}
 
 
 class Accumulator:
@@ -69,27 +74,22 @@ class Accumulator:
 
     def _start(self, metrics: MetricSet, state: Streams) -> Self:
         self._metrics, self._lock = metrics, RLock()
-        # Every step ends by assigning this once, or by one `Pending.add`.
-        self._state: tuple[Streams, Pending | None] = state, None
+        # Every step ends by assigning this once, or by one `Buffer.add`.
+        self._state: tuple[Streams, Buffer | None] = state, None
         return self
 
     def _with(self, state: Streams) -> Self:
         return object.__new__(type(self))._start(self._metrics, state)
 
     def _flushed(self, compact: bool = False) -> Streams:
+        """The state, with the batches that waited in the buffer read as one."""
         with self._lock:
-            state, pending = self._state
-            if pending is not None:
-                state, pending = pending.flushed(state, self._metrics), pending.emptied()
-            self._state = (state := state.compacted() if compact else state), pending
+            state, buffer = self._state
+            if buffer is not None and buffer.stops:
+                batches = state.arrange(self._metrics, buffer.joined())
+                state, buffer = state.plus(self._metrics, batches, buffer.stops, buffer.is_reused), buffer.emptied()
+            self._state = (state := state.compacted() if compact else state), buffer
             return state
-
-    def _on(self, state: Streams, device: Device | None) -> Streams:
-        """`state` on that device."""
-        like, own = np.zeros(1) if device is None else device.like, state.where.like
-        if not state.streams or (type(own) is type(like) and own.device == like.device):
-            return state
-        return imported(*exported(state, self._metrics), device and device.emptied())
 
     def reset(self) -> None:
         """Forget every row."""
@@ -123,45 +123,33 @@ class Accumulator:
             `ids`, integers or strings: rows that share one are repeats, and count once. And any further argument
             that the metrics take for each row, such as `query`.
         """
+        given = {"y_true": y_true, "y_pred": y_pred, "sample_weight": sample_weight, "by": by, "groups": groups}
+        if per_row:
+            given |= per_row
         if is_compiling():
-            return untraced(Accumulator.update)(
-                self, y_true, y_pred, sample_weight=sample_weight, by=by, groups=groups, **per_row
-            )
-        given = y_true, y_pred, sample_weight, by, groups
+            return untraced(Accumulator.update)(self, **given)
         with self._lock:
-            pending = self._state[1]
-            if per_row or pending is None or not pending.add_like(given):
-                named = {"sample_weight": sample_weight, "by": by, "groups": groups} | per_row
-                self._add(given, {name: x for name, x in named.items() if x is not None})
+            buffer = self._state[1]
+            if buffer is None or not buffer.add(given):
+                self._add(given)
 
-    def _add(self, given: tuple[ArrayLike, ...], per_row: dict[str, ArrayLike]) -> None:
-        (state, pending), metrics = self._state, self._metrics
-        if is_chunked(*given[:2]):
-            from .chunks import accumulate
+    def _add(self, given: dict[str, ArrayLike]) -> None:
+        metrics, waited, state = self._metrics, self._state[1] and self._state[1].stops, self._flushed()
+        if is_chunked(given["y_true"], given["y_pred"]):
+            from .chunks import accumulate, cut_alike
 
-            return self._merge(accumulate(metrics, given[0], given[1], per_row))
-        new = state.arrive(metrics, given[0], given[1], per_row)
-        arrays = flattened(new, metrics, state) if new.batches else None
-        if arrays is not None and pending is not None and signature(new, arrays) == pending.signature:
-            self._state = state.named(new.names, new.levels), pending
-            if pending.add(new, arrays):
-                return
-            self._state = _, pending = pending.flushed(self._state[0], metrics), pending.emptied()
-            if pending.add(new, arrays):
-                return
-        state = self._flushed()
-        state = (self._on(state, new.rows.device) if new.batches else state).plus(metrics, new)
-        self._state = state, None if arrays is None else Pending(given, new, arrays, self._state[1])
+            self._merge(accumulate(metrics, cut_alike(given)))
+        elif not (waited and self._state[1] and self._state[1].add(given)):  # it may only have been full
+            batch = next(iter((batches := state.arrange(metrics, given)).values()), None)
+            state = (moved(state, metrics, batch.rows.device) if batch else state).plus(metrics, batches)
+            self._state = state, _buffer(given, batches, state, metrics) if batch else self._state[1]
 
-    def _results(self, invalid: Invalid) -> tuple[Streams, Pairs]:
+    @contextmanager
+    def _results(self, invalid: Invalid, device: Device | None = None) -> Iterator[Results]:
         check_choice("invalid", invalid, ("raise", "omit"))
-        state, of_member = self._flushed(compact=True), dict[str, Results]()
-        if not state.streams:
-            raise NothingToScoreError("The accumulator is empty. Call update with at least one row first.")
-        with state.where.scope():
-            for stream in state.streams.values():
-                of_member |= dict.fromkeys(stream.slots, Results.of(stream, state.where, invalid == "omit", "batch"))
-        return state, [(member, of_member[name]) for name, member in self._metrics.members.items()]
+        state = self._flushed(compact=True)
+        with (state := moved(state, self._metrics, device) if device else state).where.scope():
+            yield Results.of(state, self._metrics, invalid == "omit")
 
     @documented(INVALID)
     def compute(self, *, by: bool = False, invalid: Invalid = "raise") -> dict[Any, Any]:
@@ -179,30 +167,24 @@ class Accumulator:
             counts any of its rows.
         """
         check_choice("by", by, (True, False))
-        state, pairs = self._results(invalid)
-        if not by:
-            return _values(pairs, state.where)
-        with state.where.scope():
-            parts = by_subgroup(pairs)
-        results = {}
-        for key, label in state.in_order([*parts]).items():
-            own = _values(parts[key], state.where)
-            if unscored := [name for name in self._metrics.members if name not in own]:
+        with self._results(invalid) as results:
+            if not by:
+                return results.values()
+            parts, names = {label: part.values() for label, part in results.by_subgroup().items()}, results.of_member
+        for label, own in parts.items():
+            if unscored := [name for name in names if name not in own]:
                 warn(f"Subgroup {label!r} has nothing that {listing(unscored)} can score. Returning nan.")
-            results[label] = {name: own.get(name, state.where.export(np.nan)) for name in self._metrics.members}
-        return results
+                parts[label] = {name: own.get(name, results.device.export(np.nan)) for name in names}
+        return parts
 
-    def _step(self, invalid: Invalid, y_true: ArrayLike, y_pred: ArrayLike, **per_row: ArrayLike) -> dict[str, Any]:
+    def _step(self, invalid: Invalid, **given: ArrayLike) -> dict[str, Any]:
         """Update, and return this batch's own values, or none if it has nothing to score."""
         with self._lock:
-            state = self._flushed()
-            new = state.arrive(self._metrics, y_true, y_pred, {k: x for k, x in per_row.items() if x is not None})
-            alone = Streams({}).plus(self._metrics, new)
+            alone, values = Streams({}).plus(self._metrics, self._flushed().arrange(self._metrics, given)), {}
             # Only all the rows together can show that they have two readings.
             sure = {k: x._replace(faults=x.faults._replace(warnings={}, doubts={})) for k, x in alone.streams.items()}
-            values = {}
-            with suppress(NothingToScoreError):
-                values = _values(self._with(alone._replace(streams=sure))._results(invalid)[1], alone.where, "quiet")
+            with suppress(NothingToScoreError), self._with(alone._replace(streams=sure))._results(invalid) as results:
+                values = results.values("quiet")
             self._merge(alone)
             return values
 
@@ -220,10 +202,8 @@ class Accumulator:
         >>> acc.compute(), acc.error_bounds()
         ({'roc_auc': np.float64(0.5)}, {'roc_auc': np.float64(0.25)})
         """
-        state, pairs = self._results(invalid)
-        with state.where.scope():
-            scalar = [(m, results) for m, results in pairs if m.metric.is_scalar or m.definition.value_at is not None]
-            return {member.name: export(results.error_bound(member), state.where) for member, results in scalar}
+        with self._results(invalid) as results:
+            return results.error_bounds()
 
     @documented(INVALID)
     def bootstrap(self, *, invalid: Invalid = "raise", **options: Any) -> dict[str, Interval]:
@@ -242,23 +222,8 @@ class Accumulator:
         intervals : dict
             An `Interval` for each metric, by name; or `Intervals`, if it has a value for each class or output.
         """
-        (state, pairs), intervals, refused = self._results(invalid), {}, []
-        with state.where.scope():
-            for (name, metric, definition), results in pairs:
-                if isinstance(kept := results.resampled(self._metrics.members[name]), str):
-                    refused.append(f"{name} ({kept})")
-                else:
-                    arguments = metric, definition, kept[0], state.where, kept[1]
-                    intervals[name] = interval_of_records(*arguments, name=name, **options)
-        if refused:
-            message = (
-                f"The state cannot give a right interval for {'; '.join(refused)}. "
-                "Pass groups= to update, with a number for each row, sentence or image."
-            )
-            if not intervals:
-                raise ValueError(message)
-            warn(message, UserWarning)
-        return intervals
+        with self._results(invalid) as results:
+            return intervals_of(results, options)
 
     def merge(self, other: "Accumulator") -> Self:
         """Add the rows of `other`, an accumulator that was made with the same arguments, and return this one."""
@@ -271,7 +236,7 @@ class Accumulator:
     def _merge(self, theirs: Streams) -> None:
         with self._lock:
             ours = self._flushed()
-            theirs = self._on(theirs, ours.device) if ours.streams or ours.device else theirs
+            theirs = moved(theirs, self._metrics, ours.where) if ours.streams or ours.device else theirs
             self._state = ours.merge(theirs), None
 
     def state_dict(self) -> dict[str, Any]:
@@ -288,26 +253,12 @@ class Accumulator:
 
         Every rank must call this, with or without rows. Outside a distributed run, it is a copy.
         """
-        state = self._flushed(compact=True)
-        facts, arrays = exported(state, self._metrics)
-        marks = {name: name.rpartition("/")[2].partition(".")[0] for name in arrays}
-        if (parts := exchange(json.dumps(facts), arrays, marks, group)) is None:
-            return self._with(state)
-        reduced = Streams({})
-        for rank, (description, arrays) in enumerate(parts):
-            self._metrics.check_same((facts := json.loads(description))["recipe"])
-            if reduced.device is None:
-                like = next((x for _, own in parts for x in own.values()), None)
-                own = None if like is None else device_of(like, as_array(like, "state")).emptied()
-                reduced = reduced._replace(device=state.device if state.streams else own)
-            reduced = reduced.merge(imported(facts, arrays, reduced.device), (rank + 1) * RANK)
-        return self._with(reduced)
+        return self._with(across_ranks(self._flushed(compact=True), self._metrics, group))
 
-    def __copy__(self) -> Self:
+    def __copy__(self, _memo: object = None) -> Self:
         return self._with(self._flushed())
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
-        return self.__copy__()  # the arrays are never changed in place
+    __deepcopy__ = __copy__  # the arrays are never changed in place
 
     def __getstate__(self) -> dict[str, Any]:
         metrics, state, device = self._metrics, self.state_dict(), self._state[0].device
@@ -331,6 +282,60 @@ class Accumulator:
         self._start(metrics, from_state_dict(saved, metrics, device))
 
     def __repr__(self) -> str:
-        state, pending = self._state
-        n_batches = state.n_batches + (0 if pending is None else len(pending.buffer.stops))
-        return f"Accumulator({list(self._metrics.named)}, {n_batches} batches)"
+        return f"Accumulator({list(self._metrics.named)}, {self._flushed().n_batches} batches)"
+
+
+@documented(INVALID)
+def compare(accumulators: Mapping[Any, Accumulator], *, invalid: Invalid = "raise", **options: Any) -> Report:
+    """`evaluate`'s report for models that were scored batch by batch. Resamples draw the same groups for each.
+
+    Parameters
+    ----------
+    accumulators : dict
+        By model, with the same scalar metrics. Each was given the same `groups`, or else `ids`, in any order. If they
+        were given `by`, the report has those subgroups.
+    **options
+        `n_resamples`, `confidence_level`, `method`, `random_state` and `progress`, as in `evaluate`.
+
+    Returns
+    -------
+    report : Report
+        With `.difference(metric, a, b)` and `.differences()`.
+
+    Examples
+    --------
+    >>> a, b = Accumulator("accuracy"), Accumulator("accuracy")
+    >>> a.update([0, 1] * 50, [0, 1] * 50, groups=range(100))
+    >>> b.update([0, 1] * 50, [0, 1, 1, 1] * 25, groups=range(100))
+    >>> compare({"A": a, "B": b}, random_state=0).difference("accuracy", "A", "B").estimate
+    np.float64(0.25)
+    """
+    models = dict(accumulators) if isinstance(accumulators, Mapping) else {}
+    if not models or not all(isinstance(accumulator, Accumulator) for accumulator in models.values()):
+        raise TypeError("Pass a dict from each model's name to its Accumulator.")
+    with ExitStack() as scopes:
+        device = (first := next(iter(models.values())))._flushed().where
+        results = {model: scopes.enter_context(own._results(invalid, device)) for model, own in models.items()}
+        return paired_report(results, first._metrics.named, options)
+
+
+def _buffer(given: dict[str, ArrayLike], batches: dict[str, Batch], state: Streams, metrics: MetricSet) -> Any:
+    """For later batches like this one, which has been read and so has passed every check of shapes and types."""
+    (batch, *others), (stream, *_) = batches.values(), state.streams.values()
+    rows, shape = batch.rows, batch.rows.truth.shape
+    if fuses(rows.prediction) and prod(rows.prediction.shape) > WORTH_A_KERNEL and (batch.scores or stream.is_screened):
+        return None
+    # Sequences may differ in length from batch to batch, and can be joined end to end if nothing belongs to a row.
+    options, per_row = (
+        metrics.members[next(iter(batches))].definition.state.options,
+        (rows.keys or {}) | (rows.extra or {}),
+    )
+    is_flat = (
+        batch.truth.shape == (prod(shape),)
+        and (batch.scores.view is rows.prediction if batch.scores else not options or options.class_axis is None)
+        and all(x is None or x.shape[: len(shape)] == shape for x in (rows.prediction, rows.weight, *per_row.values()))
+        and not (others or metrics.needs_whole_rows or "ids" in per_row or batch.grid is not None)
+        and stream.layout.class_axis != 1
+        and batch.origin.per_row > 1
+    )
+    return buffer_for(given, rows.prediction, len(shape) if is_flat else 1, LABEL_ARGUMENTS, refuse_misaligned)

@@ -1,9 +1,10 @@
 """The fault flags of many batches, counted on the device."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
-from .._array import Array, as_index, namespace, place, to_host
-from .._intake import Flags, count_true
+from .._array import Array, namespace, place, to_host
+from .._intake import Batch, Classes, Flags, count_true, listing
 from .._undefined import warn
 
 NEVER, RANK = 2**62, 2**40
@@ -23,19 +24,16 @@ class Faults(NamedTuple):
     """By message: 1 wherever it has held in every batch."""
 
     @classmethod
-    def of(cls, flags: Flags, bad: Array, keep: Array, weight: Array, stops: list[int], like: Array) -> "Faults":
+    def of(cls, flags: Flags, bad: Array, keep: Array, batch: Batch, stops: list[int]) -> "Faults":
         """Of some batches in a row, which stop at these elements."""
-        xp, counts = namespace(like), place([stops[-1], stops[-1], 0], like)
-        weighed = keep
-        if weight is not None:
-            weighed = weight > 0 if weight.ndim == 1 else xp.any(weight > 0, axis=1)
+        xp, counts, weighed = namespace(batch.truth), place([stops[-1], stops[-1], 0], batch.truth), keep
+        if batch.weight is not None:
+            weighed = batch.weight > 0 if batch.weight.ndim == 1 else xp.any(batch.weight > 0, axis=1)
             weighed = weighed if keep is None else weighed & keep
         if weighed is not None:
             masks = enumerate((keep, weighed, bad))
             counts = xp.concat([counts[i : i + 1] if mask is None else count_true(mask) for i, mask in masks])
-
-        found = (_firsts(own, stops) for own in (flags.faults, flags.warnings))
-        return cls(counts, *found, _doubts(flags))  # type: ignore[call-arg]
+        return cls(counts, _firsts(flags.faults, stops), _firsts(flags.warnings, stops), flags.doubts)
 
     @classmethod
     def of_rules(cls, flags: Flags, messages: list[str | None], left_out: Array, n: int, number: int) -> "Faults":
@@ -50,7 +48,10 @@ class Faults(NamedTuple):
         for i, message in enumerate(messages):
             if message is not None:
                 first[message] = xp.minimum(first[message], found[i : i + 1]) if message in first else found[i : i + 1]
-        return cls(counts, first, _firsts(flags.warnings, [n]), _doubts(flags))
+        return cls(counts, first, _firsts(flags.warnings, [n]), flags.doubts)
+
+    def mapped(self, function: Callable[[Any], Any]) -> "Faults":
+        return Faults(function(self.counts), *({key: function(x) for key, x in own.items()} for own in self[1:]))
 
     def later_by(self, n_batches: int) -> "Faults":
         return self._replace(first={key: x + n_batches for key, x in self.first.items()}) if n_batches else self
@@ -61,14 +62,19 @@ class Faults(NamedTuple):
         doubts = {key: least(x, other.doubts[key]) for key, x in self.doubts.items() if key in other.doubts}
         return Faults(self.counts + other.counts, first, warnings, doubts)
 
-    def check(self, omit: bool, unit: str, stray: str | None) -> None:
-        """Raise or warn as a call on all the rows would. `stray` says why no row may be omitted, if that is so."""
+    def check(self, omit: bool, unit: str, classes: Classes | None) -> None:
+        """Raise or warn as a call on all the rows would."""
         n_kept, n_weighed, n_bad = to_host(self.counts).tolist()
-        if n_bad and (stray or not (omit and n_kept)):
+        if n_bad and ((is_stray := classes is not None and classes.is_outvoted()) or not (omit and n_kept)):
             position, message = min(((int(x[0]), text) for text, x in self.first.items()), key=lambda pair: pair[0])
             rank, batch = divmod(position, RANK)
             where = f"{unit} {batch} (counting from 0)" + (f" on rank {rank - 1}" if rank else "")
-            mend = stray or ('compute(invalid="omit") scores the other rows.' if n_kept and unit == "batch" else "")
+            mend = 'compute(invalid="omit") scores the other rows.' if n_kept and unit == "batch" else ""
+            if is_stray and classes is not None:
+                mend = (
+                    f"So many rows hold another label that {listing(classes.known()[:1])} may itself be the stray "
+                    "one, and none can be omitted. Give the Accumulator labels= with the two classes."
+                )
             found = f"{n_bad:,} invalid row{'s' * (n_bad > 1)}"
             raise ValueError(f"Found {found}, the first in {where}: {message} {mend}".strip())
         if not n_kept:
@@ -92,10 +98,6 @@ def _firsts(masks: dict[str, Array], stops: list[int]) -> dict[str, Array]:
         number = 0 * at if len(stops) == 1 else xp.searchsorted(place(stops, mask), at, side="right")
         found[message] = xp.where(mask[at], number, NEVER)
     return found
-
-
-def _doubts(flags: Flags) -> dict[str, Array]:
-    return {message: as_index(holds) for message, holds in flags.doubts.items()}
 
 
 def _earliest(ours: dict[str, Array], theirs: dict[str, Array]) -> dict[str, Array]:

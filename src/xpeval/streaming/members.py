@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._array import as_array, to_host
-from .._intake import Classes, as_count
+from .._array import ArrayLike, as_array, to_host
+from .._intake import KEYS, Classes, Rows, as_count, refuse_reordered_outputs, take_in
 from ..metrics._declare import Definition, Metric, keeping_rows
 from ..metrics._naming import MetricsLike, Named, resolve_many
 
@@ -32,15 +32,13 @@ class MetricSet:
             alike.setdefault(member.definition.state.arrangement, []).append(member)
         self.by_stream = {members[0].name: members for members in alike.values()}
         """Those that can read one batch, under the first one's name. Usually all can."""
-        self.num_classes = num_classes if self.can_use("num_classes") else None
-        self.max_bins = max_bins if self.can_use("max_bins") else None
-        self.needs_whole_rows = any(m.definition.state.needs_whole_rows for m in self.members.values())
+        states = [member.definition.state for member in self.members.values()]
+        self.num_classes = num_classes if any(state.options for state in states) else None
+        self.max_bins = max_bins if any(member.metric.needs == "scores" for member in self.members.values()) else None
+        self.needs_whole_rows = any(state.needs_whole_rows for state in states)
+        self._only_sums_weight = all(state.only_sums_weight for state in states)
         self.classes: Classes | None = None
         """The classes, where a pass over all the data has found them."""
-
-    def can_use(self, option: str) -> bool:
-        members = self.members.values()
-        return any(m.metric.needs == "scores" if option == "max_bins" else m.definition.state.options for m in members)
 
     @classmethod
     def of(cls, metrics: MetricsLike, num_classes: int | None, max_bins: int | None, **options: Any) -> "MetricSet":
@@ -48,18 +46,31 @@ class MetricSet:
         for own in named.values():
             if data := own.options.keys() & {"sample_weight", *(own.metric.per_row if own.metric else ())}:
                 raise TypeError(f"{min(data)} belongs to each batch. Pass it to update.")
-        if max_bins is not None and as_count("max_bins", max_bins, 2) > MAX_BINS:
-            raise ValueError(f"max_bins={max_bins:,} is over the limit of {MAX_BINS:,}. Pass fewer, or None.")
-        if num_classes is not None and as_count("num_classes", num_classes) > MAX_CLASSES:
-            raise ValueError(
-                f"num_classes={num_classes:,} is over the limit of {MAX_CLASSES:,}. Pass labels= with those that occur."
-            )
+        for option, given, least, limit, advice in (
+            ("max_bins", max_bins, 2, MAX_BINS, "fewer, or None"),
+            ("num_classes", num_classes, 1, MAX_CLASSES, "labels= with those that occur"),
+        ):
+            if given is not None and as_count(option, given, least) > limit:
+                raise ValueError(f"{option}={given:,} is over the limit of {limit:,}. Pass {advice}.")
         found = cls(named, num_classes and int(num_classes), max_bins and int(max_bins))
         if found.num_classes != num_classes:
             raise TypeError("num_classes has no effect, since no metric here is of classes. Leave it out.")
         if found.max_bins != max_bins:
             raise TypeError("max_bins has no effect, since no metric here ranks scores. Leave it out.")
         return found
+
+    def take_in(self, given: dict[str, ArrayLike]) -> Rows:
+        """The arguments of `update`, of which any may be None."""
+        extra = {name: x for name, x in given.items() if x is not None}
+        data = extra.pop("y_true", None), extra.pop("y_pred", None), extra.pop("sample_weight", None)
+        for name in extra:
+            if name not in KEYS and all(name not in member.metric.per_row for member in self.members.values()):
+                raise TypeError(f"No metric here takes {name}= in update. Check its spelling, or leave it out.")
+        rows = take_in(*data, ("y_true", "y_pred"), "Accumulator", False, extra, self._only_sums_weight)
+        for named in self.named.values() if rows.columns else ():
+            refuse_reordered_outputs(named.options, rows.columns)
+        rows.zero_based = True
+        return rows
 
     def describe(self) -> dict[str, Any]:
         """As plain data. Two accumulators can be joined if these are equal."""

@@ -1,16 +1,16 @@
-"""The state of metrics that read batches alike. An update reads one batch into a stream of its own, and merges that."""
+"""All that an accumulator has read. Nothing in it is changed in place, so each step is made whole or not at all."""
 
-from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple
 
-from .._array import Levels, Rule, copy, is_between, on_host
-from .._intake import Batch, Classes, Flags, listing, plain_label, prepare, settle_classes
+import numpy as np
+
+from .._array import Array, ArrayLike, Device, Levels, Rule, is_between, on_host
+from .._intake import Batch, Classes, Flags, Subgroups, listing, plain_label, prepare, settle_classes
 from .._states import Arrays, Records, Stored, can_screen, read_batch, screened_totals, store
 from .._undefined import evaluate_as
 from .faults import Faults
-from .ids import id_columns
-from .members import Member, MetricSet
+from .keys import id_columns, keys_of
+from .members import MetricSet
 
 
 class BatchLayout(NamedTuple):
@@ -20,30 +20,27 @@ class BatchLayout(NamedTuple):
     """In words. Every batch must have the same."""
     given: tuple[str, ...]
     """The arguments of `update` that must come always or never."""
-    has_scores: bool = False
-    columns: tuple[Any, ...] | None = None
-    class_axis: int | None = None
-    levels: Levels | None = None
-    nested: bool = False
+    has_scores: bool
+    columns: tuple[Any, ...] | None
+    class_axis: int | None
+    levels: Levels | None
+    nested: bool
     """Whether a row has held several elements."""
 
     @classmethod
-    def of(cls, batch: Batch, keys: Arrays, columns_may_vary: bool) -> "BatchLayout":
-        rows, scores, shape = batch.rows, batch.scores, tuple(batch.truth.shape[1:])
+    def of(cls, batch: Batch, columns_may_vary: bool) -> "BatchLayout":
+        rows, scores, shape = batch.rows, batch.scores, () if columns_may_vary else tuple(batch.truth.shape[1:])
         if scores is not None:
             element, shape = f"scores for {scores.n_classes} classes", (scores.n_classes,)
-        elif columns_may_vary:
-            element, shape = "one value", ()
-        elif shape != tuple(batch.prediction.shape[1:]) or len(shape) > 1:
+        elif not columns_may_vary and (shape != tuple(batch.prediction.shape[1:]) or len(shape) > 1):
             element = f"a truth of shape {shape} and predictions of shape {tuple(batch.prediction.shape[1:])}"
         else:
             element = f"{shape[0]} columns" if shape else "one value"
         element += " an element" + (f" and {batch.one_hot.shape[1]} classes" if batch.one_hot is not None else "")
-        element += (
-            " and string predictions" if rows.predicts_text else "" if rows.text is None else " and string labels"
-        )
+        if rows.text is not None:
+            element += " and string predictions" if rows.predicts_text else " and string labels"
         columns = tuple(rows.columns) if shape and rows.columns is not None else None
-        given = *sorted({*keys, *(batch.extra or ())} - {"starts"}), *["y_true"] * rows.has_truth
+        given = *sorted([*(rows.keys or ()), *(batch.extra or ())]), *["y_true"] * rows.has_truth
         return cls(element, given, scores is not None, columns, batch.class_axis, rows.levels, batch.origin.per_row > 1)
 
     def merge(self, other: "BatchLayout", what: str) -> "BatchLayout":
@@ -59,20 +56,17 @@ class BatchLayout(NamedTuple):
                 f"{what} has the columns {listing(other.columns)}, but the earlier rows had {listing(self.columns)}. "
                 "Select the same columns, in the same order, in every batch."
             )
-        levels = self.levels or other.levels
-        if self.levels and other.levels and self.levels != other.levels:  # each batch's own, as a frame infers them
-            values = dict.fromkeys(self.levels.values + other.levels.values)
-            are_sorted = all([*own.values] == sorted(own.values) for own in (self.levels, other.levels))
-            levels = Levels(tuple(sorted(values) if are_sorted else values), False)
-        return self._replace(
-            columns=self.columns or other.columns,
-            class_axis=self.class_axis or other.class_axis,
-            levels=levels,
-            nested=self.nested or other.nested,
-        )
+        both = BatchLayout(*(ours or theirs for ours, theirs in zip(self, other, strict=True)))
+        if not self.levels or not other.levels or self.levels == other.levels:
+            return both
+        values = dict.fromkeys(self.levels.values + other.levels.values)  # a frame infers each batch's own
+        are_sorted = all([*own.values] == sorted(own.values) for own in (self.levels, other.levels))
+        return both._replace(levels=Levels(tuple(sorted(values) if are_sorted else values), False))
 
 
 class Stream(NamedTuple):
+    """The state of the metrics that read batches alike. Usually all do."""
+
     layout: BatchLayout
     classes: Classes | None
     faults: Faults
@@ -82,82 +76,112 @@ class Stream(NamedTuple):
     ids: tuple[Arrays, ...] = ()
     """With ids: chunks of `id_columns`. Everything stored then has a record for each of their entries."""
     is_screened: bool = False
-    """Whether a batch has been checked and summed in one read, so that copying a large one would not pay."""
+    """Whether the last batch was checked and summed in one read, so that copying a large one would not pay."""
 
-    def merge(self, other: "Stream", offset: int, classes: Classes | None, what: str, may_wait: bool) -> "Stream":
-        """`offset` is added to the numbers of the other's batches, and `classes` are those of both."""
-        layout, faults = self.layout.merge(other.layout, what), self.faults.merge(other.faults.later_by(offset))
-        stored = {slot: own.merge(other.stored[slot]) for slot, own in self.stored.items()}
-        ids, is_screened = self.ids + other.ids, self.is_screened or other.is_screened
-        return Stream(layout, classes, faults, self.slots, stored, ids, is_screened).bounded(may_wait)
-
-    def bounded(self, may_wait: bool) -> "Stream":
-        return self if self.ids else self._replace(stored={k: x.bounded(may_wait) for k, x in self.stored.items()})
-
-    def compacted(self) -> "Stream":
-        return self if self.ids else self._replace(stored={k: x.compacted() for k, x in self.stored.items()})
+    def after(self, earlier: "Stream | None", may_wait: bool) -> "Stream":
+        """Merged with earlier rows, which its own layout, classes and numbers of batches already allow for."""
+        layout, classes, faults, slots, stored, ids, is_screened = self
+        if earlier is not None:
+            stored = {slot: own.merge(stored[slot]) for slot, own in earlier.stored.items()}
+            faults, ids = earlier.faults.merge(faults), earlier.ids + ids
+        stored = stored if ids else {slot: own.bounded(may_wait) for slot, own in stored.items()}
+        return Stream(layout, classes, faults, slots, stored, ids, is_screened)
 
 
-def extended(
-    stream: Stream | None,
-    members: list[Member],
-    metrics: MetricSet,
-    batch: Batch,
-    keys: Arrays,
-    stops: Sequence[int],
-    offset: int,
-    borrowed: bool = True,
+class Streams(NamedTuple):
+    streams: dict[str, Stream]
+    n_batches: int = 0
+    device: Device | None = None
+    subgroups: Subgroups = Subgroups({})
+
+    @property
+    def where(self) -> Device:
+        return self.device or Device(np.zeros(1))
+
+    def arrange(self, metrics: MetricSet, given: dict[str, ArrayLike]) -> dict[str, Batch]:
+        """The arguments of `update` as each stream reads them, unless they hold no rows."""
+        rows, batches = metrics.take_in(given), {}
+        for name, members in metrics.by_stream.items() if 0 not in rows.truth.shape else ():
+            earlier = self.streams[name].layout if name in self.streams else None
+            if earlier and earlier.columns and rows.columns is None:  # as for batches that waited in a buffer
+                rows.columns = [*earlier.columns]
+            batches[name] = members[0].definition.state.arrange(rows, earlier and earlier.class_axis)
+        return batches
+
+    def plus(
+        self, metrics: MetricSet, batches: dict[str, Batch], stops: list[int] | None = None, borrowed: bool = True
+    ) -> "Streams":
+        """With one more batch, or with several in a row whose lengths are in proportion to these `stops`.
+
+        It must be on this device. `borrowed` arrays may change once this returns.
+        """
+        streams, n_batches, device, subgroups = dict(self.streams), *self[1:]
+        for name, batch in batches.items():
+            ends = [stop * batch.truth.shape[0] // stops[-1] for stop in stops] if stops else [batch.truth.shape[0]]
+            with batch.rows.device.scope():
+                own = _read(streams.get(name), metrics, name, batch, ends, n_batches, borrowed)
+                streams[name] = own.after(streams.get(name), on_host(batch.truth))
+            device = device if stops else batch.rows.device.emptied()
+            subgroups = subgroups.merge(batch.rows.subgroups)
+        return Streams(streams, n_batches + len(stops or [1]), device, subgroups)
+
+    def merge(self, other: "Streams", offset: int | None = None) -> "Streams":
+        """`other` is on this device. Its batches are numbered from `offset`, or else after these."""
+        streams = dict(self.streams)
+        with other.where.scope():
+            for name, theirs in other.streams.items():
+                theirs = theirs._replace(faults=theirs.faults.later_by(self.n_batches if offset is None else offset))
+                if (ours := streams.get(name)) is not None:
+                    layout = ours.layout.merge(theirs.layout, "The other state")
+                    classes = ours.classes and theirs.classes and ours.classes.merge(theirs.classes)
+                    theirs = theirs._replace(layout=layout, classes=classes).after(ours, may_wait=True)
+                streams[name] = theirs
+        subgroups = self.subgroups.merge(other.subgroups)
+        return Streams(streams, self.n_batches + other.n_batches, self.device or other.device, subgroups)
+
+    def compacted(self) -> "Streams":
+        streams = dict(self.streams)
+        with self.where.scope():
+            for name, own in self.streams.items():
+                if not own.ids:
+                    streams[name] = own._replace(stored={slot: x.compacted() for slot, x in own.stored.items()})
+        return Streams(streams, *self[1:])
+
+
+def _read(
+    earlier: Stream | None, metrics: MetricSet, name: str, batch: Batch, ends: list[int], number: int, borrowed: bool
 ) -> Stream:
-    """With one more batch, or several in a row that stop at these elements. The first has the number `offset`.
-
-    `keys` have an entry for each row or for each element. `borrowed` arrays may change once this returns.
-    """
-    state = members[0].definition.state
-    layout, options = BatchLayout.of(batch, keys, state.columns_may_vary), state.options
-    if stream is not None:
-        stream.layout.merge(layout, "This batch")
-    elif keys and metrics.max_bins is not None:
-        raise ValueError(f"{layout.given[0]} keeps each row's score, which max_bins cannot cap. Leave one of them out.")
-    classes = metrics.classes if stream is None else stream.classes
-    if classes is None and options is not None:
-        uses = {member.definition.state.class_use() for member in members}
-        classes = settle_classes(batch, options, uses, metrics.num_classes)
-    elif stream and classes and options and layout.has_scores and layout.columns and not stream.layout.columns:
-        classes.merge(settle_classes(batch, options, (), metrics.num_classes))  # the first names may contradict them
-
-    flags = Flags()
-    batch = prepare(replace(batch, rows=replace(batch.rows), flags=flags, classes=classes, known={}), options)
+    """Batches that end at these elements, as a stream of their own. The first has this `number`."""
+    members, keys = metrics.by_stream[name], keys_of(batch, metrics.needs_whole_rows)
     states = [(member.metric.name, member.definition.state) for member in members]
-    found = evaluate_as("Accumulator", "quiet", lambda batch: read_batch(batch, states), batch)
-    slots, distinct, first = {}, {}, dict[int, str]()
-    for member, records in zip(members, found, strict=True):
-        slots[member.name] = slot = first.setdefault(id(records), member.name)
-        distinct[slot] = records
+    own, options = BatchLayout.of(batch, states[0][1].columns_may_vary), states[0][1].options
+    layout = own if earlier is None else earlier.layout.merge(own, "This batch")
+    if keys and metrics.max_bins is not None:
+        raise ValueError(f"{min(keys)} keeps each row's score, which max_bins cannot cap. Leave one of them out.")
+    batch.flags, batch.classes = (flags := Flags()), metrics.classes if earlier is None else earlier.classes
+    if options and batch.classes is None:
+        batch.classes = settle_classes(batch, options, {state.class_use() for _, state in states}, metrics.num_classes)
+    elif options and batch.classes and earlier and own.has_scores and own.columns and not earlier.layout.columns:
+        batch.classes.merge(settle_classes(batch, options, (), metrics.num_classes))  # the names must not contradict
+    batch = prepare(batch, options)
+    found, first = evaluate_as("Accumulator", "quiet", read_batch, batch, states), dict[int, str]()
+    slots = {m.name: first.setdefault(id(records), m.name) for m, records in zip(members, found, strict=True)}
+    distinct: dict[str, Records] = dict(zip(slots.values(), found, strict=True))
 
-    if not keys and len(stops) == 1 and flags.rules() and all(can_screen(records, batch) for records in found):
-        stored, faults = _screened(batch, flags, distinct, offset)
-        own = Stream(layout, batch.classes, faults, slots, stored, is_screened=True)
-    else:
-        keep, ids = flags.keep(bad := flags.bad()), tuple[Arrays, ...]()
-        if "ids" in keys:
-            ids, keys = (id_columns(batch, {name: copy(x) for name, x in keys.items()}, keep),), {}
-        per_key, stored = batch.truth.shape[0] // next(iter(keys.values()), batch.truth).shape[0], {}
+    stored, ids = {}, tuple[Arrays, ...]()
+    if not keys and len(ends) == 1 and flags.rules() and all(can_screen(records, batch) for records in found):
+        messages, rules = map(list, zip(*flags.rules(), strict=True))  # the kernels that sum the batch apply these too
+        rules += [] if batch.weight is None else [Rule(is_between, batch.weight, 0, 0)]
         for slot, records in distinct.items():
-            kept = records if keep is None else records.only(keep)
-            stored[slot] = store(kept, keys, per_key, borrowed, bool(ids), metrics.max_bins, slot)
-        faults = Faults.of(flags, bad, keep, batch.weight, [*stops], batch.truth).later_by(offset)
-        own = Stream(layout, batch.classes, faults, slots, stored, ids)
-    if stream is None:
-        return own.bounded(on_host(batch.truth))
-    return stream.merge(own, 0, batch.classes, "This batch", on_host(batch.truth))
-
-
-def _screened(batch: Batch, flags: Flags, found: dict[str, Records], number: int) -> tuple[dict[str, Stored], Faults]:
-    """The kernels that sum the batch apply its checks too."""
-    messages, rules = map(list, zip(*flags.rules(), strict=True))
-    rules += [] if batch.weight is None else [Rule(is_between, batch.weight, 0, 0)]
-    stored = {}
-    for slot, records in found.items():
-        totals, left_out = screened_totals(records, rules)
-        stored[slot] = Stored(records.blank(), totals, is_summed=True)
-    return stored, Faults.of_rules(flags, messages, left_out, batch.truth.shape[0], number)
+            totals, left_out = screened_totals(records, rules)
+            stored[slot] = Stored(records.blank(), totals, is_summed=True)
+        faults = Faults.of_rules(flags, messages, left_out, ends[0], number)
+        return Stream(layout, batch.classes, faults, slots, stored, is_screened=True)
+    keep: Array = flags.keep(bad := flags.bad())
+    if "ids" in keys:
+        ids, keys = (id_columns(batch, keys, keep),), {}
+    per_key = ends[-1] // next(iter(keys.values()), batch.truth).shape[0]
+    for slot, records in distinct.items():
+        kept = records if keep is None else records.only(keep)
+        stored[slot] = store(kept, keys, per_key, borrowed, bool(ids), metrics.max_bins, slot)
+    return Stream(layout, batch.classes, Faults.of(flags, bad, keep, batch, ends).later_by(number), slots, stored, ids)

@@ -5,26 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from .. import _states as states
 from .._array import MISSING_TEXT, Device, apply_term, softmax_offsets
 from .._intake import Batch, Classes, ClassScores, Rows, class_array, positions
-from .._states import (
-    Arrays,
-    BinRecords,
-    ColumnRecords,
-    ConfusionState,
-    CountState,
-    HitRecords,
-    HitState,
-    LabelRecords,
-    MomentRecords,
-    Stored,
-    StoredScores,
-    first_argument,
-)
+from .._states import Arrays, HitRecords, LabelRecords, Stored, StoredScores
 from .faults import NEVER, RANK, Faults
 from .members import Member, MetricSet
-from .stream import Stream, extended
-from .streams import Streams
+from .stream import Stream, Streams
 
 _CAUSES = (
     "sample_weight is negative, infinite or NaN.",
@@ -42,7 +29,7 @@ _CAUSES = (
 
 
 def from_version_1(facts: dict[str, Any], arrays: Arrays, metrics: MetricSet) -> Streams:
-    unused = {key: None for key in ("num_classes", "max_bins") if not metrics.can_use(key)}
+    unused = {key: None for key in ("num_classes", "max_bins") if getattr(metrics, key) is None}
     metrics.check_same(facts["recipe"] | unused)
     streams = {}
     with np.errstate(all="ignore"):
@@ -63,14 +50,10 @@ def _stream(facts: dict[str, Any], arrays: Arrays, members: list[Member], metric
     prediction = np.zeros(1 if form["shape"] == "single" else (1, form["width"]), int)
     text = np.array([MISSING_TEXT], object) if form["text"] else None
     rows = Rows(truth, prediction, None, Device(truth), ("y_true", "y_pred"), "", text, form["predicts_text"])
-    rows.columns, rows.whole_weights, rows.weighted = (
-        form["columns"],
-        not traits["fractional_weights"],
-        traits["weighted"],
-    )
+    rows.columns, rows.keys = form["columns"], {"ids": np.zeros(1, int)} if traits["ids"] else None
+    rows.whole_weights, rows.weighted = not traits["fractional_weights"], traits["weighted"]
     batch = Batch(rows, truth, *((None, ClassScores(prediction)) if form["shape"] == "scores" else (prediction, None)))
-    keys = {"ids": np.zeros(1, int), "starts": np.ones(1, bool)} if traits["ids"] else {}
-    new = extended(None, members, metrics, batch, keys, [1], 0)
+    (new,) = Streams({}).plus(metrics, {members[0].name: batch}).streams.values()
 
     n_kept, n_weighed, n_bad, number, cause, rank = (int(x[0]) for x in _under(arrays, "faults.").values())
     first = {_CAUSES[cause - 1]: np.array([number + (rank + 1) * RANK if n_bad else NEVER])}
@@ -97,9 +80,11 @@ def _stream(facts: dict[str, Any], arrays: Arrays, members: list[Member], metric
 def _kind_of_store(member: Member, new: Stream, members: list[Member]) -> Any:
     """Metrics for which this is equal shared a store, under the number of the first."""
     state, labels = member.definition.state, None if new.classes is None else new.classes.labels
-    if not isinstance(state, CountState | ConfusionState | HitState) or getattr(state, "top_k", None):
+    if not isinstance(state, states.CountState | states.ConfusionState | states.HitState) or getattr(
+        state, "top_k", None
+    ):
         return new.slots[member.name]
-    has_table = any(isinstance(other.definition.state, ConfusionState) for other in members)
+    has_table = any(isinstance(other.definition.state, states.ConfusionState) for other in members)
     if labels is not None and "columns" not in new.layout.element and (has_table or len(labels) <= 256):
         return (state.threshold,)
     by_row = "columns" in new.layout.element and getattr(state, "samplewise", False) is not False
@@ -119,10 +104,8 @@ def _refilled(empty: Stored, old: Arrays, member: Member, classes: Classes | Non
         arrays |= {f"chunk.{i}.{k}": x for k, x in ({f"rows.{j}": x for j, x in enumerate(rows)} | weight).items()}
     if "table" in old and old["table"].ndim == 2:
         cells = old["table"].nonzero()
-        records = replace(
-            blank, arrays=_rows([*cells], blank, member, classes, shape), weight=1.0 * old["table"][cells]
-        )
-        totals = records.totals()
+        pairs = _rows([*cells], blank, member, classes, shape)
+        totals = replace(blank, arrays=pairs, weight=1.0 * old["table"][cells]).totals()
     else:
         totals = {name: np.asarray(x)[None] for name, x in _totals(old, blank, n).items()}
     return replace(empty.with_arrays(arrays | totals), is_summed=bool(totals) or "tally.score" in old, settled=0)
@@ -134,11 +117,11 @@ def _rows(rows: list[np.ndarray], blank: Any, member: Member, classes: Classes |
         return (rows[0] == rows[1],)
     if isinstance(blank, LabelRecords) and classes is not None and classes.labels is not None and not classes.rivals:
         return tuple(positions(classes.labels, blank.classes, 0)[x.astype(int)] for x in rows)
-    if isinstance(blank, ColumnRecords) and len(rows) == 4:  # offsets from another machine would break ties
+    if isinstance(blank, states.ColumnRecords) and len(rows) == 4:  # offsets from another machine would break ties
         return *rows[:2], *softmax_offsets(rows[1].astype(np.float64), for_ranking=True)
-    if not isinstance(blank, MomentRecords):
+    if not isinstance(blank, states.MomentRecords):
         return tuple(rows)
-    terms = [term for term, _ in getattr(state, "terms", [(first_argument, "sum")])]
+    terms = [term for term, _ in getattr(state, "terms", [(states.first_argument, "sum")])]
     if hasattr(state, "loss") and not state.from_logits and (shape == "single" or state.multilabel):
         terms = [state.loss.binary[0]]
     return tuple(map(apply_term, terms, rows[::2], rows[1::2]))
@@ -151,27 +134,20 @@ def _totals(old: Arrays, blank: Any, n_rows: int) -> Arrays:
         tp, fp, fn, tn = (old[f"sum.{name}"] for name in ("tp", "fp", "fn", "tn"))
         if isinstance(blank, HitRecords):
             return {"sum.weight": np.array([fn.sum(), tp.sum()])}
-        return {
-            "sum.weight": np.concatenate([tp, fp, fn])
-            if isinstance(blank, LabelRecords)
-            else np.stack([tn, fp, fn, tp])
-        }
-    if isinstance(blank, BinRecords) and old.get("sum.weight") is not None:
+        by_class = isinstance(blank, LabelRecords)
+        return {"sum.weight": np.concatenate([tp, fp, fn]) if by_class else np.stack([tn, fp, fn, tp])}
+    if isinstance(blank, states.BinRecords) and old.get("sum.weight") is not None:
         weight, observed, expected = (old[f"sum.{name}"].T for name in ("weight", "observed", "expected"))
-        cells = {
-            "sum.weight": [weight - observed, observed],
-            "sum.0": [expected * (observed == 0), expected * (observed > 0)],
-        }
+        cells = {"sum.weight": [weight - observed, observed]}
+        cells["sum.0"] = [expected * (observed == 0), expected * (observed > 0)]
         return {name: np.stack(x, axis=1).reshape(-1, *weight.shape[1:]) for name, x in cells.items()}
     totals: Arrays = {}
     for i, how in enumerate(blank.reductions if "sum.parts.0.weight" in old or "sum.parts.0.largest" in old else ()):
         part = _under(old, f"sum.parts.{i}.")
         if how == "spread":
             totals |= {f"spread.{i}": np.stack(np.broadcast_arrays(*part.values()), axis=-1), "sum.rows": n_rows}
+        elif how == "max":
+            totals[f"max.{i}"] = part["largest"]
         else:
-            totals |= (
-                {f"max.{i}": part["largest"]}
-                if how == "max"
-                else {"sum.weight": part["weight"], f"sum.{i}": part["total"]}
-            )
+            totals |= {"sum.weight": part["weight"], f"sum.{i}": part["total"]}
     return totals
