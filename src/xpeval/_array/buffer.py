@@ -1,11 +1,11 @@
 """Copies of small batches that are alike but for their length, which can then be read as one."""
 
+import struct
 from collections.abc import Callable, Collection
 from contextlib import suppress
-from copy import copy as shallow_copy
 from functools import partial
 from math import prod
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -15,12 +15,12 @@ from .convert import as_array, is_text
 from .frames import column_names, content, declared_levels, role
 from .guests import is_jax
 from .indexes import is_labelled
+from .lists import packed
 
 MAX_BATCHES = 1024
 WORTH_A_KERNEL = 2**14
 """A batch of more elements is not copied, if a GPU's kernels can check and sum it where it lies."""
-_FIRST_BATCHES = 32
-_UNLIKE = (ValueError, TypeError, KeyError, RuntimeError, BufferError)
+_UNLIKE = (ValueError, TypeError, LookupError, RuntimeError, BufferError, OverflowError, struct.error)
 
 Arguments = dict[str, ArrayLike]
 
@@ -28,7 +28,8 @@ Arguments = dict[str, ArrayLike]
 def _meaning(data: ArrayLike, x: Array) -> tuple[Any, ...]:
     """What two arguments must share, beyond their dtype and shape."""
     is_bytes = is_text(x) and x.size > 0 and isinstance(x.flat[0], bytes)
-    return x.ndim, x.device, is_bytes, role(data) and (column_names(data), declared_levels(data))
+    labels = role(data) and (column_names(data), prod(x.shape[1:]) == 1 and declared_levels(data))
+    return x.ndim, x.device, is_bytes, labels
 
 
 def _read(meaning: tuple[Any, ...], data: ArrayLike) -> Array:
@@ -39,34 +40,48 @@ def _read(meaning: tuple[Any, ...], data: ArrayLike) -> Array:
 
 def _reader(first: ArrayLike, x: Array) -> Callable[[Any], Array] | None:
     """From arguments of the first one's type to arrays like its `x`. None if they are those arrays."""
-    view: Any = None
-    if x.ndim and on_host(x) and x.dtype.kind != "O":  # a container's own view takes a third of `as_array`'s time
-        if type(first) is np.ndarray and first.dtype == x.dtype:
-            return None if x.dtype.kind != "U" else partial(_as_wide, x.dtype)
-        if is_tensor(first) and type(first).__name__ == "Tensor":
-            view = type(first).numpy
-        elif is_jax(first):
-            view = _viewed
-        elif role(first) == "series" and content(first) == "numbers":
-            view = partial(_numbers, getattr(first, "dtype", None))
+    if type(first) is np.ndarray and first.dtype == x.dtype and x.ndim and not x.dtype.hasobject:
+        return None if x.dtype.kind != "U" else partial(_as_wide, x.dtype)
+    view = _own_view(first, x) if on_host(x) and x.ndim else None
     with suppress(*_UNLIKE):
         if view is not None and view(first).dtype == x.dtype:
             return view
     return partial(_read, _meaning(first, x))
 
 
+def _own_view(first: ArrayLike, x: np.ndarray) -> Callable[[Any], np.ndarray] | None:
+    """For the commonest containers, a way that takes a third of `as_array`'s time, and raises if it does not apply."""
+    if is_tensor(first):
+        return type(first).numpy if type(first).__name__ == "Tensor" else None
+    if is_jax(first):
+        return lambda data: np.asarray(memoryview(data))
+    if type(first) is list and x.ndim == 1:
+        return (
+            _strings
+            if is_text(x)
+            else partial(packed, leading=type(first[0]))
+            if type(first[0]) in (int, float)
+            else None
+        )
+    if role(first) == "series" and hasattr(first, "dtype") and content(first) in ("numbers", "text"):
+        return partial(_of_series, type(first.dtype), is_text(x))
+    return None
+
+
+def _strings(items: list[Any]) -> np.ndarray:
+    if {*map(type, items)} != {str}:
+        raise TypeError
+    return np.array(items, object)
+
+
+def _of_series(dtype: type, holds_text: bool, series: Any) -> np.ndarray:
+    if type(series.dtype) is not dtype:
+        raise TypeError
+    return _strings(series.to_list()) if holds_text else series.to_numpy()
+
+
 def _as_wide(dtype: np.dtype, x: np.ndarray) -> np.ndarray:
     return x.astype(dtype) if x.dtype.kind == "U" and x.itemsize < dtype.itemsize else x
-
-
-def _viewed(x: Any) -> np.ndarray:
-    return np.asarray(memoryview(x))  # which refuses whatever is not in host memory
-
-
-def _numbers(dtype: Any, series: Any) -> np.ndarray:
-    if dtype is None or series.dtype != dtype:
-        raise TypeError
-    return series.to_numpy()
 
 
 class _Copies(dict[int, Array]):
@@ -80,15 +95,6 @@ class _Copies(dict[int, Array]):
         return namespace(parts[0]).concat(parts)
 
 
-class _Column(NamedTuple):
-    name: str
-    read: Callable[[Any], Array] | None
-    dtype: Any
-    shape: tuple[int, ...]
-    """Of one entry."""
-    entries: Any
-
-
 class Buffer:
     """Takes batches like its `first` until it is full, and never waits for a device.
 
@@ -98,37 +104,36 @@ class Buffer:
 
     def __init__(self, first: Arguments, n_axes: int, keys: Collection[str], check: Callable[[Arguments], None]):
         """Raises unless joining such batches is safe. `check` is for arguments that label their rows."""
+        arrays = {name: as_array(data, name) for name, data in first.items()}
+        if any(name in keys and not is_text(x) and kind(x) == "float" for name, x in arrays.items()):
+            raise TypeError  # a NaN among them must be refused at once
         self.stops: list[int] = []
-        self._types, self._n_axes, self._columns = [*map(type, first.values())], n_axes, list[_Column]()
-        self._check = check if sum(map(is_labelled, first.values())) > 1 else None
-        self._size, rooms = 0, []
-        for name, data in first.items():
-            if data is not None:
-                x = as_array(data, name)
-                if name in keys and not is_text(x) and kind(x) == "float":  # a NaN must be refused at once
-                    raise TypeError
-                shape = tuple(x.shape[n_axes:])
-                rooms.append(block_size(x) // (prod(shape) * (-(-x.itemsize // 8) if on_host(x) else 8) or 1))
-                entries = np.empty((0, *shape), x.dtype) if on_host(x) else _Copies()
-                self._columns.append(_Column(name, _reader(data, x), x.dtype, shape, entries))
-        self._room = min(rooms)
-        self.is_reused = any(on_host(column.entries) for column in self._columns)
+        self.is_reused = any(map(on_host, arrays.values()))
         """Whether later batches overwrite what `joined` gave."""
+        self._n_axes, self._check = n_axes, check if sum(map(is_labelled, first.values())) > 1 else None
+        self._room = min(_room(x, n_axes) for x in arrays.values())
+        self._columns: list[tuple[Any, ...]] = []
+        for (name, data), x in zip(first.items(), arrays.values(), strict=True):
+            shape = tuple(x.shape[n_axes:])  # the system lends no memory until it is written to
+            entries = np.empty((self._room, *shape), x.dtype) if on_host(x) else _Copies()
+            self._columns.append((name, type(data), _reader(data, x), x.dtype, shape, entries))
 
     def add(self, batch: Arguments) -> bool:
         """Returns whether the batch is like the first, and there was room."""
         stops, n_axes, lead = self.stops, self._n_axes, None
-        if [*map(type, batch.values())] != self._types or len(stops) == MAX_BATCHES:
+        if len(batch) != len(self._columns) or len(stops) == MAX_BATCHES:
             return False
         start = stops[-1] if stops else 0
         try:
-            for name, read, dtype, shape, entries in self._columns:
-                x = batch[name] if read is None else read(batch[name])
+            for name, container, read, dtype, shape, entries in self._columns:
+                if type(x := batch[name]) is not container:
+                    return False
+                if read is not None:
+                    x = read(x)
                 if lead is None:
-                    stop = start + prod(lead := x.shape[:n_axes])
-                    if len(lead) < n_axes or stop > self._size:
-                        return len(lead) == n_axes and self._grow(start, stop) and self.add(batch)
-                if x.dtype != dtype or x.shape != lead + shape:
+                    lead = x.shape[:n_axes]
+                    stop = start + (lead[0] if n_axes == 1 else prod(lead[:-1]) * lead[n_axes - 1])
+                if x.shape != lead + shape or (x.dtype is not dtype and x.dtype != dtype) or stop > self._room:
                     return False
                 entries[start:stop] = x if n_axes == 1 else namespace(x).reshape(x, (stop - start, *shape))
             if self._check is not None:
@@ -138,28 +143,22 @@ class Buffer:
         stops.append(stop)
         return True
 
-    def _grow(self, start: int, stop: int) -> bool:
-        if stop > self._room:
-            return False
-        size, columns = min(_FIRST_BATCHES * stop, self._room), [*self._columns]
-        for i, old in enumerate(columns):
-            if on_host(old.entries):
-                columns[i] = old._replace(entries=np.empty((size, *old.shape), old.dtype))
-                columns[i].entries[:start] = old.entries[:start]
-        self._columns, self._size = columns, size
-        return True
-
     def joined(self) -> Arguments:
         """As one batch with as many axes. It must hold some."""
-        whole = {column.name: column.entries[: self.stops[-1]] for column in self._columns}
-        return {name: x[(None,) * (self._n_axes - 1) + (...,)] for name, x in whole.items()}
+        index = (None,) * (self._n_axes - 1) + (...,)
+        return {name: entries[: self.stops[-1]][index] for name, *_, entries in self._columns}
 
     def emptied(self) -> Self:
         """An empty buffer, which takes over this one's memory once something is added to it."""
-        empty = shallow_copy(self)
-        empty.stops = []
-        empty._columns = [x if on_host(x.entries) else x._replace(entries=_Copies()) for x in self._columns]
+        empty = object.__new__(type(self))
+        columns = [(*facts, entries if on_host(entries) else _Copies()) for *facts, entries in self._columns]
+        vars(empty).update(vars(self), stops=[], _columns=columns)
         return empty
+
+
+def _room(x: Array, n_axes: int) -> int:
+    cost = 8 if not on_host(x) or x.dtype.hasobject else -(-x.itemsize // 8)
+    return block_size(x) // (cost * prod(x.shape[n_axes:]) or 1)
 
 
 def buffer_for(first: Arguments, like: Array, n_axes: int, keys: Collection[str], check: Any) -> Buffer | None:

@@ -131,7 +131,7 @@ def frame_values(data: ArrayLike) -> np.ndarray:
     """A frame or a series as a host array, in which a missing number is NaN, and any other missing value an object."""
     data = _native(data)
     if role(data) == "series":
-        return data.to_numpy() if _identify(data)[0] == "numbers" else _series_values(wrap(data))
+        return data.to_numpy() if _identify(data)[0] in ("numbers", "text") else _series_values(wrap(data))
     if hasattr(type(data), "to_numpy"):  # if its columns have a numeric type in common, this may need no copy
         sample = (data if len(data) <= _SHORT else data.head(1)).to_numpy()
         if sample.dtype.kind in "biuf":

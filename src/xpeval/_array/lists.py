@@ -25,10 +25,10 @@ def pack(data: list[Any]) -> np.ndarray | None:
         return None
     try:
         if len(shape) == 1:
-            return _flat(data, leading)
+            return packed(data, leading)
         if {*map(list.__len__, data)} != {width}:
             return None
-        parts = [_flat(reduce(iadd, data[part], []), leading) for part in spans(len(data), _PIECE // width)]
+        parts = [packed(reduce(iadd, data[part], []), leading) for part in spans(len(data), _PIECE // width)]
     except (TypeError, ValueError, OverflowError, struct.error):
         return None
     return np.concatenate(parts).reshape(shape)
@@ -41,10 +41,11 @@ def item_types(data: list[Any] | tuple[Any, ...]) -> set[type]:
     return types
 
 
-def _flat(items: list[Any], leading: type) -> np.ndarray:
+def packed(items: list[Any], leading: type) -> np.ndarray:
+    """A flat list, in the dtype for its `leading` type. It raises if an item does not fit that."""
     if leading is not float:
         with suppress(ValueError):
             small = np.frombuffer(bytearray(items), np.uint8)
             return small.view(np.bool) if leading is bool and small.max() <= 1 else small.astype(np.int64)
     code = "d" if leading is float else "q"
-    return np.frombuffer(struct.Struct(f"{len(items)}{code}").pack(*items), code).copy()
+    return np.frombuffer(bytearray(struct.pack(f"{len(items)}{code}", *items)), code)

@@ -183,12 +183,18 @@ class Stored:
             return type(self)(
                 self.blank, merged(self.totals, self._records(joined(self.chunks)).totals()), is_summed=True
             )
-        records, keys = self.restored() if is_keyed and cells is not None else (None, {})
-        if records is not None and cells is not None and length(keys):
+        if cells is None or not is_keyed:
+            return self.only(self._rows())
+        if all("rows.0" not in chunk for chunk in self.chunks):
+            number, distinct = numbered(self._keys(chunk := joined(self.chunks)))
+            if length(distinct) > 0.9 * self.size > SMALL_TABLE / 8:  # so few keys repeat that summing would not pay
+                return self.only(chunk)
+        records, keys = self.restored()
+        if length(keys):
             number, distinct = numbered(keys)
             if cells * length(distinct) <= length(keys):
                 return replace(self, is_summed=True).only(records.totals(number, length(distinct)) | distinct)
-        return self.only(self._rows() if records is None else _as_chunk(records) | keys)
+        return self.only(_as_chunk(records) | keys)
 
     def only(self, chunk: Arrays) -> Self:
         """With this one chunk in place of its own."""

@@ -164,10 +164,22 @@ class MomentRecords(AdditiveRecords):
 def key_sums(key: Array, n_keys: int, weight: Array | None, like: Array) -> Callable[[Array], Array]:
     """From values of the shape of `like` to their weighted sum for each key."""
     xp = namespace(key)
-    weight = widen(xp.ones_like(key) if weight is None else weight)
-    weight = weight if weight.ndim == like.ndim else xp.broadcast_to(weight[:, None], like.shape)
     codes = (key if like.ndim == 1 else xp.broadcast_to(key[:, None], like.shape),)
-    return lambda values: by_key(codes, (n_keys,), weight * values, None, 1)[0, ...]
+    weight = weight if weight is None else widen(weight)
+
+    def sums(values: Array) -> Array:
+        if isinstance(values, float) and (weight is None or weight.ndim == 1):  # every column has the same
+            total = values * widen(tally((key,), (n_keys,), weight))
+            return (
+                total
+                if like.ndim == 1
+                else xp.asarray(xp.broadcast_to(total[:, None], (n_keys, like.shape[1])), copy=True)
+            )
+        if weight is not None:
+            values = values * (weight if weight.ndim == like.ndim else weight[:, None])
+        return by_key(codes, (n_keys,), values, None, 1)[0, ...]
+
+    return sums
 
 
 def _first(part: Any) -> Any:

@@ -123,11 +123,13 @@ class Accumulator:
             `ids`, integers or strings: rows that share one are repeats, and count once. And any further argument
             that the metrics take for each row, such as `query`.
         """
-        given = {"y_true": y_true, "y_pred": y_pred, "sample_weight": sample_weight, "by": by, "groups": groups}
-        if per_row:
-            given |= per_row
+        given = {"y_pred": y_pred} if y_true is None else {"y_true": y_true, "y_pred": y_pred}
+        if sample_weight is not None:
+            given["sample_weight"] = sample_weight
+        if per_row or by is not None or groups is not None:
+            given |= {name: x for name, x in (("by", by), ("groups", groups), *per_row.items()) if x is not None}
         if is_compiling():
-            return untraced(Accumulator.update)(self, **given)
+            return untraced(Accumulator.update)(self, **{"y_true": None} | given)
         with self._lock:
             buffer = self._state[1]
             if buffer is None or not buffer.add(given):
@@ -135,7 +137,7 @@ class Accumulator:
 
     def _add(self, given: dict[str, ArrayLike]) -> None:
         metrics, waited, state = self._metrics, self._state[1] and self._state[1].stops, self._flushed()
-        if is_chunked(given["y_true"], given["y_pred"]):
+        if is_chunked(given.get("y_true"), given["y_pred"]):
             from .chunks import accumulate, cut_alike
 
             self._merge(accumulate(metrics, cut_alike(given)))
