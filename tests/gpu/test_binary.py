@@ -17,7 +17,7 @@ N = 200
 
 @pytest.fixture(autouse=True)
 def guard(backend, monkeypatch):
-    monkeypatch.setattr("xpeval.streaming.accumulator.WORTH_A_KERNEL", 100)
+    monkeypatch.setattr("xpeval._array.buffer.WORTH_A_KERNEL", 100)
     with simulated_gpu(kernels=True) if backend.name == "torch-as-gpu" else nullcontext(), guarded() as guard:
         yield guard
 

@@ -19,7 +19,7 @@ N = 600
 
 @pytest.fixture(autouse=True)
 def guard(backend, monkeypatch):
-    for module in ("_intake.rows", "streaming.accumulator"):
+    for module in ("_intake.rows", "_array.buffer"):
         monkeypatch.setattr(f"xpeval.{module}.WORTH_A_KERNEL", 100)
     with simulated_gpu(kernels=True) if backend.name == "torch-as-gpu" else nullcontext(), guarded() as guard:
         yield guard

@@ -12,6 +12,7 @@ import numpy as np
 from .backend import Array, ArrayLike, copy, is_tensor, kind, namespace, on_host
 from .blocks import block_size
 from .convert import as_array, is_text
+from .dispatch import uses_triton
 from .frames import column_names, content, declared_levels, role
 from .guests import is_jax
 from .indexes import is_labelled
@@ -103,10 +104,12 @@ class Buffer:
     """
 
     def __init__(self, first: Arguments, n_axes: int, keys: Collection[str], check: Callable[[Arguments], None]):
-        """Raises unless joining such batches is safe. `check` is for arguments that label their rows."""
+        """Raises if such batches cannot wait. `keys` name labels, and `check` is for arguments with indexes."""
         arrays = {name: as_array(data, name) for name, data in first.items()}
         if any(name in keys and not is_text(x) and kind(x) == "float" for name, x in arrays.items()):
             raise TypeError  # a NaN among them must be refused at once
+        if len({x.shape[:n_axes] for x in arrays.values()}) > 1:  # as with a weight for each sequence
+            n_axes = 1
         self.stops: list[int] = []
         self.is_reused = any(map(on_host, arrays.values()))
         """Whether later batches overwrite what `joined` gave."""
@@ -161,8 +164,14 @@ def _room(x: Array, n_axes: int) -> int:
     return block_size(x) // (cost * prod(x.shape[n_axes:]) or 1)
 
 
-def buffer_for(first: Arguments, like: Array, n_axes: int, keys: Collection[str], check: Any) -> Buffer | None:
-    """None if the batch that holds `like` is large, or `as_array` cannot stand in for an argument, as for dates."""
-    with suppress(*_UNLIKE):
-        return Buffer(first, n_axes, keys, check) if prod(like.shape) <= block_size(like) else None
+def buffer_for(
+    first: Arguments, like: Array, n_axes: int, is_read_once: bool, keys: Collection[str], check: Any
+) -> Buffer | None:
+    """None if `like`, the batch's largest array, is not worth copying, or `as_array` cannot read an argument.
+
+    `is_read_once` says that a GPU's kernels could check and sum the batch where it lies.
+    """
+    if prod(like.shape) <= (WORTH_A_KERNEL if is_read_once and uses_triton(like) else block_size(like)):
+        with suppress(*_UNLIKE):
+            return Buffer(first, n_axes, keys, check)
     return None

@@ -108,8 +108,8 @@ def _put(x: Any, where: Any, committed: bool) -> Any:
     with jax.ensure_compile_time_eval():  # a constant may be scored inside a traced function
         if committed:
             return jax.device_put(x, where)
-        with jax.default_device(where):
-            return jax.device_put(x)
+        with jax.default_device(where):  # for one number, `asarray` takes a third of the time
+            return jax.numpy.asarray(x) if getattr(x, "shape", None) == () else jax.device_put(x)
 
 
 def give_back(x: Any, origin: Any) -> Any:

@@ -34,13 +34,12 @@ from .faults import (
     NOT_NAN,
     PROBABILITY,
     WEIGHT,
-    Flags,
     Range,
-    count_true,
 )
+from .flags import NEVER, RANK, Faults, Flags, NothingToScoreError, count_true
 from .identifiers import MISSING_LABEL, Subgroups, as_key_array, key_of, label_of, missing_label, plain_label
 from .labels import class_array, is_numbered, positions, stand_in
-from .layout import arrange, arrange_numbers, as_vector, repeat_rows
+from .layout import arrange, arrange_numbers, as_vector, keys_of, repeat_rows
 from .one_hot import class_indices, doubt_columns, is_one_hot, refuse_improper, refuse_soft
 from .options import Label, LabelOptions, Options, Positive, ScoreOptions, as_labels, or_greater
 from .padding import counted, padding_rule
@@ -66,18 +65,22 @@ __all__ = [
     "LARGEST",
     "MISSING_LABEL",
     "NAN",
+    "NEVER",
     "NOT_FLAGGED",
     "NOT_NAN",
     "PROBABILITY",
+    "RANK",
     "WEIGHT",
     "Batch",
     "ClassScores",
     "ClassUse",
     "Classes",
     "Coded",
+    "Faults",
     "Flags",
     "Label",
     "LabelOptions",
+    "NothingToScoreError",
     "Options",
     "Origin",
     "Positive",
@@ -115,6 +118,7 @@ __all__ = [
     "is_numbered",
     "is_one_hot",
     "key_of",
+    "keys_of",
     "label_of",
     "listing",
     "missing_label",

@@ -28,7 +28,8 @@ from .._array import (
     take_rows,
 )
 from .checks import warn_caller
-from .faults import NOT_NAN, Flags, Range
+from .faults import NOT_NAN, Range
+from .flags import Flags
 from .rows import Rows
 
 if TYPE_CHECKING:

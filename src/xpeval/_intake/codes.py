@@ -81,13 +81,18 @@ class Classes:
     def _vote(self, votes: Array | None) -> "Classes":
         return self if votes is None else replace(self, votes=votes if self.votes is None else self.votes + votes)
 
-    def is_outvoted(self) -> bool:
-        """Whether the label that was taken as the negative one may have been a stray."""
+    def stray(self) -> str:
+        """For an error, if the label that was taken as the negative one may have been a stray."""
         if self.votes is None or self.labels is None:
-            return False
+            return ""
         negatives, rivals = to_host(self.votes).tolist()
         is_usual = self.labels.dtype.kind != "O" and self.known()[0] == self.labels[0]
-        return rivals > negatives or (rivals == negatives > 0 and not is_usual)
+        if rivals < negatives or (rivals == negatives and (is_usual or not rivals)):
+            return ""
+        return (
+            f"So many rows hold another label that {listing(self.known()[:1])} may itself be the stray one, and none "
+            "can be omitted. Give the Accumulator labels= with the two classes."
+        )
 
 
 def settle_classes(batch: Batch, options: Options, uses: Collection[ClassUse], n: int | None) -> Classes:

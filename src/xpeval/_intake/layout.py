@@ -180,6 +180,19 @@ def _flatten(
     return Batch(rows, flat(truth), prediction, scores, weight, Origin(per_row), extra)
 
 
+def keys_of(batch: Batch, by_row: bool) -> dict[str, Array]:
+    """A stream's keys as vectors, for each element if one is an id or came so. `by_row` refuses the latter."""
+    rows, length, xp = batch.rows, batch.truth.shape[0], namespace(batch.truth)
+    keys, n, by_row = rows.keys or {}, rows.truth.shape[0], by_row or batch.truth.ndim > 1
+    for name, x in keys.items():
+        if x.shape not in ((n,), (n, 1)) and (by_row or x.shape != rows.truth.shape):
+            each = "" if by_row else ", or for each element"
+            raise ValueError(f"{name} has shape {tuple(x.shape)}, but there are {n} rows. Pass one a row{each}.")
+    keys = {name: xp.reshape(x, (-1,)) for name, x in keys.items()}
+    size = length if "ids" in keys else max([n, *(x.shape[0] for x in keys.values())])
+    return {name: repeat_rows(x, size // x.shape[0]) for name, x in keys.items()}
+
+
 def repeat_rows(x: Array, times: int) -> Array:
     """Each entry of a vector, so many times."""
     if times == 1:

@@ -2,32 +2,18 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
-from math import prod
 from threading import RLock
 from typing import Any, Literal, Self
 
 import numpy as np
 
-from .._array import (
-    WORTH_A_KERNEL,
-    ArrayLike,
-    Buffer,
-    Device,
-    as_array,
-    buffer_for,
-    device_of,
-    fuses,
-    is_chunked,
-    is_compiling,
-    untraced,
-)
+from .._array import ArrayLike, Buffer, Device, as_array, buffer_for, device_of, is_chunked, is_compiling, untraced
 from .._docstrings import documented
-from .._intake import LABEL_ARGUMENTS, Batch, check_choice, listing, refuse_misaligned
+from .._intake import LABEL_ARGUMENTS, Batch, NothingToScoreError, check_choice, listing, refuse_misaligned
 from .._undefined import warn
 from ..metrics._naming import MetricsLike, public_form, resolve
 from ..uncertainty import Interval, Report
 from .checkpoint import across_ranks, from_state_dict, moved, to_state_dict
-from .faults import NothingToScoreError
 from .intervals import intervals_of, paired_report
 from .members import MetricSet
 from .results import Results
@@ -324,20 +310,10 @@ def compare(accumulators: Mapping[Any, Accumulator], *, invalid: Invalid = "rais
 def _buffer(given: dict[str, ArrayLike], batches: dict[str, Batch], state: Streams, metrics: MetricSet) -> Any:
     """For later batches like this one, which has been read and so has passed every check of shapes and types."""
     (batch, *others), (stream, *_) = batches.values(), state.streams.values()
-    rows, shape = batch.rows, batch.rows.truth.shape
-    if fuses(rows.prediction) and prod(rows.prediction.shape) > WORTH_A_KERNEL and (batch.scores or stream.is_screened):
-        return None
+    rows, scores = batch.rows, batch.scores
     # Sequences may differ in length from batch to batch, and can be joined end to end if nothing belongs to a row.
-    options, per_row = (
-        metrics.members[next(iter(batches))].definition.state.options,
-        (rows.keys or {}) | (rows.extra or {}),
-    )
-    is_flat = (
-        batch.truth.shape == (prod(shape),)
-        and (batch.scores.view is rows.prediction if batch.scores else not options or options.class_axis is None)
-        and all(x is None or x.shape[: len(shape)] == shape for x in (rows.prediction, rows.weight, *per_row.values()))
-        and not (others or metrics.needs_whole_rows or "ids" in per_row or batch.grid is not None)
-        and stream.layout.class_axis != 1
-        and batch.origin.per_row > 1
-    )
-    return buffer_for(given, rows.prediction, len(shape) if is_flat else 1, LABEL_ARGUMENTS, refuse_misaligned)
+    are_sequences = scores.view is rows.prediction and stream.layout.class_axis != 1 if scores else rows.truth.ndim == 2
+    needs_rows = others or metrics.needs_whole_rows or "ids" in given
+    n_axes = rows.truth.ndim if are_sequences and batch.origin.per_row > 1 and not needs_rows else 1
+    is_read_once = scores is not None or stream.is_screened
+    return buffer_for(given, rows.prediction, n_axes, is_read_once, LABEL_ARGUMENTS, refuse_misaligned)

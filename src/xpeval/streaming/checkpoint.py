@@ -11,9 +11,8 @@ from typing import Any
 import numpy as np
 
 from .._array import Device, Levels, as_array, device_of, exchange, follow, place, to_host
-from .._intake import Classes, Origin, Subgroups, is_numbered, key_of, label_of, plain_label
+from .._intake import RANK, Classes, Faults, Origin, Subgroups, is_numbered, key_of, label_of, plain_label
 from .._states import RECORD_TYPES, Arrays, Stored, StoredScores
-from .faults import RANK, Faults
 from .members import MetricSet
 from .stream import BatchLayout, Stream, Streams
 from .version1 import from_version_1

@@ -6,13 +6,12 @@ from typing import Any
 import numpy as np
 
 from .._array import EXACT_FLOATS, Array, namespace
-from .._intake import Coded, Origin, Rows
+from .._intake import Coded, NothingToScoreError, Origin, Rows
 from .._states import LabelRecords, Records, Stored, StoredScores
 from .._undefined import Mode, evaluate_as
 from ..metrics._averages import Ranked
 from ..metrics._declare import export
-from .faults import NothingToScoreError
-from .keys import first_occurrences
+from .ids import first_occurrences
 from .members import Member, MetricSet
 from .stream import Stream, Streams
 
@@ -32,7 +31,7 @@ class Results:
             raise NothingToScoreError("The accumulator is empty. Call update with at least one row first.")
         found = {}
         for stream in state.streams.values():
-            stream.faults.check(omit, unit, stream.classes)
+            stream.faults.check(omit, unit, stream.classes and stream.classes.stray)
             stored = stream.stored
             if stream.ids:
                 element, keys = first_occurrences(stream.ids, "y_true" in stream.layout.given)

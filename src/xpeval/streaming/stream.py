@@ -5,11 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._array import Array, ArrayLike, Device, Levels, Rule, is_between, on_host
-from .._intake import Batch, Classes, Flags, Subgroups, listing, plain_label, prepare, settle_classes
+from .._intake import Batch, Classes, Faults, Flags, Subgroups, keys_of, listing, plain_label, prepare, settle_classes
 from .._states import Arrays, Records, Stored, can_screen, read_batch, screened_totals, store
 from .._undefined import evaluate_as
-from .faults import Faults
-from .keys import id_columns, keys_of
+from .ids import id_columns
 from .members import MetricSet
 
 
@@ -184,4 +183,5 @@ def _read(
     for slot, records in distinct.items():
         kept = records if keep is None else records.only(keep)
         stored[slot] = store(kept, keys, per_key, borrowed, bool(ids), metrics.max_bins, slot)
-    return Stream(layout, batch.classes, Faults.of(flags, bad, keep, batch, ends).later_by(number), slots, stored, ids)
+    faults = Faults.of(flags, bad, keep, batch.weight, ends, batch.truth).later_by(number)
+    return Stream(layout, batch.classes, faults, slots, stored, ids)

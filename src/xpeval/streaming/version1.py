@@ -7,9 +7,8 @@ import numpy as np
 
 from .. import _states as states
 from .._array import MISSING_TEXT, Device, apply_term, softmax_offsets
-from .._intake import Batch, Classes, ClassScores, Rows, class_array, positions
+from .._intake import NEVER, RANK, Batch, Classes, ClassScores, Faults, Rows, class_array, positions
 from .._states import Arrays, HitRecords, LabelRecords, Stored, StoredScores
-from .faults import NEVER, RANK, Faults
 from .members import Member, MetricSet
 from .stream import Stream, Streams
 

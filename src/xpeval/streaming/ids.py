@@ -1,23 +1,10 @@
-"""The `by`, `groups` and `ids` of a batch. A row counts once, however often a sampler repeats its id."""
+"""Counting a row once, however often a sampler repeats it."""
 
 import numpy as np
 
 from .._array import Array, arange, as_index, copy, namespace, place, row_sum, widen
-from .._intake import Batch, key_of, repeat_rows
+from .._intake import Batch, key_of
 from .._states import Arrays, entries, joined
-
-
-def keys_of(batch: Batch, by_row: bool) -> Arrays:
-    """As vectors: with an entry for each row if they all have and none is an id, and otherwise for each element."""
-    rows, length, xp = batch.rows, batch.truth.shape[0], namespace(batch.truth)
-    keys, n, by_row = rows.keys or {}, rows.truth.shape[0], by_row or batch.truth.ndim > 1
-    for name, x in keys.items():
-        if x.shape not in ((n,), (n, 1)) and (by_row or x.shape != rows.truth.shape):
-            each = "" if by_row else ", or for each element"
-            raise ValueError(f"{name} has shape {tuple(x.shape)}, but there are {n} rows. Pass one a row{each}.")
-    keys = {name: xp.reshape(x, (-1,)) for name, x in keys.items()}
-    size = length if "ids" in keys else max([n, *(x.shape[0] for x in keys.values())])
-    return {name: repeat_rows(x, size // x.shape[0]) for name, x in keys.items()}
 
 
 def id_columns(batch: Batch, keys: Arrays, keep: Array | None) -> Arrays:
