@@ -1,9 +1,11 @@
-"""Batches of one shape skip most checks and share a buffer. Neither may show."""
+"""Batches that are alike wait in a buffer, and are checked and read together. That may not show."""
 
+import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+import torch
 
 import xpeval as xe
 from tests.cases import data, every_metric, weights
@@ -115,3 +117,98 @@ def test_weights_of_outputs_in_another_order_are_refused(call):
     with pytest.raises(ValueError, match=r"multioutput\[y_true.columns\]"):
         score(weights)
     assert score(weights[y.columns]) == 4
+
+
+def waiting(acc):
+    return len(acc._state[1].stops)
+
+
+@pytest.mark.parametrize("has_scores", [True, False])
+def test_sequences_of_any_length_wait_together(backend, rng, has_scores):
+    options = {"ignore_index": -100} | ({} if has_scores else {"multilabel": False})
+    acc, truths, predictions = xe.Accumulator("accuracy", **options), [], []
+    for shape in [(2, 5), (3, 4), (1, 1), (4, 3), (0, 2), (2, 1)]:
+        truths.append(np.where(rng.random(shape) < 0.2, -100, rng.integers(0, 3, shape)))
+        scores = rng.normal(size=(*shape, 3))
+        predictions.append(scores.argmax(-1))
+        acc.update(backend(truths[-1]), backend(scores if has_scores else predictions[-1]))
+    assert waiting(acc) >= 3
+    y, p = (np.concatenate([x.ravel() for x in own]) for own in (truths, predictions))
+    backend.check(acc.compute()["accuracy"], np.mean((y == p)[y != -100]))
+    acc.update(backend(np.full((2, 2), 7)), backend(np.zeros((2, 2, 3)) if has_scores else np.full((2, 2), 0.5)))
+    with pytest.raises(ValueError, match="4 invalid rows, the first in batch 6"):
+        acc.compute()
+
+
+def test_a_weight_for_each_sequence_stays_with_it(rng):
+    acc, (y, p), weight = xe.Accumulator("accuracy", multilabel=False), rng.integers(0, 2, (2, 9, 3)), rng.random(9)
+    for rows in np.split(np.arange(9), 3):
+        acc.update(y[rows], p[rows], sample_weight=weight[rows])
+    assert acc.compute()["accuracy"] == pytest.approx(np.average((y == p).mean(1), weights=weight))
+
+
+@pytest.mark.parametrize("container", [list, np.array, pd.Series, pl.Series, torch.tensor, jnp.array])
+def test_a_later_batch_of_another_dtype_keeps_its_values(container):
+    acc, batches = xe.Accumulator("mean"), [[1, 2], [3, 300], [True, False], [0.5, 0.25], [0.125, 4.0], [7, 8]]
+    for batch in batches:
+        acc.update(None, container(batch))
+    assert float(acc.compute()["mean"]) == pytest.approx(np.mean(batches))
+
+
+def test_strings_of_other_widths_and_kinds():
+    acc = xe.Accumulator("accuracy")
+    for truth, prediction in [("ab", "ab"), ("a", "ab"), ("abc", "abd"), ("ab", "ab")]:
+        for container in (np.array, np.array, list, list):
+            acc.update(container([truth]), container([prediction]))
+        acc.update([truth.encode()], [prediction.encode()])
+    with pytest.raises(ValueError, match="string"):
+        acc.update([1], [1])
+    assert acc.compute() == {"accuracy": 0.5}
+
+
+def test_what_a_buffer_cannot_check_is_refused_at_once():
+    acc, two = xe.Accumulator("mae"), np.ones(2)
+    for _ in range(2):
+        acc.update(two, two, groups=two)
+    with pytest.raises(ValueError, match="groups holds a missing"):
+        acc.update(two, two, groups=two * np.nan)
+    acc.reset()
+    for _ in range(2):
+        acc.update(two.astype("u8"), two)
+    for truth, prediction in ((np.full(2, 2**63 + 1, "u8"), two), (two.astype("u8"), two[:1])):
+        with pytest.raises(ValueError, match="y_true"):
+            acc.update(truth, prediction)
+    assert acc.compute() == {"mae": 0}
+
+
+def test_a_tensor_that_joins_a_graph_later():
+    acc = xe.Accumulator("mean")
+    for has_graph in (False, False, True, True, False):
+        acc.update(None, torch.full((2,), float(has_graph), requires_grad=has_graph))
+    assert acc.compute() == {"mean": 0.4}
+
+
+@pytest.mark.parametrize("keys", [{}, {"ids": [0, 1]}])
+def test_queries_of_nothing_but_padding(keys):
+    acc = xe.Accumulator("ndcg", ignore_index=-1)
+    acc.update([-1, -1], [0.1, 0.2], query=[0, 0], **keys)
+    with pytest.raises(ValueError, match="nothing to score"):
+        acc.compute()
+
+
+def test_many_groups_of_which_few_span_batches(rng):
+    y, p, groups = rng.normal(size=60_000), rng.normal(size=60_000), np.arange(60_000) // 3
+    acc, whole = (xe.Accumulator(["r2", "mae"]) for _ in range(2))
+    for rows in np.split(np.arange(60_000), 6):
+        acc.update(y[rows], p[rows], groups=groups[rows])
+        acc.compute()
+    whole.update(y, p, groups=groups)
+    assert acc.compute()["r2"] == pytest.approx(xe.r2_score(y, p))
+    ours, theirs = (own.bootstrap(n_resamples=50, random_state=0)["mae"] for own in (acc, whole))
+    assert (ours.low, ours.high) == pytest.approx((theirs.low, theirs.high))
+
+
+def test_error_bounds_leave_out_what_is_no_number():
+    acc = xe.Accumulator({"pair": lambda _y, _p: (1.0, 2.0), "auc": "roc_auc"}, max_bins=4)
+    acc.update([0, 1], [0.1, 0.2])
+    assert acc.error_bounds() == {"auc": 0}

@@ -33,6 +33,8 @@ from .convert import (
     is_chunked,
     is_missing,
     is_text,
+    shuffles_behind,
+    unsettled_order,
 )
 from .cpu.uncompiled.balance import Entries, balance
 from .dispatch import simulated_gpu
@@ -269,6 +271,7 @@ __all__ = [
     "series_codes",
     "series_items",
     "shuffled",
+    "shuffles_behind",
     "sigmoid",
     "sigmoid_at_least",
     "simulated_gpu",
@@ -294,6 +297,7 @@ __all__ = [
     "tiles_pay",
     "to_host",
     "two_orders",
+    "unsettled_order",
     "unsorted_rank_products",
     "unsorted_steps",
     "untied_pairs",

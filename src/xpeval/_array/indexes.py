@@ -21,7 +21,8 @@ def is_data_array(data: ArrayLike) -> bool:
 
 def is_labelled(data: ArrayLike) -> bool:
     """Whether `data` may have labels on its rows: it is pandas' or xarray's, wraps such, or is a dict's values."""
-    return _labels_rows(type(data))
+    container: Any = type(data)
+    return _labels_rows(container)
 
 
 @cache

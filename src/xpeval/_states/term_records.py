@@ -167,8 +167,8 @@ def key_sums(key: Array, n_keys: int, weight: Array | None, like: Array) -> Call
     codes = (key if like.ndim == 1 else xp.broadcast_to(key[:, None], like.shape),)
     weight = weight if weight is None else widen(weight)
 
-    def sums(values: Array) -> Array:
-        if isinstance(values, float) and (weight is None or weight.ndim == 1):  # every column has the same
+    def sums(values: Any) -> Array:
+        if type(values) is float and (weight is None or weight.ndim == 1):  # every column has the same
             total = values * widen(tally((key,), (n_keys,), weight))
             return (
                 total

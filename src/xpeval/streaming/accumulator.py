@@ -124,9 +124,9 @@ class Accumulator:
     def _add(self, given: dict[str, ArrayLike]) -> None:
         metrics, waited, state = self._metrics, self._state[1] and self._state[1].stops, self._flushed()
         if is_chunked(given.get("y_true"), given["y_pred"]):
-            from .chunks import accumulate, cut_alike
+            from .chunks import accumulate
 
-            self._merge(accumulate(metrics, cut_alike(given)))
+            self._merge(accumulate(metrics, given))
         elif not (waited and self._state[1] and self._state[1].add(given)):  # it may only have been full
             batch = next(iter((batches := state.arrange(metrics, given)).values()), None)
             state = (moved(state, metrics, batch.rows.device) if batch else state).plus(metrics, batches)

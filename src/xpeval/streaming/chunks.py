@@ -20,8 +20,8 @@ def _read(metrics: MetricSet, chunk: dict[str, Any]) -> Streams:
     return Streams({}).plus(metrics, Streams({}).arrange(metrics, chunk)).compacted()
 
 
-def accumulate(metrics: MetricSet, chunks: list[Any]) -> Streams:
-    return fold(partial(_read, metrics), Streams.merge, chunks)
+def accumulate(metrics: MetricSet, given: dict[str, ArrayLike], chunks: list[Any] | None = None) -> Streams:
+    return fold(partial(_read, metrics), Streams.merge, chunks or cut_alike(given))
 
 
 def _survey(metrics: MetricSet, chunk: dict[str, Any]) -> tuple[Batch | None, set[Label]]:
@@ -62,7 +62,7 @@ def call_by_chunks(metric: Metric, options: dict[str, Any], given: dict[str, Arr
         batch, seen = fold(partial(_survey, metrics), lambda a, b: (a[0] or b[0], a[1] | b[1]), chunks)
         if batch is not None and seen:
             metrics.classes = _classes(batch, sorted(seen), metric, reading)
-    if not (state := accumulate(metrics, chunks).compacted()).streams:
+    if not (state := accumulate(metrics, given, chunks).compacted()).streams:
         raise ValueError(f"{metric.arguments[1]} is empty. Pass at least one row.")
     with state.where.scope():
         return Results.of(state, metrics, omit=False, unit="chunk").values()[metric.name]

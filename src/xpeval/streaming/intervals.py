@@ -41,7 +41,7 @@ def intervals_of(results: Results, options: dict[str, Any]) -> dict[str, Interva
     return intervals
 
 
-def paired_report(models: Mapping[Any, Results], named: Mapping[str, Any], options: dict[str, Any]) -> Report:
+def paired_report(models: Mapping[Any, Results], named: dict[str, Any], options: dict[str, Any]) -> Report:
     """Of results on one device."""
     whole, subgroups, first = list[BuiltIn](), dict[Any, list[BuiltIn]](), dict[str, Any]()
     for model, results in models.items():

@@ -29,9 +29,9 @@ class Results:
         """Of all the rows of a compacted state, if those have no fault."""
         if not state.streams:
             raise NothingToScoreError("The accumulator is empty. Call update with at least one row first.")
-        found = {}
+        found = dict[str, tuple[Stream, Stored]]()
         for stream in state.streams.values():
-            stream.faults.check(omit, unit, stream.classes and stream.classes.stray)
+            stream.faults.check(omit, unit, stream.classes.stray if stream.classes else None)
             stored = stream.stored
             if stream.ids:
                 element, keys = first_occurrences(stream.ids, "y_true" in stream.layout.given)
@@ -61,6 +61,8 @@ class Results:
         (_, metric, definition), (layout, classes, *_), stored = self.of_member[name]
         if id(stored) not in self._restored:
             records, keys = stored.restored()
+            if records.arrays and not records.arrays[0].shape[0]:
+                raise NothingToScoreError("Every row so far is padding, which leaves nothing to score.")
             changes: dict[str, Any] = {"origin": Origin(merged=stored.is_summed and not records.weighted)}
             if classes is not None and classes.rivals and isinstance(records, LabelRecords):
                 rising, codes = Coded(known := classes.known(), [*records.arrays]).recode(np.sort(known))
