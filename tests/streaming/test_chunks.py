@@ -86,7 +86,7 @@ def test_columns_of_a_shuffled_frame_are_never_computed_apart():
         with pytest.raises(ValueError, match="persist"):
             call(merged)
         assert call(merged.persist()) == 1
-    with pytest.raises(TypeError, match="Compute its frame"):
+    with pytest.raises(ValueError, match="persist"):
         xe.train_test_split(merged[["p"]], merged.y)
     both = merged[["y", "p"]].values
     assert xe.roc_auc_score(both[:, 0], both[:, 1]) == 1
