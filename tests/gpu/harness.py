@@ -91,6 +91,11 @@ def guarded():
         yield guard
 
 
+def unchecked():
+    """A context, or a test's decorator, in which kernels skip their first-use check."""
+    return patch("xpeval._array.gpu.check._refuse_unchecked", lambda _: None)
+
+
 def resources(call, capability):
     """The registers and the bytes of stack, where spills go, of a launch that is compiled for a GPU."""
     with tempfile.NamedTemporaryFile(suffix=".cubin") as file:

@@ -69,6 +69,23 @@ def test_labels_counted_in_one_read(backend, n_classes, shift, metric, is_weight
     backend.check(metric(backend(y), backend(p), sample_weight=backend(weight), ignore_index=-100), expected)
 
 
+@pytest.mark.parametrize("pair", [[0, 1], [0, 0], [1, 1], [-1, 1]])
+@pytest.mark.filterwarnings("ignore::xpeval.UndefinedMetricWarning")
+def test_thresholded_scores_are_counted_with_their_padding(backend, pair, rng):
+    y, scores = rng.choice([*pair, -100], N), rng.normal(size=N).astype("float32")
+    scores[y == -100] = np.nan
+    for threshold, metric in [
+        (0.3, partial(xe.cohen_kappa_score, from_logits=True, sample_weight=weights(rng))),
+        (9, xe.confusion_matrix),
+        (-9, partial(xe.recall_score, average=None)),
+        (0, xe.f1_score),
+    ]:
+        metric = partial(metric, threshold=threshold, ignore_index=-100)
+        backend.check(metric(backend(y), backend(scores)), metric(y, scores))
+    y[0], scores[0] = pair[0], np.nan
+    same_error(lambda: metric(backend(y), backend(scores)))
+
+
 def test_a_label_that_a_glance_misses(backend, rng):
     y, p = rng.integers(3, size=(2, 3000))
     y[1] = 20

@@ -7,10 +7,9 @@ import numpy as np
 import pytest
 
 from tests.backends import on_devices
-from tests.gpu.harness import assert_compiles, guarded
+from tests.gpu.harness import assert_compiles, guarded, unchecked
 from xpeval import _array as ax
 from xpeval._array.dispatch import without_triton
-from xpeval._array.gpu import check
 from xpeval._array.portable.fields import combine_fields
 from xpeval._array.portable.screened import (
     Rule,
@@ -208,6 +207,20 @@ def test_screened(backend, guard, n, size, dtype, weight, rng):
         assert_same(*((moments(sums), left_out) for sums, left_out in results))
 
 
+@pytest.mark.parametrize("columns", [3, 32])
+def test_a_row_is_screened_as_a_whole(backend, guard, columns, rng):
+    a, b = np.where(rng.random((2, 600, columns)) < 0.02, rng.choice(SPECIAL, (2, 600, columns)), rng.random(columns))
+    a, b, weight = backend(a), backend(b + rng.random((600, 1))), backend(rng.integers(-1, 3, 600))
+    rules = [
+        Rule(is_outside, weight, 0, 9),
+        Rule(is_nan, a),
+        Rule(is_nan, b),
+        *(Rule(is_outside, x, 0, 9) for x in (a, b)),
+    ]
+    results = both(reduce_screened, requests(a, b)[::2], weight, rules)
+    assert_same(*((moments(sums), left_out) for sums, left_out in results))
+
+
 @pytest.mark.parametrize(
     ("shape", "dtype", "axis"),
     [
@@ -259,12 +272,13 @@ def test_survey_and_extent(backend, guard, rng):
 
 @pytest.mark.backends("torch-as-gpu")
 @pytest.mark.parametrize("kernel", ["reduce", "tally", "rows"])
-def test_compiles_without_spills(backend, guard, kernel, rng, monkeypatch):
-    monkeypatch.setattr(check, "_refuse_unchecked", lambda _: None)
+@unchecked()
+def test_compiles_without_spills(backend, guard, kernel, rng):
     values, weight = backend(rng.random(20_000), "float32"), backend(rng.random(20_000))
     labels = backend(rng.integers(0, 3, 20_000))
     if kernel == "reduce":
         reduce_screened(requests(values, weight), weight, label_rules(values, weight, 1, weight))
+        reduce_screened(requests(table := values.reshape(-1, 5), table)[:2], None, [Rule(is_nan, table)])
         ax.reduce_terms(requests(values.reshape(-1, 50), weight.reshape(-1, 50))[:2], labels[:400] > 0)
         combine_fields(weight.reshape(-1, 2), weight.reshape(-1, 2), product_and_sum)
         ax.apply_term(lambda xp, a, b: xp.log1p(xp.exp(-a)) + b, values, labels)

@@ -165,10 +165,15 @@ def _reaches(xp: Namespace, score: Array, _same: Array, *, least: float) -> Arra
     return xp.where(xp.isnan(score), -1.0, xp.where(score >= least, 1.0, 0.0))
 
 
+def threshold_codes(scores: Array, threshold: float, from_logits: bool | None) -> Array:
+    """For a GPU: int8 that are 1 where a score reaches the threshold, 0 where it does not, and -1 for NaN."""
+    return term_codes(partial(_reaches, least=least_logit(threshold) if from_logits else threshold), scores)
+
+
 def _thresholded_once(batch: Batch, threshold: float, from_logits: bool | None) -> Coded:
     """For a binary stream on a GPU. The codes mark NaN, so the kernel that counts them need not read the scores."""
     scores, (classes, (truth,)) = numeric_prediction(batch), encode_labels(batch, [batch.truth])
-    predicted = term_codes(partial(_reaches, least=least_logit(threshold) if from_logits else threshold), scores)
+    predicted = threshold_codes(scores, threshold, from_logits)
     batch.require(predicted, NOT_FLAGGED)
     return Coded(classes, [truth, predicted])
 

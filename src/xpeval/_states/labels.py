@@ -38,7 +38,7 @@ from .base import ClassState, State
 from .count_records import FEW_CLASSES, HitRecords, IndicatorRecords, LabelRecords, PairRecords
 from .counts import Confusion
 from .records import Records
-from .screened import counted_at_once, hits_at_once
+from .screened import counted_at_once, hits_at_once, thresholded_at_once
 
 MAX_CONFUSION_CLASSES = 16_384
 _MANY_CLASSES = 2**16
@@ -98,9 +98,11 @@ class _OfLabels(ClassState):
         self, rows: Rows, binary: bool = False, pairs: bool = False, hits: bool = False
     ) -> Records | None:
         """A direct call on a GPU counts its labels before it knows what they are."""
-        if not (rows.direct and fuses(rows.truth)) or self.threshold is not None or self.from_logits:
+        if not (rows.direct and fuses(rows.truth)) or (self.from_logits and self.threshold is None):
             return None
-        if hits:
+        if self.threshold is not None:
+            records = None if hits else thresholded_at_once(self.arrange(rows), self)
+        elif hits:
             records = None if self.ignore_index is None else hits_at_once(self.arrange(rows), self.ignore_index)
         else:
             records = counted_at_once(self.arrange(rows), self.ignore_index, binary, pairs)

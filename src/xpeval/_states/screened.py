@@ -23,8 +23,9 @@ from .._array import (
     tally_screened,
     to_host,
 )
-from .._array.portable.screened import reduce_log_own
-from .._intake import WEIGHT, Batch, Label, Origin, padding_rule
+from .._array.portable.screened import MOST_COLUMNS, reduce_log_own
+from .._intake import WEIGHT, Batch, Label, Options, Origin, padding_rule
+from .._intake.scores import threshold_codes
 from .count_records import FEW_CLASSES, HitRecords, LabelRecords
 from .moments import Moments, Total
 from .records import Arrays, Records
@@ -39,8 +40,13 @@ def can_screen(records: Records, batch: Batch) -> bool:
     """Whether `screened_totals` serves these records of a batch."""
     if not isinstance(records, HitRecords | LabelRecords | TermRecords) or records.weight is not batch.weight:
         return False
-    n, vectors = batch.truth.shape[0], (*records.arrays, *([] if batch.weight is None else [batch.weight]))
-    return all(x.shape == (n,) and fuses(x) for x in vectors) and (records.n_cells or 0) <= max(n, SMALL_TABLE)
+    assert batch.flags is not None
+    n, shape = batch.truth.shape[0], records.arrays[0].shape
+    fits = len(shape) == 1 or (isinstance(records, TermRecords) and shape[1] <= MOST_COLUMNS)
+    if not (fits and shape[0] == n and all(x.shape == shape and fuses(x) for x in records.arrays)):
+        return False
+    tested = all(rule.values.shape in ((n,), shape) for _, rule in batch.flags.rules())
+    return tested and (batch.weight is None or batch.weight.ndim == 1) and (records.n_cells or 0) <= max(n, SMALL_TABLE)
 
 
 def screened_totals(records: Records, rules: Sequence[Rule]) -> tuple[Arrays, Array]:
@@ -93,6 +99,16 @@ def counted_at_once(batch: Batch, ignore_index: Label, binary: bool, pairs: bool
     if batch.grid is not None and not (table[::2, 2:] if blank.has_halves else table[2:]).any():
         return None  # a truth of zeros and ones may be one-hot
     return blank.from_totals({"sum.weight": table.reshape(1, -1)}, keyed=False)[0]
+
+
+def thresholded_at_once(batch: Batch, options: Options) -> Records | None:
+    """The same for one score a row, if the truth turns out to be zeros and ones."""
+    assert options.threshold is not None
+    is_plain = options.labels is None and not options.names_positive and batch.rows.text is None
+    if not is_plain or batch.prediction is None or batch.truth.ndim > 1 or kind(batch.truth) == "float":
+        return None
+    codes = threshold_codes(batch.prediction, float(options.threshold), options.from_logits)
+    return counted_at_once(replace(batch, prediction=codes), options.ignore_index, binary=True, pairs=True)
 
 
 def hits_at_once(batch: Batch, ignore_index: Label) -> Records | None:

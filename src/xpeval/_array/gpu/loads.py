@@ -69,15 +69,21 @@ def unpacked(x: tl.tensor) -> tl.tensor:
 
 @jit
 def screen(x: tl.tuple, inside: tl.tensor, left_out: tl.tensor, bounds: tl.tuple, RULES: tl.constexpr) -> tl.tuple:
-    """Which of the records `inside` pass, and `left_out` with the others added at the first rule that each fails."""
+    """Which of the records `inside` pass, and `left_out` with the others added at the first rule that each fails.
+
+    A record is a whole row of a tile that has columns.
+    """
     if RULES is not None:
-        cause = tl.full(inside.shape, -1, tl.int32)
+        cause = tl.full(inside.shape, MOST_RULES, tl.int32)
         for i in tl.static_range(len(RULES)):
             fails = RULES[i][0](x[RULES[i][1]].to(tl.float64), bounds[i][0], bounds[i][1], bounds[i]) != 0
-            cause = tl.where(inside & fails, i, cause)
-            inside &= ~fails
-        cause = tl.ravel(cause)
-        left_out += tl.histogram(tl.maximum(cause, 0), MOST_RULES, mask=cause >= 0)
+            cause = tl.minimum(cause, tl.where(inside & fails, i, MOST_RULES))
+        is_first = inside
+        if inside.numel > inside.shape[0]:
+            cause = tl.broadcast_to(tl.min(cause, 1, keep_dims=True), inside.shape)
+            is_first &= tl.arange(0, inside.shape[1])[None, :] == 0
+        inside &= cause == MOST_RULES
+        left_out += tl.histogram(tl.ravel(cause) % MOST_RULES, MOST_RULES, mask=tl.ravel(is_first & ~inside))
     return inside, left_out
 
 

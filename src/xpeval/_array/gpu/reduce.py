@@ -29,7 +29,7 @@ _MOST_TERMS = 8
 
 
 def _tile(like: Array) -> tuple[int, int]:
-    columns = min(32, power_of_two(prod(like.shape[1:])))
+    columns = min(screened.MOST_COLUMNS, power_of_two(prod(like.shape[1:])))
     return _TILE // columns, columns
 
 

@@ -1,6 +1,7 @@
 """Sums and counts of records that nothing has checked yet, so that a GPU can check them in the same read.
 
-None of these waits for the device. The arrays are vectors, and `weight` may be of any type.
+None of these waits for the device. The arrays are vectors, and `weight` may be of any type. For `reduce_screened` the
+others may have up to `MOST_COLUMNS` columns, and a record fails a rule if any of its columns does.
 """
 
 from collections.abc import Callable, Sequence
@@ -12,6 +13,8 @@ from .reduce import Request, Sums, apply_term, reduce_terms
 from .rows import row_summary
 from .tally import tally
 from .terms import Term
+
+MOST_COLUMNS = 32
 
 
 class Rule(NamedTuple):
@@ -38,9 +41,10 @@ def is_nan(_xp: Namespace, x: Array, _low: float, _high: float) -> Array:
 def _screen(rules: Sequence[Rule], weight: Array | None) -> tuple[Array, Array, Array]:
     """Which records pass, their weight, and for each rule how many it is the first to leave out."""
     xp, counts = namespace(rules[0].values), []
-    keep = xp.ones_like(rules[0].values, dtype=xp.bool)
+    keep = xp.ones(rules[0].values.shape[0], dtype=xp.bool, device=rules[0].values.device)
     for test, values, low, high in rules:
-        caught = keep & test(xp, widen(values), low, high)
+        fails = test(xp, widen(values), low, high)
+        caught = keep & (fails if fails.ndim == 1 else xp.any(fails, axis=1))
         counts.append(as_index(xp.asarray(xp.count_nonzero(caught))))
         keep = keep & ~caught
     return keep, keep if weight is None else xp.where(keep, widen(weight), 0.0), xp.stack(counts)
