@@ -24,7 +24,7 @@ if find_spec("triton") is None:  # it has wheels only for Linux
     collect_ignore = [
         path
         for path in Path(__file__).parent.glob("gpu/test_*.py")
-        if re.search(r"tests\.gpu\.harness|import (measure|fuzz)", path.read_text())
+        if re.search(r"tests\.gpu\.harness|import measure", path.read_text())
     ]
 
 

@@ -5,7 +5,7 @@ import pytest
 import torch
 from scipy import stats
 
-from tests.gpu.harness import assert_compiles, guarded
+from tests.gpu.harness import assert_compiles, guarded, unchecked
 from xpeval._array import Draws, Request, deletion_counts, draw_counts, reduce_terms, simulated_gpu
 
 LIKE = torch.zeros(1)
@@ -86,6 +86,7 @@ def test_reductions_equal_the_portable_form(rng, lanes, columns, extras):
     np.testing.assert_allclose(reduced(lambda x: None if x is None else torch.from_numpy(x)), expected, 1e-9)
 
 
+@unchecked()
 def test_the_kernels_compile_without_spills(guard):
     values = torch.rand(1100)
     for n_resamples in (3, 9):

@@ -28,10 +28,10 @@ def _tenth(x, fault=None):
 
 
 @pytest.fixture
-def tenth():
-    check.forget()
-    yield check.checked(lambda x, _=None: x.double().sum() * 0.1, lambda x, fault=None: (sample(x), fault))(_tenth)
-    check.forget()
+def tenth(monkeypatch):
+    for record in ("_passed", "_failed", "_warned"):
+        monkeypatch.setattr(check, record, set())
+    return check.checked(lambda x, _=None: x.double().sum() * 0.1, lambda x, fault=None: (sample(x), fault))(_tenth)
 
 
 def sample(x):

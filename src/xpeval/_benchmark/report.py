@@ -44,14 +44,8 @@ def _row(race: Race, backend: str) -> list[str]:
     """At the largest size that the backend reached."""
     lane = race.lanes[backend]
     if not lane.seconds:
-        return [
-            race.job.title,
-            "",
-            backend,
-            "failed" if lane.fault else "out of memory",
-            *[""] * 3,
-            "NO" * bool(lane.fault),
-        ]
+        why = "failed" if lane.fault else "out of memory"
+        return [race.job.title, "", backend, why, "", "", "", "NO" if lane.fault else ""]
     size = max(lane.seconds)
     cpu, own = race.lanes[CPU].seconds[size], lane.seconds[size]
     verdicts = [f"{cpu / own:.3g}x", wins_from(race, backend), lane.fused_kernels, "NO" if lane.fault else "yes"]

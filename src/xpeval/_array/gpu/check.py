@@ -65,12 +65,6 @@ def checked(
     return decorate
 
 
-def forget() -> None:
-    """Check every kernel again at its next use."""
-    for record in (_passed, _failed, _warned):
-        record.clear()
-
-
 def failures(x: Array) -> list[str]:
     """The functions whose kernels have given way to portable code on the device of `x`."""
     return sorted(tuned.__name__ for tuned, device in _failed if device == _device(x))

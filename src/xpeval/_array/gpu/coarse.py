@@ -13,7 +13,7 @@ from .check import checked, like, noise
 from .keys import column_keys, dense, ordered
 from .launch import blocks, jit, launch, strides
 from .search import chunk_length, hold, search
-from .tiling import WARPS, piece_length, tile_for_lanes
+from .tiling import WARPS, piece_and_lanes, piece_length, tile_for_lanes
 
 FEWEST_ROWS, FEWEST_THRESHOLDS = 32, 2**11
 """With fewer, atomic additions would queue for the same cells."""
@@ -39,8 +39,7 @@ def _rank(
     Negatives past all the keys are the commonest, and are left to a subtraction.
     """
     n_rows, n, most = shape
-    groups = tl.cdiv(n_rows, LANES)
-    piece, row = tl.program_id(0) // groups, tl.program_id(0) % groups * LANES + tl.arange(0, LANES)[None, :]
+    piece, row = piece_and_lanes(n_rows, LANES)
     size, own = tl.load(sizes + row, row < n_rows, 0), keys + row * most
     last = tl.load(own + most - 1, size > 0, 0)
     held = hold(own, most, chunk, size > 0)

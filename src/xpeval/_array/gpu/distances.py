@@ -12,7 +12,7 @@ from ..portable.ranking import count_below
 from .check import checked, like
 from .keys import dense
 from .launch import blocks, empty, jit, launch
-from .tiling import WARPS, Tile
+from .tiling import WARPS, Tile, piece_and_lanes
 
 _MOST_GROUPS = 256
 """The work for a row grows with the number of groups, and beyond this a sort by group is quicker."""
@@ -39,8 +39,8 @@ def _walk_groups(
     `groups` is `(rows, lanes)`. A program serves `_GROUPS` of the groups.
     """
     n, n_groups, width = shape
-    abreast, first = tl.cdiv(width, LANES), tl.program_id(1) * _GROUPS
-    piece, lane = tl.program_id(0) // abreast, tl.program_id(0) % abreast * LANES + tl.arange(0, LANES)[None, :]
+    piece, lane = piece_and_lanes(width, LANES)
+    first = tl.program_id(1) * _GROUPS
     group, stop = first + tl.arange(0, _GROUPS)[:, None], tl.load(bounds + piece + 1)
     cell, exists = (piece * n_groups + group) * width + lane, (group < n_groups) & (lane < width)
     counts, widest = tl.zeros((_GROUPS, LANES), tl.int32), tl.zeros((_GROUPS, LANES), tl.int64)
@@ -67,13 +67,8 @@ def _sample(groups: Array, _sizes: np.ndarray, values: Array, order: Array, *_: 
     rng, n = np.random.default_rng(0), 333
     own = rng.integers(3, size=(17 if groups.shape[0] > 2 else 2, n))
     sizes = np.stack([np.bincount(row, minlength=4) for row in own])
-    return (
-        like(own, groups),
-        sizes,
-        like(np.arange(n) // 4, values),
-        like(rng.permutation(n), order),
-        np.array([4, 4, n]),
-    )
+    values, order = like(np.arange(n) // 4, values), like(rng.permutation(n), order)
+    return like(own, groups), sizes, values, order, np.array([4, 4, n])
 
 
 @checked(portable.group_profiles.__wrapped__, _sample)

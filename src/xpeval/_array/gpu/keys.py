@@ -6,6 +6,7 @@ from ..backend import Array, bits, copy, is_tensor, kind, namespace
 from .check import RAGGED, checked, noise
 from .launch import blocks, empty, jit, launch, strides
 from .loads import table
+from .tiling import piece_and_lanes
 
 BLOCK = 1024
 
@@ -116,9 +117,8 @@ def sort_alone(keys: Array, keep: bool = False) -> tuple[Array, Array | None]:
 
 @jit
 def _order(values: tl.tuple, keys: tl.tensor, shape: tl.tuple, BLOCK: tl.constexpr, LANES: tl.constexpr) -> None:
-    groups = tl.cdiv(shape[1], LANES)
-    row = tl.program_id(0) // groups * BLOCK + tl.arange(0, BLOCK)[:, None]
-    column = tl.program_id(0) % groups * LANES + tl.arange(0, LANES)[None, :]
+    piece, column = piece_and_lanes(shape[1], LANES)
+    row = piece * BLOCK + tl.arange(0, BLOCK)[:, None]
     inside = (row < shape[0]) & (column < shape[1])
     value = tl.load(values[0] + (row * values[1] + column * values[2]), inside)
     tl.store(keys + column * shape[0] + row, ordered(value), inside)
@@ -151,10 +151,8 @@ def _signed_sample(x: Array) -> tuple[Array]:
 def column_keys(x: Array) -> Array:
     """`(columns, rows)`: the `ordered` form of each column of a table, with its entries side by side."""
     (n, columns), keys = x.shape, empty(x.shape[::-1], "int64" if _is_wide(x) else "int32", x)
-    lanes = 1 if columns == 1 else 8
-    launch(
-        _order, blocks(n, BLOCK // lanes) * blocks(columns, lanes), table(x), keys, (n, columns), BLOCK // lanes, lanes
-    )
+    rows, lanes = (BLOCK, 1) if columns == 1 else (BLOCK // 8, 8)
+    launch(_order, blocks(n, rows) * blocks(columns, lanes), table(x), keys, (n, columns), rows, lanes)
     return keys
 
 

@@ -19,9 +19,9 @@ _SPAN = 8 * BLOCK
 
 
 def ranking(values: Array) -> Ranking:
-    return (
-        _Distinct(column_keys(values[:, None])[0, :], values) if has_keys(values, values.shape[0]) else NotImplemented
-    )
+    if not has_keys(values, values.shape[0]):
+        return NotImplemented
+    return _Distinct(column_keys(values[:, None])[0, :], values)
 
 
 def column_rankings(table: Array) -> Callable[[int], Ranking | None]:

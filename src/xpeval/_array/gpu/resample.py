@@ -15,7 +15,7 @@ from ..portable import resample as portable
 from .check import RAGGED, checked
 from .launch import blocks, empty, jit, launch, power_of_two
 from .search import bisect
-from .tiling import WARPS, Tile, tile_for_lanes
+from .tiling import WARPS, Tile, piece_and_lanes, tile_for_lanes
 
 MARGIN = 9
 """The Poisson total's mean is this many standard deviations short. It strays as far less than once in 10^17 times."""
@@ -38,12 +38,6 @@ def _random(seed: tl.tensor, position: tl.tensor) -> tl.tensor:
 
 
 @jit
-def _lanes(width: tl.tensor, LANES: tl.constexpr) -> tuple[tl.tensor, tl.tensor]:
-    groups = tl.cdiv(width, LANES)
-    return tl.program_id(0) // groups, tl.program_id(0) % groups * LANES + tl.arange(0, LANES)[None, :]
-
-
-@jit
 def _poisson(
     counts: tl.tensor,
     totals: tl.tensor,
@@ -57,7 +51,7 @@ def _poisson(
     LANES: tl.constexpr,
 ) -> None:
     """A piece has a start, a stop and a row of `levels`: the Poisson CDF in 31 bits, whose last entry is the most."""
-    piece, lane = _lanes(width, LANES)
+    piece, lane = piece_and_lanes(width, LANES)
     stop, own = tl.load(pieces + 3 * piece + 1), levels + _LEVELS * tl.load(pieces + 3 * piece + 2)
     total = tl.zeros((BLOCK, LANES), tl.int32)
     for start in range(tl.load(pieces + 3 * piece), stop, BLOCK):
@@ -92,7 +86,7 @@ def _top_up(
 ) -> None:
     """Each stratum has slots for as many draws as it could lack. `strata` is `(3, strata + 1)`: where the slots, the
     units and the pieces of each start. `running` has the Poisson total before each piece."""
-    block, lane = _lanes(width, LANES)
+    block, lane = piece_and_lanes(width, LANES)
     slot, units, pieces = block * BLOCK + tl.arange(0, BLOCK)[:, None], strata + n_strata + 1, strata + 2 * n_strata + 2
     inside = slot < tl.load(strata + n_strata)
     stratum, _ = bisect(strata + 1, n_strata - 1, slot + 1, 0 * slot, step, inside)
@@ -102,9 +96,8 @@ def _top_up(
     if running is not None:
         low, high = tl.load(pieces + stratum), tl.load(pieces + stratum + 1)
         counted = inside & (high > low) & (lane < width)
-        lacking -= tl.load(running + high * width + lane, counted, 0) - tl.load(
-            running + low * width + lane, counted, 0
-        )
+        drawn = running + lane
+        lacking -= tl.load(drawn + high * width, counted, 0) - tl.load(drawn + low * width, counted, 0)
     share = (_random(seed, (first + lane) * 2 * n + n + slot) >> 11).to(tl.float64) * 2.0**-53
     byte = (start + tl.minimum((share * size).to(tl.int64), size - 1)) * width + lane
     one = tl.broadcast_to((1 << 8 * (lane % 4)).to(tl.int32), (BLOCK, LANES))
@@ -125,9 +118,8 @@ def _sample(seed: int, _: range, bounds: np.ndarray, like: Array, tile: Tile) ->
 def _digest(counts: Array, _seed: int, _resamples: range, bounds: np.ndarray, *_: object) -> tuple[np.ndarray, ...]:
     """Two generators agree only in each stratum's total, and in how often they miss a unit or draw it once."""
     counts = to_host(counts).astype(np.int64)
-    return np.add.reduceat(counts, bounds[:-1], 1), np.abs(
-        np.array([(counts == k).mean() for k in (0, 1)]) - 0.368
-    ) < 0.02
+    shares = np.array([(counts == k).mean() for k in (0, 1)])
+    return np.add.reduceat(counts, bounds[:-1], 1), np.abs(shares - 0.368) < 0.02
 
 
 @checked(lambda *arguments: portable.draw_counts.__wrapped__(*arguments[:4]), _sample, digest=_digest)

@@ -11,27 +11,27 @@ from ..portable import reduce as portable
 from ..portable.draws import Draws
 from ..portable.reduce import Request, Sums, apply_term
 from .check import checked, noise
-from .keys import dense, wide
-from .launch import blocks, empty, jit, launch, strides
+from .keys import dense
+from .launch import blocks, empty, jit, launch
+from .loads import load, table
 from .tiling import WARPS, Tile, larger, largest, piece_length, tile_for_lanes
 
 
 @jit
 def _reduce_lanes(
-    values: tl.tensor,
-    weight: tl.tensor,
+    values: tl.tuple,
+    weight: tl.tuple,
     centre: tl.tensor,
-    counts: tl.tensor,
+    counts: tl.tuple,
     unit: tl.tensor,
     partial: tl.tensor,
     shape: tl.tuple,
-    steps: tl.tuple,
     span: tl.tensor,
     HOW: tl.constexpr,
     BLOCK: tl.constexpr,
     LANES: tl.constexpr,
 ) -> None:
-    """`partial` is `(pieces, 3, resamples, columns)`. `steps` has the strides of the values, weights and counts."""
+    """`partial` is `(pieces, 3, resamples, columns)`."""
     n, n_columns, n_resamples, n_units = shape
     groups = tl.cdiv(n_resamples, LANES) * n_columns
     piece, group = tl.program_id(0) // groups, tl.program_id(0) % groups
@@ -43,10 +43,10 @@ def _reduce_lanes(
     for start in range(piece * span, tl.minimum(piece * span + span, n), BLOCK):
         at = start + tl.arange(0, BLOCK)[:, None]
         own = at if unit is None else tl.minimum(tl.maximum(tl.load(unit + at, at < n, 0), 0), n_units - 1)
-        amount = tl.load(counts + resample * steps[4] + own * steps[5], (at < n) & exists, 0).to(tl.float64)
-        value = tl.load(values + at * steps[0] + column * steps[1], at < n, 0)
+        amount = load(counts, resample, own, (at < n) & exists).to(tl.float64)
+        value = load(values, at, column, at < n)
         if weight is not None:
-            given = wide(tl.load(weight + at * steps[2] + column * steps[3], at < n, 0))
+            given = load(weight, at, column, at < n).to(tl.float64)
             amount, value = amount * given, tl.where(given > 0, value, 0)
         value -= middle
         total += amount
@@ -91,11 +91,10 @@ def _reduce(values: Array, how: str, weight: Array | None, draws: Draws, tile: T
     groups = blocks(counts.shape[0], tile.lanes) * shape[1]
     span = piece_length(n, groups, tile)
     partial = empty((blocks(n, span), 3, *result), "float64", values)
-    steps = *(*strides(values), 0)[:2], *(*(() if weight is None else strides(weight)), 0, 0)[:2], *strides(counts)
     unit = None if unit is None else dense(unit)
 
     def run(how: str, centre: Array | None = None) -> Array:
-        arguments = values, weight, centre, counts, unit, partial, shape, steps, span
+        arguments = table(values), table(weight), centre, table(counts), unit, partial, shape, span
         launch(_reduce_lanes, partial.shape[0] * groups, *arguments, how, *tile, num_warps=WARPS)
         return xp.sum(partial, axis=0)
 

@@ -31,6 +31,13 @@ def piece_length(n: int, groups: int, tile: Tile) -> int:
 
 
 @jit
+def piece_and_lanes(width: tl.tensor, LANES: tl.constexpr) -> tuple[tl.tensor, tl.tensor]:
+    """Of this program, when those that share a piece take `width` lanes between them."""
+    groups = tl.cdiv(width, LANES)
+    return tl.program_id(0) // groups, tl.program_id(0) % groups * LANES + tl.arange(0, LANES)[None, :]
+
+
+@jit
 def take(x: tl.tensor, index: tl.tensor) -> tl.tensor:
     """Each lane's own entries of a tile.
 
