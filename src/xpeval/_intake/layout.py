@@ -22,11 +22,11 @@ def arrange(rows: Rows, options: Options | None, class_axis: int | None = None) 
         return _arrange_one_hot(rows, options, class_axis)
     if options.multilabel and truth.ndim == 1 and as_vector(prediction).ndim == 1:
         raise _mismatch(rows, "multilabel=True needs a column for each label. Leave it out for one label a row.")
-    if truth.ndim == 1 and rows.weight is None and rows.extra is None and options.class_axis is None:
+    if truth.ndim == 1 and rows.is_flat and options.class_axis is None:
         if prediction.ndim == 1:
-            return Batch(rows, truth, prediction)
+            return Batch(rows, truth, prediction, None, rows.weight)
         if prediction.ndim == 2 and prediction.shape[1] > 1 and not options.multilabel and not rows.predicts_text:
-            return Batch(rows, truth, None, ClassScores(prediction))
+            return Batch(rows, truth, None, ClassScores(prediction), rows.weight)
     if prediction.ndim <= 2 and not options.multilabel:
         truth, prediction = as_vector(truth), as_vector(prediction)
     if truth.ndim > 2 and truth.shape != prediction.shape and truth.ndim >= prediction.ndim:
@@ -80,8 +80,8 @@ def arrange_numbers(rows: Rows, columns: bool) -> Batch:
     truth, prediction = as_vector(rows.truth), as_vector(rows.prediction)
     if truth.shape != prediction.shape:
         raise _mismatch(rows, "They need the same shape.")
-    if truth.ndim == 1 and rows.weight is None and rows.extra is None:
-        return Batch(rows, truth, prediction)
+    if truth.ndim == 1 and rows.is_flat:
+        return Batch(rows, truth, prediction, None, rows.weight)
     return _flatten(rows, truth, prediction, None, columns=columns and truth.ndim == 2)
 
 

@@ -117,7 +117,15 @@ def _as_label(name: str, label: Label) -> Label:
     return label
 
 
+class _Labels(tuple[Label, ...]):
+    """They have been checked, so a state that is made from another need not check them again."""
+
+    __slots__ = ()
+
+
 def as_labels(labels: ArrayLike) -> tuple[Label, ...]:
+    if type(labels) is _Labels:
+        return labels
     array = as_array(labels, "labels")
     if array.ndim != 1 or array.shape[0] == 0:
         raise ValueError(f"labels has shape {tuple(array.shape)}. Pass a flat list of at least one label.")
@@ -130,4 +138,4 @@ def as_labels(labels: ArrayLike) -> tuple[Label, ...]:
     items = [item.decode() for item in items] if isinstance(items[0], bytes) else items
     if len(set(items)) < len(items):
         raise ValueError(f"labels={listing(items)} repeats a label. Pass each one once.")
-    return tuple(items)
+    return _Labels(items)

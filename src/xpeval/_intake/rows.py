@@ -29,10 +29,11 @@ from .._array import (
     fill_missing,
     follow,
     fuses,
+    is_chunked,
     is_text,
     kind,
     namespace,
-    on_host,
+    role,
     sort_factors,
     widen,
 )
@@ -74,6 +75,11 @@ class Rows:
     keys: dict[str, Array] | None = None
     """A stream's `KEYS`, as int64."""
     subgroups: Subgroups | None = None
+
+    @property
+    def is_flat(self) -> bool:
+        """Whether there is nothing to arrange beside the truth and the predictions, if the truth is a vector."""
+        return self.extra is None and (self.weight is None or self.weight.shape == self.truth.shape[:1])
 
     def check_weight(self) -> None:
         """For a call whose weights were taken in as they came."""
@@ -128,11 +134,16 @@ def take_in(
     if check and (0 in truth.shape or 0 in prediction.shape):
         raise ValueError(f"{true_name if 0 in truth.shape else name} is empty. Pass at least one row.")
 
-    rows = Rows(truth, prediction, None, device_of(y_pred, prediction), arguments, metric)
-    rows.has_truth, rows.zero_based = y_true is not None, rows.device.is_converted or not on_host(prediction)
-    if truth is not y_true or prediction is not y_pred or extra:
+    are_arrays = truth is y_true and prediction is y_pred  # which hold no labels of rows, columns or levels
+    device = Device(prediction) if are_arrays else device_of(y_pred, prediction)
+    rows = Rows(truth, prediction, None, device, arguments, metric, has_truth=y_true is not None)
+    rows.zero_based = not isinstance(prediction, np.ndarray) or (not are_arrays and device.is_converted)
+    if extra or not are_arrays:
         refuse_misaligned({true_name: y_true, name: y_pred, "sample_weight": sample_weight, **(extra or {})})
+    if not are_arrays and (role(y_true) or role(y_pred) or is_chunked(y_true, y_pred)):
         rows.levels = shared_levels(y_true, y_pred, arguments)
+        if prediction.ndim == 2 or truth.ndim == 2:
+            rows.columns = _shared_columns(column_names(y_true), column_names(y_pred), arguments)
     if text is not None:
         if true_text is None:
             raise TypeError(f"{name} holds strings, but {true_name} holds numbers. Convert one to match the other.")
@@ -142,32 +153,23 @@ def take_in(
         rows.text, (truth,) = sort_factors([true_text])
     rows.truth = follow(truth, rows.prediction, true_name, name)
 
-    if prediction.ndim == 2 or truth.ndim == 2:
-        rows.columns = _shared_columns(column_names(y_true), column_names(y_pred), arguments)
-    if only_sums_weight and (weight := _for_kernels(sample_weight, prediction)) is not None:
-        rows.weight, rows.has_unchecked_weight = follow(weight, prediction, "sample_weight", name), check
-        rows.weighted, rows.whole_weights = True, False
-    elif sample_weight is not None:
-        if y_true is None and truth.shape == (1,):  # one value, such as a batch's loss, may come with one weight
-            sample_weight = _as_real(sample_weight, "sample_weight")
-            sample_weight = sample_weight if sample_weight.shape else sample_weight[None]
-        weight = (
-            as_weights(sample_weight, "sample_weight")
-            if check
-            else _as_real(_with_missing(sample_weight, "sample_weight"), "sample_weight")
-        )
+    if sample_weight is not None:
+        weight = _as_real(sample_weight if check else _with_missing(sample_weight, "sample_weight"), "sample_weight")
+        if y_true is None and truth.shape == (1,) and not weight.shape:  # a batch's loss may come with one weight
+            weight = weight[None]
         rows.weighted, rows.whole_weights = True, kind(weight) != "float"
-        if rows.whole_weights and check:  # past this total, sums of weights are no longer exact integers
-            rows.whole_weights = extent(weight)[1] * prod(truth.shape) <= EXACT_FLOATS
-        rows.weight = widen(follow(weight, rows.prediction, "sample_weight", name))
+        if only_sums_weight and _suits_kernels(weight, prediction):
+            rows.weight, rows.has_unchecked_weight = follow(weight, prediction, "sample_weight", name), check
+        else:
+            if check:  # past this total, sums of weights are no longer exact integers
+                rows.whole_weights &= _largest_weight(weight, "sample_weight") * prod(truth.shape) <= EXACT_FLOATS
+            rows.weight = widen(follow(weight, rows.prediction, "sample_weight", name))
     return rows.with_extra(extra) if extra else rows
 
 
-def _for_kernels(data: ArrayLike | None, like: Array) -> Array | None:
-    if data is None or type(data) is not type(like) or not fuses(like):
-        return None
-    weight = as_array(data, "sample_weight")
-    return weight if kind(weight) == "float" and bits(weight) >= 32 and prod(weight.shape) > WORTH_A_KERNEL else None
+def _suits_kernels(weight: Array, like: Array) -> bool:
+    is_long = type(weight) is type(like) and prod(weight.shape) > WORTH_A_KERNEL
+    return is_long and fuses(like) and kind(weight) == "float" and bits(weight) >= 32
 
 
 def _as_real(data: ArrayLike, name: str) -> Array:
@@ -185,7 +187,14 @@ def as_numbers(data: ArrayLike, name: str) -> Array:
 
 
 def as_weights(data: ArrayLike, name: str) -> Array:
-    weight = as_numbers(data, name)
+    _largest_weight(weight := _as_real(data, name), name)
+    return weight
+
+
+def _largest_weight(weight: Array, name: str) -> float:
+    """Of weights that are valid."""
+    if 0 in weight.shape:
+        raise ValueError(f"{name} is empty. Pass at least one value.")
     if not weight.shape:
         raise ValueError(f"{name} is a single number. Pass an array, with a weight for each entry.")
     low, high = extent(weight)
@@ -195,7 +204,7 @@ def as_weights(data: ArrayLike, name: str) -> Array:
         raise ValueError(f"{name} holds a negative value ({low:g}). Every entry must be 0 or more.")
     if high == 0:
         raise ValueError(f"{name} is all zero, which leaves nothing to score. At least one entry must be above 0.")
-    return weight
+    return high
 
 
 def as_codes(data: ArrayLike, name: str, like: Array, like_name: str) -> tuple[Array, int]:

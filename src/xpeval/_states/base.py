@@ -85,9 +85,10 @@ def read_batch(batch: Batch, states: Sequence[tuple[str, State]]) -> list[Record
         if state.needs_truth and not rows.has_truth:
             raise TypeError(f"y_true is None, but {rows.metric} needs the truth. Pass it.")
         source = state.source(batch)
-        if (records := built.get(source)) is None:
-            records = built[source] = source.records(batch)
+        if not built or (records := built.get(source)) is None:
+            records = source.records(batch)
             records.weighted |= rows.weighted
+            built |= {source: records} if len(states) > 1 else {}  # hashing a state takes as long as a small sum
         found.append(records)
     batch.settle_doubts()
     return found

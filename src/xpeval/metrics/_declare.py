@@ -9,7 +9,7 @@ from math import inf
 from types import NoneType
 from typing import Any, Literal, NamedTuple, ParamSpec, Protocol, TypeVar, get_args, overload
 
-from .._array import ArrayLike, Device, is_chunked, is_compiling, untraced
+from .._array import Array, ArrayLike, Device, is_chunked, is_compiling, untraced
 from .._docstrings import completed
 from .._intake import Positive, Rows, refuse_reordered_outputs, take_in
 from .._states import State, WholeRecords, WholeState
@@ -93,11 +93,11 @@ class Metric:
         is_usual = len(data) == 2 and self.arguments[0] and self.alias not in options
         y_true, y_pred = data if is_usual else self._by_keyword(data, options)
         sample_weight = options.pop("sample_weight", None)
-        extra = {name: options.pop(name, None) for name in self.per_row} if self.per_row else None
+        extra = {name: x for name in self.per_row if (x := options.pop(name, None)) is not None} if options else {}
         if is_chunked(y_true, y_pred):
             from ..streaming.chunks import call_by_chunks
 
-            given = {"y_true": y_true, "y_pred": y_pred, "sample_weight": sample_weight} | (extra or {})
+            given = {"y_true": y_true, "y_pred": y_pred, "sample_weight": sample_weight} | extra
             return call_by_chunks(self, options, given)
         definition = _defined(self.declaration, options)
         only_sums = definition.state.only_sums_weight
@@ -179,7 +179,7 @@ def metric(
     alias: str | None = None,
     shared: str = "",
     is_ours: bool = True,
-) -> Callable[[Callable[P, Definition]], MetricFunction[P, Any]]:
+) -> Callable[[Callable[P, Definition]], MetricFunction[P, Array]]:
     """Turn a function from options to a `Definition` into the public function, which takes the data as well.
 
     `shared` is a block of docstring entries for parameters, as in `_docstrings`.
@@ -188,6 +188,7 @@ def metric(
     def declare(declaration: Callable[P, Definition]) -> Any:
         names = arguments or ("y_true", _PREDICTIONS[needs])
         signature = _public_signature(declaration, names, ("sample_weight", *per_row, *filter(None, [alias])))
+        signature = signature.replace(return_annotation="Array") if is_scalar else signature
         keywords, name = frozenset(signature.parameters), declaration.__name__
         declared = Metric(name, needs, higher_is_better, range, names, keywords, declaration, per_row, is_scalar, alias)
 
@@ -249,4 +250,4 @@ def _public_signature(
     if own and own[-1].kind is new.VAR_KEYWORD:
         later |= get_args(own.pop().annotation)[0].__annotations__
     keywords = [new(name, new.KEYWORD_ONLY, default=None, annotation=kind) for name, kind in later.items()]
-    return inspect.Signature([*data, *own, *keywords], return_annotation=Any)
+    return inspect.Signature([*data, *own, *keywords])

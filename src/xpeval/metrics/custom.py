@@ -8,6 +8,7 @@ from math import inf, nan
 from typing import Any, Literal, NamedTuple, Protocol, Unpack
 
 from .._array import Array, ArrayLike, Namespace, Step, namespace
+from .._docstrings import documented
 from .._intake import FINITE, Label, LabelOptions, Range, ScoreOptions, check_choice
 from .._states import Counts, Reduced, Sweep, TermState
 from ._averages import Average, RankAverage, Ranking, Rate, ZeroDivision, define_ranking, define_rate
@@ -15,6 +16,13 @@ from ._declare import Definition, MetricFunction, Needs, metric
 from ._outputs import Multioutput, averaged, mean_of_term
 
 Formula = Callable[..., Array]
+
+_FACTS = """
+higher_is_better : bool
+    Which way is better.
+range : (float, float)
+    The least and the greatest possible value, which intervals stay within.
+"""
 
 
 @dataclass(frozen=True)
@@ -79,20 +87,14 @@ def guarded(term: Formula, truth: Range = FINITE, prediction: Range = FINITE) ->
     return TermState((Reduced(_Guarded(term, truth, prediction)),), False, truth, prediction)
 
 
+@documented(_FACTS)
 def mean_metric(
     *, higher_is_better: bool, range: tuple[float, float] = (-inf, inf)
-) -> Callable[[Formula], MetricFunction[..., Any]]:
+) -> Callable[[Formula], MetricFunction[..., Array]]:
     """Make a metric of `term(xp, y_true, y_pred, **options)`: the weighted mean of one value an element.
 
     The term may use operators and any elementwise function of `xp`, an array API namespace. Its inputs are finite
     floats. The metric has the shapes, `sample_weight` and `multioutput` of `mean_squared_error`.
-
-    Parameters
-    ----------
-    higher_is_better : bool
-        Which way is better.
-    range : (float, float)
-        The least and the greatest possible value, which intervals stay within.
 
     Returns
     -------
@@ -132,7 +134,7 @@ class CountFunction(Protocol):
         sample_weight: ArrayLike | None = None,
         zero_division: ZeroDivision = "warn",
         **options: Unpack[LabelOptions],
-    ) -> Any: ...
+    ) -> Array: ...
 
 
 def _of_counts(formula: Formula, counts: Counts) -> Array:
@@ -157,20 +159,14 @@ def declare_rate(
     return partial(_declare, n_arguments=2, define=define, needs="labels", **facts)
 
 
+@documented(_FACTS)
 def count_metric(
     *, higher_is_better: bool, range: tuple[float, float] = (-inf, inf)
-) -> Callable[[Formula], MetricFunction[..., Any]]:
+) -> Callable[[Formula], MetricFunction[..., Array]]:
     """Make a metric of `formula(xp, counts, **options)`, where `counts` has the arrays `tp`, `fp`, `fn` and `tn`.
 
     The formula is elementwise, and NaN where it is undefined. The metric has the shapes and the options of
     `precision_score`, with every `average`.
-
-    Parameters
-    ----------
-    higher_is_better : bool
-        Which way is better.
-    range : (float, float)
-        The least and the greatest possible value, which intervals stay within.
 
     Returns
     -------
@@ -215,9 +211,10 @@ def _over_thresholds(formula: Formula, reduce: str, sweep: Sweep) -> Array:
     return namespace(value).where((sweep.positives > 0) & (sweep.negatives > 0), value, nan)
 
 
+@documented(_FACTS)
 def sweep_metric(
     *, higher_is_better: bool, reduce: Literal["sum", "max"], range: tuple[float, float] = (-inf, inf)
-) -> Callable[[Formula], MetricFunction[..., Any]]:
+) -> Callable[[Formula], MetricFunction[..., Array]]:
     """Make a metric of `formula(xp, at, **options)`: its sum or its maximum over the distinct scores as thresholds.
 
     `at` has `tp`, `fp`, `fn` and `tn` at one threshold; `tp_before` and `fp_before` at the one above; and the totals
@@ -226,12 +223,8 @@ def sweep_metric(
 
     Parameters
     ----------
-    higher_is_better : bool
-        Which way is better.
     reduce : {"sum", "max"}
         How the thresholds' values make one.
-    range : (float, float)
-        The least and the greatest possible value, which intervals stay within.
 
     Returns
     -------
