@@ -112,8 +112,12 @@ class Accumulator:
         given = {"y_pred": y_pred} if y_true is None else {"y_true": y_true, "y_pred": y_pred}
         if sample_weight is not None:
             given["sample_weight"] = sample_weight
-        if per_row or by is not None or groups is not None:
-            given |= {name: x for name, x in (("by", by), ("groups", groups), *per_row.items()) if x is not None}
+        if by is not None:
+            given["by"] = by
+        if groups is not None:
+            given["groups"] = groups
+        if per_row:
+            given |= {name: x for name, x in per_row.items() if x is not None}
         if is_compiling():
             return untraced(Accumulator.update)(self, **{"y_true": None} | given)
         with self._lock:
