@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from math import inf
 
-from .._array import Array, Term, arange, as_index, kind, namespace, row_summary, widen
+from .._array import Array, Term, arange, as_index, kind, namespace, on_host, row_summary, widen
 from .._intake import NOT_NAN, Batch, Range, binary_scores, true_columns
 from .base import ClassState
 from .labels import refuse_multilabel
@@ -15,8 +15,11 @@ _HAS_MARGIN = Range(if_nan="{name} holds NaN, or a row of equal infinite scores{
 def _lead(scores: Array, truth: Array) -> tuple[Array]:
     """The true class's score less the best of the others."""
     xp, scores = namespace(scores), scores if kind(scores) == "float" else widen(scores)
-    others = xp.where(as_index(truth)[:, None] == arange(scores.shape[1], scores), -inf, scores)
     own = row_summary(scores, truth, frozenset({"own"})).own  # a stream's label may be out of range
+    classes, truth = arange(scores.shape[1], scores), as_index(truth)
+    if on_host(scores) and scores.shape[1] < 16:  # NumPy is slow along short rows
+        return (own - xp.max(xp.where(classes[:, None] == truth, -inf, scores.T), axis=0),)
+    others = xp.where(truth[:, None] == classes, -inf, scores)
     return (own - row_summary(others, None, frozenset({"top"})).top,)
 
 
