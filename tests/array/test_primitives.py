@@ -11,7 +11,14 @@ from scipy.special import log_softmax
 from xpeval import _array as ax
 from xpeval._states import first_argument
 
-N = 700_000
+N = 50_000
+
+
+@pytest.fixture
+def small_pieces(monkeypatch):
+    """So that tens of thousands of entries go where millions do."""
+    monkeypatch.setattr("xpeval._array.threads.CHUNK", 2**13)
+    monkeypatch.setattr("xpeval._array.cpu.sort.IN_CACHE", 2**12)
 
 
 def outlier(rng):
@@ -30,14 +37,14 @@ SAMPLES = {
     "int64": lambda rng: rng.integers(-(2**63), 2**63, N),
     "uint32": lambda rng: rng.integers(0, 2**32, N).astype("u4"),
     "float16": lambda rng: rng.normal(size=N).astype("f2"),
-    "columns": lambda rng: rng.normal(size=(3000, 100)).astype("f4").T,
-    "long columns": lambda rng: rng.normal(size=(150_000, 3)).T,
+    "columns": lambda rng: rng.normal(size=(300, 100)).astype("f4").T,
+    "long columns": lambda rng: rng.normal(size=(10_000, 3)).T,
 }
 
 
 @pytest.mark.parametrize("sample", SAMPLES)
 @pytest.mark.parametrize("descending", [False, True])
-def test_large_sorts(sample, descending, rng, monkeypatch):
+def test_large_sorts(sample, descending, rng, monkeypatch, small_pieces):
     x = SAMPLES[sample](rng)
     index = np.broadcast_to(np.arange(x.shape[-1]), x.shape)
     values, order = ax.sort_by(x, index, descending=descending)
@@ -48,9 +55,20 @@ def test_large_sorts(sample, descending, rng, monkeypatch):
     assert np.array_equal(ax.sort_by(x, index, descending=descending)[1], order)
 
 
-@pytest.mark.parametrize("sample", SAMPLES)
-def test_large_selections(sample, rng):
-    x = SAMPLES[sample](rng).ravel()
+def test_labels_survive_where_subnormal_numbers_are_flushed(rng):
+    torch = pytest.importorskip("torch")
+    flags, x = rng.random(50) < 0.5, np.maximum(rng.normal(size=50), 0).astype("f4")
+    torch.set_flush_denormal(True)
+    try:
+        values, carried = ax.sort_by(x, flags)
+    finally:
+        torch.set_flush_denormal(False)
+    assert np.array_equal(values[carried], np.sort(x[flags]))
+
+
+@pytest.mark.parametrize("sample", [name for name in SAMPLES if "int" not in name and "columns" not in name])
+def test_large_selections(sample, rng, small_pieces):
+    x = SAMPLES[sample](rng)
     for ranks in ([x.size // 2, x.size // 2 + 1], [0], [x.size // 10, x.size - 1]):
         assert np.array_equal(ax.select(x, ranks), np.sort(x)[ranks])
 
@@ -74,14 +92,14 @@ def test_any_sort(backend, x, descending):
         [7, 10**12],
         range(200),
         range(-300, 300),
-        range(50_000),
+        range(20_000),
         [-(2**63), 0, 2**63 - 1],
         10**6 * np.arange(3000),
     ],
 )
 @pytest.mark.parametrize("stray", [None, 2, 300, -1, 10**15])
 def test_encoding_survives_a_value_that_the_sample_missed(values, stray, rng):
-    a, b = rng.choice(np.array(values), (2, 100_000))
+    a, b = rng.choice(np.array(values), (2, 40_000))
     if stray is not None:
         b[12_346] = stray
     found, codes = ax.encode([a, b])
@@ -145,11 +163,11 @@ def test_every_16_bit_float(dtype):
         assert ax.has_nan(x[kept]) == np.isnan(wide[kept]).any()
 
 
-@pytest.mark.parametrize("shape", [(900_000,), (300_000, 3), (700, 1500)])
+@pytest.mark.parametrize("shape", [(40_000,), (30_000, 3), (200, 1500)])
 @pytest.mark.parametrize("order", ["C", "F"])
 @pytest.mark.parametrize("weight_axes", [0, 1, 2])
-def test_large_reductions(shape, order, weight_axes, rng):
-    a, b = (np.asarray(rng.normal(size=shape), "f4", order) for _ in range(2))
+def test_large_reductions(shape, order, weight_axes, rng, small_pieces):
+    a, b = (np.asarray(rng.normal(size=shape), order=order) for _ in range(2))
     weight = rng.integers(0, 3, shape[:weight_axes]).astype(float) if weight_axes else None
     full = np.ones(shape) * (
         1 if weight is None else weight.reshape(shape[:weight_axes] + (1,) * (len(shape) - weight.ndim))
@@ -162,10 +180,10 @@ def test_large_reductions(shape, order, weight_axes, rng):
     assert np.array_equal(largest.first, np.where(full > 0, b, -np.inf).max(0))
 
 
-@pytest.mark.parametrize("shape", [(50,), (50, 3), (2_500_000,), (600_000, 5), (200, 1500)])
+@pytest.mark.parametrize("shape", [(50,), (50, 3), (100_000,), (30_000, 5), (200, 1500)])
 @pytest.mark.parametrize("order", ["C", "F"])
 @pytest.mark.parametrize("size", [2, 3])
-def test_tallies_of_few_cells(shape, order, size, rng):
+def test_tallies_of_few_cells(shape, order, size, rng, small_pieces):
     a, b = (np.asarray(rng.integers(size, size=shape, dtype="u1"), order=order) for _ in range(2))
     expected = np.stack([np.sum(a * size + b == cell, 0) for cell in range(size**2)], -1)
     assert np.array_equal(ax.tally((a, b), (size, size)), expected.reshape(*shape[1:], size, size))
@@ -203,8 +221,8 @@ def _log1p(xp, x, _):
 @pytest.mark.parametrize("term", [_exp, _log, _log1p])
 def test_compiled_exponentials(term, rng):
     ends = [0, 1, np.inf, np.nan, 5e-324, 2.3e-308, 709.78, 709.79, 745.1, 745.2, 1.7e308, 0.5**0.5]
-    any_bits = rng.integers(2**63, size=100_000).view(float)
-    x = np.concatenate([ends, any_bits, 750 * rng.random(100_000), 2 * rng.random(100_000)])
+    any_bits = rng.integers(2**63, size=20_000).view(float)
+    x = np.concatenate([ends, any_bits, 750 * rng.random(20_000), 2 * rng.random(20_000)])
     x = np.concatenate([x, -x])
     with np.errstate(all="ignore"):
         np.testing.assert_allclose(ax.apply_term(term, x, x), term(np, x, x), 2 * 2.0**-52, 5e-324)

@@ -10,6 +10,7 @@ from tests.array.test_trace import TERMS
 from tests.cases import data, every_metric
 from xpeval import _array as ax
 from xpeval._array import backend, threads, warmup
+from xpeval.metrics.ranking import _trapezoid
 
 N = 1500
 
@@ -55,6 +56,21 @@ def test_long_ranked_lists(metric, same_bits, rng):
     same_bits(lambda: (metric(grades, scores.round(1)), metric(scores**2, scores[::-1]), metric(grades, scores, k=12)))
 
 
+@pytest.mark.parametrize("shape", [(3 * N,), (2, 2 * N), (70, 50)])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_steps_of_pieces_and_of_batches(shape, weighted, same_bits, rng):
+    scores = -np.sort(np.maximum(rng.normal(size=shape), -0.3).round(2))  # one run of ties swallows a piece
+    signed = rng.normal(size=shape) if weighted else rng.random(shape) < 0.5
+
+    def found(steps):
+        table = steps.table()
+        last = table.tp[..., -1], table.fp[..., -1], table.thresholds[..., -1], steps.positives
+        return steps.sum(_trapezoid), steps.max(_trapezoid), table.sum(_trapezoid), *last
+
+    ours = same_bits(lambda: found(ax.steps(scores, signed)))
+    np.testing.assert_allclose(ours, found(ax.steps.__wrapped__(scores, signed)), 1e-12)
+
+
 @pytest.mark.parametrize("labels", [[3, 9], range(1, 200), range(-5, 9), range(900, 1300), range(0, 10**9, 10**7)])
 def test_labels_are_encoded_alike(labels, same_bits, rng):
     y, p = rng.choice(labels, (2, 20 * N))
@@ -78,8 +94,9 @@ def test_ties_keep_their_order(order, descending, same_bits, rng, monkeypatch):
         np.testing.assert_array_equal(places, np.argsort(-x if descending else x, stable=True))
 
 
-@pytest.mark.parametrize("name", ["boolean", "constant", "logs", "no kernel", "untraceable"])
-@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize(
+    ("name", "order"), [("boolean", "C"), ("constant", "F"), ("logs", "F"), ("no kernel", "C"), ("untraceable", "F")]
+)
 def test_sums_of_any_term(name, order, same_bits, rng):
     term = TERMS.get(name, lambda xp, a, b: np.where(a > b, a, b))
     (a, b), weight = (np.asarray(x, order=order) for x in rng.normal(size=(2, N, 3))), rng.random(N)

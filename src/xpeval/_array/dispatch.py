@@ -77,10 +77,6 @@ def _pairs_repay(cost: int, exact_to: int, orders: Any, weight: Array, *_: Any) 
     return is_long(16 * cost * n) and is_due(("pairs", cost), cost * n, PASS)
 
 
-def _fit_repays(x: Array, _: Array, weight: Array, *__: Any) -> bool:
-    return _repays((x if weight is None else weight).size, "logistic_sums", weight is None)
-
-
 def _profiles_repay(groups: Array, *_: Any, repeats: int = 1) -> bool:
     is_large = is_long(groups.shape[1]) or is_long(groups.size * repeats // 256)
     return is_large and is_due(("group_profiles",), groups.size, PASS // 2)
@@ -160,7 +156,8 @@ TABLE = {
     "segment_ranked_sums": Forms("ranked_lists", reach=16),
     "rank_products": Forms("pairs", when=partial(_pairs_repay, 1, 2**18)),
     "pair_counts": Forms("pairs", when=partial(_pairs_repay, 16, 2**27)),
-    "logistic_sums": Forms("logistic", when=_fit_repays),
+    # These two kernels add in their own order, so they cannot wait to be compiled.
+    "logistic_sums": Forms("logistic", when=lambda x, _, w, *__: is_long((x if w is None else w).size // 8)),
     "comoments": Forms("comoments", when=lambda a, *_: is_long(a.size // 8)),
     # Resamples
     "draw_counts": Forms(triton="resample", like=-1),

@@ -8,6 +8,8 @@ from numpy import ndarray
 from ...backend import is_long
 
 _ONE = np.array(1)  # NumPy takes longer over a Python integer
+_NOT_ZERO = np.array(2.0**-300)
+"""It changes only zeros. A flagged one would be subnormal, and lose its flag where the processor flushes those."""
 
 
 def sortable(x: ndarray) -> ndarray:
@@ -24,7 +26,7 @@ def sort_by(values: ndarray, carried: ndarray, *, descending: bool = False) -> t
     as_kernels, has_flags = is_long(2 * values.size), carried.dtype.char == "?"
     values = values if values.itemsize >= 4 else values.astype(word_type(values))
     if has_flags and values.dtype.char == "f" and (found := _sort_flagged(values, carried, descending)):
-        return (found[0].astype(np.float32), found[1]) if as_kernels else found
+        return found
     if as_kernels and values.itemsize == 4 and values.shape[-1] < 2**32:
         order = _stable_order(values, descending)
         return gather(values, order), gather(carried, order)
@@ -51,16 +53,14 @@ def _stable_order(values: ndarray, descending: bool) -> ndarray:
 
 def _sort_flagged(values: ndarray, flags: ndarray, descending: bool) -> tuple[ndarray, ndarray] | None:
     """A float32 leaves the last bit of a float64 free for its flag, and sorting is faster than argsorting."""
-    wide = values.astype(np.float64, order="C")
+    wide = np.add(values, _NOT_ZERO, dtype=np.float64, order="C")
     words = wide.view(np.int64)
     words |= flags
     wide.sort()
     if isnan(wide.item(wide.argmax() if wide.ndim > 1 else -1)):  # a flagged infinity reads as NaN
         return None
-    last_bit = words & _ONE
-    words ^= last_bit
-    flags = last_bit.astype(np.bool)
-    return (wide[..., ::-1], flags[..., ::-1]) if descending else (wide, flags)
+    ordered, flags = wide.astype(np.float32), (words & _ONE).astype(np.bool)
+    return (ordered[..., ::-1], flags[..., ::-1]) if descending else (ordered, flags)
 
 
 def unsort(values: ndarray, order: ndarray) -> ndarray:
