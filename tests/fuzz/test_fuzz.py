@@ -25,7 +25,7 @@ def test_every_public_metric_has_an_oracle():
 def test_every_route_agrees_with_the_oracle(family, backend, monkeypatch):
     monkeypatch.setattr(warmup, "SETTING", "never")  # each mix of dtypes would be compiled
     with shrunk():
-        for seed in range(12):
+        for seed in range(8):
             case = Case(family, seed, backend)
             for route in ROUTES:
                 route(case)

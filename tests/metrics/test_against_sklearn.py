@@ -47,10 +47,10 @@ GRID = [
     (["roc_auc_score", "average_precision_score"], ["multilabel-scores"], {"average": AVERAGES}),
     (["average_precision_score"], ["binary-scores"], {"pos_label": [0, 1]}),
     (["average_precision_score"], ["multiclass-scores"], {"average": AVERAGES}),
+]
+MEANS = [
     (["log_loss"], ["binary-scores", "multiclass-scores"], {"normalize": [True, False]}),
     (["brier_score_loss"], ["binary-scores", "multiclass-scores"], {"scale_by_half": ["auto", True, False]}),
-]
-REGRESSION_GRID = [
     (ERRORS, ["regression", "regression-outputs"], {"multioutput": ["raw_values", "uniform_average"]}),
     (ERRORS, ["regression-outputs"], {"multioutput": [[1, 0, 3]]}),
     (ERRORS[-2:], ["regression-outputs"], {"multioutput": ["variance_weighted"], "force_finite": [True, False]}),
@@ -92,8 +92,8 @@ def test_options(backend, name, kind, variants):
 
 
 @uncompiled
-@over(REGRESSION_GRID)
-def test_regression_options(backend, name, kind, variants):
+@over(MEANS)
+def test_options_of_means(backend, name, kind, variants):
     compare_each(backend, name, kind, variants)
 
 
@@ -152,6 +152,7 @@ def test_max_error_and_auc(backend):
     compare(backend, "auc", np.sort(y)[::-1], p)
 
 
+@uncompiled
 @pytest.mark.parametrize("name", ["log_loss", "brier_score_loss"])
 def test_one_hot_truth_and_two_columns(backend, name):
     y, s = data("multiclass-scores")

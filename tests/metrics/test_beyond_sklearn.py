@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from scipy.special import expit, log_softmax, softmax
 
 import xpeval as xe
-from tests.cases import data, on_each_path, weights
+from tests.cases import data, on_each_path, uncompiled, weights
 
 
 def counts_at(y, s, thresholds, w=1):
@@ -180,6 +180,7 @@ def test_thresholds_are_probabilities_under_from_logits(backend):
     backend.check(xe.f1_score(y, backend(z), from_logits=True, threshold=threshold), backend.host(value))
 
 
+@uncompiled
 def test_one_class_against_the_rest(backend):
     y, s = data("multiclass-scores")
     for scores in (s, s[:, 2]):

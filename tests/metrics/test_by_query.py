@@ -14,6 +14,7 @@ from sklearn.linear_model import LogisticRegression
 
 import xpeval as xe
 from xpeval.streaming import compare
+from tests.cases import on_each_path
 
 PADDING = -100
 
@@ -70,6 +71,7 @@ def of_each_query(metric, k):
     return y, s, np.array(each)
 
 
+@on_each_path
 @pytest.mark.parametrize(("metric", "k"), [*product([*OF_ONE_ORDER][:-1], [None, 2, 7]), (xe.roc_auc_score, None)])
 def test_ties_count_as_the_mean_over_their_orders(backend, metric, k, rng):
     y, s, each = of_each_query(metric, k)

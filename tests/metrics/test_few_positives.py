@@ -33,12 +33,15 @@ SCORES = {
 }
 
 
-def check(*arguments, metrics=METRICS, **options):
-    results = [metric(*arguments, **options) for metric in metrics]
+def check(*arguments, **options):
+    """The kernels only make the sweep, so one metric is enough to check them."""
+    compiled = METRICS[0](*arguments, **options)
     with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(warmup, "SETTING", "never")
+        results = [compiled, *(metric(*arguments, **options) for metric in METRICS)]
         patch.setattr(coarse, "ROWS_PER_POSITIVE", 10**9)
-        patch.setattr(warmup, "SETTING", "never")  # NumPy's sort and walk, which need no compiling for each dtype
-        np.testing.assert_allclose(results, [metric(*arguments, **options) for metric in metrics], 1e-11, 1e-13)
+        by_sort = [metric(*arguments, **options) for metric in METRICS]
+    np.testing.assert_allclose(results, [by_sort[0], *by_sort], 1e-11, 1e-13)
 
 
 @pytest.mark.parametrize(
@@ -48,8 +51,7 @@ def test_binary(scores, weighted, rng, monkeypatch):
     monkeypatch.setattr(threads, "CHUNK", 2048)
     y = rng.random(40_000) < 0.01
     weight = rng.integers(0, 4, y.size) / 3 if weighted else None
-    metrics = METRICS if scores == "ties" else METRICS[:1]  # the dtype decides the ranks, and not what is made of them
-    check(y, SCORES[scores](rng.normal(size=y.size) + y), metrics=metrics, sample_weight=weight)
+    check(y, SCORES[scores](rng.normal(size=y.size) + y), sample_weight=weight)
 
 
 @pytest.mark.parametrize("from_logits", [False, True])
@@ -64,4 +66,4 @@ def test_any_scores(scores, n_positives):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("xpeval._array.backend.KERNEL_LENGTH", 0)
         patch.setattr(coarse, "ROWS_PER_POSITIVE", 1)
-        check(np.arange(60) < n_positives, scores, metrics=METRICS[:1])
+        check(np.arange(60) < n_positives, scores)

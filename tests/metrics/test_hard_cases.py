@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import xpeval as xe
+from tests.cases import uncompiled
 
 
 @pytest.fixture
@@ -16,6 +17,7 @@ def wide(backend):
     return backend
 
 
+@uncompiled
 @pytest.mark.parametrize("dtype", ["bfloat16", "float16", "float32"])
 @pytest.mark.parametrize("from_logits", [None, True])
 def test_saturation(backend, dtype, from_logits):
@@ -77,9 +79,8 @@ def test_threshold_does_not_depend_on_dtype(backend):
     backend.check(xe.accuracy_score(y, s, threshold=0.7), 1)
 
 
+@pytest.mark.backends("numpy", "torch-as-gpu", "torch-cuda", "cupy")  # not in tiny pieces, or without a scatter
 def test_large_counts(backend):
-    if backend.name in ("numpy-kernels", "strict", "strict-float32"):
-        pytest.skip("too slow in tiny pieces, or without a scatter")
     y = np.arange(2**24 + 2) > 0
     sweep = xe.threshold_sweep(backend(y), backend(np.where(y, 0.75, 0.25), "float32"))
     assert (backend.host(sweep.tp)[-1], backend.host(sweep.fp)[-1]) == (16_777_217, 1)

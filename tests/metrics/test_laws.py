@@ -1,5 +1,7 @@
 """What must hold for every scalar metric, on every backend."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -13,23 +15,29 @@ every_single_label_metric = pytest.mark.parametrize(
 )
 
 
-# A kernel is compiled for each term, layout and type of weights, but none treats one term otherwise than another.
-# So on the kernels one metric of each reduction meets every layout and type, and the others meet the plainest.
-IN_EVERY_FORM = (
-    xe.mean_squared_error,
-    xe.r2_score,
-    xe.max_error,
-    xe.median_absolute_error,
-    xe.pearson_corrcoef,
-    xe.log_loss,
+# A kernel is compiled for each term, layout and type of weights, but treats no term otherwise than another. So on the
+# kernels one metric of each reduction meets all the laws, and the others show only that their term compiles right.
+EACH_REDUCTION = xe.mean_squared_error, xe.r2_score, xe.max_error, xe.median_absolute_error, xe.log_loss
+EACH_REDUCTION += xe.pearson_corrcoef, xe.spearman_corrcoef, xe.kendall_tau, xe.concordance_index
+EACH_REDUCTION += (
+    xe.roc_auc_score,
+    xe.ks_statistic,
+    xe.expected_cost,
+    xe.expected_calibration_error,
+    xe.calibration_slope,
 )
 
 
 @every_metric
-def test_laws(backend, metric, kind, rng):
-    is_term = DECLARED[metric.func].needs in ("values", "probabilities")
-    is_plain = backend.name == "numpy-kernels" and is_term and metric.func not in IN_EVERY_FORM
-    y, p = data("regression" if is_plain and kind == "regression-outputs" else kind)
+def test_laws(backend, metric, kind, rng, monkeypatch):
+    has_term = DECLARED[metric.func].needs != "labels" and not kind.startswith("queries")
+    if backend.name == "numpy-kernels" and has_term and metric.func not in EACH_REDUCTION:
+        vectors = data({"regression-outputs": "regression", "multilabel-scores": "binary-scores"}.get(kind, kind))
+        call = partial(metric, *vectors, **{"multilabel": None} if "multilabel" in metric.keywords else {})
+        compiled = call()
+        monkeypatch.setattr("xpeval._array.warmup.SETTING", "never")
+        backend.check(compiled, call())
+    y, p = data(kind)
     n, w = len(y), weights(len(y))
     with pytest.MonkeyPatch.context() as patch:  # the reference is NumPy's portable path
         patch.setattr("xpeval._array.backend.KERNEL_LENGTH", 10**9)
@@ -49,7 +57,7 @@ def test_laws(backend, metric, kind, rng):
     for scale in (1e-200, 1e200) if backend.wide else (0.25,):
         check(y, p, w * scale, weighted)
     repeats = rng.integers(0, 4, n)  # zeros remove rows
-    check(y, p, repeats / 1 if is_plain else repeats, metric(np.repeat(y, repeats, 0), np.repeat(p, repeats, 0)))
+    check(y, p, repeats, metric(np.repeat(y, repeats, 0), np.repeat(p, repeats, 0)))
 
 
 @every_single_label_metric

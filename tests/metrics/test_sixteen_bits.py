@@ -15,6 +15,6 @@ def test_a_tally_equals_a_sort(dtype, weighted, from_logits, rng):
     scores[:4] = 0.0, -0.0, np.inf, -np.inf
     options = {"sample_weight": rng.integers(0, 3, scores.size) / 4 if weighted else None, "from_logits": from_logits}
     for metric in (xe.threshold_sweep, xe.roc_curve, xe.best_threshold, xe.average_precision_score):
-        tallied, by_sort = (metric(y[::2], x, **options) for x in (scores, scores.astype("f4")))
+        tallied, by_sort = (metric(y[::2], x, **options) for x in (scores, scores.astype("f8")))
         for ours, theirs in zip(*(x if isinstance(x, tuple) else [x] for x in (tallied, by_sort)), strict=True):
             np.testing.assert_allclose(ours, theirs, 1e-13, strict=True)
