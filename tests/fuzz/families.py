@@ -301,7 +301,7 @@ def risks(d):
     arrays = {"y": d.integers(d.flags(d.n)), "p": d.floats(x if logits else special.expit(x)), "w": d.weights()}
     shared, forms = _two_names(d)
     if logits and not shared and d.one(True, False):
-        forms["p"] = lambda x: np.stack([0 * x, x], axis=1)
+        forms["p"], arrays["y"][0] = lambda x: np.stack([0 * x, x], axis=1), 0  # only 1s would have two readings
     return arrays, shared | {"from_logits": logits}, [_of_both(*call) for call in calls], forms
 
 

@@ -13,8 +13,8 @@ from sklearn import metrics as sk
 from sklearn.linear_model import LogisticRegression
 
 import xpeval as xe
-from xpeval.streaming import compare
 from tests.cases import on_each_path
+from xpeval.streaming import compare
 
 PADDING = -100
 
