@@ -220,6 +220,8 @@ def test_table_is_ranked_and_names_stay_text(rng):
         ([1, 2], [1, 2], {"categorical": ["z"]}, "categorical names 'z'"),
         ([1, 2], [1, 2], {"categorical": [True, False]}, "mask of length 2"),
         ([1, 2], [1, 2], {"names": ["a", "b"]}, "does not fit the 1 inputs"),
+        ([1, 2], [1, 2], {"names": range(10**12)}, "does not fit the 1 inputs"),
+        ([1, 2], [1, 2], {"categorical": range(10**12)}, "categorical names 1,"),
         ([1, 2], [1, 2], {"statistic": "max"}, "statistic='max' is not valid"),
         ([1, 2], [1, 2], {"confidence_level": 1}, "strictly between"),
     ],

@@ -198,6 +198,7 @@ def test_numeric_levels_on_a_device(backend):
         (CUBE, {"input_groups": {"p": [0], "q": [0, 1]}}, "'x0' twice"),
         (CUBE, {"input_groups": {"x0": [1, 2]}}, "Rename the group"),
         (CUBE, {"input_groups": [[0, 1], [2]]}, "one group name for each"),
+        (CUBE, {"input_groups": range(10**12)}, "one group name for each"),
         (CUBE * 100, {"n_samples": 2**16}, "over the limit"),
     ],
 )

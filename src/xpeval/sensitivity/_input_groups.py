@@ -1,6 +1,7 @@
 """Inputs that move together, and share one result."""
 
 from collections.abc import Mapping
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,7 +25,7 @@ def read_input_groups(given: Any, names: list[Any]) -> InputGroups:
     if isinstance(given, str) or not hasattr(given, "__len__"):
         raise TypeError(f"input_groups={given!r} is not valid. Pass a dict from each group's name to its inputs.")
     if not isinstance(given, Mapping):
-        labels = given.tolist() if hasattr(given, "tolist") else list(given)
+        labels = given.tolist() if hasattr(given, "tolist") else list(islice(given, len(names) + 1))
         if len(labels) != len(names) or any(isinstance(label, list | tuple | set) for label in labels):
             raise ValueError(
                 f"input_groups={listing(labels)} is not one group name for each of the {len(names)} inputs. "

@@ -1,6 +1,7 @@
 """From the table that a user passes, with its names and categories, to `Inputs`."""
 
 from collections.abc import Iterable
+from itertools import islice
 from numbers import Integral
 from typing import Any
 
@@ -24,7 +25,7 @@ MAX_CELLS = 2**31
 
 
 def as_names(names: Iterable[Any], count: int) -> list[Any]:
-    names = [names] if isinstance(names, str) else list(names)
+    names = [names] if isinstance(names, str) else list(islice(names, count + 1))
     if len(names) != count or len(set(names)) != count:
         raise ValueError(f"names={listing(names)} does not fit the {count} inputs. Pass one distinct name for each.")
     return names
@@ -75,6 +76,8 @@ def _array_inputs(data: ArrayLike, argument: str, point: bool) -> Inputs:
 
 
 def positions(categorical: Any, names: list[Any]) -> set[int]:
+    if isinstance(categorical, range):  # among more keys than there are names and positions, one is wrong
+        categorical = categorical[: 3 * len(names) + 1]
     keys: list[Any] = [categorical] if isinstance(categorical, str | Integral) else list(categorical)
     if not any(isinstance(key, bool | np.bool) for key in keys):
         return {position(key, names, "categorical") for key in keys}

@@ -151,7 +151,7 @@ class SobolSums:
         if self.design.second_order:
             products = self._sums[:, 3 * block :].reshape(len(used), groups, 1 + groups, -1)
             alone = products[used, :, 0] - centre * (change[:, 1 + groups : -1] - change[:, -1:]) - first
-            pairs = found["second_order"] = np.zeros((3, groups, groups, size.size)) * spread[0]
+            pairs = found["second_order"] = np.full((3, groups, groups, size.size), 0 * abs(spread[0, 0]))
             for i in range(groups - 1):  # a row at a time, since the sums may fill much of the memory
                 later = share(products[used, i, i + 2 :] + alone[:, i, None], spread)
                 pairs[:, i, i + 1 :] = pairs[:, i + 1 :, i] = later
