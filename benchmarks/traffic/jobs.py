@@ -307,6 +307,21 @@ JOBS = [
     Job("Updates: R2", values, updates("r2"), peer_updates(("R2Score", {})), 9, UPDATES),
     Job("Updates: ROC AUC", scores, updates("roc_auc"), peer_updates(("BinaryAUROC", {})), repeats=UPDATES),
     Job(
+        "Updates: ROC AUC, float16",
+        partial(scores, torch.float16, 2 * ROWS),
+        updates("roc_auc"),
+        peer_updates(("BinaryAUROC", {})),
+        repeats=UPDATES,
+    ),
+    Job(
+        "Updates: R2, 8 outputs",
+        lambda: [x.reshape(-1, 8) for x in values()],
+        updates("r2"),
+        peer_updates(("R2Score", {})),
+        9,
+        UPDATES,
+    ),
+    Job(
         "Updates: log loss, accuracy and top-k, 32,000 classes",
         tokens,
         updates(["log_loss", "accuracy", "top_k_accuracy"], from_logits=True),

@@ -39,6 +39,7 @@ def counted(name, rows):
         "R2",
         "Updates: macro F1, 16 classes",
         "Updates: R2",
+        "Updates: R2, 8 outputs",
         "Updates: binary F1",
         "Updates: binary F1 of scores",
         "Updates: binary log loss, float32 labels",

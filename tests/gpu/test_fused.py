@@ -156,21 +156,24 @@ def logits(rng):
 
 STREAMS = {
     "values": (values, ["r2", "max_error"], {}),
+    "outputs": (lambda rng: rng.normal(size=(2, N, 3)), ["r2", "mae"], {}),
     "few classes": (partial(labels, n_classes=4, padded=True), ["f1_macro", "accuracy"], {"num_classes": 4}),
     "many classes": (partial(labels, n_classes=300, padded=True), ["f1_macro"], {"num_classes": 300}),
+    "float classes": (lambda rng: np.array(labels(rng, 200, True), "float32"), ["f1_macro"], {"num_classes": 200}),
     "logits": (logits, ["log_loss", "top_k_accuracy", "f1_macro"], {"from_logits": True}),
 }
 
 
 @pytest.mark.parametrize(
-    ("name", "is_weighted"), [*((name, False) for name in STREAMS), ("values", True), ("few classes", True)]
+    ("name", "is_weighted"), [*((name, False) for name in STREAMS), ("outputs", True), ("few classes", True)]
 )
 def test_streams(backend, name, is_weighted, rng):
     make, metrics, options = STREAMS[name]
-    options = options if name == "values" else options | {"ignore_index": -100}
+    options = options if name in ("values", "outputs") else options | {"ignore_index": -100}
     batches = [(*make(rng), weights(rng) if is_weighted else None) for _ in range(3)]
-    batches[1][1][5:8], batches[1][0][5:8] = np.nan if name in ("values", "logits") else 300, 1
-    batches[2][0][0] = np.inf if name == "values" else -7
+    batches[1][1][5:8], batches[1][0][5:8] = 300 if "classes" in name else np.nan, 1
+    batches[1][1][5] = 0.5 if name == "float classes" else batches[1][1][5]
+    batches[2][0][0] = np.inf if name in ("values", "outputs") else -7
     if is_weighted:
         batches[2][2][1] = -1
 
@@ -190,6 +193,26 @@ def test_streams(backend, name, is_weighted, rng):
         acc.compute()
     assert str(found.value) == str(expected.value)
     backend.check(*(tuple(own.compute(invalid="omit").values()) for own in (acc, on_host)), tolerance=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "columns", "is_weighted"), [("float32", (), False), ("float64", (3,), True), ("float16", (2,), True)]
+)
+def test_tied_scores_are_merged_on_the_device(backend, dtype, columns, is_weighted, rng, monkeypatch):
+    for name in ("_WORTH_MERGING", "_WORTH_THE_INTERVALS", "SIXTEEN_BIT_VALUES"):
+        monkeypatch.setattr(f"xpeval._states.stored_scores.{name}", 64)
+    monkeypatch.setattr("xpeval._array.gpu.steps.KEYS_FROM", 100)
+    y, weight = rng.integers(2, size=(2, N, *columns)), weights(rng) if is_weighted else None
+    scores = rng.choice([-np.inf, -1, -0.0, 0.0, 1e-7, 0.3, np.inf], y.shape).astype(dtype)
+    scores[0] = abs(scores[0])
+    acc = xe.Accumulator("average_precision")
+    for batch in zip(y, scores, strict=True):
+        with without_triton() if columns else nullcontext():
+            acc.update(*map(backend, batch), sample_weight=backend(weight))
+            found = acc.compute()["average_precision"]
+    assert "bins.score" in str(acc.state_dict())
+    weight = None if weight is None else np.tile(weight, 2)
+    backend.check(found, xe.average_precision_score(*map(np.concatenate, (y, scores)), sample_weight=weight))
 
 
 @pytest.mark.parametrize("options", [{"ignore_index": 1}, {}])

@@ -108,9 +108,19 @@ from .portable.rows import (
     row_summary,
     softmax_offsets,
 )
-from .portable.screened import Rule, is_between, is_nan, is_outside, reduce_screened, tally_labels, tally_screened
+from .portable.screened import (
+    MOST_COLUMNS,
+    Rule,
+    is_between,
+    is_nan,
+    is_outside,
+    reduce_log_own,
+    reduce_screened,
+    tally_labels,
+    tally_screened,
+)
 from .portable.segments import spread
-from .portable.sort import bucketize, expand, gather, select, sort_by, take_rows
+from .portable.sort import bucketize, changes, expand, gather, select, sort_by, take_rows
 from .portable.steps import Step, Steps, StepTable, steps, unsorted_steps
 from .portable.tally import tally, tally_small_integers
 from .portable.terms import Term
@@ -123,6 +133,7 @@ __all__ = [
     "EXACT_FLOATS",
     "LANES",
     "MISSING_TEXT",
+    "MOST_COLUMNS",
     "NEEDS_TRUTH",
     "ROUNDING",
     "WORTH_A_KERNEL",
@@ -172,6 +183,7 @@ __all__ = [
     "block_sums",
     "bucketize",
     "buffer_for",
+    "changes",
     "changes_in_blocks",
     "column_names",
     "column_rankings",
@@ -254,6 +266,7 @@ __all__ = [
     "ranked_sums",
     "ranking",
     "ratio",
+    "reduce_log_own",
     "reduce_screened",
     "reduce_terms",
     "resampled_distances",

@@ -54,6 +54,7 @@ from .scores import (
     soft_truth,
     sum_tolerance,
     sums_to_one,
+    threshold_codes,
     true_columns,
 )
 
@@ -147,6 +148,7 @@ __all__ = [
     "sum_tolerance",
     "sums_to_one",
     "take_in",
+    "threshold_codes",
     "true_columns",
     "values_or_codes",
     "warn_caller",

@@ -71,12 +71,13 @@ class ClassScores(NamedTuple):
         return x if self.kept is None or x is None else take_rows(x, self.kept)
 
     def _spread(self, x: Array) -> Array:
-        """`x`, with a filler at each ignored element."""
+        """`x`, with a filler at each ignored element. The truth's is `ignore_index`."""
+        if self.truths is not None and x is self.truths[0]:
+            return self.truths[1]
         return x if self.kept is None or x is None else expand(x, self.kept, prod(self.view.shape[:-1]))
 
     def summary(self, truth: Array | None, wanted: frozenset[str]) -> RowSummary:
-        is_as_given = self.truths is not None and truth is self.truths[0]
-        found = row_summary(self.view, self.truths[1] if self.truths and is_as_given else self._spread(truth), wanted)
+        found = row_summary(self.view, self._spread(truth), wanted)
         return found if self.kept is None else RowSummary(*map(self._keep, found))
 
     def map(self, function: RowFunction, *per_element: Array) -> list[Array]:
@@ -166,7 +167,7 @@ class Batch:
                 checks.append((valid.fault, is_outside, partial(valid.outside, x)))
             for text, test, bad in checks:
                 message, warns = text.format(name=name, metric=metric, found=""), valid.warns and test is is_outside
-                if x.ndim == 1 and not warns and fuses(x):
+                if not warns and fuses(x):
                     flags.defer(message, Rule(test, x, valid.least, valid.high), bad)
                 else:
                     flags.note(message, bad(), warns=warns)

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from math import inf
 from typing import Literal
 
 import numpy as np
@@ -9,6 +11,7 @@ import numpy as np
 from .._array import (
     MISSING_TEXT,
     Array,
+    Namespace,
     Rule,
     as_index,
     binary_codes,
@@ -19,6 +22,7 @@ from .._array import (
     namespace,
     on_host,
     place,
+    term_codes,
     to_host,
     whole_numbers,
 )
@@ -178,9 +182,12 @@ def _checked_codes(batch: Batch, x: Array, is_truth: bool) -> Array:
     if batch.classes.rivals:
         return _binary_codes(batch, x, is_truth)
     labels, is_plain = batch.classes.labels, batch.classes.n_listed is None
-    if labels is not None and is_plain and kind(x) == "int" and fuses(x) and not is_text and is_numbered(labels):
-        # They are their own codes, and a kernel can check their range as it counts them.
-        batch.require(x, Range(0, len(labels) - 1, _fault(batch, is_truth)), name)
+    if labels is not None and is_plain and kind(x) != "bool" and fuses(x) and not is_text and is_numbered(labels):
+        # They are their own codes, and a kernel can check the range of a vector of integers as it counts them.
+        high: float = len(labels) - 1
+        if kind(x) == "float" or x.ndim == 2:
+            x, high = term_codes(partial(_own_code, high=high), x, dtype="int8" if high < 128 else "int32"), inf
+        batch.require(x, Range(0, high, _fault(batch, is_truth)), name)
         return x
     numbers, valid = _numbers(batch, x)
     classes, codes, labels = batch.classes, numbers, batch.classes.labels
@@ -194,6 +201,10 @@ def _checked_codes(batch: Batch, x: Array, is_truth: bool) -> Array:
     if valid is not None:
         batch.refuse(~valid, _fault(batch, is_truth))
     return codes
+
+
+def _own_code(xp: Namespace, label: Array, _same: Array, *, high: float) -> Array:
+    return xp.where((label >= 0) & (label <= high) & (label == xp.floor(label)), label, -1.0)
 
 
 def _fault(batch: Batch, is_truth: bool) -> str:

@@ -38,6 +38,8 @@ class Range(NamedTuple):
         return (self.low < low if self.excludes_low else self.low <= low) and high <= self.high
 
     def outside(self, x: Array) -> Array:
+        if (self.low, self.high) == (-LARGEST, LARGEST) and kind(x) == "float":
+            return namespace(x).isinf(x)
         # A library would round the ends to a narrow type, or wrap them.
         exact = kind(x) == "float" and {self.low, self.high} <= {-inf, 0, 1, inf}
         if kind(x) == "int":

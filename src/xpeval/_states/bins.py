@@ -5,7 +5,20 @@ from math import prod
 
 import numpy as np
 
-from .._array import Array, Draws, bucketize, equal, namespace, place, sigmoid, tally, widen
+from .._array import (
+    Array,
+    Draws,
+    Namespace,
+    apply_term,
+    bucketize,
+    equal,
+    fuses,
+    namespace,
+    place,
+    sigmoid,
+    tally,
+    widen,
+)
 from .._intake import Batch, Rows, as_count, check_choice, doubt_columns, true_columns
 from .base import ClassState, State
 from .labels import refuse_multilabel
@@ -50,6 +63,15 @@ class BinRecords(TableRecords):
         return Bins(table[..., 0] + table[..., 1], table[..., 1], expected, index.ndim == 2)
 
 
+def _inverse_sum(xp: Namespace, log_sum: Array, _same: Array) -> Array:
+    return xp.exp(-log_sum)
+
+
+def _top_probability(log_sum: Array) -> Array:
+    """A GPU takes one pass."""
+    return apply_term(_inverse_sum, log_sum, log_sum) if fuses(log_sum) else namespace(log_sum).exp(-log_sum)
+
+
 @dataclass(slots=True, unsafe_hash=True)
 class EventState(ClassState):
     """An event and its probability: the positive class, or with more classes, that the top class is right."""
@@ -65,7 +87,7 @@ class EventState(ClassState):
         if batch.scores is not None and batch.scores.n_classes > 2:
             truth = true_columns(batch, self).codes[0]
             rows = checked_rows(batch, self, truth, "from_logits=True for logits")
-            confidence = namespace(truth).exp(-rows.log_sum) if self.from_logits else rows.top
+            confidence = _top_probability(rows.log_sum) if self.from_logits else rows.top
             return Records((equal(truth, rows.best), confidence), batch.weight, batch.origin)
         batch, event, scores, valid = two_way(batch, self)
         batch.require(scores, valid)

@@ -1,10 +1,27 @@
 """Bins of scores: a tally of the distinct ones, or of neighbours merged until `max_bins` are left."""
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
-from .._array import EXACT_FLOATS, Array, arange, as_index, gather, kind, namespace, place, sort_by, steps, tally, widen
+from .._array import (
+    EXACT_FLOATS,
+    Array,
+    arange,
+    as_index,
+    bucketize,
+    changes,
+    gather,
+    kind,
+    namespace,
+    place,
+    sort_by,
+    steps,
+    tally,
+    unsorted_steps,
+    widen,
+)
 
 _KEY_BITS = 52
 _STRIDE = 8
@@ -33,6 +50,44 @@ class ScoreBins(NamedTuple):
     def of_sorted(cls, scores: Array, signed_weight: Array) -> "ScoreBins":
         table = steps(scores, signed_weight).table()
         return cls.of(table.thresholds, table.tp[:, 1:] - table.tp[:, :-1], table.fp[:, 1:] - table.fp[:, :-1])
+
+
+def _by_side(index: Array, size: int, signed_weight: Array) -> Array:
+    """`(sweeps, size, 2)`: the negative and the positive weight at each index."""
+    if kind(signed_weight) == "bool":
+        return widen(tally((index.T, signed_weight.T), (size, 2)))
+    return tally((index.T, signed_weight.T > 0), (size, 2), abs(signed_weight).T)
+
+
+def distinct(scores: Array, signed_weight: Array) -> ScoreBins:
+    """For a device, on which it waits: a bin for each distinct score, from one sort."""
+    xp = namespace(scores)
+    if scores.shape[0] == 1 and (found := unsorted_steps(scores[0, :], signed_weight[0, :], False)) is not None:
+        step = found.table()
+        score, tp, fp = (xp.flip(x)[None, :] for x in (step.thresholds, step.tp, step.fp))
+        return ScoreBins.of(score, tp[:, :-1] - tp[:, 1:], fp[:, :-1] - fp[:, 1:])
+    scores, signed_weight = sort_by(scores, signed_weight)
+    index = xp.cumulative_sum(xp.astype(changes(scores), xp.int32), axis=1, dtype=xp.int32, include_initial=True)
+    size = int(xp.max(index[:, -1])) + 1
+    table, last = _by_side(index, size, signed_weight), xp.cumulative_sum(tally((index.T,), (size,)), axis=1) - 1
+    return ScoreBins.of(gather(scores, last), table[..., 1], table[..., 0])
+
+
+@cache
+def _every_value(dtype: str) -> np.ndarray:
+    import ml_dtypes
+
+    with np.errstate(invalid="ignore"):
+        values = np.arange(2**16, dtype=np.uint16).view(getattr(ml_dtypes, dtype, dtype)).astype(float)
+    return np.unique(values[values == values])
+
+
+def of_sixteen_bits(dtype: str, scores: Array, signed_weight: Array, old: list[ScoreBins]) -> ScoreBins:
+    """A bin for every value of the scores' type, with the `old` ones added. That takes no sort and no wait."""
+    values = place(_every_value(dtype), scores)
+    parts = [(scores, signed_weight), *((bins.score, w) for bins in old for w in (bins.positive, -bins.negative))]
+    table: Array = sum(_by_side(bucketize(x, values[:-1]), values.shape[0], weight) for x, weight in parts)
+    return ScoreBins.of(namespace(table).broadcast_to(values, table.shape[:2]), table[..., 1], table[..., 0])
 
 
 def _key(score: Array) -> Array:

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from .._array import (
+    MOST_COLUMNS,
     Array,
     Namespace,
     Rule,
@@ -18,14 +19,13 @@ from .._array import (
     is_outside,
     kind,
     namespace,
+    reduce_log_own,
     reduce_screened,
     tally_labels,
     tally_screened,
     to_host,
 )
-from .._array.portable.screened import MOST_COLUMNS, reduce_log_own
-from .._intake import WEIGHT, Batch, Label, Options, Origin, padding_rule
-from .._intake.scores import threshold_codes
+from .._intake import WEIGHT, Batch, Label, Options, Origin, padding_rule, threshold_codes
 from .count_records import FEW_CLASSES, HitRecords, LabelRecords
 from .moments import Moments, Total
 from .records import Arrays, Records

@@ -25,7 +25,7 @@ from .._array import (
     widen,
 )
 from .records import Arrays, Records
-from .score_bins import ScoreBins, coarsened, condense, stack
+from .score_bins import ScoreBins, coarsened, condense, distinct, of_sixteen_bits, stack
 from .score_records import ColumnRecords, ScoreRecords
 from .stored import Stored, entries, joined, mark_of, n_bytes
 from .sweep import Sweep, Sweeps, signed
@@ -91,8 +91,10 @@ class StoredScores(Stored):
         if own is self or not own._repeats_enough():
             return own
         records = own._records(own.chunks[0])
-        bins = stack(own._by_part(lambda part: _sorted_bins(*_sweeps(records, part))))
-        bins = own._trimmed([bins] if own.bins is None else [own.bins, bins])
+        is_on_host = on_host(records.arrays[1])
+        bins = stack(own._by_part(lambda part: (_sorted_bins if is_on_host else distinct)(*_sweeps(records, part))))
+        if own.bins is not None or is_on_host:
+            bins = own._trimmed([bins] if own.bins is None else [own.bins, bins])
         if n_bytes(bins) > n_bytes([*own.chunks[0].values(), *(own.bins or ())]):
             return own
         return replace(own, chunks=(), size=0, settled=0, is_summed=True, bins=bins)
@@ -132,6 +134,8 @@ class StoredScores(Stored):
             if on_host(scores):  # waiting costs nothing here, and ties go fastest through the sort
                 new = _sorted_bins(scores, weight)
                 new = coarsened(new, int(old[0].shift[0, 0])) if old and len(scores) == 1 else new
+            elif self.max_bins is None and self.narrow is not None:
+                return of_sixteen_bits(self.narrow, scores, weight, old)
             elif kind(weight) == "bool":
                 new = ScoreBins.of(scores, weight, ~weight)
             else:

@@ -126,10 +126,10 @@ def apply_term(term: Term, a: Array, b: Array) -> Any:
     return applied(own, a, None if b is a else b)
 
 
-@checked(portable.term_codes.__wrapped__, lambda term, x: _apply_sample(term, x, x)[:2])
-def term_codes(term: Term, x: Array) -> Any:
+@checked(portable.term_codes.__wrapped__, lambda term, x, dtype="int8": (*_apply_sample(term, x, x)[:2], dtype))
+def term_codes(term: Term, x: Array, dtype: str = "int8") -> Any:
     own = device_term(term, float, float)
-    return NotImplemented if own is None or x.ndim not in (1, 2) else applied(own, x, None, dtype="int8")
+    return NotImplemented if own is None or x.ndim not in (1, 2) else applied(own, x, None, dtype=dtype)
 
 
 def applied(own: DeviceTerm, a: Array, b: Array | None, c: Array | None = None, dtype: str = "float64") -> Array:

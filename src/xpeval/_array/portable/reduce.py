@@ -42,10 +42,10 @@ def apply_term(term: Term, a: Array, b: Array) -> Array:
 
 
 @primitive
-def term_codes(term: Term, x: Array) -> Array:
-    """`term(xp, x, x)`, whose values are small whole numbers, as int8."""
+def term_codes(term: Term, x: Array, dtype: str = "int8") -> Array:
+    """`term(xp, x, x)`, whose values are whole numbers that fit `dtype`."""
     xp = namespace(x)
-    return xp.astype(apply_term(term, x, x), xp.int8)
+    return xp.astype(apply_term(term, x, x), getattr(xp, dtype))
 
 
 @primitive
