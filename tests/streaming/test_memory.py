@@ -6,6 +6,7 @@ import pytest
 import xpeval as xe
 from tests.cases import data
 from xpeval._states import stored_scores
+from xpeval._states.score_bins import ScoreBins, coarsened, condense
 
 RANKING = {
     "auc": xe.roc_auc_score,
@@ -60,6 +61,7 @@ def test_equal_scores_are_merged(columns, rng):
 @pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
 def test_sixteen_bit_scores_switch_to_an_exact_tally(backend, dtype, rng, monkeypatch):
     monkeypatch.setattr(stored_scores, "_BIN_BYTES", 0.01)
+    monkeypatch.setattr(stored_scores, "_WORTH_FOLDING", 0)
     monkeypatch.setattr("xpeval._array.buffer.MAX_BATCHES", 2)
     y, s = backend(rng.integers(0, 2, 2000)), backend(rng.normal(size=2000), dtype)
     acc = xe.Accumulator(["roc_auc", "threshold_sweep"])
@@ -114,6 +116,16 @@ def test_bins_do_not_depend_on_when_rows_were_folded_in(scores, rng):
     for name in ("thresholds", "tp", "fp"):
         np.testing.assert_array_equal(getattr(found, name), getattr(whole.compute()["threshold_sweep"], name))
     assert stepwise.error_bounds() == whole.error_bounds()
+
+
+@pytest.mark.parametrize("scores", STREAMS)
+@pytest.mark.parametrize("weighted", [False, True])
+def test_the_hosts_short_cut_gives_the_same_bins(scores, weighted, rng):
+    s = -np.sort(-STREAMS[scores](rng.normal(size=3000).round(2)))
+    signed = rng.integers(-2, 3, 3000) * 1.0 if weighted else rng.random(3000) < 0.5
+    expected = condense([ScoreBins.of_sorted(s[None], signed[None])], 32)
+    for ours, theirs in zip(condense([coarsened(s, signed, 0, 32)], 32)[1:], expected[1:], strict=True):
+        np.testing.assert_array_equal(np.trim_zeros(ours[0], "b"), np.trim_zeros(theirs[0], "b"))
 
 
 def test_max_bins_with_classes_and_weights(backend, rng):

@@ -24,7 +24,7 @@ from .._array import (
 )
 
 _KEY_BITS = 52
-_STRIDE = 8
+_STRIDE = 64
 
 
 class ScoreBins(NamedTuple):
@@ -130,23 +130,38 @@ def condense(parts: list[ScoreBins], max_bins: int) -> ScoreBins:
     )
 
 
-def coarsened(bins: ScoreBins, shift: int) -> ScoreBins:
-    """On the host: one sweep of falling scores, with those neighbours joined that `condense` would at this `shift`.
+def coarsened(scores: Array, signed_weight: Array, shift: int, max_bins: int) -> ScoreBins:
+    """On the host: a falling vector's bins, joined as by `condense` at this `shift`, or at one that it must reach.
 
-    Keys are costly, so it takes a few, and the others only between two that differ.
+    Keys are costly, so it takes a few, and then halves each stretch whose ends differ.
     """
-    live = (bins.positive + bins.negative)[0] > 0
-    score, positive, negative, mixed = (x[0] if live.all() else x[0, live] for x in bins[:4])
-    if not shift or not len(score):
-        return bins
-    index = np.minimum(np.arange(0, len(score) + _STRIDE, _STRIDE), len(score) - 1)
-    index = np.minimum(
-        index[:-1][np.diff(_key(score[index]) >> shift - 1) != 0, None] + np.arange(_STRIDE + 1), index[-1]
-    )
-    starts = np.r_[0, index[:, 1:][np.diff(_key(score[index]) >> shift - 1) != 0]]
-    last = np.r_[starts[1:], len(score)] - 1
-    sums = [np.add.reduceat(x, starts) for x in (positive, negative)]
-    return ScoreBins(*(x[None] for x in (score[last], *sums, mixed[last] | (last > starts), np.array([shift]))))
+    is_weighted = kind(signed_weight) == "float"
+    if is_weighted and (live := signed_weight != 0).any() and not live.all():
+        scores, signed_weight = scores[live], signed_weight[live]
+    if not shift and len(scores) > 8 * max_bins:
+        sample = scores[None, :: len(scores) // (4 * max_bins)]
+        shift = int(condense([ScoreBins.of(sample, *np.ones((2, *sample.shape)))], max_bins).shift[0, 0])
+    if not shift or (is_weighted and not signed_weight[0]):
+        return ScoreBins.of_sorted(scores[None], signed_weight[None])
+
+    def keyed(index: np.ndarray) -> np.ndarray:
+        return np.stack([index, _key(widen(scores[index])) >> shift - 1])
+
+    ends = keyed(np.r_[: len(scores) : _STRIDE, len(scores) - 1])
+    low, high = ends[:, :-1], ends[:, 1:]
+    for _ in range(_STRIDE.bit_length() - 1):
+        low, high = (x.compress(low[1] != high[1], 1) for x in (low, high))
+        middle = keyed((low[0] + high[0]) // 2)
+        low, high = np.hstack([low, middle]), np.hstack([middle, high])
+    starts = np.r_[0, np.sort(high[0, low[1] != high[1]])]
+    last = np.r_[starts[1:], len(scores)] - 1
+    if is_weighted:
+        positive, negative = (np.add.reduceat(np.maximum(x, 0.0), starts) for x in (signed_weight, -signed_weight))
+    else:
+        positive = np.add.reduceat(signed_weight, starts, dtype=np.int64)
+        negative = last + 1 - starts - positive
+    bins = ScoreBins.of(scores[None, last], positive[None], negative[None])
+    return bins._replace(mixed=bins.mixed | (scores[starts] != scores[last]), shift=np.array([[shift]]))
 
 
 def stack(parts: list[ScoreBins]) -> ScoreBins:

@@ -16,6 +16,7 @@ from .._array import (
     copy,
     extent,
     kind,
+    merge_ties,
     namespace,
     on_host,
     parallel_map,
@@ -34,6 +35,7 @@ T = TypeVar("T")
 
 SIXTEEN_BIT_VALUES = 2**16
 _BIN_BYTES = 25
+_WORTH_FOLDING = 2**20  # scores on the host, where the work on the bins would otherwise outweigh the sort
 _WORTH_MERGING, _WORTH_THE_INTERVALS = 2**16, 2**20
 
 
@@ -78,6 +80,9 @@ class StoredScores(Stored):
         return ScoreBins(*(copy(x[:, : min(used, x.shape[1])]) for x in bins))
 
     def bounded(self, may_wait: bool) -> Self:
+        has_bins = self.max_bins is not None or self.narrow is not None
+        if has_bins and self.chunks and on_host(self.chunks[0]["rows.1"]) and self.size * self._width < _WORTH_FOLDING:
+            return self
         if self.max_bins is not None:
             return self._folded(self.max_bins) if 2 * self.size >= self.max_bins else self
         if self.narrow is not None and 4 * self.size > _BIN_BYTES * SIXTEEN_BIT_VALUES:
@@ -132,8 +137,7 @@ class StoredScores(Stored):
             xp = namespace(scores)
             old = [] if self.bins is None else [ScoreBins(*(x[part, :] for x in self.bins))]
             if on_host(scores):  # waiting costs nothing here, and ties go fastest through the sort
-                new = _sorted_bins(scores, weight)
-                new = coarsened(new, int(old[0].shift[0, 0])) if old and len(scores) == 1 else new
+                new = _host_bins(scores, weight, int(old[0].shift[0, 0]) if old else 0, max_bins)
             elif self.max_bins is None and self.narrow is not None:
                 return of_sixteen_bits(self.narrow, scores, weight, old)
             elif kind(weight) == "bool":
@@ -219,3 +223,11 @@ def _sweeps(records: Records, part: slice) -> tuple[Array, Array]:
 
 def _sorted_bins(scores: Array, signed_weight: Array) -> ScoreBins:
     return ScoreBins.of_sorted(*sort_by(scores, signed_weight, descending=True))
+
+
+def _host_bins(scores: Array, signed_weight: Array, shift: int, max_bins: int) -> ScoreBins:
+    if len(scores) > 1:
+        return _sorted_bins(scores, signed_weight)
+    values, weight = scores[0], signed_weight[0]
+    sides = (weight, None) if kind(weight) == "bool" else (weight > 0, abs(weight))
+    return coarsened(*sort_by(*(merge_ties(values, *sides) or (values, weight)), descending=True), shift, max_bins)
