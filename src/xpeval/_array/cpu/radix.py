@@ -9,7 +9,7 @@ import numpy as np
 from numpy import ndarray
 from numpy import uint64 as u64
 
-from .jit import callee, inline, kernel, prefetch
+from .jit import callee, kernel, prefetch
 from .mixing import GOLDEN
 
 Coding = tuple[np.uint64, np.uint64, np.uint64, np.uint64]
@@ -32,7 +32,7 @@ def coding(dtype: np.dtype, descending: bool) -> Coding:
     return u64(top), u64(2**top - 1 if dtype.kind == "f" else 0), u64(flip), u64(every)
 
 
-@inline
+@callee
 def _twos_complement(word: np.uint64, how: Coding) -> np.uint64:
     """Sign and magnitude to two's complement, or back. Both zeros become the same word."""
     top, magnitude, _, every = how
@@ -40,17 +40,17 @@ def _twos_complement(word: np.uint64, how: Coding) -> np.uint64:
     return ((word ^ mask) + (mask & _ONE)) & every
 
 
-@inline
+@callee
 def key_of(word: np.uint64, how: Coding) -> np.uint64:
     return _twos_complement(u64(word), how) ^ how[2]
 
 
-@inline
+@callee
 def word_of(key: np.uint64, how: Coding) -> np.uint64:
     return _twos_complement(u64(key) ^ how[2], how)
 
 
-@inline
+@callee
 def _bit_length(x: np.uint64) -> int:
     length = 0
     while x:
@@ -160,7 +160,7 @@ def scatter(
             out_carried[at] = items[i]
 
 
-@inline
+@callee
 def _insertion_sort(keys: ndarray, carried: ndarray, start: int, stop: int) -> None:
     for i in range(start + 1, stop):
         key, item = keys[u64(i)], carried[u64(i)]
