@@ -29,6 +29,15 @@ def test_blocks_are_drawn_as_groups(backend, metric, kind):
     assert blocks.method.endswith(", blocks of 12")
 
 
+@pytest.mark.parametrize("size", [1, 50])
+@pytest.mark.usefixtures("every_kernel")
+def test_groups_of_counted_rows_give_what_their_rows_give(backend, size):
+    y, p = data("binary-labels", 600)
+    options = {"groups": np.arange(600) // size, "n_resamples": 40, "random_state": 0}
+    report = xe.evaluate(backend(y), backend(p), ["error_rate", "f1", "mae"], **options)
+    backend.check(report.get("error_rate").distribution, backend.host(report.get("mae").distribution))
+
+
 def test_a_rising_time_index_asks_for_blocks(rng):
     errors = errors_in_time(rng, 400, 8, 0)
     run = partial(bootstrap, "mae", y_pred=0 * errors)

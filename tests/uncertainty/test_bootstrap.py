@@ -8,7 +8,7 @@ import scipy.stats
 import xpeval as xe
 from tests.cases import data, every_metric, weights
 from tests.uncertainty.marks import each_library
-from xpeval._array import LANES, threads, warmup
+from xpeval._array import LANES, threads
 from xpeval.metrics._declare import DECLARED
 
 
@@ -18,7 +18,7 @@ def ends(backend, interval):
 
 @every_metric
 @pytest.mark.parametrize("weighted", [False, True])
-def test_counts_give_the_metric_of_the_resampled_rows(backend, metric, kind, weighted, rng, monkeypatch):
+def test_counts_give_the_metric_of_the_resampled_rows(backend, metric, kind, weighted, rng):
     y, p = data(kind)
     w = weights(len(y)) if weighted else None
     declared = DECLARED[metric.func]
@@ -30,7 +30,6 @@ def test_counts_give_the_metric_of_the_resampled_rows(backend, metric, kind, wei
         records = definition.state.read(rows)
         summarise = records.resampler(records.origin.rows(records.arrays[0]))
         values = definition.formula(summarise(drawn if isinstance(rows.truth, np.ndarray) else backend(drawn)))
-    monkeypatch.setattr(warmup, "SETTING", "never")  # the direct calls' kernels have their own tests
     for lane in (0, LANES - 1):
         index = np.repeat(np.arange(len(y)), counts[lane])
         expected = metric(y[index], p[index], sample_weight=None if w is None else w[index])
@@ -38,8 +37,7 @@ def test_counts_give_the_metric_of_the_resampled_rows(backend, metric, kind, wei
 
 
 @every_metric
-def test_every_metric_gets_an_interval(backend, metric, kind, monkeypatch):
-    monkeypatch.setattr(warmup, "SETTING", "never")  # the test above has the kernels
+def test_every_metric_gets_an_interval(backend, metric, kind):
     y, p = data(kind)
     run = partial(xe.bootstrap, metric, backend(y), backend(p), n_resamples=40, method="percentile", random_state=0)
     if metric.func is xe.max_error:
@@ -66,6 +64,7 @@ def f1(y, p, axis=-1):
     ("name", "oracle", "kind"), [("root_mean_squared_error", rmse, "regression"), ("f1", f1, "binary-labels")]
 )
 @pytest.mark.parametrize("n", [60, 400])
+@pytest.mark.usefixtures("every_kernel")
 def test_against_scipy(backend, method, name, oracle, kind, n):
     if n > 60 and backend.name.startswith("strict"):
         pytest.skip("slow without a scatter")

@@ -261,7 +261,8 @@ def test_asking_for_what_is_not_in_the_report():
             call()
 
 
-def test_a_few_thousand_rows_load_no_compiler():
+def test_a_few_thousand_rows_load_no_compiler(monkeypatch, tmp_path):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))  # kernels that other tests have cached would repay loading
     script = """
 import sys, numpy as np, xpeval as xe
 y, s = np.arange(2000) % 2, np.linspace(0, 1, 2000)

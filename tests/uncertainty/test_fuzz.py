@@ -19,7 +19,6 @@ from sklearn.calibration import calibration_curve
 
 import xpeval as xe
 from tests.significance.test_delong import by_pairs
-from xpeval._array import warmup
 from xpeval.metrics._naming import resolve
 
 pytestmark = [
@@ -93,11 +92,6 @@ class Case:
         if len(set(self.y[rows])) < 2:
             return np.nan
         return ORACLES[name](self.y[rows], scores[rows], sample_weight=self.weights[rows])
-
-
-@pytest.fixture(autouse=True)
-def _without_compiling(monkeypatch):
-    monkeypatch.setattr(warmup, "SETTING", os.environ.get("XPEVAL_COMPILE", "never"))
 
 
 def assert_where_defined(ours, expected):

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Mapping
 from functools import partial
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._array import Device, arange, as_index, namespace, on_host, parallel_map, random_below, thread_count
+from .._array import Device, arange, as_index, namespace, random_below
 from .._progress import progress_bar
 from .._undefined import warn
 from ..metrics._naming import Named
@@ -76,11 +77,11 @@ def assemble(
     settings.check_room(len(estimates) * (1 + len(subgroups)))
     with progress_bar(settings.n_resamples * (1 + len(subgroups)), "evaluate", progress) as bar:
         found = resample(statistics, estimates, layout, settings, device, bar)
-        records = [s.records for s in statistics if isinstance(s, BuiltIn)]
-        is_counted = layout.group is None and all(x.cell_shape for x in records)  # too little work to share
-        threaded = on_host(device.like) and len(records) == len(statistics) and not is_counted
         shared = _shared_units(layout, facts) if settings.n_resamples else None
-        outcomes = {None: found, **_of_subgroups(subgroups, shared, settings, device, bar, threaded)}
+        outcomes = {None: found}
+        for name, seed in zip(subgroups, settings.rng.integers(2**63, size=len(subgroups)), strict=True):
+            own = settings._replace(rng=np.random.default_rng(seed))
+            outcomes[name] = _of_subgroup(subgroups[name], shared, own, device, bar)
     for key in [key for key in found if isinstance(key, Within)]:
         interval, sample = found.pop(key)
         shifts = sample.values - np.nanmean(sample.values) if interval.distribution.shape[0] else None
@@ -92,8 +93,9 @@ def assemble(
     for cell in (cell for cell in cells if cell.labels is not None):
         parts.setdefault(cell.name, {}).update(zip(cell.labels or (), (x.name for x in cell.parts()), strict=True))
     for name in (name for metric in metrics for name in parts.get(metric, {None: metric}).values()):
-        for own, model in ((own, model) for own in outcomes.values() for model in models if (model, name) not in own):
-            own[model, name] = without_interval(Cell(None, name), np.nan, settings, device)  # a class of another model
+        for cells_of, model in product(outcomes.values(), models):
+            if (model, name) not in cells_of:  # a class of another model
+                cells_of[model, name] = without_interval(Cell(None, name), np.nan, settings, device)
     report = Report(models, metrics, parts, facts, outcomes, settings, device)
     _warn(report)
     return report
@@ -116,30 +118,18 @@ def _shared_units(layout: Layout, facts: Facts) -> Callable[[Layout], Coding] | 
     return lambda own: Coding(of_group[own.group.codes], n_sets)  # type: ignore[union-attr]
 
 
-def _of_subgroups(
-    subgroups: Mapping[Any, Subgroup],
-    shared: Callable[[Layout], Coding] | None,
-    settings: Settings,
-    device: Device,
-    bar: Any,
-    threaded: bool,
-) -> dict[Any, dict[Any, Outcome]]:
-    """Each is resampled by itself, from a stream of its own."""
-    seeds = dict(zip(subgroups, settings.rng.integers(2**63, size=len(subgroups)), strict=True))
-
-    def one(name: Any) -> dict[Any, Outcome]:
-        (statistics, layout), own = subgroups[name].data(), settings._replace(rng=np.random.default_rng(seeds[name]))
-        estimates = estimates_of(statistics, "resample")
-        outcomes = resample(statistics, estimates, layout, own, device, bar, subgroups[name].share)
-        live = [s for s in statistics if any(not np.isnan(estimates[x.key]) for c in s.cells for x in c.parts())]
-        changes = changes_without(shared(layout), live, estimates) if shared and live else {}
-        return {key: Outcome(x.interval, x.sample._replace(shared=changes.get(key))) for key, x in outcomes.items()}
-
-    # A large subgroup shares its blocks among the threads. Small ones get a thread each, for their sorts as well.
-    small = [name for name, x in subgroups.items() if threaded and x.share * 4 * thread_count() <= 1]
-    small.sort(key=lambda name: subgroups[name].share, reverse=True)
-    done = dict(zip(small, parallel_map(one, small), strict=True))
-    return {name: done[name] if name in done else one(name) for name in subgroups}
+def _of_subgroup(
+    subgroup: Subgroup, shared: Callable[[Layout], Coding] | None, settings: Settings, device: Device, bar: Any
+) -> dict[Any, Outcome]:
+    """It is resampled by itself."""
+    statistics, layout = subgroup.data()
+    estimates = estimates_of(statistics, "resample")
+    outcomes = resample(statistics, estimates, layout, settings, device, bar, subgroup.share)
+    live = [s for s in statistics if any(not np.isnan(estimates[x.key]) for c in s.cells for x in c.parts())]
+    if shared is None or not live:
+        return outcomes
+    changes = changes_without(shared(layout), live, estimates)
+    return {key: Outcome(x.interval, x.sample._replace(shared=changes.get(key))) for key, x in outcomes.items()}
 
 
 def _warn(report: Report) -> None:

@@ -20,7 +20,7 @@ from .units import Layout
 MAX_RESAMPLES = 10_000_000
 MAX_VALUES = 250_000_000
 MAX_DRAWS = 10**13
-"""Of rows, in all resamples together. At a nanosecond each, that is three hours."""
+"""Of elements, in all resamples together. At a nanosecond each, that is three hours."""
 
 Method = Literal["auto", "bca", "percentile", "basic"]
 RandomState = int | np.random.Generator | None
@@ -54,8 +54,8 @@ class Settings(NamedTuple):
         return 1 - self.level
 
     def check_room(self, n_values: int, n_drawn: int = 0) -> None:
-        """Each resample gives `n_values`, from `n_drawn` rows."""
-        for size, limit, what in ((n_values, MAX_VALUES, "values"), (n_drawn, MAX_DRAWS, "rows")):
+        """Each resample gives `n_values`, from `n_drawn` elements."""
+        for size, limit, what in ((n_values, MAX_VALUES, "values"), (n_drawn, MAX_DRAWS, "elements")):
             if self.n_resamples * size > limit:
                 raise ValueError(
                     f"n_resamples={self.n_resamples:,} for each of {size:,} {what} is over the limit of "
@@ -121,7 +121,7 @@ def resample(
     drawn = [s.with_cells([*s.cells, *(gaps[c.key] for c in s.cells if c.key in gaps)]) for s in live]
     plan = design(drawn, layout, int(settings.n_resamples / share), settings.rng)
     n_gaps = sum(n_gaps_in(s) for s in live for c in s.cells if c.key in gaps)
-    settings.check_room(len(estimates) + n_gaps, plan.resamples.footprint)
+    settings.check_room(len(estimates) + n_gaps, min(plan.resamples.footprint, max(s.size for s in live)))
     resampled, deleted, jackknife = plan.run(plan.resamples.resamples(settings.n_resamples), bar), {}, None
     if settings.method in ("auto", "bca"):
         jackknife = plan.resamples.jackknife(share)

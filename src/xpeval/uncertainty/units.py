@@ -111,8 +111,8 @@ def checked_block_size(block_size: BlockSize, timed: ArrayLike, groups: ArrayLik
         )
     if groups is not None:
         raise ValueError(
-            "groups and block_size each say which rows to draw together. Pass groups alone for independent groups, "
-            "each of which keeps its order in time, or block_size alone for one series."
+            "groups, or a metric's queries, and block_size each say which rows to draw together. Pass groups alone "
+            "for independent groups, each of which keeps its order in time, or block_size alone for one series."
         )
     return block_size
 
