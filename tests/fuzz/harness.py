@@ -18,9 +18,13 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from importlib import import_module
 from itertools import product
+from math import prod
 from unittest.mock import patch
 
 import numpy as np
+import pandas as pd
+import polars as pl
+import torch
 
 import xpeval as xe
 from tests.backends import Backend
@@ -41,6 +45,15 @@ SHRUNK = {
     "_states.stored": {"SMALL_TABLE": 32, "_WORTH_COMPACTING": 32},
     "_states.stored_scores": {"_WORTH_MERGING": 64, "_WORTH_THE_INTERVALS": 256},
 }
+
+CONTAINERS = (
+    np.array,
+    np.array,
+    np.ndarray.tolist,
+    lambda x: x.tolist() if x.dtype.kind in "UO" else torch.tensor(x),
+    lambda x: pd.Series(x) if x.ndim == 1 else x,
+    lambda x: pl.Series(x) if x.ndim == 1 else x,
+)
 
 
 @contextmanager
@@ -115,10 +128,12 @@ class Case:
         }
         return call[2](**own | {"w": own.get("w", np.ones(len(rows))).astype(float)})
 
-    def given(self, rows=slice(None), **keys):
+    def given(self, rows=slice(None), hold=None, **keys):
         def held(name, x):
             x = self.forms.get(name, np.asarray)(x[rows])
-            return laid_out(self.draw, self.backend(x)) if isinstance(x, np.ndarray) else x
+            if not isinstance(x, np.ndarray):
+                return x
+            return laid_out(self.draw, self.backend(x)) if hold is None else hold(name, x)
 
         own = {name: x if x is None else held(name, x) for name, x in (self.arrays | keys).items()}
         return own.pop("y"), own.pop("p"), {"sample_weight": own.pop("w")} | own
@@ -131,11 +146,14 @@ class Case:
                 function(*[x for x in data if x is not None], **per_row, **shared, **options), expected, self.tolerance
             )
 
+    def accumulator(self, **options):
+        metrics = {str(i): partial(f, **own) for i, (f, own, _) in enumerate(self.calls)}
+        return xe.Accumulator(metrics, **self.shared, **options)
+
     def accumulated(self, rows=None, max_bins=None, **keys):
         """Uneven, empty or equal batches, dealt to two accumulators that are saved or read now and then."""
         d, rows = self.draw, np.arange(self.n) if rows is None else rows
-        metrics = {str(i): partial(f, **options) for i, (f, options, _) in enumerate(self.calls)}
-        new = partial(xe.Accumulator, metrics, max_bins=max_bins, **self.shared)
+        new = partial(self.accumulator, max_bins=max_bins)
         both, count = [new(), new()], d.one(1, 2, 4, 9)
         cuts = np.sort(d.rng.integers(0, len(rows) + 1, count)) if d.one(True, False) else count
         for part in np.array_split(rows, cuts):
@@ -182,6 +200,9 @@ class Case:
         if d.one(True, False, False, False):
             rows, keys["ids"] = self.with_repeats()
         acc = self.accumulated(rows, **keys)
+        self.check_keyed(acc, keys)
+
+    def check_keyed(self, acc, keys):
         self.check(acc.compute(), self.expected)
         if "by" in keys:
             results = acc.compute(by=True)
@@ -194,6 +215,44 @@ class Case:
     def repeated(self):
         rows, ids = self.with_repeats()
         self.check(self.accumulated(rows, ids=ids).compute(), self.expected)
+
+    def changing(self):
+        """Runs of batches, between which an argument changes its container or its dtype."""
+        if self.backend.name != "numpy":
+            return
+        d, acc, holders = self.draw, self.accumulator(), {}
+        keys = {name: self.keys(3) for name in d.one([], ["by"], ["groups"])}
+
+        def hold(name, x):
+            if name not in holders or d.rng.random() < 0.15:
+                holders[name] = d.one(*CONTAINERS), d.one(False, False, name not in ("query", *keys))
+            container, widens = holders[name]
+            return container(x.astype(float) if widens and x.dtype.kind not in "UO" else x) if x.size else x
+
+        for part in np.array_split(np.arange(self.n), np.sort(d.rng.integers(0, self.n + 1, 12))):
+            y, p, per_row = self.given(part, hold, **keys)
+            acc.update(y, p, **per_row)
+        self.check_keyed(acc, keys)
+
+    def sequences(self):
+        """The rows as the tokens of padded sequences, whose number and length change from batch to batch."""
+        d, y, p = self.draw, self.arrays["y"], self.arrays["p"]
+        if "ignore_index" not in self.shared or self.forms or y.ndim > 1 or "query" in self.arrays:
+            return
+        acc = self.accumulator(multilabel=False, class_axis=-1 if p.ndim == 2 else None)
+        keys = {name: self.keys(3) for name in d.one([], ["by"], ["groups"])}
+
+        def padded(shape, name, x):
+            filler = np.full((prod(shape) - len(x), *x.shape[1:]), self.shared["ignore_index"] if name == "y" else x[0])
+            return self.backend(
+                np.concatenate([x, filler.astype(x.dtype) if name != "y" else filler]).reshape(*shape, *x.shape[1:])
+            )
+
+        for part in np.array_split(np.arange(self.n), min(self.n, 7)):
+            length = d.one(2, 3, 3, 11)
+            y, p, per_row = self.given(part, partial(padded, (len(part) // length + 1, length)), **keys)
+            acc.update(y, p, **per_row)
+        self.check_keyed(acc, keys)
 
     def capped(self):
         """With `max_bins`, each value is within its bound, and does not depend on how the rows came."""
@@ -221,7 +280,7 @@ class Case:
                 assert points <= every
 
 
-ROUTES = Case.direct, Case.stream, Case.keyed, Case.repeated, Case.capped
+ROUTES = Case.direct, Case.stream, Case.keyed, Case.repeated, Case.changing, Case.sequences, Case.capped
 
 
 def main():

@@ -58,6 +58,8 @@ class Metric:
     """False for a table or a curve."""
     alias: str | None = field(default=None, repr=False)
     """Another keyword for the predictions."""
+    unused: Callable[[Any, Rows], None] | None = field(default=None, repr=False)
+    """Of its state and a direct call's rows: refuses an option that has no effect there."""
 
     def define(self, **options: Any) -> Definition:
         """For use by other functions, where scikit-learn's defaults for the positive class do not hold.
@@ -107,6 +109,8 @@ class Metric:
         rows.direct = True
         rows.zero_based |= is_resampling()  # a resample may lack class 0 by chance
         with rows.device.scope():
+            if options and self.unused:
+                self.unused(definition.state, rows)
             return export(evaluate_as(self.name, "direct", _run, (definition, rows)), rows.device)
 
     def _by_keyword(self, data: tuple[ArrayLike, ...], options: dict[str, Any]) -> tuple[ArrayLike, ...]:
@@ -177,6 +181,7 @@ def metric(
     per_row: tuple[str, ...] = (),
     is_scalar: bool = True,
     alias: str | None = None,
+    unused: Callable[[Any, Rows], None] | None = None,
     shared: str = "",
     is_ours: bool = True,
 ) -> Callable[[Callable[P, Definition]], MetricFunction[P, Array]]:
@@ -190,7 +195,8 @@ def metric(
         signature = _public_signature(declaration, names, ("sample_weight", *per_row, *filter(None, [alias])))
         signature = signature.replace(return_annotation="Array") if is_scalar else signature
         keywords, name = frozenset(signature.parameters), declaration.__name__
-        declared = Metric(name, needs, higher_is_better, range, names, keywords, declaration, per_row, is_scalar, alias)
+        facts = name, needs, higher_is_better, range, names, keywords, declaration
+        declared = Metric(*facts, per_row, is_scalar, alias, unused)
 
         def function(*data: ArrayLike, **options: Any) -> Any:
             return (untraced(Metric.call) if is_compiling() else Metric.call)(declared, data, options)

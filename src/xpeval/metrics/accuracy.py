@@ -9,6 +9,7 @@ from .._intake.options import as_flag
 from .._states import Counts, Hits, HitState, LabelHitState
 from ._declare import Definition, metric
 from ._sampling import Proportion
+from ._unused import refuse_a_threshold, refuse_some_labels
 
 _NORMALIZE = """
 normalize : bool
@@ -26,7 +27,7 @@ def _define(state: HitState, normalize: bool, are_right: bool) -> Definition:
     return Definition(state, partial(_of_hits, are_right, normalize), Proportion() if normalize else None)
 
 
-@metric("labels", higher_is_better=True, range=(0, 1), shared=_NORMALIZE)
+@metric("labels", higher_is_better=True, range=(0, 1), shared=_NORMALIZE, unused=refuse_some_labels)
 def accuracy_score(*, normalize: bool = True, pos_label: Label = None, **options: Unpack[LabelOptions]) -> Definition:
     """The share of right predictions.
 
@@ -39,7 +40,7 @@ def accuracy_score(*, normalize: bool = True, pos_label: Label = None, **options
     return _define(HitState(pos_label, **options), normalize, are_right=True)
 
 
-@metric("labels", higher_is_better=False, range=(0, 1), shared=_NORMALIZE)
+@metric("labels", higher_is_better=False, range=(0, 1), shared=_NORMALIZE, unused=refuse_some_labels)
 def error_rate(*, normalize: bool = True, pos_label: Label = None, **options: Unpack[LabelOptions]) -> Definition:
     """The share of wrong predictions. Shapes are as in `accuracy_score`.
 
@@ -49,7 +50,7 @@ def error_rate(*, normalize: bool = True, pos_label: Label = None, **options: Un
     return _define(HitState(pos_label, **options), normalize, are_right=False)
 
 
-@metric("labels", higher_is_better=False, range=(0, 1), shared=_NORMALIZE)
+@metric("labels", higher_is_better=False, range=(0, 1), shared=_NORMALIZE, unused=refuse_some_labels)
 def zero_one_loss(*, normalize: bool = True, pos_label: Label = None, **options: Unpack[LabelOptions]) -> Definition:
     """`error_rate`, by scikit-learn's name. A multilabel row is wrong if any of its labels is.
 
@@ -66,7 +67,7 @@ def _hamming(summary: Hits | Counts) -> Array:
     return ratio(fp + fn, tp + fp + fn + tn)
 
 
-@metric("labels", higher_is_better=False, range=(0, 1))
+@metric("labels", higher_is_better=False, range=(0, 1), unused=refuse_some_labels)
 def hamming_loss(*, pos_label: Label = None, **options: Unpack[LabelOptions]) -> Definition:
     """The share of wrong labels. Each label of a multilabel row counts alone; otherwise this is `error_rate`.
 
@@ -76,7 +77,7 @@ def hamming_loss(*, pos_label: Label = None, **options: Unpack[LabelOptions]) ->
     return Definition(LabelHitState(pos_label, **options), _hamming, Proportion())
 
 
-@metric("scores", higher_is_better=True, range=(0, 1), shared=_NORMALIZE)
+@metric("scores", higher_is_better=True, range=(0, 1), shared=_NORMALIZE, unused=refuse_a_threshold)
 def top_k_accuracy_score(
     *, k: int = 2, normalize: bool = True, pos_label: Label = None, **options: Unpack[LabelOptions]
 ) -> Definition:

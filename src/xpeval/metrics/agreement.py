@@ -13,6 +13,7 @@ from .._states import Confusion, ConfusionState, Counts, CountState
 from .._undefined import silent_fallback, undefined
 from ._declare import Definition, metric
 from ._sampling import ClassMean
+from ._unused import refuse_some_labels
 from .rates import RECALL
 
 
@@ -28,7 +29,7 @@ def _balanced_accuracy(adjusted: bool, counts: Counts) -> Array:
     return undefined(xp.where(chance < 1, (mean - chance) / (1 - chance), xp.nan), "the truth has only one class")
 
 
-@metric("labels", higher_is_better=True, range=(0, 1))
+@metric("labels", higher_is_better=True, range=(0, 1), unused=refuse_some_labels)
 def balanced_accuracy_score(
     *, adjusted: bool = False, pos_label: Label = None, **options: Unpack[LabelOptions]
 ) -> Definition:
@@ -62,7 +63,7 @@ def _matthews(counts: Counts) -> Array:
     return silent_fallback(ratio(covariance, xp.sqrt(variances)), 0.0)
 
 
-@metric("labels", higher_is_better=True, range=(-1, 1))
+@metric("labels", higher_is_better=True, range=(-1, 1), unused=refuse_some_labels)
 def matthews_corrcoef(*, pos_label: Label = None, **options: Unpack[LabelOptions]) -> Definition:
     """The correlation between true and predicted classes: 0 if either is constant.
 

@@ -9,6 +9,7 @@ from .._intake import Label, ScoreOptions, check_choice
 from .._states import Bins, BinState
 from ._declare import Definition, metric, table
 from ._sampling import NormOfGaps
+from ._unused import refuse_one_class
 
 _BINS = """
 n_bins : int
@@ -29,7 +30,7 @@ def _reliability(bins: Bins) -> tuple[Array, Array]:
     return (bins.observed / bins.weight)[used], (bins.expected / bins.weight)[used]
 
 
-@table("probabilities", arguments=("y_true", "y_prob"), shared=_BINS)
+@table("probabilities", arguments=("y_true", "y_prob"), shared=_BINS, unused=refuse_one_class)
 def calibration_curve(
     *, pos_label: Label = None, n_bins: int = 5, strategy: Strategy = "uniform", **options: Unpack[ScoreOptions]
 ) -> Definition:
@@ -67,7 +68,14 @@ def _calibration_error(norm: str, bins: Bins) -> Array:
     return weighted_mean(error) if bins.multilabel else error
 
 
-@metric("probabilities", higher_is_better=False, range=(0, 1), arguments=("y_true", "y_prob"), shared=_BINS)
+@metric(
+    "probabilities",
+    higher_is_better=False,
+    range=(0, 1),
+    arguments=("y_true", "y_prob"),
+    shared=_BINS,
+    unused=refuse_one_class,
+)
 def expected_calibration_error(
     *,
     n_bins: int = N_BINS,

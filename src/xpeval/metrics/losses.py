@@ -12,6 +12,7 @@ from .._states import ClassLoss, ClassLossState, MarginState
 from .._undefined import undefined
 from ._declare import Definition, metric
 from ._outputs import mean_of_term
+from ._unused import refuse_one_class
 from .probability import BRIER, LOG_LOSS, or_greater_of_two
 
 
@@ -19,7 +20,9 @@ def _hinge(xp: Namespace, positive: Array, decision: Array) -> Array:
     return xp.maximum(1 - xp.where(positive > 0, decision, -decision), 0.0)
 
 
-@metric("scores", higher_is_better=False, range=(0, inf), arguments=("y_true", "pred_decision"))
+@metric(
+    "scores", higher_is_better=False, range=(0, inf), arguments=("y_true", "pred_decision"), unused=refuse_one_class
+)
 def hinge_loss(*, pos_label: Label = None, **options: Unpack[ShapeOptions]) -> Definition:
     """The mean of how far the margin falls short of 1.
 
@@ -53,7 +56,7 @@ def _saved(of_shares: Callable[[Namespace, Array], Array], loss: ClassLoss) -> A
     return undefined(xp.where(baseline > 0, 1 - loss.mean / baseline, nan), "the truth has only one class")
 
 
-@metric("probabilities", higher_is_better=True, range=(-inf, 1), alias="y_pred")
+@metric("probabilities", higher_is_better=True, range=(-inf, 1), alias="y_pred", unused=refuse_one_class)
 def d2_log_loss_score(*, pos_label: Label = None, **options: Unpack[ScoreOptions]) -> Definition:
     """1 - `log_loss` over that of predicting each class's share of the truth: McFadden's pseudo-R2.
 

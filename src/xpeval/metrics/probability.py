@@ -9,6 +9,7 @@ from .._intake import Label, Positive, ScoreOptions, check_choice, or_greater
 from .._intake.options import as_flag
 from .._states import Loss, LossState, Moments
 from ._declare import Definition, metric
+from ._unused import refuse_one_class
 
 _EPSILON = 2.0**-52
 
@@ -76,7 +77,7 @@ def or_greater_of_two(pos_label: Label) -> Label:
     return Positive.GREATER_OF_TWO if pos_label is None else pos_label
 
 
-@metric("probabilities", higher_is_better=False, range=(0, inf), alias="y_pred")
+@metric("probabilities", higher_is_better=False, range=(0, inf), alias="y_pred", unused=refuse_one_class)
 def log_loss(*, normalize: bool = True, pos_label: Label = None, **options: Unpack[ScoreOptions]) -> Definition:
     """Cross-entropy: the mean of -log(the true class's probability).
 
@@ -103,7 +104,7 @@ def _perplexity(moments: Moments) -> Array:
     return namespace(loss).exp(loss)
 
 
-@metric("probabilities", higher_is_better=False, range=(1, inf))
+@metric("probabilities", higher_is_better=False, range=(1, inf), unused=refuse_one_class)
 def perplexity(*, pos_label: Label = None, **options: Unpack[ScoreOptions]) -> Definition:
     """exp(`log_loss`), over all tokens together. Pass `from_logits=True` for a language model's outputs.
 
