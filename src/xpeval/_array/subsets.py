@@ -72,7 +72,7 @@ def for_host(data: Any) -> Any:
 def export_pairs(device: Device, pairs: Iterator[tuple[Array, Array]], n: int) -> Iterator[tuple[Any, Any]]:
     """For new indices into `n` rows, without the checks of `Device.export`, which cost as much as a split."""
     if is_jax(device.origin) and on_host(device.like) and n < 2**31:  # and JAX takes many for less than one at a time
-        batches = iter(lambda: list(islice(pairs, 1 + 2**14 // n)), [])
+        batches = iter(lambda: list(islice(pairs, 1 + 2**17 // n)), [])
         return chain.from_iterable(put_beside(batch, device.origin) for batch in batches)
     export = sys.modules["torch"].from_numpy if device.tensors else device.export
     return ((export(first), export(second)) for first, second in pairs)
