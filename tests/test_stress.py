@@ -80,6 +80,10 @@ for call in [
         call()
 
 assert xe.cohen_kappa_score([0, 1], [0, 1], weights="linear", labels=range(7000)) == 1  # few copies of its table fit
+acc = xe.Accumulator("f1_macro", num_classes=2**27)
+acc.update([0, 2**27 - 1], [0, 2**27 - 1])
+assert acc.compute() == {"f1_macro": 1}
+del acc
 pixels = many[:7000].reshape(-1, 1, 1)  # a table of images by classes would not fit
 assert xe.dice_score(pixels, pixels, per_image=True) == 1
 assert xe.morris(lambda X: X[:, 0], [(0, 1)] * 9000, n_trajectories=2).mu[0] == pytest.approx(1)  # nor a trajectory

@@ -273,6 +273,10 @@ def test_queries_with_their_index_in_another_order_are_refused():
 
 
 def test_undefined_means():
+    acc = xe.Accumulator("ndcg", empty_queries="skip", ignore_index=-1)
+    acc.update([[0, -1]], [[0.2, 0.1]], ids=[7])
+    with pytest.warns(xe.UndefinedMetricWarning, match="no query has a relevant item"):
+        assert np.isnan(acc.compute()["ndcg"])
     with pytest.warns(xe.UndefinedMetricWarning, match="no query has a relevant item"):
         assert np.isnan(xe.ndcg_score([[0, 0]], [[0.2, 0.1]], empty_queries="skip"))
     with pytest.warns(xe.UndefinedMetricWarning, match="no query has both"):

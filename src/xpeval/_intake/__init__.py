@@ -4,6 +4,7 @@ from .alignment import refuse_misaligned, refuse_reordered_outputs
 from .batch import Batch, ClassScores, Origin
 from .checks import (
     as_count,
+    as_flag,
     as_generator,
     as_number,
     check_choice,
@@ -41,7 +42,7 @@ from .identifiers import MISSING_LABEL, Subgroups, as_key_array, key_of, label_o
 from .labels import class_array, is_numbered, positions, stand_in
 from .layout import arrange, arrange_numbers, as_vector, keys_of, repeat_rows
 from .one_hot import class_indices, doubt_columns, is_one_hot, refuse_improper, refuse_soft
-from .options import Label, LabelOptions, Options, Positive, ScoreOptions, as_labels, or_greater
+from .options import Label, LabelOptions, Options, Positive, ScoreOptions, ShapeOptions, as_labels, or_greater
 from .padding import counted, padding_rule
 from .prepare import prepare
 from .rows import KEYS, LABEL_ARGUMENTS, Rows, as_codes, as_numbers, as_weights, take_in, values_or_codes
@@ -88,6 +89,7 @@ __all__ = [
     "Range",
     "Rows",
     "ScoreOptions",
+    "ShapeOptions",
     "Subgroups",
     "apply_threshold",
     "arrange",
@@ -95,6 +97,7 @@ __all__ = [
     "as_classes",
     "as_codes",
     "as_count",
+    "as_flag",
     "as_generator",
     "as_key_array",
     "as_labels",

@@ -55,6 +55,12 @@ def check_choice(name: str, value: object, choices: Collection[object]) -> None:
         raise ValueError(f"{name}={value!r} is not valid. Pass one of {', '.join(map(repr, choices))}.")
 
 
+def as_flag(name: str, value: object) -> bool:
+    """Text such as "false" would count as true."""
+    check_choice(name, bool(value) if isinstance(value, np.bool_) else value, (True, False))
+    return bool(value)
+
+
 def as_count(name: str, value: object, least: int = 1) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral):
         raise TypeError(f"{name}={value!r} is not an integer. Pass a whole number of at least {least}.")

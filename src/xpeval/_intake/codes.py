@@ -30,7 +30,7 @@ from .batch import Batch
 from .checks import listing
 from .columns import declared_columns
 from .faults import FINITE, NOT_NAN, Range
-from .labels import class_array, is_numbered, stand_in
+from .labels import class_array, is_numbered, numbered_classes, stand_in
 from .options import Label, Options, Positive
 
 ClassUse = Literal["none", "listed", "all", "binary", "one"]
@@ -127,7 +127,7 @@ def settle_classes(batch: Batch, options: Options, uses: Collection[ClassUse], n
         if binary and (not is_text or isinstance(options.pos_label, str) or has_two):
             return _binary(batch, options, declared=n == 2)
         if numbered:
-            return Classes(np.arange(n or 0), declared=True)
+            return Classes(numbered_classes(n or 0), declared=True)
         if {*uses} == {"none"}:
             return Classes(None)
         if rows.levels is not None and all(isinstance(level, str | int) for level in rows.levels.values):

@@ -12,6 +12,11 @@ def class_array(labels: Sequence[Label] | np.ndarray) -> np.ndarray:
     return np.asarray(labels, dtype=object if isinstance(labels[0], str) else None)
 
 
+def numbered_classes(count: int) -> np.ndarray:
+    """0, 1, 2 and so on. Very many are in 32 bits, since a stream may hold nothing else of their size."""
+    return np.arange(count, dtype=np.int32 if count > 2**24 else np.int64)
+
+
 def is_numbered(labels: np.ndarray) -> bool:
     """Whether they are 0, 1, 2 and so on."""
     return (

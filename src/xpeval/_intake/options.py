@@ -5,10 +5,8 @@ from enum import Enum
 from numbers import Integral
 from typing import Any, TypeAlias, TypedDict
 
-import numpy as np
-
 from .._array import ArrayLike, as_array, to_host
-from .checks import as_number, check_choice, listing
+from .checks import as_flag, as_number, listing
 
 MAX_LABELS = 2**22
 
@@ -99,12 +97,6 @@ class Options:
 def or_greater(pos_label: Label) -> Label:
     """For the functions whose scikit-learn namesakes take the greater label as positive."""
     return Positive.GREATER if pos_label is None else pos_label
-
-
-def as_flag(name: str, value: object) -> bool:
-    """Text such as "false" would count as true."""
-    check_choice(name, bool(value) if isinstance(value, np.bool_) else value, (True, False))
-    return bool(value)
 
 
 def _as_label(name: str, label: Label) -> Label:

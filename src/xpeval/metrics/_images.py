@@ -3,8 +3,7 @@
 from typing import Any
 
 from .._array import Array, weighted_mean
-from .._intake import Label
-from .._intake.options import as_flag
+from .._intake import Label, as_flag
 from .._states import Counts, CountState, ImageMeanState
 from .._undefined import fill, undefined
 from ._averages import Average, Rate, ZeroDivision, check_rate_options, define_rate, mean_of_rows

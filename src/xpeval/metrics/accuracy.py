@@ -4,8 +4,7 @@ from functools import partial
 from typing import Unpack
 
 from .._array import Array, ratio, widen
-from .._intake import Label, LabelOptions, as_count, or_greater
-from .._intake.options import as_flag
+from .._intake import Label, LabelOptions, as_count, as_flag, or_greater
 from .._states import Counts, Hits, HitState, LabelHitState
 from ._declare import Definition, metric
 from ._sampling import Proportion

@@ -7,8 +7,7 @@ from typing import Literal, Unpack
 import numpy as np
 
 from .._array import Array, block_size, namespace, place, ratio, spans, weighted_mean, widen
-from .._intake import Label, LabelOptions, as_number, check_choice
-from .._intake.options import as_flag
+from .._intake import Label, LabelOptions, as_flag, as_number, check_choice
 from .._states import Confusion, ConfusionState, Counts, CountState
 from .._undefined import silent_fallback, undefined
 from ._declare import Definition, metric

@@ -17,8 +17,7 @@ from .._array import (
     reduce_terms,
     widen,
 )
-from .._intake import Label, ScoreOptions, as_numbers, as_vector, refuse_misaligned, refuse_non_finite
-from .._intake.options import as_flag
+from .._intake import Label, ScoreOptions, as_flag, as_numbers, as_vector, refuse_misaligned, refuse_non_finite
 from .._states import CurveState
 from .._undefined import undefined
 from ._declare import Definition, table

@@ -7,7 +7,7 @@ from math import inf
 import numpy as np
 
 from .._array import Array, namespace
-from .._intake.options import as_flag
+from .._intake import as_flag
 from .._states import Moments, Reduced, TermState, difference, first_argument
 from ._declare import Definition, metric
 from ._outputs import Multioutput, as_multioutput, of_several_rows, skill

@@ -6,8 +6,7 @@ from math import inf, nan
 from typing import Unpack
 
 from .._array import Array, Namespace, namespace
-from .._intake import Label, ScoreOptions, or_greater
-from .._intake.options import ShapeOptions
+from .._intake import Label, ScoreOptions, ShapeOptions, or_greater
 from .._states import ClassLoss, ClassLossState, MarginState
 from .._undefined import undefined
 from ._declare import Definition, metric

@@ -4,8 +4,7 @@ from math import inf
 from typing import Any, NamedTuple, Unpack
 
 from .._array import ROUNDING, Array, Namespace, Step, Term, as_index, namespace
-from .._intake import Label, ScoreOptions, as_number, check_choice
-from .._intake.options import as_flag
+from .._intake import Label, ScoreOptions, as_flag, as_number, check_choice
 from .._states import CurveState, Sweep
 from .._undefined import fill, undefined
 from ._averages import RANK_AVERAGE, RANK_AVERAGES, RankAverage, Ranking, define_ranking

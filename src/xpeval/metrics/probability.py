@@ -5,8 +5,7 @@ from math import inf, nan
 from typing import Literal, Unpack
 
 from .._array import Array, Namespace, namespace, weighted_mean
-from .._intake import Label, Positive, ScoreOptions, check_choice, or_greater
-from .._intake.options import as_flag
+from .._intake import Label, Positive, ScoreOptions, as_flag, check_choice, or_greater
 from .._states import Loss, LossState, Moments
 from ._declare import Definition, metric
 from ._unused import refuse_one_class

@@ -5,8 +5,7 @@ from dataclasses import replace
 from typing import Any, Unpack
 
 from .._array import to_host
-from .._intake import Label, LabelOptions, as_count
-from .._intake.options import as_flag
+from .._intake import Label, LabelOptions, as_count, as_flag
 from .._states import Counts, CountState
 from .._undefined import warn
 from ._averages import Average, Averaged, ZeroDivision, check_rate_options, chosen_classes, class_list

@@ -3,8 +3,7 @@
 from math import inf, log, prod
 
 from .._array import Array, AtRank, Namespace, RankedSums, arange, list_counts, namespace, widen
-from .._intake import FINITE, as_count, as_number
-from .._intake.options import as_flag
+from .._intake import FINITE, as_count, as_flag, as_number
 from .._states import Lists, Measure
 from ._declare import Definition, metric
 from ._queries import BY_QUERY, EmptyQueries, at_k, define_by_query, reciprocal, share

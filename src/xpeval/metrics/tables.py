@@ -9,8 +9,7 @@ import numpy as np
 from .._array import Array, ArrayLike, copy, device_of, namespace, ratio, widen
 from .._display import Table, number
 from .._docstrings import documented
-from .._intake import Label, LabelOptions, as_weights, check_choice
-from .._intake.options import as_flag
+from .._intake import Label, LabelOptions, as_flag, as_weights, check_choice
 from .._states import Confusion, ConfusionState, Counts, CountState
 from .._undefined import evaluate_as, fill
 from ._averages import Average, Averaged, ZeroDivision, check_rate_options, chosen_classes

@@ -12,6 +12,7 @@ import numpy as np
 
 from .._array import Device, Levels, as_array, device_of, exchange, follow, place, to_host
 from .._intake import RANK, Classes, Faults, Origin, Subgroups, is_numbered, key_of, label_of, plain_label
+from .._intake.labels import numbered_classes
 from .._states import RECORD_TYPES, Arrays, Stored, StoredScores
 from .members import MetricSet
 from .stream import BatchLayout, Stream, Streams
@@ -31,7 +32,7 @@ def _plain(value: Any) -> Any:
 
 def _value(plain: Any) -> Any:
     if isinstance(plain, dict) and "range" in plain:
-        return np.arange(plain["range"])
+        return numbered_classes(plain["range"])
     if isinstance(plain, dict) and "array" in plain:
         return np.fromiter(map(label_of, plain["array"]), plain["dtype"])
     return label_of(plain)

@@ -61,7 +61,7 @@ class Results:
         (_, metric, definition), (layout, classes, *_), stored = self.of_member[name]
         if id(stored) not in self._restored:
             records, keys = stored.restored()
-            if records.arrays and not records.arrays[0].shape[0]:
+            if records.units() is not None and not records.arrays[0].shape[0]:
                 raise NothingToScoreError("Every row so far is padding, which leaves nothing to score.")
             changes: dict[str, Any] = {"origin": Origin(merged=stored.is_summed and not records.weighted)}
             if classes is not None and classes.rivals and isinstance(records, LabelRecords):
