@@ -303,7 +303,7 @@ def _identity(x: Any) -> object:
         return x.hex()
     if is_fixed(x):
         return x
-    if not is_fixed(getattr(x, "func", None)) or getattr(x, "args", ()):
+    if not is_fixed(getattr(x, "func", None)) or getattr(x, "args", None):
         return None
     bound = {name: _identity(value) for name, value in x.keywords.items()}
     return None if None in bound.values() else (x.func, *bound.items())

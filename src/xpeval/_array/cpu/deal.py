@@ -7,7 +7,6 @@ import numpy as np
 from numpy import ndarray
 from numpy import uint64 as u64
 
-from .. import threads
 from ..portable.deal import KEY_BITS, Stream
 from ..portable.sort import sort_by
 from ..threads import parallel_map, shares
@@ -126,8 +125,6 @@ def deal(stream: Stream | None, stratum: ndarray | None, quotas: ndarray, like: 
 
 def partition(part: ndarray, chosen: int) -> tuple[ndarray, ndarray]:
     part = plain(part)
-    if part.size <= threads.CHUNK:
-        return _partition(part, chosen)
     # Long pieces, because threads that first touch the same page of the result wait for each other.
     pieces = shares(part.size)
     before = [0, *accumulate(parallel_map(lambda piece: _count_equal(part[piece], chosen), pieces))]
@@ -138,14 +135,6 @@ def partition(part: ndarray, chosen: int) -> tuple[ndarray, ndarray]:
         _separate(part[start:stop], chosen, start, outside[start - low : stop - high], inside[low:high])
 
     parallel_map(write, range(len(pieces)))
-    return outside, inside
-
-
-@kernel
-def _partition(part: ndarray, chosen: int) -> tuple[ndarray, ndarray]:
-    n_inside = _count_equal(part, chosen)
-    outside, inside = np.empty(part.size - n_inside, np.int64), np.empty(n_inside, np.int64)
-    _separate(part, chosen, 0, outside, inside)
     return outside, inside
 
 

@@ -26,7 +26,7 @@ def sort_flagged(words: ndarray, flags: ndarray, kind: str, descending: bool, ou
     n = words.size
     parts = spans(n, max(threads.CHUNK, -(-n // thread_count())))
     cursors = np.array(parallel_map(lambda part: _count(words[part]), parts))
-    (bins,) = cursors.any(0).nonzero()
+    bins = np.flatnonzero(cursors.any(0))
     if not LEAST_PER_BIN * bins.size <= n < 2**31:
         return False
     clear, signed = np.split(bins, [bins.searchsorted(_BINS // 2)])
