@@ -92,8 +92,8 @@ def text_matches(truth: ArrayLike, predictions: Sequence[ArrayLike]) -> list[np.
     if all(type(x) is np.ndarray and x.dtype.kind == "U" and x.shape == truth.shape[:1] for x in (truth, *predictions)):
         tuned = truth.size and _kernels_repay(truth) and load("cpu.text", "equal")
         return [tuned(truth, x) if tuned and x.dtype == truth.dtype else truth == x for x in predictions]
-    arrays = truth, *predictions
-    parts = parallel_map(factorize_strings, arrays, threads_for(truth.size) if type(truth) is np.ndarray else 1)
+    arrays, are_objects = (truth, *predictions), type(truth) is np.ndarray and truth.dtype == object
+    parts = parallel_map(factorize_strings, arrays, threads_for(truth.size) if are_objects else 1)
     if not all(parts) or len({*map(len, arrays)}) > 1:
         return None
     true, *others = cast(list[Factors], parts)

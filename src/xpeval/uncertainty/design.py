@@ -1,6 +1,6 @@
 """How statistics are resampled together: the cheapest way that gives the distribution that the caller asked for."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -39,7 +39,7 @@ class Design:
     direct: list[tuple[list[Cell], OnCounts]]
     count_kinds: Callable[[Array], Array] | None = None
     """From the units' counts to the weight of each kind of row."""
-    by_kind: tuple[BuiltIn, ...] = ()
+    by_kind: Sequence[BuiltIn] = ()
     """Statistics of those weights. They cost so little that they wait for many blocks at once."""
     one_thread: bool = False
 
@@ -126,31 +126,32 @@ def design(statistics: list[Statistic], layout: Layout, work: int, rng: np.rando
             return Design(drawn, None, [(s.cells, s.on_counts(None)) for s in kinds.statistics])
 
     units = number_units(layout, like)
-    footprint, size = max(s.footprint for s in statistics), max(s.size for s in statistics)
     one_thread = any(isinstance(s, Custom) for s in statistics)  # a callable may keep state
     if frequency is not None:
         if units.of_row is not None:
             frequency = tally((units.of_row,), (units.n_units,), frequency)
+        footprint = max(s.footprint for s in statistics)
         drawn = FrequencyResamples(to_host(frequency).astype(np.int64), units.bounds, like, footprint, rng)
         return Design(drawn, units, _direct(statistics, units, frequency), one_thread=one_thread)
 
+    count_kinds, size, by_kind = None, 0, []
+    if countable and (kinds := find_kinds(countable, None)):
+        (count_kinds, size), by_kind = _kind_counter(kinds.of_row, units, weight), kinds.statistics
+        statistics = [s for s in statistics if not any(s is c for c in countable)]
+    size = max([size, *(s.size for s in statistics)])
+    footprint = max(size, *(s.footprint for s in (*statistics, *by_kind)))
     roomy = footprint <= max(2**20, 64 * size)  # a tile holds many tables at once
     resamples = UnitResamples(units.bounds, like, footprint, roomy and tiles_pay(like, size, work), rng)
-    if not countable or not (kinds := find_kinds(countable, None)):
-        return Design(resamples, units, _direct(statistics, units), one_thread=one_thread)
+    return Design(resamples, units, _direct(statistics, units), count_kinds, by_kind, one_thread)
 
-    (kind, n_kinds), unit = kinds.of_row, units.of_row
-    table = None
-    if unit is not None and units.n_units * n_kinds <= 2 * kind.shape[0]:  # count each group's kinds only once
-        table = widen(tally((kind, unit), (n_kinds, units.n_units), weight)).T
 
-    def count_kinds(counts: Array) -> Array:
-        if table is None:
-            return tally((kind,), (n_kinds,), weight, Draws(counts, unit))
-        return reduce_terms([Request(first_argument, table, table)], None, Draws(counts))[0].first
-
-    others = [s for s in statistics if not any(s is c for c in countable)]
-    return Design(resamples, units, _direct(others, units), count_kinds, tuple(kinds.statistics), one_thread)
+def _kind_counter(kind: Coding, units: Units, weight: Array | None) -> tuple[Callable[[Array], Array], int]:
+    """From the units' counts to the weight of each kind of row, and how many numbers that reads for a resample."""
+    unit, n, size = units.of_row, kind.codes.shape[0], kind.bound * units.n_units
+    if unit is None or size > 2 * n:
+        return lambda counts: tally((kind.codes,), (kind.bound,), weight, Draws(counts, unit)), n
+    table = widen(tally((kind.codes, unit), (kind.bound, units.n_units), weight)).T  # each group's, counted once
+    return lambda counts: reduce_terms([Request(first_argument, table, table)], None, Draws(counts))[0].first, size
 
 
 def _direct(
