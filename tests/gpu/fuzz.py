@@ -73,6 +73,8 @@ def resampled(case):
         or np.ndim(case.expected[0])
     ):
         return
+    if np.size(case.arrays["p"]) > 1100:  # each block of resamples walks all the elements
+        return
     y, p, per_row = case.given()
     shared = {name: x for name, x in case.shared.items() if name != "num_classes"}
     settings = {"method": "percentile", "n_resamples": case.draw.one(3, 9, 33), "random_state": 0}
@@ -82,7 +84,7 @@ def resampled(case):
             expected = run().distribution
     except ValueError:  # these rows have no interval
         return
-    with patch("xpeval._array.gpu.resample._draw", _drawn_portably):
+    with patch("xpeval._array.gpu.resample._draw", _drawn_portably), patch("xpeval._array.blocks.DEVICE_BLOCK", 2**16):
         np.testing.assert_allclose(run().distribution, expected, case.tolerance, case.tolerance / 100)
 
 

@@ -76,8 +76,9 @@ class LossState(ClassState):
             return class_loss_at_once(batch, term, self.ignore_index) if is_fused else None
         has_columns, term = batch.truth.ndim == 2, self.loss.binary[bool(self.from_logits)]
         is_binary = batch.grid is None and (not has_columns or self.multilabel or self.from_logits)
-        is_fused = is_binary and self.ignore_index is None
-        return loss_at_once(batch, term, has_columns and self.is_unstated) if is_fused else None
+        if not is_binary or self.ignore_index is not None:
+            return None
+        return loss_at_once(batch, term, has_columns and self.is_unstated)
 
     def records(self, batch: Batch) -> Records:
         if batch.one_hot is not None and batch.scores is not None:
