@@ -160,8 +160,9 @@ class Buffer:
 
 
 def _room(x: Array, n_axes: int) -> int:
-    cost = 8 if not on_host(x) or x.dtype.hasobject else -(-x.itemsize // 8)
-    return block_size(x) // (cost * prod(x.shape[n_axes:]) or 1)
+    """On the host it is a few blocks, so that threads can share the work. NumPy fills an array of objects at once."""
+    cost = 32 if not on_host(x) or x.dtype.hasobject else -(-x.itemsize // 8)
+    return 4 * block_size(x) // (cost * prod(x.shape[n_axes:]) or 1)
 
 
 def buffer_for(

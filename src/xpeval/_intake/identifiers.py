@@ -19,6 +19,8 @@ from .._array import (
     as_index,
     declared_levels,
     encode_text,
+    factorize,
+    factorize_strings,
     is_missing,
     is_text,
     kind,
@@ -114,21 +116,30 @@ def as_key_array(data: ArrayLike, name: str) -> tuple[Array, dict[int, Any]]:
     """A key for each entry, and the labels of those keys that are not plain integers. No device is waited for."""
     if type(data) is np.ndarray and data.dtype.kind == "i":
         return data.astype(np.int64, copy=False), {}
+    is_fixed_width = type(data) is np.ndarray and data.dtype.kind == "U"
+    labels: Any
+    if (text := factorize(data) if is_fixed_width else factorize_strings(data)) is not None:
+        x, labels = text.codes, text.distinct if is_fixed_width else [*map(str.__str__, text.distinct)]
+    else:
+        x, labels = _codes_or_keys(data, name)
+        if labels is None:
+            return as_index(x), {0: False, 1: True} if kind(x) == "bool" else {}
+    keys = [*map(key_of, labels)]
+    return np.array(keys, np.int64).take(x), dict(zip(keys, labels, strict=True))
+
+
+def _codes_or_keys(data: ArrayLike, name: str) -> tuple[Array, list[Any] | None]:
+    """Whole numbers as they are. Other labels as positions among those that occur, which come with them."""
     data, labels = (as_identifiers(data), None) if hasattr(type(data), "is_cuda") else as_keys(data, name)
     x = as_array(data, name)
-    if labels is None:
-        if kind(x) == "int":
-            return as_index(x), {}
-        if kind(x) == "bool":
-            return as_index(x), {0: False, 1: True}
-        if not on_host(x):
-            raise TypeError(f"{name} has dtype {x.dtype}. On a device, pass integers.")
-        if is_text(x):
-            distinct, (x,) = encode_text([x])
-        else:
-            if np.isnan(x).any():
-                raise MissingValueError(f"{name} holds NaN or a missing value. Remove or fill such rows.")
-            distinct, x = np.unique(x, return_inverse=True)
-        labels = [int(v) if isinstance(v, float) and v.is_integer() else v for v in distinct.tolist()]
-    keys = [key_of(label) for label in labels]
-    return np.array(keys, np.int64)[x], dict(zip(keys, labels, strict=True))
+    if labels is not None or (not is_text(x) and kind(x) != "float"):
+        return x, labels
+    if not on_host(x):
+        raise TypeError(f"{name} has dtype {x.dtype}. On a device, pass integers.")
+    if is_text(x):
+        distinct, (x,) = encode_text([x])
+    elif np.isnan(x).any():
+        raise MissingValueError(f"{name} holds NaN or a missing value. Remove or fill such rows.")
+    else:
+        distinct, x = np.unique(x, return_inverse=True)
+    return x, [int(v) if isinstance(v, float) and v.is_integer() else v for v in distinct.tolist()]
