@@ -24,6 +24,7 @@ assert_type(KFold(5), xe.KFold)
 xe.f1_score(y, s, treshold=0.5)  # type: ignore[call-arg]
 xe.f1_score(y, s, average="mean")  # type: ignore[arg-type]
 xe.f1_score(y, s, threshold="half")  # type: ignore[arg-type]
+xe.f1_score(y, (x > 0.5 for x in s))  # type: ignore[arg-type]
 xe.delong_test(y, s, s, from_logit=True)  # type: ignore[call-arg]
 xe.plot.roc(y, s, bands=True)  # type: ignore[call-arg]
 xe.bootstrap("f1", y, y).lower  # type: ignore[attr-defined]

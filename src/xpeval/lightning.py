@@ -190,7 +190,7 @@ def _evaluation_step() -> tuple[Any, int] | None:
     return None
 
 
-def _without_padding(rows: dict[str, ArrayLike]) -> dict[str, ArrayLike] | None:
+def _without_padding(rows: dict[str, Any]) -> dict[str, Any] | None:
     """A batch less the repeat that `DistributedSampler` adds to the end of a rank's share, if anything is left."""
     if not _is_distributed() or rows.get("ids") is not None or (step := _evaluation_step()) is None:
         return rows

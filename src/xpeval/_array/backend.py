@@ -1,7 +1,7 @@
 """Which library and device an array belongs to, and which path serves it."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sized
 from contextlib import AbstractContextManager, contextmanager
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, TypeAlias
 
@@ -46,8 +46,14 @@ else:
     Array = SupportsArray
 """A NumPy array or scalar, a Torch tensor, a CuPy or JAX array, or another array API array."""
 
-ArrayLike: TypeAlias = Any
-"""An array, a (nested) list, or a data frame or its column."""
+
+class _Image(Protocol):
+    @property
+    def __array_interface__(self) -> Any: ...
+
+
+ArrayLike: TypeAlias = SupportsArray | Sized | _Image | float
+"""An array, a (nested) list, a data frame or its column, or a Pillow image."""
 
 Namespace: TypeAlias = Any
 

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from .backend import Array, ArrayLike, copy, is_tensor, kind, namespace, on_host
+from .backend import Array, copy, is_tensor, kind, namespace, on_host
 from .blocks import block_size
 from .convert import as_array, is_text
 from .dispatch import uses_triton
@@ -23,23 +23,23 @@ WORTH_A_KERNEL = 2**14
 """A batch of more elements is not copied, if a GPU's kernels can check and sum it where it lies."""
 _UNLIKE = (ValueError, TypeError, LookupError, RuntimeError, BufferError, OverflowError, struct.error)
 
-Arguments = dict[str, ArrayLike]
+Arguments = dict[str, Any]
 
 
-def _meaning(data: ArrayLike, x: Array) -> tuple[Any, ...]:
+def _meaning(data: Any, x: Array) -> tuple[Any, ...]:
     """What two arguments must share, beyond their dtype and shape."""
     is_bytes = is_text(x) and x.size > 0 and isinstance(x.flat[0], bytes)
     labels = role(data) and (column_names(data), prod(x.shape[1:]) == 1 and declared_levels(data))
     return x.ndim, x.device, is_bytes, labels
 
 
-def _read(meaning: tuple[Any, ...], data: ArrayLike) -> Array:
+def _read(meaning: tuple[Any, ...], data: Any) -> Array:
     if _meaning(data, x := as_array(data, "")) != meaning:
         raise ValueError
     return x if x.ndim else namespace(x).reshape(x, (1,))
 
 
-def _reader(first: ArrayLike, x: Array) -> Callable[[Any], Array] | None:
+def _reader(first: Any, x: Array) -> Callable[[Any], Array] | None:
     """From arguments of the first one's type to arrays like its `x`. None if they are those arrays."""
     if type(first) is np.ndarray and first.dtype == x.dtype and x.ndim and not x.dtype.hasobject:
         return None if x.dtype.kind != "U" else partial(_as_wide, x.dtype)
@@ -50,7 +50,7 @@ def _reader(first: ArrayLike, x: Array) -> Callable[[Any], Array] | None:
     return partial(_read, _meaning(first, x))
 
 
-def _own_view(first: ArrayLike, x: np.ndarray) -> Callable[[Any], np.ndarray] | None:
+def _own_view(first: Any, x: np.ndarray) -> Callable[[Any], np.ndarray] | None:
     """For the commonest containers, a way that takes a third of `as_array`'s time, and raises if it does not apply."""
     if is_tensor(first):
         return type(first).numpy if type(first).__name__ == "Tensor" else None

@@ -8,13 +8,12 @@ import dask
 import dask.array as da
 import numpy as np
 
-from .backend import ArrayLike
 from .convert import as_array, is_chunked, shuffles_behind, unsettled_order
 
 _FAN_IN = 8
 
 
-def cut_alike(given: dict[str, ArrayLike]) -> list[Any]:
+def cut_alike(given: dict[str, Any]) -> list[Any]:
     """Delayed dicts of the arguments, cut alike along axis 0 and whole along the others."""
     arguments = {name: x for name, x in given.items() if x is not None}
     frames = {name: x for name, x in arguments.items() if hasattr(x, "map_partitions")}

@@ -12,7 +12,7 @@ import array_api_compat as compat
 import numpy as np
 
 from . import backend
-from .backend import Array, ArrayLike, Device, is_tensor, namespace, on_host, place, to_host
+from .backend import Array, Device, is_tensor, namespace, on_host, place, to_host
 from .frames import content, frame_values, is_frame, is_series, role
 from .guests import is_guest, lend, origin_of
 from .indexes import is_data_array
@@ -32,7 +32,7 @@ class MissingValueError(ValueError):
     """A missing value among strings or other objects. Among numbers it is NaN."""
 
 
-def as_array(data: ArrayLike, name: str) -> Array:
+def as_array(data: Any, name: str) -> Array:
     """`data` as a real array without an autograd graph, or as a host array of text. Copies only if it must.
 
     A missing number is NaN, however its container marked it, and a true boolean is the byte 1.
@@ -69,7 +69,7 @@ def as_array(data: ArrayLike, name: str) -> Array:
     return _from_sequence(data, name)
 
 
-def shuffles_behind(data: ArrayLike) -> frozenset[str]:
+def shuffles_behind(data: Any) -> frozenset[str]:
     """The shuffles in a Dask collection's graph that deal rows in the order in which they happen to arrive."""
     keys = data.__dask_graph__() if is_chunked(data) else ()
     names = (str(key[0] if isinstance(key, tuple) else key) for key in keys)
@@ -88,7 +88,7 @@ def borrow(guest: Array, name: str) -> Array:
     return lend(guest, name, on_cpu_too=not backend.VIEW_CPU_TENSORS)
 
 
-def refuse_rowless(data: ArrayLike, name: str) -> None:
+def refuse_rowless(data: Any, name: str) -> None:
     """For collections that cannot be read, or read again, row by row."""
     if isinstance(data, Iterator):
         why = f"which can be read only once. Pass list({name}), or give batches to an Accumulator"
@@ -101,7 +101,7 @@ def refuse_rowless(data: ArrayLike, name: str) -> None:
     raise TypeError(f"{name} is a {type(data).__name__}, {why}.")
 
 
-def _from_sparse(data: ArrayLike, name: str) -> Array:
+def _from_sparse(data: Any, name: str) -> Array:
     if np.prod(data.shape, dtype=float) > MAX_SPARSE_CELLS:
         raise ValueError(
             f"{name} is a sparse matrix of shape {data.shape}, over the limit of {MAX_SPARSE_CELLS:,} cells "
@@ -126,7 +126,7 @@ def _from_device(x: Array, name: str) -> Array:
     return x.view(np.uint8) != 0 if compat.is_cupy_array(x) and x.dtype == bool else x
 
 
-def _from_frame(data: ArrayLike, name: str) -> np.ndarray:
+def _from_frame(data: Any, name: str) -> np.ndarray:
     if role(data) == "lazy":
         raise TypeError(f"{name} is a lazy {type(data).__name__}. Collect it into a data frame in memory first.")
     try:
@@ -145,7 +145,7 @@ def _unmasked(x: Any) -> np.ndarray:
     return np.asarray(x.astype(x.dtype if code == "f" else float if code in "biu" else object).filled(np.nan))
 
 
-def _from_sequence(data: ArrayLike, name: str) -> np.ndarray:
+def _from_sequence(data: Any, name: str) -> np.ndarray:
     dtype = None
     if isinstance(data, list | tuple):
         types = item_types(data)
@@ -184,7 +184,7 @@ def _read_items(data: Any, name: str) -> Any:
     return [_read_items(item, name) for item in data]
 
 
-def as_identifiers(data: ArrayLike) -> ArrayLike:
+def as_identifiers(data: Any) -> Any:
     """For values that need only be told apart, such as 64-bit hashes: uint64 as int64, and anything else as it is."""
     x = data
     if is_series(data) and content(data) == "numbers":
@@ -199,7 +199,7 @@ def as_identifiers(data: ArrayLike) -> ArrayLike:
     return data if np.ma.is_masked(x) else np.asarray(x).view(np.int64)
 
 
-def fill_missing(data: ArrayLike) -> np.ndarray:
+def fill_missing(data: Any) -> np.ndarray:
     """Host data, with each missing value as NaN or, among strings, as `MISSING_TEXT`."""
     if is_frame(data) or is_series(data):
         data = frame_values(data)
@@ -219,7 +219,7 @@ def is_missing(item: object) -> bool:
     return isinstance(item, Number | np.datetime64) and bool(item != item)
 
 
-def is_chunked(*data: ArrayLike) -> bool:
+def is_chunked(*data: Any) -> bool:
     """Whether any is a Dask array, frame or series. xarray's containers also answer to Dask's own test."""
     return "dask" in sys.modules and any(hasattr(type(x), "to_delayed") for x in data)
 
@@ -335,7 +335,7 @@ def _from_tensor(x: Any, name: str) -> Array:
     return x.detach().long() if x.dtype in (torch.uint16, torch.uint32, torch.uint64) else x.detach()
 
 
-def device_of(data: ArrayLike, array: Array) -> Device:
+def device_of(data: Any, array: Array) -> Device:
     """Where results belong for predictions `data`, which became `array`."""
     if array is data:
         return Device(array)

@@ -10,8 +10,6 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from .backend import ArrayLike
-
 Role: TypeAlias = Literal["frame", "series", "bare frame", "bare series", "lazy"]
 """Bare ones, such as `pandas.Categorical` or an Arrow record batch, must be put in their library's usual container."""
 
@@ -38,7 +36,7 @@ def _narwhals() -> Any:
     return import_module("narwhals.stable.v2")
 
 
-def role(data: ArrayLike) -> Role | None:
+def role(data: Any) -> Role | None:
     """None for whatever is no data frame or column."""
     try:
         return _ROLES[type(data)]
@@ -46,7 +44,7 @@ def role(data: ArrayLike) -> Role | None:
         return _ROLES.setdefault(type(data), _find_role(data))
 
 
-def _find_role(data: ArrayLike) -> Role | None:
+def _find_role(data: Any) -> Role | None:
     container = type(data)
     if container.__module__ == "builtins" or any(hasattr(container, name) for name in _OF_ARRAYS):
         return None  # without loading Narwhals
@@ -67,7 +65,7 @@ def _find_role(data: ArrayLike) -> Role | None:
     return "lazy" if isinstance(nw.from_native(data, pass_through=True), nw.LazyFrame) else None
 
 
-def _native(data: ArrayLike) -> Any:
+def _native(data: Any) -> Any:
     """A frame or a series in its library's usual container."""
     if role(data) in ("frame", "series"):
         return data
@@ -81,15 +79,15 @@ def _native(data: ArrayLike) -> Any:
     return libraries.get_pandas().Series(data.to_flat_index() if hasattr(data, "levels") else data, copy=False)
 
 
-def is_series(data: ArrayLike) -> bool:
+def is_series(data: Any) -> bool:
     return role(data) in ("series", "bare series")
 
 
-def is_frame(data: ArrayLike) -> bool:
+def is_frame(data: Any) -> bool:
     return role(data) in ("frame", "bare frame")
 
 
-def wrap(data: ArrayLike) -> Any:
+def wrap(data: Any) -> Any:
     """A frame or a series as Narwhals'."""
     data, nw = _native(data), _narwhals()
     if nw.dependencies.is_pandas_like_dataframe(data) and not data.columns.is_unique:  # which Narwhals refuses
@@ -111,7 +109,7 @@ def _identify(series: Any) -> tuple[Content, Any]:
     return found
 
 
-def content(series: ArrayLike) -> Content:
+def content(series: Any) -> Content:
     """What the dtype of a series says that it holds. Python objects count as text."""
     return _identify(_native(series))[0]
 
@@ -127,7 +125,7 @@ def _content_of(dtype: Any) -> Content:
     return "numbers" if dtype.is_integer() or dtype.is_float() or dtype == nw.Boolean else "other"
 
 
-def frame_values(data: ArrayLike) -> np.ndarray:
+def frame_values(data: Any) -> np.ndarray:
     """A frame or a series as a host array, in which a missing number is NaN, and any other missing value an object."""
     data = _native(data)
     if role(data) == "series":
@@ -154,7 +152,7 @@ def _series_values(series: Any) -> np.ndarray:
     return series.to_numpy()
 
 
-def series_items(series: ArrayLike, limit: int | None = None) -> list[Any]:
+def series_items(series: Any, limit: int | None = None) -> list[Any]:
     """The values of a series, or its first `limit`, as Python objects."""
     series = _native(series)
     if limit is not None:
@@ -162,7 +160,7 @@ def series_items(series: ArrayLike, limit: int | None = None) -> list[Any]:
     return series.to_list() if hasattr(type(series), "to_list") else wrap(series).to_list()
 
 
-def series_codes(data: ArrayLike) -> tuple[list[Any], np.ndarray]:
+def series_codes(data: Any) -> tuple[list[Any], np.ndarray]:
     """The distinct values of a series or a frame's only column, and each row's place among them, or -1 if missing.
 
     Each library's own hash table does the work, since Narwhals would make a join of it.
@@ -193,7 +191,7 @@ def _polars_codes(series: Any, polars: Any) -> tuple[list[Any], np.ndarray]:
     return distinct.to_list(), (codes.cast(polars.Int64).fill_null(-1) if codes.has_nulls() else codes).to_numpy()
 
 
-def _only_column(data: ArrayLike) -> Any:
+def _only_column(data: Any) -> Any:
     return next(wrap(data).iter_columns()).to_native() if is_frame(data) else _native(data)
 
 
@@ -202,14 +200,14 @@ def _is_arrow_dictionary(series: Any) -> bool:
     return hasattr(getattr(dtype, "pyarrow_dtype", dtype), "index_type")
 
 
-def take_frame_rows(data: ArrayLike, index: np.ndarray) -> Any:
+def take_frame_rows(data: Any, index: np.ndarray) -> Any:
     """The rows at `index`, in the same kind of container, with their labels."""
     if hasattr(type(data), "take"):  # which keeps bare containers bare, and repeated column names
         return data.take(index)
     return data[index]
 
 
-def column_names(data: ArrayLike) -> list[Any] | None:
+def column_names(data: Any) -> list[Any] | None:
     """A data frame's column names, of whatever type. None for anything else."""
     if role(data) == "lazy":
         return list(_narwhals().from_native(data).collect_schema())
@@ -223,7 +221,7 @@ def column_names(data: ArrayLike) -> list[Any] | None:
     return list(names) if names and type(names[0]) is str else wrap(data).columns  # Arrow's list holds the columns
 
 
-def declared_levels(data: ArrayLike) -> Levels | None:
+def declared_levels(data: Any) -> Levels | None:
     """The levels of a categorical series, or of a frame's only column. None if it declares none.
 
     Polars' `Categorical` and Arrow's unordered dictionaries declare none: their order is the one in which rows came.

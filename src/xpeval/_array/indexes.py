@@ -7,19 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from .backend import ArrayLike
 from .frames import role
 
 _DICT_VALUES: Any = type({}.values())
 _TIMES = ("datetime64", "datetime", "date", "period", "timedelta64", "timedelta")
 
 
-def is_data_array(data: ArrayLike) -> bool:
+def is_data_array(data: Any) -> bool:
     xarray = sys.modules.get("xarray")
     return xarray is not None and isinstance(data, xarray.DataArray)
 
 
-def is_labelled(data: ArrayLike) -> bool:
+def is_labelled(data: Any) -> bool:
     """Whether `data` may have labels on its rows: it is pandas' or xarray's, wraps such, or is a dict's values."""
     container: Any = type(data)
     return _labels_rows(container)
@@ -30,12 +29,12 @@ def _labels_rows(container: Any) -> bool:
     return hasattr(container, "reindex") or hasattr(container, "to_native") or issubclass(container, _DICT_VALUES)
 
 
-def row_keys(data: ArrayLike) -> list[Hashable] | None:
+def row_keys(data: Any) -> list[Hashable] | None:
     """The keys behind a dict's `.values()`."""
     return list(data.mapping) if isinstance(data, _DICT_VALUES) else None
 
 
-def axis_indexes(data: ArrayLike) -> dict[Hashable, Any] | None:
+def axis_indexes(data: Any) -> dict[Hashable, Any] | None:
     """For an xarray `DataArray`: the name of each axis, in order, with its index or None."""
     if not is_data_array(data):
         return None
@@ -43,7 +42,7 @@ def axis_indexes(data: ArrayLike) -> dict[Hashable, Any] | None:
     return {axis: indexes.get(axis) for axis in data.dims}
 
 
-def row_index(data: ArrayLike) -> Any | None:
+def row_index(data: Any) -> Any | None:
     """The pandas index that labels the rows of a series, a frame or a `DataArray`. None if they have only positions."""
     if role(data) in ("frame", "series"):
         return data.index if hasattr(type(data), "reindex") else None
@@ -64,7 +63,7 @@ def is_reordering(first: Any, second: Any) -> bool:
     return not counts.any() and bool((one != other).any())
 
 
-def has_time_index(data: ArrayLike, *, rising: bool = False) -> bool:
+def has_time_index(data: Any, *, rising: bool = False) -> bool:
     """Whether the rows are labelled with dates, periods or durations, in any level of their index.
 
     With `rising`, whether they are also in the order of those.

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from .backend import ArrayLike, is_tuned
+from .backend import is_tuned
 from .frames import content, is_series, series_codes, series_items
 from .threads import parallel_map, threads_for
 from .warmup import PASS, is_due, load
@@ -52,7 +52,7 @@ def _factorize_list(items: list[Any], distinct: set[Any]) -> Factors:
     return Factors(list(distinct), np.fromiter(codes, np.int64, len(items)))
 
 
-def factorize_strings(data: ArrayLike) -> Factors | None:
+def factorize_strings(data: Any) -> Factors | None:
     """Of a list, series or object vector that holds only strings, in the fewest passes. None for anything else."""
     if is_series(data):
         if content(data) not in ("text", "categories"):
@@ -87,7 +87,7 @@ def _by_address(x: np.ndarray) -> tuple[Any, np.ndarray] | None:
     return load("cpu.text", "first_rows")(addresses) if _kernels_repay(x) else None
 
 
-def text_matches(truth: ArrayLike, predictions: Sequence[ArrayLike]) -> list[np.ndarray] | None:
+def text_matches(truth: Any, predictions: Sequence[Any]) -> list[np.ndarray] | None:
     """Where each prediction equals the truth, if all are vectors of strings of one length. None for anything else."""
     if all(type(x) is np.ndarray and x.dtype.kind == "U" and x.shape == truth.shape[:1] for x in (truth, *predictions)):
         tuned = truth.size and _kernels_repay(truth) and load("cpu.text", "equal")
@@ -102,7 +102,7 @@ def text_matches(truth: ArrayLike, predictions: Sequence[ArrayLike]) -> list[np.
     return [table.take(x.codes) == true.codes for table, x in zip(tables, others, strict=True)]
 
 
-def _factorize_series(series: ArrayLike) -> Factors | None:
+def _factorize_series(series: Any) -> Factors | None:
     try:
         distinct, codes = series_codes(series)
     except TypeError:  # the entries are lists or arrays

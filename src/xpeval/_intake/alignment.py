@@ -4,11 +4,11 @@ from collections.abc import Hashable, Mapping
 from itertools import combinations
 from typing import Any
 
-from .._array import ArrayLike, Levels, axis_indexes, declared_levels, is_labelled, is_reordering, row_index, row_keys
+from .._array import Levels, axis_indexes, declared_levels, is_labelled, is_reordering, row_index, row_keys
 from .checks import listing
 
 
-def refuse_misaligned(arguments: Mapping[str, ArrayLike]) -> None:
+def refuse_misaligned(arguments: Mapping[str, Any]) -> None:
     """Check arguments that have an entry for each row, by their names. Any may be None, or have no index.
 
     The same index labels in another order could be matched by label or by position. An unrelated index leaves only
@@ -65,7 +65,7 @@ def _reordered(first: str, name: str, labels: str, by_label: str | None) -> Valu
     )
 
 
-def shared_levels(y_true: ArrayLike, y_pred: ArrayLike, arguments: tuple[str, str]) -> Levels | None:
+def shared_levels(y_true: Any, y_pred: Any, arguments: tuple[str, str]) -> Levels | None:
     """The levels that the truth declares, or else the predictions. A ranking that covers the truth's comes first."""
     of_truth, of_prediction = declared_levels(y_true), declared_levels(y_pred)
     if of_truth is None or of_prediction is None or not of_prediction.ordered:

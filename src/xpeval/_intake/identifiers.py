@@ -112,7 +112,7 @@ def as_subgroup_keys(by: ArrayLike) -> tuple[Array, Subgroups]:
     return x, Subgroups(names, levels.values if (levels := declared_levels(by)) else ())
 
 
-def as_key_array(data: ArrayLike, name: str) -> tuple[Array, dict[int, Any]]:
+def as_key_array(data: Any, name: str) -> tuple[Array, dict[int, Any]]:
     """A key for each entry, and the labels of those keys that are not plain integers. No device is waited for."""
     if type(data) is np.ndarray and data.dtype.kind == "i":
         return data.astype(np.int64, copy=False), {}

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._array import (
-    ArrayLike,
     MissingValueError,
     as_identifiers,
     declared_levels,
@@ -21,12 +20,12 @@ from .._array import (
 
 
 class Keys(NamedTuple):
-    data: ArrayLike
+    data: Any
     levels: list[Any] | None = None
     """If `data` holds positions in place of the labels: those that occur, in rising or declared order."""
 
 
-def as_keys(data: ArrayLike, name: str, *, declared_order: bool = False) -> Keys:
+def as_keys(data: Any, name: str, *, declared_order: bool = False) -> Keys:
     """Dates, the bins of `pandas.cut`, UUIDs and the like as numbers. Other labels stay as they are.
 
     With `declared_order`, which suits subgroups, any categorical becomes positions in the order of its levels. Groups
@@ -78,7 +77,7 @@ def is_level_type(kind: type) -> bool:
     return not issubclass(kind, Number | np.bool | Sized) and getattr(kind, "__lt__") is not getattr(object, "__lt__")  # noqa: B009
 
 
-def _first_label(data: ArrayLike) -> Any:
+def _first_label(data: Any) -> Any:
     """Of a host vector. Anything else counts as holding numbers."""
     if is_series(data):
         data = series_items(data, 1)

@@ -83,10 +83,10 @@ class Rows:
 
     def check_weight(self) -> None:
         """For a call whose weights were taken in as they came."""
-        if self.has_unchecked_weight:
+        if self.has_unchecked_weight and self.weight is not None:
             as_weights(self.weight, "sample_weight")
 
-    def with_extra(self, given: Mapping[str, ArrayLike]) -> "Rows":
+    def with_extra(self, given: Mapping[str, ArrayLike | None]) -> "Rows":
         """With these further arguments, by name. Any may be None."""
         rows = self
         for name, data in given.items():
@@ -105,13 +105,13 @@ class Rows:
 
 
 def take_in(
-    y_true: ArrayLike,
+    y_true: ArrayLike | None,
     y_pred: ArrayLike,
     sample_weight: ArrayLike | None,
     arguments: tuple[str, str],
     metric: str,
     check: bool = True,
-    extra: Mapping[str, ArrayLike] | None = None,
+    extra: Mapping[str, ArrayLike | None] | None = None,
     only_sums_weight: bool = False,
 ) -> Rows:
     """Without `check`, no value on a device is read, and there may be no rows. `y_true` may be None.

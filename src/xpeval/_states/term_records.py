@@ -169,7 +169,7 @@ def key_sums(key: Array, n_keys: int, weight: Array | None, like: Array) -> Call
 
     def sums(values: Any) -> Array:
         if type(values) is float and (weight is None or weight.ndim == 1):  # every column has the same
-            total = values * widen(tally((key,), (n_keys,), weight))
+            total: Array = values * widen(tally((key,), (n_keys,), weight))
             return (
                 total
                 if like.ndim == 1

@@ -73,7 +73,7 @@ class Metric:
         return _defined(self.declaration, options)
 
     def take_in(
-        self, y_true: ArrayLike, y_pred: ArrayLike, sample_weight: ArrayLike | None = None, **options: Any
+        self, y_true: ArrayLike | None, y_pred: ArrayLike, sample_weight: ArrayLike | None = None, **options: Any
     ) -> Rows:
         """Of `options`, only the arguments for each row are used."""
         extra = {name: options.get(name) for name in self.per_row}
@@ -113,7 +113,7 @@ class Metric:
                 self.unused(definition.state, rows)
             return export(evaluate_as(self.name, "direct", _run, (definition, rows)), rows.device)
 
-    def _by_keyword(self, data: tuple[ArrayLike, ...], options: dict[str, Any]) -> tuple[ArrayLike, ...]:
+    def _by_keyword(self, data: tuple[ArrayLike, ...], options: dict[str, Any]) -> tuple[Any, ...]:
         if self.alias is not None and (other := options.pop(self.alias, None)) is not None:
             if len(data) == 2 or options.get(self.arguments[1]) is not None:
                 raise ValueError(f"{self.alias} is another name for {self.arguments[1]}. Pass only one of them.")
@@ -148,7 +148,7 @@ class MetricFunction(Protocol[P, R_co]):
 
     def __call__(
         self,
-        y_true: ArrayLike = ...,
+        y_true: ArrayLike | None = ...,
         y_pred: ArrayLike = ...,
         sample_weight: ArrayLike | None = None,
         y_score: ArrayLike = ...,

@@ -59,7 +59,7 @@ def read_inputs(
 
 
 def _array_inputs(data: ArrayLike, argument: str, point: bool) -> Inputs:
-    array = data
+    array: Any = data
     if isinstance(data, list | tuple) and (array := pack(list(data))) is None:
         array = np.array(data, dtype=object)
         array = array if any(issubclass(t, str | bytes | None) for t in set(map(type, array.flat))) else data

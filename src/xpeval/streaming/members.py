@@ -61,7 +61,7 @@ class MetricSet:
 
     def take_in(self, given: dict[str, ArrayLike]) -> Rows:
         """The arguments of `update`, of which any may be None."""
-        extra = {name: x for name, x in given.items() if x is not None}
+        extra: dict[str, Any] = {name: x for name, x in given.items() if x is not None}
         data = extra.pop("y_true", None), extra.pop("y_pred", None), extra.pop("sample_weight", None)
         for name in extra:
             if name not in KEYS and all(name not in member.metric.per_row for member in self.members.values()):

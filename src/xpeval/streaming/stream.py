@@ -55,7 +55,7 @@ class BatchLayout(NamedTuple):
                 f"{what} has the columns {listing(other.columns)}, but the earlier rows had {listing(self.columns)}. "
                 "Select the same columns, in the same order, in every batch."
             )
-        both = self._make(ours or theirs for ours, theirs in zip(self, other, strict=True))
+        both = BatchLayout._make(ours or theirs for ours, theirs in zip(self, other, strict=True))
         if not self.levels or not other.levels or self.levels == other.levels:
             return both
         values = dict.fromkeys(self.levels.values + other.levels.values)  # a frame infers each batch's own

@@ -210,8 +210,7 @@ def _of_proportions(
 
 
 def _grid(x: int | ArrayLike | None, curve: str) -> np.ndarray:
-    is_count = x is None or isinstance(x, int | np.integer)
-    given = None if is_count else to_host(as_numbers(x, "x")).astype(np.float64)
+    given = None if x is None or isinstance(x, int | np.integer) else to_host(as_numbers(x, "x")).astype(np.float64)
     size = as_count("x", 100 if x is None else x) if given is None else given.size
     if size > MAX_POINTS:
         raise ValueError(f"x asks for {size:,} points, over the limit of {MAX_POINTS:,}. Pass fewer.")

@@ -152,7 +152,7 @@ def _subgroup_data(statistics: list[Statistic], layout: Layout, rows: Array) -> 
     return [s.at(rows) for s in statistics], layout.at(rows)
 
 
-def _take_in_models(y_true: ArrayLike, y_pred: Any, sample_weight: ArrayLike | None) -> dict[Any, Rows]:
+def _take_in_models(y_true: ArrayLike | None, y_pred: Any, sample_weight: ArrayLike | None) -> dict[Any, Rows]:
     if not isinstance(y_pred, Mapping):
         return {ONLY_MODEL: take_in(y_true, y_pred, sample_weight, ("y_true", "y_pred"), "evaluate")}
     if not y_pred:

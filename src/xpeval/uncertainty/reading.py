@@ -80,7 +80,7 @@ def own_groups(statistics: Iterable[Statistic], n_rows: int, frequency_weights: 
     return None
 
 
-def rows_for(named: Named, y_true: ArrayLike, y_pred: ArrayLike, sample_weight: ArrayLike | None) -> Rows:
+def rows_for(named: Named, y_true: ArrayLike | None, y_pred: ArrayLike, sample_weight: ArrayLike | None) -> Rows:
     arguments = ("y_true", "y_pred") if named.metric is None else named.metric.arguments
     return take_in(y_true, y_pred, sample_weight, arguments, named.name)
 

@@ -63,7 +63,7 @@ def _described(column: Any, label: Any) -> str:
     return f"{column} {label}" if str(label).startswith(tuple("<>=≤≥")) else f"{column}={label}"
 
 
-def columns_of(by: ArrayLike | Mapping[Any, ArrayLike] | None) -> dict[Any, ArrayLike]:
+def columns_of(by: Any) -> dict[Any, ArrayLike]:
     if by is None:
         return {}
     if is_frame(by):
@@ -141,7 +141,7 @@ def _with_missing(column: Any, data: ArrayLike, rows: Rows) -> Division:
     return Division(Coding(namespace(codes).where(absent, bound, codes), bound + 1), [*labels, {column: label}])
 
 
-def _is_missing(data: ArrayLike) -> np.ndarray:
+def _is_missing(data: Any) -> np.ndarray:
     if is_series(data):
         distinct, codes = series_codes(data)
         return np.array([*(is_missing(x) or x != x for x in distinct), True])[codes]

@@ -22,7 +22,7 @@ _INNER_FOLDS = 5  # scikit-learn's, for cv=None
 
 
 class _TrainingSet(NamedTuple):
-    groups: ArrayLike
+    groups: Any
     y: Any
 
 

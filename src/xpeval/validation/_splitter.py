@@ -152,7 +152,7 @@ class Splitter(ABC):
         if self.stratify and y is None:
             raise ValueError("stratify=True needs the class labels. Pass them, as in split(X, y).")
         with device.scope():
-            classes = read_keys(y, "y", device.like) if self.stratify else None
+            classes = read_keys(y, "y", device.like) if self.stratify and y is not None else None
             sample = Sample(
                 n, device.like, classes, None if groups is None else read_keys(groups, "groups", device.like)
             )
@@ -163,7 +163,9 @@ class Splitter(ABC):
         return export_pairs(device, splits, n) if device.is_converted else splits
 
     @abstractmethod
-    def get_n_splits(self, X: ArrayLike = None, y: ArrayLike = None, groups: ArrayLike = None) -> int:
+    def get_n_splits(
+        self, X: ArrayLike | None = None, y: ArrayLike | None = None, groups: ArrayLike | None = None
+    ) -> int:
         """How many pairs `split` yields."""
 
     def set_split_request(self, *, groups: bool | str | None) -> Self:

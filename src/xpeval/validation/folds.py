@@ -56,7 +56,9 @@ class KFold(Splitter):
         self.random_state = random_state
         self._seed = draw_seed(random_state) if shuffle or random_state is not None else 0
 
-    def get_n_splits(self, X: ArrayLike = None, y: ArrayLike = None, groups: ArrayLike = None) -> int:
+    def get_n_splits(
+        self, X: ArrayLike | None = None, y: ArrayLike | None = None, groups: ArrayLike | None = None
+    ) -> int:
         """How many pairs `split` yields."""
         return self.n_splits * self.n_repeats
 
@@ -108,7 +110,9 @@ class LeaveOneOut(Splitter):
     [array([1]), array([0, 2])]
     """
 
-    def get_n_splits(self, X: ArrayLike = None, y: ArrayLike = None, groups: ArrayLike = None) -> int:
+    def get_n_splits(
+        self, X: ArrayLike | None = None, y: ArrayLike | None = None, groups: ArrayLike | None = None
+    ) -> int:
         """The number of rows, or of groups."""
         return common_length(X=X, y=y) if groups is None else read_keys(groups, "groups").size
 

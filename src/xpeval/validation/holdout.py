@@ -50,7 +50,9 @@ class HoldOut(Splitter):
         self.stratify = as_flag("stratify", stratify, " The labels go to split(X, y).")
         self.random_state, self._seed = random_state, draw_seed(random_state)
 
-    def get_n_splits(self, X: ArrayLike = None, y: ArrayLike = None, groups: ArrayLike = None) -> int:
+    def get_n_splits(
+        self, X: ArrayLike | None = None, y: ArrayLike | None = None, groups: ArrayLike | None = None
+    ) -> int:
         """How many pairs `split` yields."""
         return self.n_repeats
 

@@ -33,7 +33,9 @@ class OutOfBag(Splitter):
         self.n_resamples = as_count("n_resamples", n_resamples)
         self.random_state, self._seed = random_state, draw_seed(random_state)
 
-    def get_n_splits(self, X: ArrayLike = None, y: ArrayLike = None, groups: ArrayLike = None) -> int:
+    def get_n_splits(
+        self, X: ArrayLike | None = None, y: ArrayLike | None = None, groups: ArrayLike | None = None
+    ) -> int:
         """How many pairs `split` yields."""
         return self.n_resamples
 

@@ -43,7 +43,9 @@ class TimeSeriesSplit(Splitter):
         refuse_unsorted_times(X=X, y=y)
         return super().split(X, y, groups)
 
-    def get_n_splits(self, X: ArrayLike = None, y: ArrayLike = None, groups: ArrayLike = None) -> int:
+    def get_n_splits(
+        self, X: ArrayLike | None = None, y: ArrayLike | None = None, groups: ArrayLike | None = None
+    ) -> int:
         """How many pairs `split` yields."""
         return self.n_splits
 
