@@ -2,6 +2,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib import pyplot
 from matplotlib.figure import Figure
@@ -169,6 +170,7 @@ def test_one_class_warns_and_still_draws(plot):
         (lambda y, s: xe.plot.roc(np.arange(201), np.eye(201)), "limit of 200"),
         (lambda y, s: xe.plot.confusion_matrix(y, s), "threshold"),
         (lambda y, s: xe.plot.confusion_matrix(y, y, display_labels=["a"]), "display_labels has 1"),
+        (lambda y, s: xe.plot.confusion_matrix(y, y, display_labels={1: "yes", 0: "no"}), "is a dict"),
         (lambda y, s: xe.plot.confusion_matrix(y, dict.fromkeys(range(37), y)), "limit of 36"),
         (lambda y, s: xe.plot.confusion_matrix(np.arange(2049), np.arange(2049)), "limit of 2,048"),
     ],
@@ -237,3 +239,11 @@ def test_residuals(backend, rng):
 def test_the_options_of_a_band_may_differ_by_model(data):
     ax = xe.plot.roc(data[0], dict.fromkeys("AB", data[1]), band=True, confidence_level={"A": 0.5}, n_resamples=20)
     assert [text.split(", ")[1][:6] for text in key(ax)[:2]] == ["50% CI", "95% CI"]
+
+
+@pytest.mark.parametrize("draw", [xe.plot.roc, xe.plot.calibration, xe.plot.confusion_matrix])
+def test_a_frame_of_models_is_not_drawn_as_one_models_classes(draw, rng):
+    y, frame = np.arange(30) % 3, pd.DataFrame(rng.random((30, 3)), columns=["forest", "tree", "stump"])
+    with pytest.raises(ValueError, match="several models"):
+        draw(y % 2, frame, ax=blank())
+    draw(y, frame, from_logits=True, ax=blank())

@@ -60,3 +60,32 @@ def test_every_container_gives_the_result_of_an_array(hold):
 def test_slices_follow_a_categoricals_order():
     grade = pd.Categorical(["mild", "grave", "moderate"] * 3, ["mild", "moderate", "grave"], ordered=True)
     assert xe.pawn(pd.DataFrame({"grade": grade}), np.arange(9)).conditions == [["mild", "moderate", "grave"]]
+
+
+ENDS = pd.DataFrame({"a": [1.0, 2.0], "b": [3.0, 4.0]})
+
+
+@pytest.mark.parametrize(
+    ("call", "entries"),
+    [
+        (lambda x: xe.one_at_a_time(lambda X: X.a + X.b, ENDS[:1], delta=x), [0.1, 0.5]),
+        (lambda x: xe.pawn(ENDS, [0, 1], categorical=x), [True, False]),
+        (lambda x: xe.sobol_samples(ENDS, n_samples=2, input_groups=x), ["first", "second"]),
+    ],
+)
+def test_an_entry_for_each_input_must_be_in_their_order(call, entries):
+    call(labelled := pd.Series(entries, ["a", "b"]))
+    with pytest.raises(ValueError, match="order"):
+        call(labelled[::-1])
+
+
+def test_a_model_that_reorders_its_rows_is_refused():
+    with pytest.raises(ValueError, match="in another order"):
+        xe.sobol(lambda X: X.a.sort_values(), ENDS, n_samples=8, random_state=0)
+
+
+def test_bounds_with_a_row_for_each_input_are_told_to_be_transposed():
+    bounds = pd.DataFrame({"low": [0, 1, 2], "high": [3, 4, 5]}, ["a", "b", "c"])
+    with pytest.raises(ValueError, match=r"bounds\.T"):
+        xe.morris_samples(bounds)
+    assert list(xe.morris_samples(bounds.T)) == ["a", "b", "c"]

@@ -30,13 +30,29 @@ bootstrap, evaluate = partial(xe.bootstrap, y_true=Y, y_pred=S, **FEW), partial(
         (partial(xe.curve_band, "roc", Y, S, **FEW), {"drop_intermediate": True}, "does not apply"),
         (partial(xe.mcnemar_test, Y, Y, S > 0.5), {"correction": False}, "Pass method='chi2'"),
         (partial(xe.friedman_test, S.reshape(40, 3)), {"n_resamples": 99}, "Pass method='permutation'"),
-        (partial(xe.friedman_test, S.reshape(40, 3)), {"random_state": 0}, "Pass method='permutation'"),
     ],
 )
 def test_an_option_without_effect_is_refused(call, idle, message):
     with pytest.raises((ValueError, TypeError), match=message):
         call(**idle)
     assert repr(call())
+
+
+def test_friedmans_named_methods_take_one_set_of_options():
+    table = S.reshape(40, 3)
+    assert xe.friedman_test(table, method="chi2", **FEW).pvalue == xe.friedman_test(table, random_state=0).pvalue
+
+
+def test_a_callables_column_is_not_left_behind_by_the_resamples():
+    def parity(_, score, sex):
+        return score[sex == 1].mean() - score[sex == 0].mean()
+
+    for call in (partial(bootstrap, parity, sex=Y, method="percentile"), partial(evaluate, partial(parity, sex=Y))):
+        with pytest.raises(ValueError, match="sex= has an entry for each row"):
+            call()
+    advised = bootstrap(lambda row, score: parity(Y[row], score, Y[row]), y_true=ROW, method="percentile")
+    assert advised.low < parity(Y, S, Y) < advised.high
+    assert bootstrap(lambda _, score, dtype: score.mean(dtype=dtype), dtype=np.float32).low < S.mean()
 
 
 def test_a_partial_wins_over_an_option_that_another_metric_takes():

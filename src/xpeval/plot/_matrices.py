@@ -1,6 +1,6 @@
 """Tables as shaded cells: the confusion matrix above all."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence, Set
 from typing import Any, Literal, Unpack
 
 import numpy as np
@@ -52,6 +52,11 @@ def confusion_matrix(
     >>> [cell.get_text() for cell in confusion_matrix(["a", "a", "b"], ["a", "b", "b"]).texts]
     ['1', '1', '0', '1']
     """
+    if isinstance(display_labels, Mapping | Set):
+        raise TypeError(
+            f"display_labels is a {type(display_labels).__name__}. Pass a list of names, and the classes in the same "
+            "order as labels=."
+        )
     check_panels(len(y_pred) if isinstance(y_pred, Mapping) else 1, "Pass fewer models.")
     given = dict(options, normalize=normalize, pos_label=pos_label, sample_weight=sample_weight)
     DECLARED[metrics.confusion_matrix].check_keywords(given)

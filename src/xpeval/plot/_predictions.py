@@ -12,7 +12,7 @@ from ..metrics._declare import DECLARED
 from ..uncertainty import Band, curve_band
 from ..uncertainty.bootstrap import interval_of_records
 from ..uncertainty.engine import RandomState
-from ..uncertainty.evaluate import options_for_model
+from ..uncertainty.evaluate import options_for_model, refuse_a_frame_of_models
 from ..uncertainty.units import BlockSize, layout_of
 from ._text import percent
 
@@ -81,6 +81,8 @@ def models(metric: Any, y_true: ArrayLike, predictions: Any, band: bool = False,
         resampling = {name: own.pop(name) for name in of_band & own.keys()} if band else None
         arguments = "y_true", f"{argument}[{name!r}]" if is_named else argument
         rows = take_in(y_true, prediction, own.get("sample_weight"), arguments, declared.name)
+        if not is_named and declared.needs != "values":
+            refuse_a_frame_of_models(rows, [own])
         yield Model(str(name) if is_named else None, y_true, prediction, rows, own, resampling)
 
 

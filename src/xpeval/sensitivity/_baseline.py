@@ -8,7 +8,7 @@ import numpy as np
 
 from .._array import ArrayLike, as_array, is_text, to_host
 from .._intake import listing
-from ._inputs import position
+from ._inputs import position, refuse_reordered
 from ._model import Model, require_finite, setting
 from ._reading import read_inputs
 
@@ -41,6 +41,7 @@ class Baseline:
 
     def per_input(self, name: str, given: Any) -> np.ndarray:
         """A positive size for each free input, from one number, one for each input, or a dict by input."""
+        refuse_reordered(given, self.names, name)
         if isinstance(given, Mapping):
             by_position = {position(key, self.names, name): size for key, size in given.items()}
             if absent := [self.names[i] for i in self.free if i not in by_position]:

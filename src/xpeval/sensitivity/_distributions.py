@@ -63,6 +63,11 @@ class Distributions:
             return None, list(bounds)
         if is_frame(bounds):
             self._frame = frame = read_inputs(bounds, "bounds")
+            if frame.n_rows != 2:
+                raise ValueError(
+                    f"bounds has {frame.n_rows} rows. Pass a frame with a column for each input and two rows, the lows "
+                    'and the highs, such as X.agg(["min", "max"]). If it has a row for each input, pass bounds.T.'
+                )
             columns = [frame.column(i) for i in range(len(frame.names))]
             return frame.names, [column.shown(column.values) for column in columns]
         if getattr(bounds, "ndim", 0) != 2:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._intake import listing
-from ._inputs import position
+from ._inputs import position, refuse_reordered
 
 
 class InputGroups(NamedTuple):
@@ -25,6 +25,7 @@ def read_input_groups(given: Any, names: list[Any]) -> InputGroups:
     if isinstance(given, str) or not hasattr(given, "__len__"):
         raise TypeError(f"input_groups={given!r} is not valid. Pass a dict from each group's name to its inputs.")
     if not isinstance(given, Mapping):
+        refuse_reordered(given, names, "input_groups")
         labels = given.tolist() if hasattr(given, "tolist") else list(islice(given, len(names) + 1))
         if len(labels) != len(names) or any(isinstance(label, list | tuple | set) for label in labels):
             raise ValueError(

@@ -14,8 +14,10 @@ from .._array import (
     kind,
     namespace,
     on_host,
+    row_index,
 )
 from .._intake import listing
+from ..validation._order import in_another_order
 
 HOST = Device(np.empty(0))
 
@@ -114,6 +116,15 @@ def position(key: Any, names: list[Any], option: str) -> int:
     raise ValueError(
         f"{option} names {key!r}, which is no column of the inputs. Pass one of {listing(names)}, or a position."
     )
+
+
+def refuse_reordered(given: Any, names: list[Any], option: str) -> None:
+    """For an option with an entry for each input, which may be a series that is labelled with their names."""
+    if in_another_order(names, row_index(given)):
+        raise ValueError(
+            f"{option} is labelled with the inputs' names in another order than theirs, {listing(names)}. Put it in "
+            f"that order with .loc to match them by name, or pass {option}.to_numpy() to match them by position."
+        )
 
 
 def fits(values: np.ndarray, dtype: np.dtype[Any], floats: bool) -> bool:

@@ -21,6 +21,7 @@ from .._array import (
     on_host,
 )
 from .._intake import as_count, first_offender, listing
+from ..validation._order import predict_in_order
 from ._inputs import common_device
 
 Trial = Callable[[int | None], str]
@@ -78,7 +79,7 @@ class Model:
             return self.check(self.respond(batch), n_rows, trial, finite=finite)
 
     def respond(self, batch: Any) -> Any:
-        output = self._function(module_input(self.model, batch) if is_module(self.model) else batch)
+        output = predict_in_order(self._function, module_input(self.model, batch) if is_module(self.model) else batch)
         shape: Any = getattr(output, "shape", ())
         if self._positive is not None and len(shape) == 2 and (shape[1] == 2 or self._any_width):
             return (output if column_names(output) is None else np.asarray(output))[:, self._positive]

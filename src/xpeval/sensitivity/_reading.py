@@ -19,7 +19,7 @@ from .._array import (
 )
 from .._intake import listing
 from ._arrays import ArrayInputs, ObjectInputs
-from ._inputs import Inputs, position
+from ._inputs import Inputs, position, refuse_reordered
 
 MAX_CELLS = 2**31
 
@@ -81,6 +81,7 @@ def positions(categorical: Any, names: list[Any]) -> set[int]:
     keys: list[Any] = [categorical] if isinstance(categorical, str | Integral) else list(categorical)
     if not any(isinstance(key, bool | np.bool) for key in keys):
         return {position(key, names, "categorical") for key in keys}
+    refuse_reordered(categorical, names, "categorical")
     if len(keys) != len(names):
         raise ValueError(
             f"categorical is a mask of length {len(keys)}, but there are {len(names)} columns. "

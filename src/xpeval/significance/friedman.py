@@ -111,11 +111,8 @@ def friedman_test(
 
     check_choice("method", method, ("auto", "chi2", "exact", "permutation"))
     check_choice("tie_correction", tie_correction, (True, False))
-    if method != "permutation" and (n_resamples != _PERMUTATIONS or random_state is not None or progress):
-        raise ValueError(
-            f"n_resamples, random_state and progress have no effect with method={method!r}. "
-            "Pass method='permutation', or leave them out."
-        )
+    if method == "auto" and n_resamples != _PERMUTATIONS:  # a loop over named methods may pass it to each
+        raise ValueError("The default method draws no resamples. Pass method='permutation', or leave n_resamples out.")
     table = rank_table(scores, higher_is_better)
     n, k = table.doubled.shape
     # Whole numbers, so that complete agreement leaves a residual of exactly 0.

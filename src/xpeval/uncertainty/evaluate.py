@@ -98,7 +98,7 @@ def evaluate(
         refuse_misaligned(per_row | data)
     first = next(iter(models.values()))
     if not isinstance(y_pred, Mapping):
-        _refuse_a_frame_of_models(first, by_model[ONLY_MODEL].values())
+        refuse_a_frame_of_models(first, [x.options for x in by_model[ONLY_MODEL].values()])
     device, timed = first.device.emptied(), next(iter(predictions.values())) if y_true is None else y_true
 
     with device.scope():
@@ -176,9 +176,10 @@ def _take_in_models(y_true: ArrayLike | None, y_pred: Any, sample_weight: ArrayL
     return {name: beside(rows) for name, rows in models.items()}
 
 
-def _refuse_a_frame_of_models(rows: Rows, metrics: Iterable[Named]) -> None:
-    """Its columns might be one model's scores for each class, or several models."""
-    names, is_stated = rows.columns, any(x.options.get(name) is not None for x in metrics for name in _OF_COLUMNS)
+def refuse_a_frame_of_models(rows: Rows, options: Iterable[Mapping[str, Any]]) -> None:
+    """Its columns might be one model's scores for each class, or several models. `options` are each metric's."""
+    names, argument = rows.columns, rows.arguments[1]
+    is_stated = any(own.get(name) is not None for own in options for name in _OF_COLUMNS)
     if names is None or len(names) < 2 or rows.truth.ndim > 1 or is_stated:
         return
     if rows.text is None:
@@ -189,9 +190,10 @@ def _refuse_a_frame_of_models(rows: Rows, metrics: Iterable[Named]) -> None:
     sums = xp.sum(widen(rows.prediction), axis=1)
     if not are_classes and xp.any(xp.abs(sums - 1) > sum_tolerance(rows.prediction)):
         raise ValueError(
-            f"y_pred has the columns {listing(names)}, which are not the classes, and whose rows do not sum to 1. If "
-            "they are several models, pass {name: y_pred[name] for name in y_pred.columns}. If they are one model's "
-            "scores for each class, pass from_logits=True for logits, or from_logits=False to take them as they are."
+            f"{argument} has the columns {listing(names)}, which are not the classes, and whose rows do not sum to 1. "
+            f"If they are several models, pass {{name: {argument}[name] for name in {argument}.columns}}. If they are "
+            "one model's scores for each class, pass from_logits=True for logits, or from_logits=False to take them "
+            "as they are."
         )
 
 

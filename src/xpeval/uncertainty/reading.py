@@ -9,7 +9,7 @@ from .._array import Array, ArrayLike, arange, namespace
 from .._intake import Rows, refuse_nan, refuse_reordered_outputs, take_in
 from .._states import read_shared
 from ..metrics._naming import Named
-from .statistics import BuiltIn, Cell, Custom, Statistic
+from .statistics import BuiltIn, Cell, Custom, Statistic, has_rows
 
 
 def read(rows: Rows, metrics: Iterable[Named], model: Any = None) -> list[Statistic]:
@@ -35,8 +35,8 @@ def _read_alike(rows: Rows, metrics: list[Named], model: Any) -> list[Statistic]
     rows, callables, cells, states = rows.with_extra(data), [], [], []
     for name, metric, options, function in metrics:
         if metric is None:
-            _check_for_callable(rows)
             options = {key: x for key, x in options.items() if key != "sample_weight"}
+            _check_for_callable(rows, name, options)
             callables.append(Custom([Cell((model, name), name)], partial(function, **options), rows))
         elif not metric.is_scalar:
             raise ValueError(
@@ -85,7 +85,14 @@ def rows_for(named: Named, y_true: ArrayLike | None, y_pred: ArrayLike, sample_w
     return take_in(y_true, y_pred, sample_weight, arguments, named.name)
 
 
-def _check_for_callable(rows: Rows) -> None:
+def _check_for_callable(rows: Rows, name: str, options: Mapping[str, Any]) -> None:
+    for option, value in options.items():
+        if option != "labels" and has_rows(value, rows.truth.shape[0]):
+            raise ValueError(
+                f"{option}= has an entry for each row, but of the arguments of {name} only the truth, the predictions "
+                f"and the weights are resampled. If {option} belongs with the rows, pass the row numbers in place of "
+                f"y_true, and a metric that looks both up by those. If not, bind it in a lambda."
+            )
     refuse_nan(rows.truth, rows.arguments[0])
     refuse_nan(rows.prediction, rows.arguments[1])
     if rows.weight is not None and rows.weight.shape[0] != rows.truth.shape[0]:

@@ -105,6 +105,12 @@ def _one_class(label: Any, statistic: "BuiltIn") -> "BuiltIn":
     return replace(statistic, records=IndicatorRecords((truth, predicted), weight, records.origin, False))
 
 
+def has_rows(value: Any, n: int) -> bool:
+    """Whether an option for a user's function has an entry for each of `n` rows."""
+    shape = (len(value),) if isinstance(value, list | tuple | range) else getattr(value, "shape", None)
+    return isinstance(shape, tuple) and shape[:1] == (n,)
+
+
 def one_number(value: Any) -> float | None:
     """What a metric returned, or None if that is no scalar."""
     if isinstance(value, tuple | list | dict | str | None) or prod(getattr(value, "shape", ())) != 1:

@@ -3,6 +3,7 @@
 import pickle
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from time import perf_counter
 from typing import Any, NamedTuple
 
@@ -24,9 +25,11 @@ from .._array import (
     widen,
 )
 from .._intake import Label, as_labels, class_array, positions
+from ..uncertainty.statistics import has_rows
 from ._labels import read_labels
 from ._models import Model, ModelSource, tags
 from ._nested import given_groups, uses_groups
+from ._order import in_another_order, predict_in_order
 from ._trained import training_no_outer_model
 
 Responses = dict[str, Array]
@@ -89,6 +92,8 @@ class Learner:
     """The score of a class that was not trained on, where `predict` returns class scores."""
     padding: tuple[Label, ...] = ()
     """Labels that the metrics ignore, for which a model that does not name its classes is taken to have no column."""
+    outputs: list[Any] | None = None
+    """The names of the truth's columns, by which those of a predicted frame are put in order."""
     fit_params: Mapping[str, Any] = field(default_factory=dict)
     on_train: bool = False
     weigh_model: bool = False
@@ -113,7 +118,7 @@ class Learner:
             rows = namespace(test).concat([test, train]) if self.on_train else test
             with training_no_outer_model(fit_predict := self.source.example):
                 asked, start = subset(X_test, rows), perf_counter()
-                predicted = fit_predict(X_train, y_train, asked, **params)
+                predicted = predict_in_order(partial(fit_predict, X_train, y_train, **params), asked)
                 seconds = perf_counter() - start
             predicted = self._aligned("predict", predicted, rows.shape[0], None, y, train)
             if not self.on_train:
@@ -139,7 +144,7 @@ class Learner:
         for method in self.methods:
             asked = self._features(X, rows, train)  # afresh, because a model may transform its input in place
             start = perf_counter()
-            predicted = getattr(model, method)(asked)
+            predicted = predict_in_order(getattr(model, method), asked)
             seconds += perf_counter() - start
             responses[method] = self._aligned(method, predicted, rows.shape[0], model, y, train)
         return responses, seconds
@@ -147,7 +152,10 @@ class Learner:
     def ask_fitted(self, X: Any) -> Responses:
         """The predictions of a model that someone else has fitted."""
         model, n = self.source.example, n_rows(X, "X")
-        return {name: self._aligned(name, getattr(model, name)(X), n, model, None, None) for name in self.methods}
+        return {
+            method: self._aligned(method, predict_in_order(getattr(model, method), X), n, model, None, None)
+            for method in self.methods
+        }
 
     def _aligned(self, method: str, predicted: Any, n: int, model: Model, y: Any, train: Array | None) -> Array:
         """A checked array of the model's own kind, with any class columns in the order of `classes`."""
@@ -160,9 +168,9 @@ class Learner:
         scores = as_array(predicted, name)
         if scores.shape[:1] != (n,):
             raise ValueError(f"{name} has shape {tuple(scores.shape)} for {n:,} rows. Return an entry for each row.")
-        device, names, outputs = device_of(predicted, scores), column_names(predicted), column_names(y)
-        if names and outputs and len({*names}) == len(names) == len(outputs) and {*names} == {*outputs}:
-            scores = subset(scores.T, np.array([names.index(output) for output in outputs])).T
+        device, names = device_of(predicted, scores), column_names(predicted)
+        if names and self.outputs and in_another_order(names, self.outputs):
+            scores = subset(scores.T, np.array([names.index(output) for output in self.outputs])).T
         if self.classes is None or is_text(scores):
             return device.export(scores)
 
@@ -192,7 +200,3 @@ class Learner:
         if width in (len(real), len(own)):
             return real if width == len(real) else own, tuple(real)
         return trained if width == len(trained) else None, classes
-
-
-def has_rows(value: Any, n: int) -> bool:
-    return len(value) == n if isinstance(value, list | tuple) else tuple(getattr(value, "shape", ()))[:1] == (n,)

@@ -24,6 +24,5 @@ n_repeats : int
 stratify : bool
     Whether to keep each class's share, of the labels `y` that `split` gets.
 **options
-    Keywords for the metrics that take them, such as `pos_label=`. Those with an entry for each row, such as `query=`,
-    are split with the rows.
+    Keywords for the metrics that take them, such as `pos_label=`. `query=` and `event=` are split with the rows.
 """

@@ -137,8 +137,9 @@ class Scorer:
         self.per_row = {name: x for named in self.metrics.values() for name, x in per_row_options(named).items()}
         judged = [name for name, named in self.metrics.items() if _takes_truth(named)]
         self.truth = truth = None if y is None and not judged else read_truth(y, "y")
+        self._outputs = column_names(y)
         for named in self.metrics.values():
-            refuse_reordered_outputs(named.options, column_names(y))
+            refuse_reordered_outputs(named.options, self._outputs)
         self.weight = None if sample_weight is None else as_weights(sample_weight, "sample_weight")
 
         self.classes: tuple[Any, ...] | None = None
@@ -201,7 +202,7 @@ class Scorer:
         filler = 0.0 if {"scores", "probabilities"} & {*self.needs.values()} and not logits else -inf
         methods = tuple(dict.fromkeys(self.method.values()))
         padding = tuple(named.options.get("ignore_index") for named in self.metrics.values())
-        return Learner(self._source, methods, self.classes, filler, padding, **settings)
+        return Learner(self._source, methods, self.classes, filler, padding, self._outputs, **settings)
 
     def of_fold(self, targets: Targets, responses: Responses, *, note: bool = True) -> dict[str, float]:
         """With `note`, a metric that is undefined here is counted, for `warn_of_undefined`."""

@@ -25,7 +25,8 @@ from .._array import (
 from .._docstrings import documented
 from .._undefined import Mode
 from ..metrics._naming import MetricsLike
-from ._learner import Examples, Fit, as_data, as_target, has_rows
+from ..uncertainty.statistics import has_rows
+from ._learner import Examples, Fit, as_data, as_target
 from ._models import Model, read_model
 from ._nested import uses_groups
 from ._parameters import PARAMETERS

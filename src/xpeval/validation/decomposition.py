@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from .._array import Array, ArrayLike, arange, locate
+from .._array import Array, ArrayLike, arange, column_names, locate
 from .._display import Table, Tabular, number
 from .._docstrings import documented
 from .._intake import as_count, check_choice
 from ..uncertainty.result import one_row
 from ._learner import Examples, Learner, as_data, as_target
 from ._models import Model, read_model
+from ._order import in_another_order
 from ._parameters import PARAMETERS
 from ._protocol import refuse_many_fits, splits_of
 from ._refit import Run, refit
@@ -138,13 +139,17 @@ def bias_variance(
     X_test, y_test, noiseless = in_memory(X_test=X_test, y_test=y_test, noiseless=noiseless)
     common_length(X_train=X_train, y_train=y_train, groups=groups)
     n_test = common_length(X_test=X_test, y_test=y_test, noiseless=noiseless)
+    outputs = column_names(y_train) or column_names(y_test)
+    for name, frame in (("y_test", y_test), ("noiseless", noiseless)):
+        if in_another_order(outputs, column_names(frame)):
+            raise ValueError(f"{name} has the outputs' columns in another order. Pass {name}[{outputs!r}].")
     trained_on, truth = read_truth(y_train, "y_train"), read_truth(y_test, "y_test")
     best = truth if noiseless is None else read_truth(noiseless, "noiseless")
     if best.shape != truth.shape:
         raise ValueError(f"noiseless has shape {tuple(best.shape)}. Pass one of y_test's shape, {tuple(truth.shape)}.")
     rounds = Moments(truth, best) if loss == "squared" else Votes(truth, best, trained_on)
     examples = Examples(as_data(X_train), as_target(y_train, trained_on), as_data(groups), as_data(X_test))
-    learner = Learner(read_model(model, examples.X), classes=rounds.trained_classes, filler=-np.inf)
+    learner = Learner(read_model(model, examples.X), classes=rounds.trained_classes, filler=-np.inf, outputs=outputs)
 
     bags, _ = splits_of(OutOfBag(n_rounds, random_state=random_state), *examples[:3])
     everything = arange(n_test, locate(examples.X_test).like)
