@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from .._array import Array, ArrayLike, block_size, parallel_map, spans, threads_for
-from .._display import Table
+from .._display import Axes, Table
 from .._docstrings import documented
 from .._intake import as_count, check_choice
 from .._undefined import warn
@@ -20,9 +20,6 @@ from ._reading import read_inputs
 from ._slice_means import Standardised, first_order
 from ._slices import Sliced, check_slice_count, input_blocks, slice_inputs
 from .by_input import ByInput, exporter
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _MIN_ROWS = 4
 
@@ -46,7 +43,7 @@ class FirstOrderResult(ByInput):
     """What was taken as independent, such as `"128 groups"`, or None for the rows."""
 
     @documented(PARAMETERS)
-    def plot(self, ax: "Axes | None" = None, *, output: Any = None, top: int = 30) -> "Axes":
+    def plot(self, ax: Axes | None = None, *, output: Any = None, top: int = 30) -> Axes:
         """Bars for the indices, with their intervals.
 
         Returns

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from .._array import (
     to_host,
     widen,
 )
-from .._display import Table
+from .._display import Axes, Table
 from .._docstrings import documented
 from .._intake import check_choice, listing
 from .._undefined import warn
@@ -27,9 +27,6 @@ from ._differences import Slopes, at_best_step, at_step
 from ._model import Model, setting
 from ._parameters import PARAMETERS
 from .by_input import ByInput, exporter
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -59,12 +56,12 @@ class GradientResult(ByInput):
     @documented(PARAMETERS)
     def plot(
         self,
-        ax: "Axes | None" = None,
+        ax: Axes | None = None,
         *,
         quantity: Literal["gradient", "elasticity"] = "gradient",
         output: Any = None,
         top: int = 30,
-    ) -> "Axes":
+    ) -> Axes:
         """A tornado of signed bars, with unreliable ones hatched. Elasticities compare inputs of different units.
 
         Parameters

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from .._array import (
     to_host,
     widen,
 )
-from .._display import Table
+from .._display import Axes, Table
 from .._docstrings import documented
 from .._intake import as_count, as_generator, check_choice
 from .._progress import progress_bar
@@ -35,9 +35,6 @@ from ._parameters import PARAMETERS
 from ._reading import check_cells, read_inputs
 from ._trajectories import Trajectories, count_levels, draw_trajectories, read_trajectories
 from .by_input import ENDS, ByInput, exporter
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _HOST_CELLS = 2**21
 _FIELDS = [name + end for name in ("mu_star", "mu", "sigma") for end in ENDS]
@@ -85,7 +82,7 @@ class MorrisResult(ByInput):
     """The trajectories that were left out for a failed run."""
 
     @documented(PARAMETERS)
-    def plot(self, ax: "Axes | None" = None, *, output: Any = None, top: int = 30) -> "Axes":
+    def plot(self, ax: Axes | None = None, *, output: Any = None, top: int = 30) -> Axes:
         """`sigma` against `mu_star`, with their intervals. Groups of inputs have no `sigma`, and get bars.
 
         Returns

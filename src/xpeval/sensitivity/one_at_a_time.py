@@ -2,21 +2,18 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from .._array import Array, ArrayLike
-from .._display import Table
+from .._display import Axes, Table
 from .._docstrings import documented
 from .._intake import as_count, check_choice
 from ._baseline import Baseline
 from ._model import Model
 from ._parameters import PARAMETERS
 from .by_input import ByInput, exporter
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -41,7 +38,7 @@ class ResponseCurves(ByInput):
     """`([outputs,] inputs)`: the output at the end of each curve, less that at its start."""
 
     @documented(PARAMETERS)
-    def plot(self, ax: "Axes | None" = None, *, name: Any = None, output: Any = None, top: int = 10) -> "Axes":
+    def plot(self, ax: Axes | None = None, *, name: Any = None, output: Any = None, top: int = 10) -> Axes:
         """The response curves on one scale of moves, or that of the input `name` in its own units.
 
         Parameters

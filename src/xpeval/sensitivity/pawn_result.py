@@ -2,19 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
 from .._array import Array, Device, as_index, namespace, place, ratio, widen
-from .._display import Table
+from .._display import Axes, Table
 from .._docstrings import documented
 from ._parameters import PARAMETERS
 from ._reference import Summary
 from .by_input import ByInput, exporter, stacked
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 Statistic: TypeAlias = Literal["median", "mean", "maximum"]
 STATISTICS = ("median", "mean", "maximum")
@@ -75,7 +72,7 @@ class PawnResult(ByInput):
     """What the test and the intervals took as independent, such as `"128 groups"`, or None for the rows."""
 
     @documented(PARAMETERS)
-    def plot(self, ax: "Axes | None" = None, *, output: Any = None, top: int = 30) -> "Axes":
+    def plot(self, ax: Axes | None = None, *, output: Any = None, top: int = 30) -> Axes:
         """Bars for `statistic` and a dot for each slice; with resamples, the intervals and noise thresholds too.
 
         Returns
@@ -87,7 +84,7 @@ class PawnResult(ByInput):
         return draw_pawn(self, ax, output, top)
 
     @documented(PARAMETERS)
-    def plot_cdf(self, name: Any, ax: "Axes | None" = None, *, output: Any = None) -> "Axes":
+    def plot_cdf(self, name: Any, ax: Axes | None = None, *, output: Any = None) -> Axes:
         """The output's CDF in each slice of one input, against its unconditional CDF.
 
         Parameters

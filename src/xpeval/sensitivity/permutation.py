@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from .._array import (
     module_input,
     spans,
 )
-from .._display import Table, number
+from .._display import Axes, Table, number
 from .._docstrings import documented
 from .._intake import as_count, as_generator
 from .._progress import progress_bar
@@ -38,9 +38,6 @@ from ._parameters import PARAMETERS
 from ._reading import read_inputs
 from ._shuffles import ShuffledScores, draw_repeat
 from .by_input import ByInput
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _HELD_ROWS = 2**22
 """Shuffles are drawn for so many rows at a time, and each serves every input."""
@@ -72,7 +69,7 @@ class PermutationImportance(ByInput):
     confidence_level: float
 
     @documented(PARAMETERS)
-    def plot(self, ax: "Axes | None" = None, *, top: int = 30) -> "Axes":
+    def plot(self, ax: Axes | None = None, *, top: int = 30) -> Axes:
         """Bars for the importances, with their intervals.
 
         Returns

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from .._array import Array, ArrayLike, Device, as_array, device_of, to_host
-from .._display import Table
+from .._display import Axes, Table
 from .._docstrings import documented
 from .._intake import as_count, as_generator, check_choice
 from .._progress import progress_bar
@@ -24,9 +24,6 @@ from ._sequence import scrambled_points
 from ._sobol_design import N_SCRAMBLES, SobolDesign, is_one_sequence, read_design
 from ._sobol_sums import MARGIN, MARGIN_OF_ONE_SEQUENCE, SobolSums
 from .by_input import ENDS, ByInput, exporter
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 MAX_INPUTS = 10_600
 """SciPy's sequence has 21,201 dimensions, and each input takes two."""
@@ -77,7 +74,7 @@ class SobolResult(ByInput):
     """The samples that were left out for a failed run."""
 
     @documented(PARAMETERS)
-    def plot(self, ax: "Axes | None" = None, *, output: Any = None, top: int = 30) -> "Axes":
+    def plot(self, ax: Axes | None = None, *, output: Any = None, top: int = 30) -> Axes:
         """Bars for the first-order and total indices, with their intervals.
 
         Returns
@@ -141,7 +138,7 @@ class SobolPairs(ByInput):
     confidence_level: float
 
     @documented(PARAMETERS)
-    def plot(self, ax: "Axes | None" = None, *, output: Any = None, top: int = 15) -> "Axes":
+    def plot(self, ax: Axes | None = None, *, output: Any = None, top: int = 15) -> Axes:
         """Bars for the largest second-order indices, with their intervals.
 
         Parameters

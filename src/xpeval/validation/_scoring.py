@@ -30,7 +30,7 @@ from .._array import (
     subset,
     to_host,
 )
-from .._intake import Rows, as_labels, as_weights, class_array, refuse_nan, refuse_non_finite, refuse_reordered_outputs
+from .._intake import as_labels, as_weights, class_array, refuse_nan, refuse_non_finite, refuse_reordered_outputs
 from .._states import read_shared
 from .._undefined import Mode, evaluate_as, warn
 from ..metrics._declare import Definition, Needs
@@ -255,7 +255,7 @@ class Scorer:
             rows.levels, rows.zero_based = self._levels, rows.zero_based or self._has_zero
             states, summaries = [(named.function.__name__, own.state) for named, own in members], {}
             with rows.device.scope():
-                shared = evaluate_as(rows.metric, mode, partial(_read, rows), states)
+                shared = evaluate_as(rows.metric, mode, partial(read_shared, rows), states)
                 for (named, own), records in zip(members, shared, strict=True):
                     if id(records) not in summaries:
                         summaries[id(records)] = records.summary()
@@ -338,11 +338,6 @@ def _best_classes(scores: Array, classes: tuple[Any, ...], argument: str) -> Arr
     refuse_nan(array, argument)
     best = as_index(row_argmax(array))
     return names[to_host(best)] if is_text(names) else device_of(scores, array).export(place(names, best)[best])
-
-
-def _read(rows: Rows, states: list[tuple[str, Any]]) -> list[Any]:
-    """Looking for what to share takes a tenth of a small fold's time."""
-    return read_shared(rows, states) if len(states) > 1 else [states[0][1].read(rows)]
 
 
 def _of_summary(named: Named, definition: Definition, summary: Any, device: Device, mode: Mode) -> float:

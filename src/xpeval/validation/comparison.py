@@ -4,12 +4,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
 from math import isclose
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from .._array import ROUNDING, Array, as_array, device_of, to_host
-from .._display import Table, Tabular, number
+from .._display import Axes, Table, Tabular, number
 from .._docstrings import documented
 from .._progress import progress_bar
 from ..metrics._naming import MetricLike, resolve
@@ -23,9 +23,6 @@ from ._scoring import Scorer, direction
 from ._splitter import RandomState, Split, Splitter, common_length, in_memory
 from .cross_validation import cross_validate
 from .result import CrossValidation
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -59,7 +56,7 @@ class LearnerComparison(Tabular):
         """Which pairs differ? Keywords go to `nemenyi_test`."""
         return nemenyi_test(self._columns(), higher_is_better=self.higher_is_better, **options)
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """The scores, shaded by rank on each data set. `.nemenyi().plot()` is the critical-difference diagram."""
         from ..plot._validation import draw_comparison
 

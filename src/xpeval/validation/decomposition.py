@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 from math import nan
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from .._array import Array, ArrayLike, arange, column_names, locate
-from .._display import Table, Tabular, number
+from .._display import Axes, Table, Tabular, number
 from .._docstrings import documented
 from .._intake import as_count, check_choice
 from ..uncertainty.result import one_row
@@ -21,9 +21,6 @@ from ._rounds import Moments, Votes
 from ._scoring import read_truth
 from ._splitter import RandomState, common_length, in_memory
 from .out_of_bag import OutOfBag
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _PARTS = ("loss", "bias", "variance", "noise", "net_variance", "net_noise")
 
@@ -60,7 +57,7 @@ class BiasVariance(Tabular):
     loss_name: str
     n_rounds: int
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """The parts as bars that add up to the loss."""
         from ..plot._validation import draw_decomposition
 

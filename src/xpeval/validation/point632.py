@@ -1,12 +1,12 @@
 """Efron and Tibshirani's bootstrap estimates of how a model will score on new data."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from .._array import Array, ArrayLike, arange, as_array, device_of, locate
-from .._display import Table, Tabular, number
+from .._display import Axes, Table, Tabular, number
 from .._docstrings import documented
 from .._intake import as_count
 from ..metrics._naming import MetricLike, resolve
@@ -20,9 +20,6 @@ from ._refit import Run, refit
 from ._scoring import Scorer, direction, mean_of_defined
 from ._splitter import RandomState, Split, common_length, draw_seed, in_memory, time_indexed
 from .out_of_bag import OutOfBag
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _IN_BAG = 0.632
 _ROWS = {
@@ -68,7 +65,7 @@ class Bootstrap632(Tabular):
     scores: Array
     """`(n_resamples,)`: each resample's score on the rows that it left out."""
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """The estimates side by side, with a dot for each resample's out-of-bag score."""
         from ..plot._validation import draw_632
 

@@ -2,18 +2,15 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from .._array import Array, as_array, follow, namespace, to_host
-from .._display import Table, Tabular, number
+from .._display import Axes, Table, Tabular, number
 from .._intake import listing
 from ..metrics._naming import MetricLike, resolve
 from ..significance import SignificanceResult, paired_t_test
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -111,7 +108,7 @@ class CrossValidation(Tabular):
             )
         return paired_t_test(self.scores[name], other.scores[name], test_fraction=self.test_fraction, **options)
 
-    def plot(self, ax: "Axes | None" = None, *, metric: str | Iterable[str] | None = None) -> "Axes":
+    def plot(self, ax: Axes | None = None, *, metric: str | Iterable[str] | None = None) -> Axes:
         """Each fold's score, with their mean and the pooled score: a panel for each metric, or those in `metric`."""
         from ..plot._validation import draw_folds
 
