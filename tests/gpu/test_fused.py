@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import xpeval as xe
-from tests.backends import on_devices
+from tests.backends import on_devices, on_torch_devices
 from tests.gpu.harness import guarded
 from tests.gpu.traffic import watching
 from xpeval._array import simulated_gpu
@@ -84,6 +84,13 @@ def test_thresholded_scores_are_counted_with_their_padding(backend, pair, rng):
         backend.check(metric(backend(y), backend(scores)), metric(y, scores))
     y[0], scores[0] = pair[0], np.nan
     same_error(lambda: metric(backend(y), backend(scores)))
+
+
+@on_torch_devices
+def test_a_lazily_negated_tensor_keeps_its_sign(backend, rng):
+    y, p = rng.random((2, N))
+    negated = (1j * backend(p)).conj().imag
+    backend.check(xe.mean_squared_error(backend(y), negated), xe.mean_squared_error(y, -p))
 
 
 def test_a_label_that_a_glance_misses(backend, rng):

@@ -332,7 +332,8 @@ def _from_tensor(x: Any, name: str) -> Array:
         return as_array(to_host(x), name)
     if x.dtype == torch.bool:  # a copy to the device keeps true bytes as they were
         return x.view(torch.uint8) != 0
-    return x.detach().long() if x.dtype in (torch.uint16, torch.uint32, torch.uint64) else x.detach()
+    x = x.detach().resolve_neg()  # Torch may negate lazily, which a kernel would not see
+    return x.long() if x.dtype in (torch.uint16, torch.uint32, torch.uint64) else x
 
 
 def device_of(data: Any, array: Array) -> Device:
