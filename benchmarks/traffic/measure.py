@@ -7,21 +7,21 @@ from unittest.mock import patch
 
 from benchmarks.traffic.counter import Traffic, counting
 from xpeval._array import simulated_gpu
-from xpeval._array.gpu import check, tally, tiling
+from xpeval._array.gpu import binary, check, keys, ranking, reduce, rows, softmax, steps, tally, tiling
 
 _LARGE_TILES = {
-    "reduce._TILE": 2**14,
-    "reduce._LEAST_STEPS": 1,
-    "tally._PLAIN": tally._PLAIN._replace(tile=2**15),
-    "tally._WEIGHTED": tally._WEIGHTED._replace(tile=2**15),
-    "binary._TILE": 2**13,
-    "binary._LEAST_STEPS": 4,
-    "rows._TILE": 2**16,
-    "softmax._TILE": 2**16,
-    "keys.BLOCK": 2**14,
-    "steps.BLOCK": 2**14,
-    "ranking.BLOCK": 2**13,
-    "tiling._MANY_LANES": tiling.Tile(256, 32),
+    (reduce, "_TILE"): 2**14,
+    (reduce, "_LEAST_STEPS"): 1,
+    (tally, "_PLAIN"): tally._PLAIN._replace(tile=2**15),
+    (tally, "_WEIGHTED"): tally._WEIGHTED._replace(tile=2**15),
+    (binary, "_TILE"): 2**13,
+    (binary, "_LEAST_STEPS"): 4,
+    (rows, "_TILE"): 2**16,
+    (softmax, "_TILE"): 2**16,
+    (keys, "BLOCK"): 2**14,
+    (steps, "BLOCK"): 2**14,
+    (ranking, "BLOCK"): 2**13,
+    (tiling, "_MANY_LANES"): tiling.Tile(256, 32),
 }
 """The interpreter takes about as long for a tile of any size. These touch the same entries in fewer steps."""
 
@@ -29,8 +29,8 @@ _LARGE_TILES = {
 @contextmanager
 def large_tiles():
     with ExitStack() as stack:
-        for name, value in _LARGE_TILES.items():
-            stack.enter_context(patch(f"xpeval._array.gpu.{name}", value))
+        for (module, name), value in _LARGE_TILES.items():
+            stack.enter_context(patch.object(module, name, value))
         yield
 
 
