@@ -162,8 +162,8 @@ def logits(rng):
 
 
 STREAMS = {
-    "values": (values, ["r2", "max_error"], {}),
-    "outputs": (lambda rng: rng.normal(size=(2, N, 3)), ["r2", "mae"], {}),
+    "values": (values, ["r2", "max_error", "pearson_corrcoef"], {}),
+    "outputs": (lambda rng: rng.normal(size=(2, N, 3)), ["r2", "mae", "pearson_corrcoef"], {}),
     "few classes": (partial(labels, n_classes=4, padded=True), ["f1_macro", "accuracy"], {"num_classes": 4}),
     "many classes": (partial(labels, n_classes=300, padded=True), ["f1_macro"], {"num_classes": 300}),
     "float classes": (lambda rng: np.array(labels(rng, 200, True), "float32"), ["f1_macro"], {"num_classes": 200}),

@@ -96,6 +96,13 @@ def test_reduce(backend, guard, shape, dtype, weight, rng):
     assert_same(*both(ax.apply_term, squared, a, b))
 
 
+@pytest.mark.parametrize(("shape", "weight"), [((17_000,), None), ((300, 33), "float32")])
+def test_comoments(backend, guard, shape, weight, rng):
+    a, b = backend(1e9 + rng.normal(size=shape)), backend(rng.integers(9, size=shape))
+    found = both(ax.comoments, a, b, weight and backend(rng.integers(3, size=shape[0]), weight))
+    assert_same(*(cross - a.first * b.first / a.weight for a, b, cross in found), 1e-9)
+
+
 @pytest.mark.parametrize("dtype", [None, "bool", "float32"])
 def test_reduce_tells_of_bad_terms_and_leaves_out_those_without_weight(backend, guard, dtype, rng):
     a, weight = rng.normal(size=(2500, 7)), rng.integers(1, 3, 2500)
@@ -278,8 +285,9 @@ def test_compiles_without_spills(backend, guard, kernel, rng):
     labels = backend(rng.integers(0, 3, 20_000))
     if kernel == "reduce":
         reduce_screened(requests(values, weight), weight, label_rules(values, weight, 1, weight))
-        reduce_screened(requests(table := values.reshape(-1, 5), table)[:2], None, [Rule(is_nan, table)])
         ax.reduce_terms(requests(values.reshape(-1, 50), weight.reshape(-1, 50))[:2], labels[:400] > 0)
+        table = values.reshape(-1, 5)
+        ax.comoments_screened(table, table, None, [Rule(is_nan, table)])
         combine_fields(weight.reshape(-1, 2), weight.reshape(-1, 2), product_and_sum)
         ax.apply_term(lambda xp, a, b: xp.log1p(xp.exp(-a)) + b, values, labels)
     elif kernel == "tally":

@@ -66,7 +66,7 @@ from .portable.arithmetic import (
 from .portable.binary import binary_codes
 from .portable.changes import changes_in_blocks, first_mismatch
 from .portable.coarse import merge_ties, sort_coarsely
-from .portable.comoments import comoments
+from .portable.comoments import comoments, comoments_screened
 from .portable.compare import as_mask, at_least, equal, is_value
 from .portable.crossings import crossings
 from .portable.deal import Stream, bags, cut_out, deal, partition, shuffled
@@ -189,6 +189,7 @@ __all__ = [
     "column_rankings",
     "combine_fields",
     "comoments",
+    "comoments_screened",
     "compact",
     "comparable",
     "copy",

@@ -100,6 +100,7 @@ TABLE = {
     "term_codes": Forms(triton="reduce", like=-1),
     "reduce_terms": Forms("reduce", "reduce", "reduce", like=lambda requests, *_, **__: requests[0].a, large_only=True),
     "reduce_screened": Forms(triton="reduce", like=lambda requests, *_: requests[0].a),
+    "comoments_screened": Forms(triton="comoments"),
     "combine_fields": Forms(triton="fields"),
     "transposed": Forms(numpy="rows"),
     # Tallies
@@ -158,7 +159,7 @@ TABLE = {
     "pair_counts": Forms("pairs", when=partial(_pairs_repay, 16, 2**27)),
     # These two kernels add in their own order, so they cannot wait to be compiled.
     "logistic_sums": Forms("logistic", when=lambda x, _, w, *__: is_long((x if w is None else w).size // 8)),
-    "comoments": Forms("comoments", when=lambda a, *_: is_long(a.size // 8)),
+    "comoments": Forms("comoments", triton="comoments", when=lambda a, *_: is_long(a.size // 8)),
     # Resamples
     "draw_counts": Forms(triton="resample", like=-1),
     "draw_units": Forms(numpy="draws", like=-1),

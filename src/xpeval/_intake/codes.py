@@ -182,9 +182,11 @@ def _checked_codes(batch: Batch, x: Array, is_truth: bool) -> Array:
     if batch.classes.rivals:
         return _binary_codes(batch, x, is_truth)
     labels, is_plain = batch.classes.labels, batch.classes.n_listed is None
-    if labels is not None and is_plain and kind(x) != "bool" and fuses(x) and not is_text and is_numbered(labels):
+    if labels is not None and is_plain and fuses(x) and not is_text and is_numbered(labels):
         # They are their own codes, and a kernel can check the range of a vector of integers as it counts them.
         high: float = len(labels) - 1
+        if kind(x) == "bool" and high:
+            return x
         if kind(x) == "float" or x.ndim == 2:
             x, high = term_codes(partial(_own_code, high=high), x, dtype="int8" if high < 128 else "int32"), inf
         batch.require(x, Range(0, high, _fault(batch, is_truth)), name)

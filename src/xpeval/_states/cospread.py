@@ -62,7 +62,10 @@ class CoSpreadRecords(Records):
                 Spread(total, centre, sums(x), sums(x * x)) for x, centre in zip((a, b), centres, strict=True)
             )
             stacked = CoSpread(of_a, of_b, sums(a * b)).stacked()
-        return {"cospread.0": stacked, "sum.weight": stacked[..., 0]}
+        return _named(stacked)
+
+    def totals_of(self, of_a: Sums, of_b: Sums, cross: Array) -> Arrays:
+        return _named(self._moments(of_a, of_b, cross).parts[0].stacked()[None, ...])
 
     def from_totals(self, totals: Arrays, keyed: bool) -> tuple[Records, Array]:
         stacked = totals["cospread.0"]
@@ -79,6 +82,10 @@ class CoSpreadRecords(Records):
         b = [spread.b.mean + (first * along + second * across) for first, second in signs]
         arrays = tuple(xp.concat([xp.where(weight > 0, x, 0.0) for x in values]) for values in (a, b))
         return replace(self, arrays=arrays, weight=xp.concat([weight / 4] * 4)), arange(4 * n, weight) % n
+
+
+def _named(stacked: Array) -> Arrays:
+    return {"cospread.0": stacked, "sum.weight": stacked[..., 0]}
 
 
 def _require_finite(batch: Batch) -> None:

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from .._array import Array, Draws, as_index, equal, namespace, on_host, tally, to_host, widen
+from .._array import Array, Draws, as_index, equal, fuses, namespace, on_host, tally, to_host, widen
 from .counts import Confusion, Counts, Hits, RowCounts, with_negatives
 from .records import Arrays, Records, TableRecords
 
@@ -159,7 +159,7 @@ class PairRecords(_CountRecords):
     def summary(self, draws: Draws | None = None) -> Confusion:
         matrix = self._tally(self.arrays, self.cell_shape, draws)
         confusion = Confusion(matrix[..., :-1, :-1] if self.has_others else matrix, self.classes)
-        if not self.drops_absent or (on_host(matrix) and matrix.diagonal().all()):
+        if not self.drops_absent or ((on_host(matrix) or fuses(matrix)) and matrix.diagonal().all()):
             return confusion
         xp = namespace(matrix)
         occurs = to_host(xp.max(matrix, axis=0) + xp.max(matrix, axis=1) > 0)

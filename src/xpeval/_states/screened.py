@@ -13,6 +13,7 @@ from .._array import (
     Rule,
     Term,
     as_index,
+    comoments_screened,
     equal,
     fuses,
     is_nan,
@@ -26,6 +27,7 @@ from .._array import (
     to_host,
 )
 from .._intake import WEIGHT, Batch, Label, Options, Origin, padding_rule, threshold_codes
+from .cospread import CoSpreadRecords
 from .count_records import FEW_CLASSES, HitRecords, LabelRecords
 from .moments import Moments, Total
 from .records import Arrays, Records
@@ -38,11 +40,12 @@ _GLANCE = 1024
 
 def can_screen(records: Records, batch: Batch) -> bool:
     """Whether `screened_totals` serves these records of a batch."""
-    if not isinstance(records, HitRecords | LabelRecords | TermRecords) or records.weight is not batch.weight:
+    are_sums = isinstance(records, TermRecords | CoSpreadRecords)
+    if not (are_sums or isinstance(records, HitRecords | LabelRecords)) or records.weight is not batch.weight:
         return False
     assert batch.flags is not None
     n, shape = batch.truth.shape[0], records.arrays[0].shape
-    fits = len(shape) == 1 or (isinstance(records, TermRecords) and shape[1] <= MOST_COLUMNS)
+    fits = len(shape) == 1 or (are_sums and shape[1] <= MOST_COLUMNS)
     if not (fits and shape[0] == n and all(x.shape == shape and fuses(x) for x in records.arrays)):
         return False
     tested = all(rule.values.shape in ((n,), shape) for _, rule in batch.flags.rules())
@@ -58,6 +61,9 @@ def screened_totals(records: Records, rules: Sequence[Rule]) -> tuple[Arrays, Ar
         if "spread" in records.reductions:
             totals["sum.rows"] = records.arrays[0].shape[0] - xp.sum(left_out, keepdims=True)
         return totals, left_out
+    if isinstance(records, CoSpreadRecords):
+        of_a, of_b, cross, left_out = comoments_screened(records.arrays[0], records.arrays[1], weight, rules)
+        return records.totals_of(of_a, of_b, cross), left_out
     assert isinstance(records, HitRecords | LabelRecords)
     if isinstance(records, LabelRecords) and records.has_halves:
         truth, prediction = records.arrays

@@ -92,6 +92,9 @@ class StoredScores(Stored):
     def compacted(self) -> Self:
         if self.max_bins is not None:
             return self._folded(self.max_bins)
+        if self.narrow is not None and self.chunks and not on_host(self.chunks[0]["rows.1"]):
+            # `bounded` keeps the rows few, and a sort to merge them would cost more than the metric's own.
+            return Stored.compacted(self) if self.bins is None else self._folded(SIXTEEN_BIT_VALUES)
         own = Stored.compacted(self)
         if own is self or not own._repeats_enough():
             return own

@@ -37,7 +37,7 @@ def _sample_shape(like: Array, n: int) -> tuple[int, ...]:
     return (n // _tile(like)[1], *(min(columns, 35) for columns in like.shape[1:]))
 
 
-def _sample(requests: Sequence[Request], weight: Array | None, rules: Sequence[Rule] | None = None) -> tuple[Any, ...]:
+def sample(requests: Sequence[Request], weight: Array | None, rules: Sequence[Rule] | None = None) -> tuple[Any, ...]:
     shape, inputs = _sample_shape(requests[0].a, _LEAST_STEPS * _TILE + RAGGED), _inputs(requests, weight, rules or ())
     own, own_rules = inputs.swapped([noise(x, shape[: x.ndim], seed) for seed, x in enumerate(inputs.arrays)])
     requests = [request._replace(a=own[id(request.a)], b=own[id(request.b)]) for request in requests]
@@ -48,7 +48,7 @@ def _inputs(requests: Sequence[Request], weight: Array | None, rules: Sequence[R
     return Inputs([*(x for request in requests for x in (request.a, request.b)), weight], rules)
 
 
-def _digest(results: list[Sums], *_: Any) -> list[Any]:
+def digest(results: list[Sums], *_: Any) -> list[Any]:
     """Two forms may choose different centres, and spoil a sum with NaN or with an infinity."""
     xp, shared = namespace(results[0].first), []
     for weight, first, second, centre, sound in results:
@@ -58,28 +58,30 @@ def _digest(results: list[Sums], *_: Any) -> list[Any]:
 
 
 @checked(
-    portable.reduce_terms.__wrapped__, lambda requests, weight, draws=None: _sample(requests, weight), digest=_digest
+    portable.reduce_terms.__wrapped__, lambda requests, weight, draws=None: sample(requests, weight), digest=digest
 )
 def reduce_terms(requests: Sequence[Request], weight: Array | None, draws: Draws | None = None) -> Any:
     if draws is not None:
         return reduce_resampled(requests, weight, draws)
     if len(requests) > _MOST_TERMS:
         return reduce_terms(requests[:_MOST_TERMS], weight) + reduce_terms(requests[_MOST_TERMS:], weight)
-    return _reduced(requests, weight, ())[0]
+    return reduced(requests, weight, ())[0]
 
 
-@checked(screened.reduce_screened.__wrapped__, _sample, digest=lambda found, *_: (_digest(found[0]), found[1]))
+@checked(screened.reduce_screened.__wrapped__, sample, digest=lambda found, *_: (digest(found[0]), found[1]))
 def reduce_screened(requests: Sequence[Request], weight: Array | None, rules: Sequence[Rule]) -> Any:
     if len(requests) > _MOST_TERMS or len(rules) > MOST_RULES:
         return NotImplemented
-    results, left_out = _reduced(requests, weight, rules)
+    results, left_out = reduced(requests, weight, rules)
     if results is NotImplemented:
         return NotImplemented
     return [sums._replace(sound=None) for sums in results], namespace(left_out).sum(left_out, axis=0)
 
 
-def _reduced(requests: Sequence[Request], weight: Array | None, rules: Sequence[Rule]) -> tuple[Any, Array]:
-    """The sums, and what each block has left out."""
+def reduced(
+    requests: Sequence[Request], weight: Array | None, rules: Sequence[Rule], centres: Sequence[Array] = ()
+) -> tuple[Any, Array]:
+    """The sums, and what each block has left out. Two `centres`, for each column, come off each term's arguments."""
     terms = [term for request in requests if (term := device_term(request.term, float, float))]
     if len(terms) < len(requests):
         return NotImplemented, None
@@ -96,7 +98,8 @@ def _reduced(requests: Sequence[Request], weight: Array | None, rules: Sequence[
     left_out = empty((n_blocks, len(rules)), "int64", like) if rules else None
     layout = n, n_columns, rows, tuple(term.parameters for term in terms), plan, inputs.place(weight)
     grid, tile = (abreast, n_blocks), (tile_rows, tile_columns)
-    launch(_reduce, grid, sums, sound, left_out, *layout, *tile, **inputs.arguments(), num_warps=8)
+    centres = tuple(table(namespace(x).reshape(x, (1, -1))) for x in centres)
+    launch(_reduce, grid, sums, sound, left_out, centres or None, *layout, *tile, **inputs.arguments(), num_warps=8)
     if n_blocks > 1:
         parts, (sums, sound) = (sums, sound), _outputs(1, len(plan), shape, like)
         launch(_finish, n_columns, sums, sound, *parts, n_blocks, tuple(r.how for r in requests), _MOST_BLOCKS)
@@ -205,6 +208,7 @@ def _reduce(
     sums: tl.tensor,
     sound: tl.tensor,
     left_out: tl.tensor,
+    centres: tl.tuple,
     n: tl.tensor,
     n_columns: tl.tensor,
     rows: tl.tensor,
@@ -224,6 +228,8 @@ def _reduce(
     total, faults, states = zero, tl.zeros([ROWS, COLUMNS], tl.int32), ()
     is_plain: tl.constexpr = WEIGHT is None and RULES is None
     own_left_out = tl.zeros([MOST_RULES], tl.int32)
+    if centres is not None:
+        centre = load_all(centres, 0, column[None, :], column[None, :] < n_columns)
     for i in tl.static_range(len(PLAN)):
         if PLAN[i][3] == "spread":
             states += ((zero, zero, zero),)
@@ -245,8 +251,10 @@ def _reduce(
         added = zero + tl.minimum(n - start, ROWS).to(tl.float64) if is_plain else tl.sum(w, 0)
         later = ()
         for i in tl.static_range(len(PLAN)):
-            values = PLAN[i][0](x[PLAN[i][1]].to(tl.float64), x[PLAN[i][2]].to(tl.float64), parameters[i])
-            values = tl.broadcast_to(values, ROWS, COLUMNS)
+            a, b = x[PLAN[i][1]].to(tl.float64), x[PLAN[i][2]].to(tl.float64)
+            if centres is not None:
+                a, b = a - centre[0], b - centre[1]
+            values = tl.broadcast_to(PLAN[i][0](a, b, parameters[i]), ROWS, COLUMNS)
             is_finite = (values if PLAN[i][3] == "max" else tl.abs(values)) < float("inf")
             faults |= tl.where(present & ~is_finite, 1 << i, 0)
             if PLAN[i][3] == "max":

@@ -46,7 +46,8 @@ def encode(arrays: Sequence[Array], surveyed: Sequence[tuple[float, float]] = ()
         ):
             return None
         bounds += [int(low), int(high)]
-        whole.append(xp.astype(x, xp.int8 if low >= 0 and high < 128 else xp.int64) if x_kind == "float" else x)
+        width = 64 if low < 0 or high >= 2**31 else 32 if high >= 2**15 else 16 if high >= 2**7 else 8
+        whole.append(xp.astype(x, getattr(xp, f"int{width}")) if x_kind == "float" else x)
     low, high = min(bounds), max(bounds)
     if high - low < max(SMALL_RANGE, arrays[0].shape[0] // 16):
         return value_range(low, high), [as_index(x) - low for x in whole] if low else whole

@@ -38,7 +38,7 @@ def is_nan(_xp: Namespace, x: Array, _low: float, _high: float) -> Array:
     return x != x
 
 
-def _screen(rules: Sequence[Rule], weight: Array | None) -> tuple[Array, Array, Array]:
+def screen(rules: Sequence[Rule], weight: Array | None) -> tuple[Array, Array, Array]:
     """Which records pass, their weight, and for each rule how many it is the first to leave out."""
     xp, counts = namespace(rules[0].values), []
     keep = xp.ones(rules[0].values.shape[0], dtype=xp.bool, device=rules[0].values.device)
@@ -55,7 +55,7 @@ def reduce_screened(
     requests: Sequence[Request], weight: Array | None, rules: Sequence[Rule]
 ) -> tuple[list[Sums], Array]:
     """`reduce_terms` of the records that pass, without `sound`, and how many each rule is the first to leave out."""
-    _, weight, left_out = _screen(rules, weight)
+    _, weight, left_out = screen(rules, weight)
     return [sums._replace(sound=None) for sums in reduce_terms(requests, weight)], left_out
 
 
@@ -64,7 +64,7 @@ def tally_screened(
     codes: tuple[Array, ...], shape: tuple[int, ...], weight: Array | None, rules: Sequence[Rule]
 ) -> tuple[Array, Array]:
     """The same for `tally`. The rules must leave out any code that is out of range."""
-    xp, (keep, own, left_out) = namespace(codes[0]), _screen(rules, weight)
+    xp, (keep, own, left_out) = namespace(codes[0]), screen(rules, weight)
     table = tally(tuple(xp.where(keep, as_index(x), 0) for x in codes), shape, widen(own))
     return as_index(table) if weight is None else table, left_out
 
@@ -80,7 +80,7 @@ class LabelTally(NamedTuple):
 @primitive
 def tally_labels(truth: Array, prediction: Array, size: int, weight: Array | None, rules: Sequence[Rule]) -> LabelTally:
     """The same for true and predicted labels. The rules must leave out any that is not from 0 to `size - 1`."""
-    xp, (keep, own, left_out) = namespace(truth), _screen(rules, weight)
+    xp, (keep, own, left_out) = namespace(truth), screen(rules, weight)
     true, predicted = (xp.where(keep, as_index(x), 0) for x in (truth, prediction))
     by_truth, by_prediction = (tally((x, true == predicted), (size, 2), widen(own)) for x in (true, predicted))
     counts = xp.stack([by_truth[:, 1], by_prediction[:, 0], by_truth[:, 0]])
