@@ -395,7 +395,8 @@ def test_labels_may_choose_among_unknown_classes(backend, names):
     metrics = {"f1": partial(xe.f1_score, average="micro"), "tnr": partial(xe.specificity_score, average=None)}
     metrics |= {"accuracy": xe.accuracy_score, "matrix": xe.confusion_matrix}
     for name, value in feed(xe.Accumulator(metrics, labels=names[1:3]), backend, y, p).compute().items():
-        np.testing.assert_allclose(xe._array.to_host(value), metrics[name](y, p, labels=names[1:3]), rtol=1e-6)
+        chosen = {} if name == "accuracy" else {"labels": names[1:3]}
+        np.testing.assert_allclose(xe._array.to_host(value), metrics[name](y, p, **chosen), rtol=1e-6)
 
 
 @pytest.mark.parametrize(

@@ -186,7 +186,7 @@ def keys_of(batch: Batch, by_row: bool) -> dict[str, Array]:
     keys, n, by_row = rows.keys or {}, rows.truth.shape[0], by_row or batch.truth.ndim > 1
     for name, x in keys.items():
         if x.shape not in ((n,), (n, 1)) and (by_row or x.shape != rows.truth.shape):
-            each = "" if by_row else ", or for each element"
+            each = ", since a row is scored whole" if by_row else ", or for each element"
             raise ValueError(f"{name} has shape {tuple(x.shape)}, but there are {n} rows. Pass one a row{each}.")
     keys = {name: xp.reshape(x, (-1,)) for name, x in keys.items()}
     size = length if "ids" in keys else max([n, *(x.shape[0] for x in keys.values())])
