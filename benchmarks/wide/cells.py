@@ -10,6 +10,7 @@ import torch
 from scipy.special import expit, softmax
 
 import xpeval as xe
+from benchmarks.jobs.catalogue import COST
 from xpeval.metrics._declare import DECLARED, Metric
 
 SIZES = [100, 8192, 8193, 20_000, 131_072, 131_073, 1_000_000, 1_000_000, 10_000_000]
@@ -107,7 +108,7 @@ class Cell:
         if metric.name == "net_benefit":
             options["threshold"] = 0.2
         if "cost" in metric.keywords:
-            options["cost"] = 1 - np.eye(max(2, width))
+            options["cost"] = COST if width == 1 else 1 - np.eye(width)
         if task not in ("binary", "regression") and "average" in metric.keywords:
             options["average"] = choose("macro", "macro", "weighted", "micro")
         if task == "multilabel" and metric.needs == "probabilities":

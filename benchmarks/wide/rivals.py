@@ -26,6 +26,7 @@ TORCHMETRICS = {
     "weighted_absolute_percentage_error": "weighted_mean_absolute_percentage_error",
 }
 TORCHEVAL = TORCHMETRICS | {"average_precision_score": "auprc"}
+SKLEARN = {"threshold_sweep": "confusion_matrix_at_thresholds"}
 SCORS = {"roc_auc_score": "roc_auc", "average_precision_score": "average_precision"}
 RAPIDSTATS = SCORS | {"brier_score_loss": "brier_loss", "r2_score": "r2", "ks_statistic": "max_ks"}
 REFERENCES = {"scikit-learn", "SciPy", "SALib"}
@@ -128,7 +129,7 @@ def oracles(cell):
 def _functions(cell):
     name, found = cell.metric.name, {}
     for module in ("sklearn.metrics", "sklearn.calibration"):
-        if function := getattr(import_module(module), name, None):
+        if function := getattr(import_module(module), SKLEARN.get(name, name), None):
             options = {k: x for k, x in cell.options.items() if k not in ("threshold", "from_logits", "ignore_index")}
             options |= {"multi_class": "ovr"} if name == "roc_auc_score" else {}
             options = {
