@@ -132,6 +132,12 @@ def test_pass_at_k(backend, rng, k):
     backend.check(xe.pass_at_k(backend(values == 1), query=backend(query), k=k), expected)
 
 
+@pytest.mark.parametrize("order", "CF")
+def test_pass_at_k_of_many_problems(backend, rng, order):
+    correct = np.asarray(rng.random((50, 6)) < rng.random((50, 1)), order=order)
+    backend.check(xe.pass_at_k(backend(correct), k=3), np.mean([1 - comb(6 - c, 3) / 20 for c in correct.sum(1)]))
+
+
 def test_one_huge_query_pads_no_others(monkeypatch, rng):
     monkeypatch.setattr("xpeval._array.backend.KERNEL_LENGTH", 10**9)
     monkeypatch.setattr("xpeval._array.backend.KERNEL_SIZE", 10**9)

@@ -57,8 +57,8 @@ def _kind(argument: Any) -> object:
     """What a kernel would be compiled for."""
     if isinstance(argument, np.ndarray):
         return argument.dtype, argument.ndim
-    if isinstance(argument, tuple | list):
-        return tuple([_kind(item) for item in argument])
+    if isinstance(argument, _SEQUENCES):
+        return (*map(_kind, argument),)
     return getattr(getattr(argument, "func", argument), "__qualname__", None)
 
 
@@ -122,7 +122,7 @@ TABLE = {
     "row_rank": Forms("rows", triton="rows", reach=1),
     "row_sum": Forms("rows", "rows", "rows", large_only=True),
     "cleared": Forms(numpy="rows", library="libraries"),
-    "softmax_offsets": Forms("rows", triton="softmax"),
+    "softmax_offsets": Forms("rows", triton="softmax", reach=1),
     "log_softmax": Forms(numpy="rows", triton="probabilities"),
     # Checks and comparisons
     "survey": Forms(triton="extent", like=lambda labels, *others: [*labels, *others][0]),

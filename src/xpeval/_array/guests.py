@@ -50,7 +50,7 @@ def lend(x: Any, name: str, *, on_cpu_too: bool = False) -> Any:
     if not is_jax(x):
         return np.from_dlpack(x, device="cpu")
     jax, x = sys.modules["jax"], _addressable(x, name)
-    device = _first_device(x)
+    device = _first_device(x.sharding)
     library = _gpu_library() if device.platform == "gpu" else import_module("torch") if on_cpu_too else None
     if library is None or x.dtype.name.startswith(("float8", "float4", "int4", "uint4")):  # few read these by DLPack
         return np.asarray(x)
@@ -72,8 +72,9 @@ def _addressable(x: Any, name: str) -> Any:
     )
 
 
-def _first_device(x: Any) -> Any:
-    return min(x.sharding.addressable_devices, key=lambda device: device.id)
+@cache
+def _first_device(sharding: Any) -> Any:
+    return min(sharding.addressable_devices, key=lambda device: device.id)
 
 
 @cache
@@ -92,15 +93,15 @@ def origin_of(x: Any) -> Any:
     """An empty array that is placed as results for the guest `x` should be. Unlike a device, it can be pickled."""
     if not is_jax(x):
         return x.__array_namespace__().empty(0, device=x.device)
-    sharding = sys.modules["jax"].sharding
-    if x.is_fully_addressable and isinstance(x.sharding, sharding.NamedSharding):  # as JAX's own sums are
-        return _empty(sharding.NamedSharding(x.sharding.mesh, sharding.PartitionSpec()), True)
-    return _empty(_first_device(x), x.committed and len(x.sharding.device_set) == 1)
+    return _empty_like(x.sharding, x.committed)
 
 
 @cache
-def _empty(where: Any, committed: bool) -> Any:
-    return _put(np.empty(0, np.float32), where, committed)
+def _empty_like(placed: Any, committed: bool) -> Any:
+    sharding, empty = sys.modules["jax"].sharding, np.empty(0, np.float32)
+    if placed.is_fully_addressable and isinstance(placed, sharding.NamedSharding):  # as JAX's own sums are
+        return _put(empty, sharding.NamedSharding(placed.mesh, sharding.PartitionSpec()), True)
+    return _put(empty, _first_device(placed), committed and len(placed.device_set) == 1)
 
 
 def _put(x: Any, where: Any, committed: bool) -> Any:
@@ -108,8 +109,14 @@ def _put(x: Any, where: Any, committed: bool) -> Any:
     with jax.ensure_compile_time_eval():  # a constant may be scored inside a traced function
         if committed:
             return jax.device_put(x, where)
-        with jax.default_device(where):  # for one number, `asarray` takes a third of the time
-            return jax.numpy.asarray(x) if getattr(x, "shape", None) == () else jax.device_put(x)
+        with jax.default_device(where):
+            return _identity()(x) if getattr(x, "shape", None) == () else jax.device_put(x)
+
+
+@cache
+def _identity() -> Any:
+    """A compiled function takes in a number in a quarter of the time of `device_put`. Each shape would compile anew."""
+    return sys.modules["jax"].jit(lambda x: x)
 
 
 def give_back(x: Any, origin: Any) -> Any:
@@ -141,6 +148,8 @@ def put_beside(x: Any, origin: Any) -> Any:
 
 def _narrowed(x: Any) -> Any | None:
     """`x` in 32 bits or fewer. None if that would do more than round it."""
+    if isinstance(x, np.ndarray) and not x.ndim and x.dtype == np.float64 and 1e-30 < abs(x.item() or 1) < 1e30:
+        return x.astype(np.float32)  # nearly every result
     name = _NARROW.get(str(x.dtype).rpartition(".")[2])
     if name is None:
         return x

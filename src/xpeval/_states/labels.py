@@ -373,8 +373,9 @@ class ConfusionState(_OfLabels):
         _refuse_large_table(len(classes), rows)
         if self.graded and self.labels is None and not (rows.levels and rows.levels.ordered):
             _refuse_alphabetical(classes, rows)
+        has_others = not np.array_equal(classes, coded.classes)
         coded = coded.recode(classes, absent=len(classes))
-        return PairRecords(tuple(coded.codes), *shared, classes, has_others=True, weighted=records.weighted)
+        return PairRecords(tuple(coded.codes), *shared, classes, has_others, weighted=records.weighted)
 
     def _by_cost(self, coded: Coded, declared: np.ndarray | None, rows: Rows, n_costs: int) -> Coded:
         names = None if self.cost_names is None else as_classes([*self.cost_names], coded.classes.dtype.kind == "O")

@@ -2,7 +2,7 @@
 
 from math import inf, log, prod
 
-from .._array import Array, AtRank, Namespace, RankedSums, arange, list_counts, namespace, widen
+from .._array import Array, AtRank, Namespace, RankedSums, arange, as_index, list_counts, namespace, widen
 from .._intake import FINITE, as_count, as_flag, as_number
 from .._states import Lists, Measure
 from ._declare import Definition, metric
@@ -159,10 +159,17 @@ def hit_rate(
     return define_by_query(at_k(_hit, k, empty_queries), ignore_index)
 
 
-def _passes(lists: Lists, k: int) -> Array:
-    xp, (samples, correct) = namespace(lists.gains), list_counts(lists.gains, lists.parts)
-    drawn = widen(arange(min(k, prod(lists.gains.shape) // samples.shape[0]), samples))[:, None]
+def _chance_of_a_pass(samples: Array, correct: Array, k: int) -> Array:
+    xp, drawn = namespace(samples), widen(arange(k, samples))[:, None]
     return 1 - xp.prod(xp.maximum(samples - correct - drawn, 0.0) / xp.maximum(samples - drawn, 1.0), axis=0)
+
+
+def _passes(lists: Lists, k: int) -> Array:
+    (samples, correct), shape = list_counts(lists.gains, lists.parts), lists.gains.shape
+    k = min(k, prod(shape) // samples.shape[0])
+    if lists.parts is None and shape[1] < shape[0]:  # there are fewer possible counts than problems
+        return _chance_of_a_pass(samples[:1], widen(arange(shape[1] + 1, samples)), k)[as_index(correct)]
+    return _chance_of_a_pass(samples, correct, k)
 
 
 @metric("values", higher_is_better=True, range=(0, 1), arguments=("", "correct"), per_row=("query",), shared=BY_QUERY)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Unpack
 
 import numpy as np
 
-from .._array import Array, ArrayLike, copy, device_of, namespace, ratio, widen
+from .._array import Array, ArrayLike, device_of, namespace, ratio, widen
 from .._display import Table, number
 from .._docstrings import documented
 from .._intake import Label, LabelOptions, as_flag, as_weights, check_choice
@@ -26,7 +26,7 @@ def _confusion(normalize: str | None, confusion: Confusion) -> Array:
     matrix = confusion.matrix
     xp = namespace(matrix)
     if normalize is None:
-        return copy(matrix)
+        return xp.reshape(xp.reshape(matrix, (-1,)), matrix.shape)  # a copy only if it is part of a larger table
     return fill(ratio(matrix, xp.sum(matrix, axis=_AXES[normalize], keepdims=True)), 0.0)
 
 

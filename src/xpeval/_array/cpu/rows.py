@@ -38,10 +38,12 @@ def other_squares(rows: ndarray, column: ndarray) -> ndarray:
 
 
 def softmax_offsets(rows: ndarray, for_ranking: bool = False) -> tuple[ndarray, ndarray]:
-    top, below = _below_top(plain(rows), plain(as_index(portable.row_argmax(rows))))
-    if for_ranking:
-        return top, _reproducible_log_sums(below)
-    return top, np.log1p(row_sum(np.exp(below, below)))
+    def of_part(part: slice) -> tuple[ndarray, ndarray]:
+        top, below = _below_top(plain(rows[part]), plain(as_index(portable.row_argmax(rows[part]))))
+        return top, _reproducible_log_sums(below) if for_ranking else np.log1p(row_sum(np.exp(below, below)))
+
+    tops, log_sums = zip(*parallel_map(of_part, pieces(len(rows), threads.CHUNK // (2 * rows.shape[1]))), strict=True)
+    return np.concatenate(tops), np.concatenate(log_sums)
 
 
 def _argmax_by_column(scores: ndarray) -> ndarray:

@@ -62,6 +62,7 @@ class _Block:
     def __init__(self, rows: Array, column: Array) -> None:
         self.rows, self.column, self.xp = rows, column, namespace(rows)
         self._offsets: tuple[Array, Array] | None = None
+        self._best: Array = None
 
     def offsets(self) -> tuple[Array, Array]:
         if self._offsets is None:
@@ -69,7 +70,9 @@ class _Block:
         return self._offsets
 
     def best(self) -> Array:
-        return row_argmax(self.rows)
+        if self._best is None:
+            self._best = row_argmax(self.rows)
+        return self._best
 
     def rank(self) -> Array:
         return row_rank(self.rows, self.column)

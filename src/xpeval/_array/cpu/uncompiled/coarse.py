@@ -8,6 +8,7 @@ from numpy import ndarray
 
 from ... import backend, threads
 from ...backend import Array, kind
+from ...portable.sort import sort_by
 from ...portable.tally import tally
 from ...threads import parallel_map, pieces
 from .sort import word_type
@@ -29,12 +30,12 @@ def rank_against_positives(
     positive = signed_weight if signed_weight.dtype == np.bool else signed_weight > 0
     total = np.count_nonzero(positive)
     if not 0 < total * ROWS_PER_POSITIVE <= values.size or total * n > MAX_POSITIVES * values.size:
-        return NotImplemented
+        return sort_by(values, signed_weight, descending=True)
     at = np.flatnonzero(positive)
     bounds = np.searchsorted(at, np.arange(0, values.size + 1, n))
     most = int(np.diff(bounds).max())
     if most * ROWS_PER_POSITIVE > 4 * n:  # this one row would take longer than a sort
-        return NotImplemented
+        return sort_by(values, signed_weight, descending=True)
     values, weights = (
         in_rows(values.reshape(-1, n), word_type(values)),
         np.ascontiguousarray(signed_weight).reshape(-1, n),

@@ -69,7 +69,7 @@ def tally_flags(first: ndarray, second: ndarray | None = None) -> ndarray:
     if first.size <= 2 * threads.CHUNK:
         counts = count_flags(first, second, _count)
     else:
-        by_column = first.ndim == 2 and first.strides[0] < first.strides[1]
+        by_column = first.ndim == 2 and (first.strides[0] < first.strides[1] or first.shape[1] > len(first))
         n = first.shape[by_column]
         parts: list[Any] = [(..., p) if by_column else p for p in pieces(n, 4 * threads.CHUNK * n // first.size)]
         found = parallel_map(lambda p: count_flags(first[p], None if second is None else second[p], _count), parts)
