@@ -47,10 +47,10 @@ def agree(ours, theirs):
         )
     if isinstance(ours, xe.DecisionCurve):
         ours = ours.net_benefit
+    if isinstance(ours, xe.ThresholdSweep):
+        ours = ours.tn, ours.fp, ours.fn, ours.tp, ours.thresholds
     if isinstance(ours, tuple) and len(ours) == 5:  # of logits, our thresholds are probabilities
         ours, theirs = ours[:4], theirs[:4]
-    if isinstance(ours, xe.ThresholdSweep):
-        ours, theirs = (ours.fp, ours.tp, ours.thresholds), theirs if len(theirs) == 3 else (theirs[1], theirs[3], ())
     if isinstance(ours, tuple) and len(ours) == 3 and np.ndim(ours[0]):  # each library keeps other points of a curve
         ours, theirs = _area(*ours[:2]), _area(*theirs[:2])
     elif isinstance(ours, tuple):
