@@ -15,6 +15,8 @@ from .sweep import Sweep
 from .term_records import MomentRecords, Reduced, first_argument, moment_records
 from .terms import OrderState, TermState
 
+_GLANCE = 1024
+
 
 class ClassLoss(NamedTuple):
     mean: Array
@@ -95,7 +97,8 @@ class OrderedLossRecords(Records):
     def _apart(self) -> tuple[ValueRecords, MomentRecords]:
         truth, weight = widen(self.arrays[0]), self.weight
         xp, n = namespace(truth), truth.shape[0]
-        centre = select(truth.T if truth.ndim == 2 else truth, [n // 2])[..., 0]  # so that an offset costs no digits
+        some = truth[:: n // _GLANCE + 1, ...]  # their median is taken off, so that an offset costs no digits
+        centre = select(some.T if some.ndim == 2 else some, [some.shape[0] // 2])[..., 0]
         ones = xp.ones(n, dtype=xp.bool, device=truth.device)
         values = ValueRecords((truth - centre,), ones if weight is None else weight, self.origin)
         return values, moment_records([self.arrays[1]], weight, self.origin)

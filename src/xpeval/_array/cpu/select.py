@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy import ndarray
 
-from ..threads import parallel_map, spans
+from ..threads import parallel_map, spans, threads_for
 from .jit import kernel, plain
-from .sort import sort_by
+from .uncompiled.sort import sortable
 
 _SAMPLE = 8192
 _FEW_EDGES = 48
@@ -16,9 +16,9 @@ _FEW_EDGES = 48
 def select(values: ndarray, ranks: Sequence[int]) -> ndarray:
     """Bracket the ranks from a sample, and sort only the values between the brackets."""
     if values.ndim > 1:
-        return np.array(parallel_map(lambda row: select(row, ranks), list(values)))
+        return np.array(parallel_map(lambda row: select(row, ranks), list(values), threads_for(2 * values.size)))
     n = values.size
-    sample = np.sort(values[:: max(1, n // _SAMPLE) | 1])
+    sample = np.sort(values[:: max(16, n // _SAMPLE) | 1])
     margin = 2.5 * sample.size**0.5  # five standard errors
     first, last = int(min(ranks) / n * sample.size - margin), int(max(ranks) / n * sample.size + margin)
     wanted = np.asarray(ranks)
@@ -28,7 +28,7 @@ def select(values: ndarray, ranks: Sequence[int]) -> ndarray:
         below, inside = sum(count for count, _ in parts), np.concatenate([kept for _, kept in parts])
         if below <= min(ranks) and max(ranks) < below + inside.size:
             values, wanted = inside, wanted - below
-    return sort_by(values, np.zeros(values.size, np.bool))[0][wanted]
+    return np.sort(sortable(values))[wanted]
 
 
 @kernel

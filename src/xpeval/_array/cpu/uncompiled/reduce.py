@@ -76,7 +76,7 @@ def reduce_terms(requests: Sequence[Request], weight: ndarray | None, draws: Any
 
 
 def _piece_size(reducer: Reducer) -> int:
-    return threads.CHUNK // 2 if reducer.is_slow else 2 * threads.CHUNK
+    return threads.CHUNK // 4 if reducer.is_slow else 2 * threads.CHUNK
 
 
 def _has_long_columns(x: ndarray) -> bool:
