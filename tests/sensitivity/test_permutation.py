@@ -9,6 +9,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 import xpeval as xe
+from tests.uncertainty.marks import each_library
 from xpeval._array import to_host
 
 SEED = {"random_state": 0}
@@ -25,6 +26,7 @@ def data(rng):
 
 
 @pytest.mark.parametrize("batch_size", [None, 150, 400, 1300])
+@each_library
 def test_equals_a_loop_over_what_the_model_saw(backend, data, batch_size):
     (X, y), seen = data, []
 

@@ -25,6 +25,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 import xpeval as xe
+from tests.uncertainty.marks import each_library
 from tests.validation.models import blobs, given, nearest
 from xpeval.validation import _scoring
 
@@ -67,6 +68,7 @@ def test_a_callable_on_every_backend(backend):
     assert "train mean" in repr(ours)
 
 
+@each_library
 def test_foreign_splits_and_weights_on_every_backend(backend):
     (X, y), cv = blobs(), model_selection.StratifiedKFold(3)
     weight = np.arange(90) % 4
@@ -396,6 +398,7 @@ def test_the_example_runs(capsys):
         ([-100, 1, 1, 0, 1, 1], {"ignore_index": -100, "sample_weight": [1, 0, 1, 1, 1, 1]}),
     ],
 )
+@each_library
 def test_a_fold_with_nothing_to_score_is_left_out(backend, y, options):
     X, folds = backend([1] * 6), xe.KFold(3, shuffle=False)
     with pytest.warns(xe.UndefinedMetricWarning, match="1 of 3 folds, which are NaN"):

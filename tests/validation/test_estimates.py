@@ -12,6 +12,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 import xpeval as xe
 from tests.cases import data
+from tests.uncertainty.marks import each_library
 from tests.validation.models import blobs, given, least_squares, nearest
 
 
@@ -63,6 +64,7 @@ def test_632_scores_the_rows_left_out():
         (xe.mean_absolute_error, "regression"),
     ],
 )
+@each_library
 def test_no_information_is_the_metric_on_all_pairs(backend, metric, kind):
     y, predicted = data(kind, 40)
     expected = metric(*(x[index.ravel()] for x, index in zip((y, predicted), np.indices((40, 40)), strict=True)))
@@ -175,6 +177,7 @@ def test_compare_learners(metric):
     assert default.scores[2, 0] == xe.cross_validate(GaussianNB(), *datasets["set 2"], metrics=metric).mean[metric]
 
 
+@each_library
 def test_compare_learners_on_every_backend(backend):
     learners = {"given": given, "negated": lambda X, y, X_test: -X_test}
     datasets = {seed: (backend(blobs(seed=seed)[0][:, 1]), blobs()[1], np.arange(90) // 6) for seed in range(2)}

@@ -11,6 +11,7 @@ from sklearn.linear_model import Ridge
 from sklearn.naive_bayes import GaussianNB
 
 import xpeval as xe
+from tests.uncertainty.marks import each_library
 from tests.validation.models import blobs, given
 
 HALVES = xe.KFold(2, shuffle=False)
@@ -28,6 +29,7 @@ def test_ordered_grades_keep_their_order(as_scores):
     assert list(cv.mean.values()) == pytest.approx([0.75, cost[TRUE, PREDICTED].mean()])
 
 
+@each_library
 def test_whole_number_grades_keep_their_distances(backend):
     grades = np.array([0, 1, 4])
     X, y = backend(np.eye(3)[PREDICTED]), backend(grades[TRUE])
@@ -77,6 +79,7 @@ def test_a_search_routes_queries_to_its_scorer():
     assert found == pytest.approx(xe.cross_validate(Ridge, X, y, metrics="mrr", query=QUERY, cv=3).scores["mrr"])
 
 
+@each_library
 def test_events_are_split_with_the_rows(backend, rng):
     time, risk, event = rng.permutation(40), rng.permutation(40), rng.random(40) < 0.6
     options = {"metrics": "c_index", "event": backend(event), "cv": HALVES, "return_train_score": True}
