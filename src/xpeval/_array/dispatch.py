@@ -188,7 +188,7 @@ TABLE = {
     "resampled_distances": Forms("distances"),
     "random_groups": Forms("distances", like=-1, when=lambda *_, tuned: tuned),
     "contenders": Forms(numpy="ranking", large_only=True),
-    "changes_in_blocks": Forms(numpy="changes"),
+    "changes_in_blocks": Forms("changes", "changes"),
     "block_sums": Forms("differences", when=lambda blocks, _: _columns_repay("block_sums", blocks, blocks.size)),
     "difference_moments": Forms(
         "differences", when=lambda x, rows, _: _columns_repay("difference_moments", x, rows.size * x.shape[1])
