@@ -204,7 +204,7 @@ def refuse_one_based(rows: Rows, truth: Array, n_columns: int, ignore_index: Lab
     """Labels that are exactly 1 to C - 1 may lack class 0, or be counted from 1 and lack class C."""
     if rows.zero_based or ignore_index == 0 or kind(truth) == "bool" or truth.shape[0] < n_columns - 1:
         return
-    if truth[:64].min() > 0 and np.array_equal(np.unique(truth), np.arange(1, n_columns)):
+    if truth[:64].min() > 0 and truth.min() == 1 and np.array_equal(np.unique(truth), np.arange(1, n_columns)):
         raise ValueError(
             f"{rows.arguments[0]} holds the labels {listing(range(1, n_columns))}, and {of} has {n_columns} classes. "
             f"If the first is class 0, pass labels=range({n_columns}). If it is class 1, pass "

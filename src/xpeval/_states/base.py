@@ -96,14 +96,16 @@ def read_batch(batch: Batch, states: Sequence[tuple[str, State]]) -> list[Record
 
 def read_shared(rows: Rows, states: Sequence[tuple[str, State]]) -> list[Records]:
     """Each state's own records, given with its metric's name. Those that can be shared are the same object."""
+    if len(states) == 1 and states[0][0] == rows.metric:  # looking for what to share takes a tenth of a small fold
+        return [states[0][1].read(rows)]
     batches: dict[Hashable, list[tuple[str, State]]] = {}
     for name, state in states:
         batches.setdefault(state.arrangement, []).append((name, state))
     own: dict[State, Records] = {}
     for alike in batches.values():
         name, first = alike[0]
-        batch = prepare(first.arrange(replace(rows, metric=name)), first.options)
-        for (name, state), records in zip(alike, read_batch(batch, alike), strict=True):
+        batch = prepare(first.arrange(named := replace(rows, metric=name)), first.options)
+        for (named.metric, state), records in zip(alike, read_batch(batch, alike), strict=True):
             if state not in own:
-                own[state] = state.finish(records, replace(rows, metric=name))
+                own[state] = state.finish(records, named)
     return [own[state] for _, state in states]
