@@ -98,8 +98,8 @@ class QueryRecords(Records):
             raise ValueError(UNEVEN_WEIGHT)
         if unit is not None and (unit := segments.shared(unit)) is None:
             raise ValueError(
-                "A query has rows in more than one group, but resamples draw whole queries. Leave groups= out, or pass "
-                "it a label that is the same throughout each query."
+                "A query has rows in more than one group, but resamples draw whole queries. Pass groups= a label that "
+                "is the same throughout each query, and score metrics with different queries in calls of their own."
             )
 
         def records(measure: Measure) -> MomentRecords:
