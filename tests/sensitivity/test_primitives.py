@@ -76,7 +76,7 @@ def test_group_profiles(backend, rng, n, decimals):
 @given(VALUES, VALUES)
 def test_count_below(backend, values, reference):
     values, reference = np.sort(values), np.sort(reference)
-    below, through = map(to_host, count_below(backend(values), backend(reference), rising=True))
+    below, through = map(to_host, count_below(backend(values), backend(reference)))
     np.testing.assert_array_equal(below, np.sum(reference < values[:, None], axis=1))
     np.testing.assert_array_equal(through, np.sum(reference <= values[:, None], axis=1))
 
@@ -86,7 +86,7 @@ def test_resampled_distances_equal_those_of_repeated_rows(backend, rng, n_values
     y, groups = np.sort(rng.integers(0, n_values, 30)), rng.choice([0, 1, 3], (2, 30), p=[0.6, 0.3, 0.1])
     counts = rng.multinomial(30, np.full(30, 1 / 30), LANES)
     tile = np.ascontiguousarray(counts.T, np.uint8).T
-    standing = Standing(*count_below(backend(y), backend(y), rising=True), 30)
+    standing = Standing(*count_below(backend(y), backend(y)), 30)
     sizes = np.array([np.bincount(row, minlength=4) for row in groups])
     draws = Draws(tile if backend.name == "numpy-kernels" else backend(counts))
     with np.errstate(all="ignore"):

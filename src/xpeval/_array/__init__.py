@@ -81,7 +81,7 @@ from .portable.distances import (
 )
 from .portable.draws import Draws, random_below
 from .portable.encode import EXACT_FLOATS, encode, survey, whole_numbers
-from .portable.extent import extent, has_nan, is_finite
+from .portable.extent import extent, has_nan
 from .portable.fields import combine_fields
 from .portable.logistic import logistic_sums
 from .portable.pairs import TwoOrders, pair_counts, rank_products, two_orders, unsorted_rank_products, untied_pairs
@@ -229,7 +229,6 @@ __all__ = [
     "is_chunked",
     "is_compiling",
     "is_data_array",
-    "is_finite",
     "is_frame",
     "is_labelled",
     "is_missing",

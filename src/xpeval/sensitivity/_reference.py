@@ -45,7 +45,7 @@ class Reference:
 
     @cached_property
     def standing(self) -> Standing:
-        return Standing(*count_below(self.sorted, self.sorted, rising=True), self.sorted.shape[0])
+        return Standing(*count_below(self.sorted, self.sorted), self.sorted.shape[0])
 
     def profile(self, groups: Array, sizes: np.ndarray, repeats: int) -> tuple[np.ndarray, Array]:
         """For `(inputs, rows)` slice numbers: `(inputs, slices)` distances, and `(inputs, points, slices)` counts."""

@@ -189,32 +189,3 @@ def _bucketize(bins: ndarray, edges_before: ndarray, rows: ndarray, values: ndar
             low, high = middle + u64(1) if is_past else low, high if is_past else middle
         out[row] = low
     return out
-
-
-def count_below(values: ndarray, reference: ndarray, *, rising: bool = False) -> tuple[ndarray, ndarray]:
-    below, through = np.empty((2, values.size), np.int32 if reference.size < 2**31 else np.int64)
-    _merge(plain(values), plain(reference), below, through)
-    return below, through
-
-
-@kernel
-def _merge(values: ndarray, reference: ndarray, below: ndarray, through: ndarray) -> None:
-    n = reference.size
-    low = high = 0
-    for i in range(values.size):
-        value = values[i]
-        if i == 0 or value != values[u64(i - 1)]:
-            low = high
-            while low + 4 <= n:  # four at a time, so that the usual short step has no branch to guess
-                step = 0
-                for ahead in range(4):
-                    step += reference[u64(low + ahead)] < value
-                low += step
-                if step < 4:
-                    break
-            while low < n and reference[u64(low)] < value:
-                low += 1
-            high = low
-            while high < n and reference[u64(high)] == value:
-                high += 1
-        below[i], through[i] = low, high

@@ -86,7 +86,7 @@ def group_profiles(
     shared = dense(groups.T), dense(order), place(bounds, groups), (n, n_groups, width), out[1:, ...]
     launch(_walk_groups, grid, *shared, None, None, None, None, *tile, num_warps=WARPS)
     before, size = xp.cumulative_sum(out, axis=0), place(sizes.astype(np.int64), groups)
-    launch(_walk_groups, grid, *shared, before, size, *count_below(values, values, rising=True), *tile, num_warps=WARPS)
+    launch(_walk_groups, grid, *shared, before, size, *count_below(values, values), *tile, num_warps=WARPS)
     reached = before[place(bounds.searchsorted(np.append(0, stops)), groups)]
     counts = xp.permute_dims(reached[1:, ...] - reached[:-1, ...], (2, 0, 1))
     return ratio(xp.max(out, axis=0).T, size * n), counts

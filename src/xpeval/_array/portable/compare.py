@@ -25,7 +25,6 @@ def equal(a: Array, b: Array) -> Array:
     return as_index(a) == as_index(b)
 
 
-@primitive
 def is_value(x: Array, value: int) -> Array:
     """`x == value`, exactly. Torch would wrap a value that `x`'s type cannot hold."""
     return (widen(x) if kind(x) == "float" else as_index(x)) == value

@@ -57,7 +57,7 @@ def group_profiles(
     calls of this size.
     """
     xp, (n_batch, n_rows), n_groups = namespace(groups), groups.shape, sizes.shape[1]
-    standing = Standing(*count_below(values, values, rising=True), n_rows)
+    standing = Standing(*count_below(values, values), n_rows)
     band = spread(arange(stops.size, groups) * n_groups, np.diff(stops, prepend=0))
     distances, counts = [], []
     for part in spans(n_batch, block_size(groups) // (4 * n_rows)):
@@ -71,7 +71,7 @@ def sample_distance(values: Array, reference: Array) -> Array:
     """The distance between two sorted samples of one type."""
     m, n = values.shape[0], reference.shape[0]
     rank = contenders(values, reference)
-    below, through = map(as_index, count_below(values[rank], reference, rising=True))
+    below, through = map(as_index, count_below(values[rank], reference))
     return widen(namespace(values).max(cdf_gaps(rank * n, (rank + 1) * n, m, below, through))) / (m * n)
 
 

@@ -18,9 +18,3 @@ def extent(x: Array) -> tuple[float, float]:
 @primitive
 def has_nan(x: Array) -> bool:
     return kind(x) == "float" and isnan(float(namespace(x).min(x)))
-
-
-@primitive
-def is_finite(x: Array) -> bool:
-    xp = namespace(x)
-    return bool(xp.all(xp.isfinite(x)))

@@ -52,7 +52,6 @@ class Sorted:
         return bucketize(self._values, place(edges, self._values))
 
 
-@primitive
 def comparable(values: Array) -> Array:
     """`values` in a type that every library can sort and search, and that `place` gives back."""
     xp = namespace(values)
@@ -96,11 +95,7 @@ def sorting_order(keys: Array) -> Array | None:
     return sort_by(keys, arange(n, keys))[1]
 
 
-@primitive
-def count_below(values: Array, reference: Array, *, rising: bool = False) -> tuple[Array, Array]:
-    """For each value, how many of the sorted `reference` lie below it, and how many at or below it.
-
-    With `rising`, the caller promises that `values` is a sorted vector too.
-    """
+def count_below(values: Array, reference: Array) -> tuple[Array, Array]:
+    """For each value, how many of the sorted `reference` lie below it, and how many at or below it."""
     xp = namespace(values)
     return xp.searchsorted(reference, values), xp.searchsorted(reference, values, side="right")

@@ -124,7 +124,6 @@ def row_improbable(rows: Array) -> Array:
     return ~((xp.min(rows, axis=1) >= 0) & (xp.max(rows, axis=1) <= 1))
 
 
-@primitive
 def pick(rows: Array, column: Array) -> Array:
     """`rows[i, column[i]]` for each i."""
     return gather(rows, as_index(column)[:, None])[:, 0]

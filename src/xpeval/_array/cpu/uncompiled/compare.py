@@ -1,13 +1,11 @@
 """Comparisons."""
 
 from math import prod
-from typing import Any
 
 import numpy as np
 from numpy import ndarray
 
 from ... import threads
-from ...backend import kind
 from ...portable.arithmetic import logistic
 from ...portable.reduce import apply_term
 
@@ -19,10 +17,6 @@ def equal(a: ndarray, b: ndarray) -> ndarray:
     parts = threads.spans(len(a), 4 * threads.CHUNK // prod(a.shape[1:]))
     threads.parallel_map(lambda part: np.equal(a[part], b[part], out[part]), parts)
     return out
-
-
-def is_value(x: ndarray, value: int) -> Any:
-    return NotImplemented if kind(x) == "float" else x == value
 
 
 def as_mask(flags: ndarray) -> ndarray:

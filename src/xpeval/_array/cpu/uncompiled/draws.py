@@ -12,8 +12,6 @@ def draw_units(bound: ndarray | int, seed: int, resamples: range, n: int, like: 
     """From 32 bits each of NumPy's generator, which is quicker. The bias is under `bound / 2^32`."""
     if n > _FEW_UNITS:
         return NotImplemented
-    # Having freed one large array, glibc keeps each block's memory for the next, which halves the time.
-    np.empty(2**21)
     words, stream = (n + 1) // 2, np.random.PCG64(seed)
     stream.advance(resamples.start * words)
     drawn = stream.random_raw((len(resamples), words)).view(np.uint32)[:, :n].astype(np.int64)

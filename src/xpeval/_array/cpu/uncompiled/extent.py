@@ -1,7 +1,7 @@
 """The range of an array's values."""
 
 from collections.abc import Callable
-from math import isfinite, isnan, nan, prod
+from math import isnan, nan, prod
 from typing import Any
 
 import numpy as np
@@ -38,11 +38,3 @@ def has_nan(x: ndarray) -> bool:
         x = unpacked(x) if x.itemsize == 2 else x
         return isnan(x.item(x.argmin()))
     return any(map(isnan, _by_piece(_least, x)))
-
-
-def is_finite(x: ndarray) -> bool:
-    if not x.ndim:
-        return isfinite(float(x))
-    if x.size <= 4 * backend.KERNEL_LENGTH:
-        return bool(np.count_nonzero(np.isfinite(x)) == x.size)
-    return all(_by_piece(lambda part: np.isfinite(part).all(), x))

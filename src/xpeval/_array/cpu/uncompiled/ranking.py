@@ -5,10 +5,9 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
-from ...backend import is_tuned, kind
+from ...backend import is_tuned
 from ...portable.distances import cdf_gaps
-from ...portable.ranking import Sorted
-from .sort import sortable
+from ...portable.ranking import Sorted, comparable, count_below
 
 _FEW_EDGES = 64
 _PROBE_SPACING = 64
@@ -26,10 +25,6 @@ def ranking(values: ndarray) -> Sorted:
     return _Compared(values)
 
 
-def comparable(values: ndarray) -> ndarray:
-    return values.astype(np.int32) if values.itemsize < 4 and kind(values) != "float" else sortable(values)
-
-
 def compact(values: ndarray) -> ndarray:
     return np.ascontiguousarray(comparable(values))
 
@@ -44,10 +39,6 @@ def sorting_order(keys: ndarray) -> Any:
     order = np.full(n, -1, np.int64)
     order[keys] = np.arange(n)
     return order if order.min() >= 0 else NotImplemented
-
-
-def count_below(values: ndarray, reference: ndarray, *, rising: bool = False) -> tuple[ndarray, ndarray]:
-    return reference.searchsorted(values), reference.searchsorted(values, "right")
 
 
 def contenders(values: ndarray, reference: ndarray) -> ndarray:

@@ -8,15 +8,10 @@ from numpy import ndarray
 
 from ...backend import as_index, kind, widen
 from ...blocks import map_rows
-from .extent import extent, is_finite
+from ...portable.rows import pick
+from .extent import extent
 
 SUM_LANES = 16
-
-
-def pick(rows: ndarray, column: ndarray) -> ndarray:
-    if rows.flags.c_contiguous:
-        return rows.ravel().take(np.arange(0, rows.size, rows.shape[1]) + column)
-    return rows[np.arange(len(rows)), as_index(column)]
 
 
 def row_argmax(scores: ndarray) -> ndarray:
@@ -35,7 +30,7 @@ def row_improbable(rows: ndarray) -> Any:
 
 
 def log_softmax(rows: ndarray, top: ndarray, log_sum: ndarray) -> Any:
-    if not is_finite(top):
+    if not np.isfinite(top).all():
         return NotImplemented
     below = widen(rows) - top[:, None]
     below -= log_sum[:, None]
