@@ -168,11 +168,13 @@ STREAMS = {
     "many classes": (partial(labels, n_classes=300, padded=True), ["f1_macro"], {"num_classes": 300}),
     "float classes": (lambda rng: np.array(labels(rng, 200, True), "float32"), ["f1_macro"], {"num_classes": 200}),
     "logits": (logits, ["log_loss", "top_k_accuracy", "f1_macro"], {"from_logits": True}),
+    "bins": (lambda rng: (labels(rng, 2, True)[0], rng.random(N)), ["expected_calibration_error"], {}),
 }
 
 
 @pytest.mark.parametrize(
-    ("name", "is_weighted"), [*((name, False) for name in STREAMS), ("outputs", True), ("few classes", True)]
+    ("name", "is_weighted"),
+    [*((name, False) for name in STREAMS), ("outputs", True), ("few classes", True), ("bins", True)],
 )
 def test_streams(backend, name, is_weighted, rng):
     make, metrics, options = STREAMS[name]
@@ -200,6 +202,12 @@ def test_streams(backend, name, is_weighted, rng):
         acc.compute()
     assert str(found.value) == str(expected.value)
     backend.check(*(tuple(own.compute(invalid="omit").values()) for own in (acc, on_host)), tolerance=1e-9)
+
+
+def test_labels_are_compared_apart_if_a_stream_has_keys(backend, rng):
+    (y, p), acc = labels(rng, 4, padded=True), xe.Accumulator("accuracy", num_classes=4, ignore_index=-100)
+    acc.update(backend(y), backend(p), by=backend(p % 2))
+    backend.check(acc.compute()["accuracy"], xe.accuracy_score(y, p, ignore_index=-100))
 
 
 @pytest.mark.parametrize(

@@ -46,6 +46,7 @@ class BinRecords(TableRecords):
     """Each element's bin, whether it is positive, and its probability times its weight."""
 
     n_bins: int
+    screens = True
 
     @property
     def footprint(self) -> int:

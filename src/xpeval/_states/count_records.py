@@ -1,11 +1,12 @@
 """Records of labels, and how they are counted."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from .._array import Array, Draws, as_index, equal, fuses, namespace, on_host, tally, to_host, widen
+from .._intake import Origin
 from .counts import Confusion, Counts, Hits, RowCounts, with_negatives
 from .records import Arrays, Records, TableRecords
 
@@ -16,6 +17,7 @@ FEW_CLASSES = 256
 @dataclass(slots=True)
 class _CountRecords(TableRecords):
     whole_weights: bool
+    screens = True
 
     def _tally(self, codes: tuple[Array, ...], shape: tuple[int, ...], draws: Draws | None) -> Array:
         table = tally(codes, shape, self.weight, draws)
@@ -41,6 +43,17 @@ class HitRecords(_CountRecords):
     def summary(self, draws: Draws | None = None) -> Hits:
         table = self._tally(self.arrays, (2,), draws)
         return Hits(table[..., 1], table[..., 0])
+
+
+@dataclass(slots=True)
+class UncomparedRecords(HitRecords):
+    """True and predicted codes whose checks are still to come, so that a GPU can compare them in the same read."""
+
+    def blank(self) -> Any:
+        return HitRecords((), None, Origin(), self.whole_weights, weighted=self.weighted)
+
+    def only(self, keep: Array) -> Any:
+        return replace(self.blank(), arrays=(equal(*self.arrays),), weight=self.weight, origin=self.origin).only(keep)
 
 
 @dataclass(slots=True)

@@ -35,7 +35,7 @@ from .._intake import (
 )
 from .._undefined import warn
 from .base import ClassState, State
-from .count_records import FEW_CLASSES, HitRecords, IndicatorRecords, LabelRecords, PairRecords
+from .count_records import FEW_CLASSES, HitRecords, IndicatorRecords, LabelRecords, PairRecords, UncomparedRecords
 from .counts import Confusion
 from .records import Records
 from .screened import counted_at_once, hits_at_once, thresholded_at_once
@@ -103,7 +103,7 @@ class _OfLabels(ClassState):
         if self.threshold is not None:
             records = None if hits else thresholded_at_once(self.arrange(rows), self)
         elif hits:
-            records = None if self.ignore_index is None else hits_at_once(self.arrange(rows), self.ignore_index)
+            records = hits_at_once(self.arrange(rows), self.ignore_index)
         else:
             records = counted_at_once(self.arrange(rows), self.ignore_index, binary, pairs)
         return records and self.finish(records, rows)
@@ -142,6 +142,11 @@ class HitState(_OfLabels):
         elif batch.truth.ndim == 2:
             agree = equal(*_indicator_records(batch, self).arrays)
             right, weight = namespace(agree).all(agree, axis=1), row_weights(batch)
+        elif batch.flags and batch.scores is None and fuses(batch.truth):
+            classes, codes = predicted_labels(batch, self)
+            if len(classes) and batch.flags.rules():
+                return UncomparedRecords(tuple(codes), weight, batch.origin, batch.rows.whole_weights)
+            right = equal(*codes)
         else:
             right = self._exact(batch)
         return HitRecords((right,), weight, batch.origin, batch.rows.whole_weights)

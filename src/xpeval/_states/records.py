@@ -115,6 +115,9 @@ class AdditiveRecords(Records):
 class TableRecords(AdditiveRecords):
     """The first arrays are codes of a cell in a table, for each column if they have any. The rest are summed."""
 
+    screens = False
+    """Whether a GPU may count vectors of them in the read that checks them."""
+
     @property
     def table_shape(self) -> tuple[int, ...]:
         raise NotImplementedError

@@ -7,14 +7,15 @@ from functools import partial
 import numpy as np
 
 from .._array import (
+    EXACT_FLOATS,
     MOST_COLUMNS,
     Array,
     Namespace,
+    Request,
     Rule,
     Term,
     as_index,
     comoments_screened,
-    equal,
     fuses,
     is_nan,
     is_outside,
@@ -22,15 +23,16 @@ from .._array import (
     namespace,
     reduce_log_own,
     reduce_screened,
+    reduce_terms,
     tally_labels,
     tally_screened,
     to_host,
 )
 from .._intake import WEIGHT, Batch, Label, Options, Origin, padding_rule, threshold_codes
 from .cospread import CoSpreadRecords
-from .count_records import FEW_CLASSES, HitRecords, LabelRecords
+from .count_records import FEW_CLASSES, HitRecords, LabelRecords, UncomparedRecords
 from .moments import Moments, Total
-from .records import Arrays, Records
+from .records import Arrays, Records, TableRecords
 from .stored import SMALL_TABLE
 from .term_records import Reduced, SummedRecords, TermRecords, first_argument
 
@@ -41,7 +43,7 @@ _GLANCE = 1024
 def can_screen(records: Records, batch: Batch) -> bool:
     """Whether `screened_totals` serves these records of a batch."""
     are_sums = isinstance(records, TermRecords | CoSpreadRecords)
-    if not (are_sums or isinstance(records, HitRecords | LabelRecords)) or records.weight is not batch.weight:
+    if not (are_sums or getattr(records, "screens", False)) or records.weight is not batch.weight:
         return False
     assert batch.flags is not None
     n, shape = batch.truth.shape[0], records.arrays[0].shape
@@ -64,13 +66,35 @@ def screened_totals(records: Records, rules: Sequence[Rule]) -> tuple[Arrays, Ar
     if isinstance(records, CoSpreadRecords):
         of_a, of_b, cross, left_out = comoments_screened(records.arrays[0], records.arrays[1], weight, rules)
         return records.totals_of(of_a, of_b, cross), left_out
-    assert isinstance(records, HitRecords | LabelRecords)
-    if isinstance(records, LabelRecords) and records.has_halves:
+    assert isinstance(records, TableRecords)
+    shape, sums = records.table_shape, {}
+    if isinstance(records, UncomparedRecords):
+        table, left_out = _hits(records.arrays[0], records.arrays[1], weight, rules)
+    elif isinstance(records, LabelRecords) and records.has_halves:
         truth, prediction = records.arrays
         table, left_out, _ = tally_labels(truth, prediction, len(records.classes), weight, rules)
     else:
-        table, left_out = tally_screened(records.arrays, records.table_shape, weight, rules)
-    return {"sum.weight": xp.reshape(table if records.weighted else as_index(table), (1, -1))}, left_out
+        codes, values = records.arrays[: len(shape)], records.arrays[len(shape) :]
+        table, left_out = tally_screened(codes, shape, weight, rules)
+        sums = {f"sum.{i}": tally_screened(codes, shape, x, rules)[0] for i, x in enumerate(values)}
+    sums = {"sum.weight": table if records.weighted else as_index(table)} | sums
+    return {name: xp.reshape(x, (1, -1)) for name, x in sums.items()}, left_out
+
+
+def _hit(xp: Namespace, truth: Array, prediction: Array) -> Array:
+    """NaN for an integer that a float may have rounded."""
+    return xp.where(xp.abs(truth) < float(EXACT_FLOATS), xp.where(truth == prediction, 1.0, 0.0), xp.nan)
+
+
+def _miss(xp: Namespace, truth: Array, prediction: Array) -> Array:
+    return 1 - _hit(xp, truth, prediction)
+
+
+def _hits(truth: Array, prediction: Array, weight: Array | None, rules: Sequence[Rule]) -> tuple[Array, Array]:
+    """The weight of the misses and of the hits, and what any rules have left out."""
+    requests = [Request(term, truth, prediction) for term in (_miss, _hit)]
+    sums, left_out = reduce_screened(requests, weight, rules) if rules else (reduce_terms(requests, weight), None)
+    return namespace(truth).stack([own.first for own in sums]), left_out
 
 
 def _label_rules(batch: Batch, size: int, padding: Rule | None) -> list[Rule]:
@@ -118,16 +142,16 @@ def thresholded_at_once(batch: Batch, options: Options) -> Records | None:
 
 
 def hits_at_once(batch: Batch, ignore_index: Label) -> Records | None:
-    """For a call: whether padded integer labels agree, counted without first gathering those that are not padding."""
+    """For a call: whether integer labels agree, counted in one read, without first gathering any that are not padding."""
     rows, truth, prediction, padding = batch.rows, batch.truth, batch.prediction, padding_rule(batch, ignore_index)
-    if padding is None or prediction is None or batch.one_hot is not None or batch.grid is not None:
+    if prediction is None or batch.one_hot is not None or batch.grid is not None or rows.text is not None:
         return None
-    if {kind(truth), kind(prediction)} != {"int"}:
+    if truth.ndim > 1 or {kind(truth), kind(prediction)} != {"int"} or (padding is None and ignore_index is not None):
         return None
     rows.check_weight()
-    table = to_host(tally_screened((equal(truth, prediction),), (2,), batch.weight, [padding])[0])
+    table = to_host(_hits(truth, prediction, batch.weight, [] if padding is None else [padding])[0])
     blank = HitRecords((), None, Origin(), rows.whole_weights, weighted=rows.weighted)
-    return blank.from_totals({"sum.weight": table.reshape(1, -1)}, keyed=False)[0] if table.any() else None
+    return blank.from_totals({"sum.weight": table.reshape(1, -1)}, keyed=False)[0] if table.sum() > 0 else None
 
 
 def _has_faults(left_out: Sequence[float], rules: list[Rule], padding: Rule | None) -> bool:
