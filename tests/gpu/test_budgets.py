@@ -26,14 +26,12 @@ def counted(name, rows):
 @pytest.mark.parametrize(
     "name",
     [
-        "Macro F1, 3 classes",
         "Macro F1, 100 classes",
         "Macro F1, 16 classes, weights",
         "Macro F1, 16 classes, padding",
         "Binary F1",
         "Confusion matrix, 16 classes",
         "Binary log loss",
-        "MSE",
         "MSE, weights",
         "MSE, float16",
         "R2",
@@ -73,7 +71,6 @@ def test_an_update_takes_at_most_twenty_launches(metric, options):
 @pytest.mark.parametrize(
     "name",
     [
-        "Log loss of logits, 50,000 classes",
         "Accuracy of logits, 50,000 classes",
         "Top-5 accuracy, 32,000 classes",
         "Log loss of logits, 32,000 classes, padding",

@@ -93,6 +93,16 @@ def test_a_lazily_negated_tensor_keeps_its_sign(backend, rng):
     backend.check(xe.mean_squared_error(backend(y), negated), xe.mean_squared_error(y, -p))
 
 
+def test_a_large_table_of_pairs_stays_on_the_device(backend, monkeypatch, rng):
+    monkeypatch.setattr("xpeval._states.screened.FEW_CLASSES", 2)
+    y, p = labels(rng, 5, padded=True)
+    for metric in (xe.confusion_matrix, partial(xe.cohen_kappa_score, weights="linear", sample_weight=weights(rng))):
+        backend.check(metric(backend(y), backend(2 * p), ignore_index=-100), metric(y, 2 * p, ignore_index=-100))
+    backend.check(
+        xe.confusion_matrix(backend(y), backend(p), ignore_index=0), xe.confusion_matrix(y, p, ignore_index=0)
+    )
+
+
 def test_a_label_that_a_glance_misses(backend, rng):
     y, p = rng.integers(3, size=(2, 3000))
     y[1] = 20

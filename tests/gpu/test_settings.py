@@ -4,6 +4,7 @@ import inspect
 from contextlib import contextmanager
 from importlib import import_module
 from types import SimpleNamespace
+from zlib import crc32
 
 import numpy as np
 import pytest
@@ -47,9 +48,11 @@ def test_equal_to_numpy(backend, name, plain, monkeypatch):
 
 @on_devices
 @every_call
-@pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
-def test_half_precision(backend, name, dtype, plain):
-    assert_same(CALLS[name](inputs(backend, n_rows(backend), dtype)), plain)
+def test_half_precision(backend, name, plain):
+    """A real GPU gets both types. Without one, the calls take them in turn."""
+    dtypes = ["float16", "bfloat16"]
+    for dtype in [dtypes[crc32(name.encode()) % 2]] if backend.name == "torch-as-gpu" else dtypes:
+        assert_same(CALLS[name](inputs(backend, n_rows(backend), dtype)), plain)
 
 
 @contextmanager

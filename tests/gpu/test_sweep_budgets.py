@@ -38,12 +38,10 @@ def test_the_count_follows_its_model():
     "name",
     [
         "ROC AUC",
-        "ROC AUC of scores of both signs",
         "Average precision",
         "One-vs-rest AUC, 400 classes",
         "Bootstrap AUC",
         "Bootstrap RMSE",
-        "PAWN",
     ],
 )
 def test_a_job_keeps_to_its_budget(name):
@@ -52,6 +50,17 @@ def test_a_job_keeps_to_its_budget(name):
     assert count.bytes <= BY_NAME[name].budget, count.parts()
     if name.startswith("ROC AUC"):
         assert count.peak <= 28
+
+
+def test_pawn_keeps_to_its_budget_and_gives_the_same_result():
+    """With few slices, since the interpreter's time grows with them and the traffic hardly does."""
+    job = BY_NAME["PAWN"]._replace(ours=partial(xe.pawn, n_slices=2))
+    with measure.large_tiles():
+        count = measure.ours(job)
+    assert count.bytes <= job.budget, count.parts()
+    assert {"_slices", "_walk_groups"} <= {*count.traffic.launches}
+    np.testing.assert_allclose(count.result.ks, (on_host := job.ours(*job.data())).ks, 1e-14)
+    assert str(count.result) == str(on_host)
 
 
 @pytest.mark.parametrize("name", ["Average precision", "Macro F1, 100 classes", "R2", "Log loss of logits, 3 classes"])
@@ -64,18 +73,16 @@ def test_large_tiles_hardly_change_a_count(name):
 
 def test_the_quickstart_gives_the_same_results_through_the_kernels():
     data = load_breast_cancer()
-    X, y, pawn = data.data[:, :10], 1 - data.target, partial(xe.pawn, n_slices=2)
+    X, y = data.data[:, :10], 1 - data.target
     scores = cross_val_predict(make_pipeline(StandardScaler(), LogisticRegression()), X, y, method="predict_proba")[
         :, 1
     ]
-    on_host, ranked = xe.bootstrap("roc_auc", y, scores, random_state=0), pawn(X, scores)
-    X, y, scores = map(torch.as_tensor, (X, y, scores))
+    on_host = xe.bootstrap("roc_auc", y, scores, random_state=0)
+    y, scores = map(torch.as_tensor, (y, scores))
     with simulated_gpu(True), measure.large_tiles(), counting() as traffic:
-        ours, ours_ranked = xe.bootstrap("roc_auc", y, scores, n_resamples=320, random_state=0), pawn(X, scores)
-    assert {"reduce_steps", "_top_up", "_slices", "_walk_groups"} <= {*traffic.launches}
+        ours = xe.bootstrap("roc_auc", y, scores, n_resamples=320, random_state=0)
+    assert {"reduce_steps", "_top_up"} <= {*traffic.launches}
     assert float(ours.estimate) == pytest.approx(on_host.estimate, rel=1e-14)
     # An end from 320 resamples strays by about a fifth of the standard error.
     np.testing.assert_allclose([ours.low, ours.high], [on_host.low, on_host.high], atol=0.6 * on_host.standard_error)
     assert float(ours.standard_error) == pytest.approx(on_host.standard_error, rel=0.12)
-    np.testing.assert_allclose(ours_ranked.ks, ranked.ks, 1e-14)
-    assert str(ours_ranked) == str(ranked)

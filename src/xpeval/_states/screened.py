@@ -105,7 +105,7 @@ def _label_rules(batch: Batch, size: int, padding: Rule | None) -> list[Rule]:
 
 
 def counted_at_once(batch: Batch, ignore_index: Label, binary: bool, pairs: bool) -> Records | None:
-    """For a call: a few weighted records on the host, with the counts of the batch's labels or of their `pairs`.
+    """For a call: a few weighted records, with the counts of the batch's labels or of their `pairs`.
 
     This takes one read if the labels turn out to be small whole numbers, with nothing wrong. Otherwise it is None.
     """
@@ -119,7 +119,9 @@ def counted_at_once(batch: Batch, ignore_index: Label, binary: bool, pairs: bool
         return None
     if binary or pairs:
         size = 2 if binary else _guessed_size(batch, ignore_index)
-        table = _pairs(batch, size, padding) if size <= FEW_CLASSES else None
+        # A large table costs a few passes, which may be more than a second read of the labels.
+        pays = size <= FEW_CLASSES or size * size * (8 if padding is None else 2) <= truth.shape[0]
+        table = _pairs(batch, size, padding) if pays else None
     else:
         table = _halves(batch, padding)
     if table is None or not table.any():
@@ -176,9 +178,12 @@ def _guessed_size(batch: Batch, ignore_index: Label) -> int:
     return max(16, largest + 1 + largest // 8 * (largest >= 32))
 
 
-def _pairs(batch: Batch, size: int, padding: Rule | None) -> np.ndarray | None:
+def _pairs(batch: Batch, size: int, padding: Rule | None) -> Array | None:
+    """Only a small table comes to the host."""
     xp, rules = namespace(batch.truth), _label_rules(batch, size, padding)
     table, left_out = tally_screened((batch.truth, batch.prediction), (size, size), batch.weight, rules)
+    if size > FEW_CLASSES:
+        return None if _has_faults(to_host(left_out).tolist(), rules, padding) else table
     both = to_host(xp.concat([xp.astype(left_out, table.dtype), xp.reshape(table, (-1,))]))
     return None if _has_faults(both[: len(rules)].tolist(), rules, padding) else both[len(rules) :].reshape(size, size)
 

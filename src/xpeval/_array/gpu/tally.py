@@ -50,15 +50,16 @@ def _tallied(
     rows = max(_LEAST_ROWS, blocks(n, _MOST_BLOCKS * tile) * tile)
     n_blocks = max(1, blocks(n, rows))
 
-    private, shared = empty((n_blocks, n_tables, cells), "float64" if is_weighted else "int32", first), None
-    if size > cells:
-        dtype = xp.int64 if n >= 2**31 and not is_weighted else private.dtype
-        shared = xp.zeros((n_tables, size), dtype=dtype, device=first.device)
+    private = empty((n_blocks, n_tables, cells), "float64" if is_weighted else "int32", first)
+    shared = words = None
+    if size > cells:  # a count that fits in its low word takes narrow atomics
+        shared = xp.zeros((n_tables, size), dtype=xp.float64 if is_weighted else xp.int64, device=first.device)
+        words = shared if is_weighted or n >= 2**31 else shared.view(xp.int32)
     left_out = empty((n_blocks, len(rules)), "int64", first) if rules else None
     largest = empty(n_blocks, "int64", first) if labels else None
     layout = (n, rows, size, prod(shape), shape[-1]), columns[0] if columns else None
     constants = tuple(map(inputs.place, codes)), inputs.place(weight), cells // width, width, tile
-    outputs = private, shared, left_out, largest
+    outputs = private, words, left_out, largest
     launch(_tally, n_blocks, *outputs, *layout, *constants, **inputs.arguments(), num_warps=num_warps)
 
     counts = xp.sum(private, axis=0)
@@ -151,7 +152,8 @@ def _count(
     WIDTH: tl.constexpr = own.shape[1]
     if shared is not None:
         is_shared = counted & (cell >= CHUNKS * WIDTH)
-        tl.atomic_add(shared + offset + cell, weight.to(shared.dtype.element_ty), is_shared, sem="relaxed")
+        at = shared + (offset + cell) * (64 // shared.dtype.element_ty.primitive_bitwidth)
+        tl.atomic_add(at, weight.to(shared.dtype.element_ty), is_shared, sem="relaxed")
         counted &= ~is_shared
     near = tl.where(counted, cell, -1).to(tl.int32)
     for start in range(0, tl.max(near, 0) + 1, WIDTH):
