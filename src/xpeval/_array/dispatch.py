@@ -120,7 +120,7 @@ TABLE = {
     "other_squares": Forms("rows", reach=1),
     "row_improbable": Forms(numpy="rows"),
     "row_argmax": Forms("rows", "rows", "rows", "libraries", reach=1),
-    "row_rank": Forms("rows", triton="rows", reach=1),
+    "row_rank": Forms("rows", reach=1),
     "row_sum": Forms("rows", "rows", "rows", reach=1, large_only=True),
     "cleared": Forms(numpy="rows", library="libraries"),
     "softmax_offsets": Forms("rows", triton="softmax", reach=1),

@@ -67,7 +67,7 @@ def screened_totals(records: Records, rules: Sequence[Rule]) -> tuple[Arrays, Ar
         of_a, of_b, cross, left_out = comoments_screened(records.arrays[0], records.arrays[1], weight, rules)
         return records.totals_of(of_a, of_b, cross), left_out
     assert isinstance(records, TableRecords)
-    shape, sums = records.table_shape, {}
+    shape, tables = records.table_shape, {}
     if isinstance(records, UncomparedRecords):
         table, left_out = _hits(records.arrays[0], records.arrays[1], weight, rules)
     elif isinstance(records, LabelRecords) and records.has_halves:
@@ -76,9 +76,9 @@ def screened_totals(records: Records, rules: Sequence[Rule]) -> tuple[Arrays, Ar
     else:
         codes, values = records.arrays[: len(shape)], records.arrays[len(shape) :]
         table, left_out = tally_screened(codes, shape, weight, rules)
-        sums = {f"sum.{i}": tally_screened(codes, shape, x, rules)[0] for i, x in enumerate(values)}
-    sums = {"sum.weight": table if records.weighted else as_index(table)} | sums
-    return {name: xp.reshape(x, (1, -1)) for name, x in sums.items()}, left_out
+        tables = {f"sum.{i}": tally_screened(codes, shape, x, rules)[0] for i, x in enumerate(values)}
+    tables = {"sum.weight": table if records.weighted else as_index(table)} | tables
+    return {name: xp.reshape(x, (1, -1)) for name, x in tables.items()}, left_out
 
 
 def _hit(xp: Namespace, truth: Array, prediction: Array) -> Array:
@@ -144,7 +144,7 @@ def thresholded_at_once(batch: Batch, options: Options) -> Records | None:
 
 
 def hits_at_once(batch: Batch, ignore_index: Label) -> Records | None:
-    """For a call: whether integer labels agree, counted in one read, without first gathering any that are not padding."""
+    """For a call: whether integer labels agree, counted in one read that also passes over any padding."""
     rows, truth, prediction, padding = batch.rows, batch.truth, batch.prediction, padding_rule(batch, ignore_index)
     if prediction is None or batch.one_hot is not None or batch.grid is not None or rows.text is not None:
         return None

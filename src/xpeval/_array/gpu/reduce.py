@@ -116,7 +116,7 @@ def _outputs(n_blocks: int, n_terms: int, shape: list[int], like: Array) -> tupl
 
 
 def _apply_sample(term: Term, a: Array, b: Array) -> tuple[Any, ...]:
-    shape = _sample_shape(a, RAGGED)[:2] + (2,) * (a.ndim - 2)
+    shape = _sample_shape(a, RAGGED)
     first = noise(a, shape)
     return term, first, first if b is a else noise(b, shape, 1)
 

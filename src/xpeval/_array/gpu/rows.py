@@ -99,10 +99,6 @@ def row_argmax(scores: Array) -> Array:
     return row_summary(scores, None, frozenset({"best"})).best if kind(scores) == "float" else NotImplemented
 
 
-def row_rank(scores: Array, column: Array) -> Array:
-    return row_summary(scores, column, frozenset({"rank"})).rank if kind(scores) == "float" else NotImplemented
-
-
 def row_sum(rows: Array) -> Array:
     return row_summary(rows, None, frozenset({"total"})).total if kind(rows) == "float" else NotImplemented
 
