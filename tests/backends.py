@@ -97,6 +97,11 @@ class Backend:
         )
         return value
 
+    @property
+    def exp_error(self):
+        """What to add to a tolerance for float32 logits, for which the GPU's kernels take a float32 `exp`."""
+        return 1e-7 * (self.interprets or self.name in GPU)
+
     def check(self, result, expected, tolerance=1e-12):
         if isinstance(expected, tuple):
             assert len(result) == len(expected)

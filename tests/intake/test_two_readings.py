@@ -135,13 +135,13 @@ def test_one_hot_truth_is_its_indices_or_is_refused(backend, metric, n_classes, 
     as_pixels = partial(np.moveaxis, source=-1, destination=1)
     for scores, options in ((softmax(z.astype(float), axis=1), {}), (z, {"from_logits": True})):
         expected = metric(y, scores, sample_weight=w, **options)
-        arrays = backend(hot), backend(scores)
+        arrays, tolerance = (backend(hot), backend(scores)), 1e-9 + backend.exp_error
         for call in (metric, partial(streamed, metric)):
-            backend.check(call(*arrays, sample_weight=w, one_hot=True, **options), expected, 1e-9)
+            backend.check(call(*arrays, sample_weight=w, one_hot=True, **options), expected, tolerance)
         if (unstated := outcome(metric, *arrays, sample_weight=w, **options)) is not None:
-            backend.check(unstated, expected, 1e-9)
+            backend.check(unstated, expected, tolerance)
         masks = [backend(as_pixels(x.reshape(2, 4, 6, n_classes))) for x in (hot, scores)]
-        backend.check(metric(*masks, one_hot=True, class_axis=1, **options), metric(y, scores, **options), 1e-9)
+        backend.check(metric(*masks, one_hot=True, class_axis=1, **options), metric(y, scores, **options), tolerance)
 
 
 def test_one_hot_masks(backend):

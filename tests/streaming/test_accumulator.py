@@ -179,7 +179,7 @@ def test_tokens_of_a_large_vocabulary(backend, rng):
     }
     options = {"from_logits": True, "ignore_index": -100}
     for name, value in feed(xe.Accumulator(metrics, **options), backend, y, z, [0, 3, 5, 12]).compute().items():
-        backend.check(value, metrics[name](y, z, **options))
+        backend.check(value, metrics[name](y, z, **options), 1e-12 + backend.exp_error)
 
 
 @given(st.lists(st.integers(0, 120), max_size=8), st.booleans())

@@ -53,7 +53,7 @@ def test_tokens_by_sentence_and_by_token(backend, width, extra, rng):
         for key, values in acc.compute(by=True).items():
             own = np.where(by.reshape(12, -1) == key, y, -100)
             for name, metric in metrics.items():
-                backend.check(values[name], metric(own, z, **options), 1e-11)
+                backend.check(values[name], metric(own, z, **options), 1e-11 + backend.exp_error)
 
 
 @pytest.mark.parametrize(
