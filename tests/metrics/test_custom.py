@@ -10,38 +10,13 @@ from sklearn.linear_model import LinearRegression
 
 import xpeval as xe
 from tests.cases import data, uncompiled, weights
+from tests.fuzz.own import best_f1, g_mean, huber, n_thresholds, within
 from tests.interfaces import every_interface, streamed
-
-
-@xe.mean_metric(higher_is_better=False)
-def huber(xp, y_true, y_pred, *, delta=1.0):
-    error = xp.abs(y_true - y_pred)
-    return xp.where(error < delta, xp.square(error) / 2, delta * (error - delta / 2))
 
 
 @xe.mean_metric(higher_is_better=False, range=(0, 2))
 def smape(xp, y_true, y_pred):
     return 2 * xp.abs(y_true - y_pred) / (xp.abs(y_true) + xp.abs(y_pred))
-
-
-@xe.mean_metric(higher_is_better=True, range=(0, 1))
-def within(xp, y_true, y_pred, *, tolerance):
-    return xp.abs(y_true - y_pred) <= tolerance
-
-
-@xe.count_metric(higher_is_better=True, range=(0, 1))
-def g_mean(xp, counts):
-    return xp.sqrt(counts.tp / (counts.tp + counts.fn) * counts.tn / (counts.tn + counts.fp))
-
-
-@xe.sweep_metric(higher_is_better=True, reduce="max")
-def best_f1(xp, at):
-    return 2 * at.tp / (2 * at.tp + at.fp + at.fn)
-
-
-@xe.sweep_metric(higher_is_better=False, reduce="sum")
-def n_thresholds(xp, at):
-    return 1.0
 
 
 def plain_huber(y, p, delta, weight=None):
