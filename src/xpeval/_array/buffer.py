@@ -92,7 +92,8 @@ class _Copies(dict[int, Array]):
         super().__setitem__(rows.start, copy(x))
 
     def __getitem__(self, rows: Any) -> Array:
-        parts = [x for start, x in self.items() if start < rows.stop] or [*self.values()]
+        # A batch that was not taken may have left its copy at the last stop.
+        parts = [x for start, x in self.items() if start < rows.stop] or [super().__getitem__(0)[:0, ...]]
         return namespace(parts[0]).concat(parts)
 
 
