@@ -144,7 +144,7 @@ def take_in(
         rows.levels = shared_levels(y_true, y_pred, arguments)
         if prediction.ndim == 2 or truth.ndim == 2:
             rows.columns = _shared_columns(column_names(y_true), column_names(y_pred), arguments)
-    if text is not None:
+    if text is not None and 0 not in truth.shape:  # an empty list does not show what it would hold
         if true_text is None:
             raise TypeError(f"{name} holds strings, but {true_name} holds numbers. Convert one to match the other.")
         rows.text, (truth, rows.prediction) = sort_factors([true_text, text])
