@@ -184,8 +184,10 @@ def keys_of(batch: Batch, by_row: bool) -> dict[str, Array]:
     """A stream's keys as vectors, for each element if one is an id or came so. `by_row` refuses the latter."""
     rows, length, xp = batch.rows, batch.truth.shape[0], namespace(batch.truth)
     keys, n, by_row = rows.keys or {}, rows.truth.shape[0], by_row or batch.truth.ndim > 1
+    shapes = [shape := tuple(rows.truth.shape), *(_without(shape, axis) for axis in range(1, len(shape)))]
     for name, x in keys.items():
-        if x.shape not in ((n,), (n, 1)) and (by_row or x.shape != rows.truth.shape):
+        is_by_element = x.shape in shapes and prod(x.shape) == length  # the truth may also have an axis of classes
+        if x.shape not in ((n,), (n, 1)) and (by_row or not is_by_element):
             each = ", since a row is scored whole" if by_row else ", or for each element"
             raise ValueError(f"{name} has shape {tuple(x.shape)}, but there are {n} rows. Pass one a row{each}.")
     keys = {name: xp.reshape(x, (-1,)) for name, x in keys.items()}
