@@ -212,3 +212,37 @@ def test_error_bounds_leave_out_what_is_no_number():
     acc = xe.Accumulator({"pair": lambda _y, _p: (1.0, 2.0), "auc": "roc_auc"}, max_bins=4)
     acc.update([0, 1], [0.1, 0.2])
     assert acc.error_bounds() == {"auc": 0}
+
+
+def test_a_refused_batch_after_an_empty_one_changes_nothing(backend):
+    acc, y = xe.Accumulator("mae"), backend([1.0, 2.0])
+    acc.update(y, y + 1)
+    acc.update(y[:0], y[:0])
+    with pytest.raises(ValueError, match=r"y_pred has shape \(1,\)"):
+        acc.update(y, y[:1])
+    backend.check(acc.compute()["mae"], 1)
+
+
+def test_an_empty_batch_need_not_look_like_text():
+    acc, y = xe.Accumulator("accuracy"), np.array(["a", "b"])
+    for rows in (slice(0), slice(2), slice(0)):
+        acc.update(y[rows].tolist(), y[rows])
+    assert acc.compute() == {"accuracy": 1}
+
+
+def test_the_negative_text_is_that_of_the_first_batch_with_one():
+    acc = xe.Accumulator("f1", pos_label="spam")
+    for label in ("spam", "ham", "ham", "Ham"):
+        acc.update([label], ["spam"])
+    with pytest.raises(ValueError, match="1 invalid row, the first in batch 3"):
+        acc.compute()
+    assert acc.compute(invalid="omit") == {"f1": 0.5}
+
+
+def test_keys_of_one_hot_truth_have_no_class_axis(rng):
+    acc, (y, p, by) = xe.Accumulator("accuracy", one_hot=True, class_axis=-1), rng.integers(0, 2, (3, 4, 5))
+    with pytest.raises(ValueError, match=r"by has shape \(4, 5, 2\)"):
+        acc.update(np.eye(2)[y], np.eye(2)[p], by=np.ones((4, 5, 2), int))
+    for _ in range(3):
+        acc.update(np.eye(2)[y], np.eye(2)[p], by=by)
+    assert acc.compute(by=True)[1]["accuracy"] == np.mean((y == p)[by == 1])
