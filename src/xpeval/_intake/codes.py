@@ -32,6 +32,7 @@ from .columns import declared_columns
 from .faults import FINITE, NOT_NAN, Range
 from .labels import class_array, is_numbered, numbered_classes, stand_in
 from .options import Label, Options, Positive
+from .rows import Rows
 
 ClassUse = Literal["none", "listed", "all", "binary", "one"]
 """What a metric must know of the classes: nothing, those in `labels=`, all, the two, or one against the rest."""
@@ -61,6 +62,12 @@ class Classes:
             return self.labels
         seen, negative = to_host(self.negative).tolist()
         return class_array([negative, self.labels.tolist()[1]]) if seen else self.labels
+
+    def lacks_negative(self, rows: Rows) -> bool:
+        """Whether binary data like these `rows` is yet to show its negative label. No device is waited for."""
+        if self.negative is None:
+            return bool(self.rivals) and (rows.text is not None or on_host(rows.truth))
+        return on_host(self.negative) and not self.negative[0]
 
     def merge(self, other: "Classes") -> "Classes":
         ours, theirs = self.labels, other.labels

@@ -314,8 +314,8 @@ def compare(accumulators: Mapping[Any, Accumulator], *, invalid: Invalid = "rais
 def _buffer(given: dict[str, ArrayLike], batches: dict[str, Batch], state: Streams, metrics: MetricSet) -> Any:
     """For later batches like this one, which has been read and so has passed every check of shapes and types."""
     (batch, *others), (stream, *_) = batches.values(), state.streams.values()
-    rows, scores, classes = batch.rows, batch.scores, [own.classes for own in state.streams.values() if own.classes]
-    if rows.text is not None and any(own.rivals and own.negative is None for own in classes):
+    rows, scores = batch.rows, batch.scores
+    if any(own.classes and own.classes.lacks_negative(rows) for own in state.streams.values()):
         return None  # joined batches would not show which negative label came first
     # Sequences may differ in length from batch to batch, and can be joined end to end if nothing belongs to a row.
     are_sequences = scores.view is rows.prediction and stream.layout.class_axis != 1 if scores else rows.truth.ndim == 2
