@@ -1,5 +1,7 @@
 """Batches that are alike wait in a buffer, and are checked and read together. That may not show."""
 
+from datetime import date
+
 import jax.numpy as jnp
 import numpy as np
 import pandas as pd
@@ -23,6 +25,7 @@ def test_one_array_may_hold_every_batch_in_turn(metric, kind, monkeypatch):
         for own, x in zip(batch, arrays, strict=True):
             own[...] = x[start : start + 2]
         acc.update(*batch[:2], sample_weight=batch[2])
+    assert acc._state[1] is not None
     assert acc.compute()["m"] == pytest.approx(metric(y, p, sample_weight=arrays[2]), rel=1e-12)
 
 
@@ -230,10 +233,11 @@ def test_an_empty_batch_need_not_look_like_text():
     assert acc.compute() == {"accuracy": 1}
 
 
-def test_the_negative_text_is_that_of_the_first_batch_with_one():
-    acc = xe.Accumulator("f1", pos_label="spam")
-    for label in ("spam", "ham", "ham", "Ham"):
-        acc.update([label], ["spam"])
+@pytest.mark.parametrize(("positive", "negative", "stray"), [("spam", "ham", "Ham"), (1, -1, 0)])
+def test_the_negative_label_is_that_of_the_first_batch_with_one(positive, negative, stray):
+    acc = xe.Accumulator("f1", pos_label=positive)
+    for label in (positive, negative, negative, stray):
+        acc.update([label], [positive])
     with pytest.raises(ValueError, match="1 invalid row, the first in batch 3"):
         acc.compute()
     assert acc.compute(invalid="omit") == {"f1": 0.5}
@@ -246,3 +250,24 @@ def test_keys_of_one_hot_truth_have_no_class_axis(rng):
     for _ in range(3):
         acc.update(np.eye(2)[y], np.eye(2)[p], by=by)
     assert acc.compute(by=True)[1]["accuracy"] == np.mean((y == p)[by == 1])
+
+
+@pytest.mark.parametrize(
+    "by",
+    [
+        [b"a", b"a", None],
+        np.ma.masked_equal([7, 7, 0], 0),
+        pl.Series([2**60 + 1, 2**60 + 1, None]),
+        pl.Series([date(2020, 1, 1), date(2020, 1, 1), None]),
+        pd.Series(pd.to_datetime(["2020-01-01", "2020-01-01", None])),
+        *(np.array(["2020-01-01", "2020-01-01", "NaT"], f"datetime64[{unit}]") for unit in ("D", "ns")),
+        np.array([5, 5, "NaT"], "timedelta64[D]"),
+    ],
+)
+def test_a_subgroup_is_the_same_beside_a_missing_one(by):
+    acc = xe.Accumulator("mean")
+    acc.update(None, [1.0], by=by[:1])
+    acc.update(None, [3.0, 5.0], by=by[1:])
+    found = acc.compute(by=True)
+    assert found.pop("missing") == {"mean": 5}
+    assert [*found.values()] == [{"mean": 2}]

@@ -22,9 +22,11 @@ from .._array import (
     factorize,
     factorize_strings,
     is_missing,
+    is_series,
     is_text,
     kind,
     on_host,
+    series_codes,
 )
 from .keys import as_keys
 
@@ -102,14 +104,26 @@ def as_subgroup_keys(by: ArrayLike) -> tuple[Array, Subgroups]:
     try:
         x, names = as_key_array(by, "by")
     except MissingValueError:
-        items = np.array(by, dtype=object)
-        labels = [MISSING_TEXT if is_missing(x) or x != x else x for x in items.flat]
+        found, codes = _with_gaps(by)
+        labels = [MISSING_TEXT if is_missing(x) or x != x else x for x in found]
         labels = [int(x) if isinstance(x, float) and x.is_integer() else x for x in labels]
         keys = [*map(key_of, labels)]
-        x, names = np.array(keys, np.int64).reshape(items.shape), dict(zip(keys, labels, strict=True))
+        x, names = np.array(keys, np.int64)[codes], dict(zip(keys, labels, strict=True))
     if not names and on_host(x) and (x < 0).any() and as_identifiers(by) is not by:  # uint64 labels, past 2^63
         names = {key: key + 2**64 for key in np.unique(x[x < 0]).tolist()}
     return x, Subgroups(names, levels.values if (levels := declared_levels(by)) else ())
+
+
+def _with_gaps(data: Any) -> tuple[list[Any], np.ndarray]:
+    """Labels, some missing, and each entry's place among them. Each has the key that it would have without those."""
+    if is_series(data):
+        distinct, codes = series_codes(data)
+        items = [*distinct, None]
+    else:  # as objects, an array's dates would change their type, and its mask would be lost
+        array = data if isinstance(data, np.ndarray) else np.array(data, object)
+        items, codes = [*array.flat], np.arange(array.size).reshape(array.shape)
+    items = [x.item() if isinstance(x, np.generic) and x.dtype.kind not in "mM" else x for x in items]
+    return [x.decode(errors="backslashreplace") if isinstance(x, bytes) else x for x in items], codes
 
 
 def as_key_array(data: Any, name: str) -> tuple[Array, dict[int, Any]]:
