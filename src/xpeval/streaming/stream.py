@@ -181,7 +181,7 @@ def _read(
         ids, keys = (id_columns(batch, keys, keep),), {}
     per_key = ends[-1] // next(iter(keys.values()), batch.truth).shape[0]
     for slot, records in distinct.items():
-        kept = records if keep is None else records.only(keep)
-        stored[slot] = store(kept, keys, per_key, borrowed, bool(ids), metrics.max_bins, slot)
+        kept = records if keep is None else records.only(keep)  # which stores none of the caller's arrays
+        stored[slot] = store(kept, keys, per_key, borrowed and keep is None, bool(ids), metrics.max_bins, slot)
     faults = Faults.of(flags, bad, keep, batch.weight, ends, batch.truth).later_by(number)
     return Stream(layout, batch.classes, faults, slots, stored, ids)
