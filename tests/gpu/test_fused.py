@@ -214,6 +214,16 @@ def test_streams(backend, name, is_weighted, rng):
     backend.check(*(tuple(own.compute(invalid="omit").values()) for own in (acc, on_host)), tolerance=1e-9)
 
 
+def test_padding_stays_out_of_the_bins_of_sixteen_bit_scores(backend, rng, monkeypatch):
+    monkeypatch.setattr("xpeval._states.stored_scores.SIXTEEN_BIT_VALUES", 64)
+    y, scores = labels(rng, 2, padded=True)[0], rng.normal(size=N).astype("float16")
+    acc = xe.Accumulator("roc_auc", ignore_index=-100)
+    acc.update(backend(y), backend(scores))
+    assert "bins.score" in str(acc.state_dict())
+    with without_triton():  # the interpreter would take long over so many bins
+        backend.check(acc.compute()["roc_auc"], xe.roc_auc_score(y, scores, ignore_index=-100))
+
+
 def test_labels_are_compared_apart_if_a_stream_has_keys(backend, rng):
     (y, p), acc = labels(rng, 4, padded=True), xe.Accumulator("accuracy", num_classes=4, ignore_index=-100)
     acc.update(backend(y), backend(p), by=backend(p % 2))

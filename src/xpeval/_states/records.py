@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from math import prod
 from typing import Any, Self
 
-from .._array import Array, Draws, as_index, namespace, take_rows, tally, widen
+from .._array import Array, Draws, as_index, fuses, namespace, take_rows, tally, widen
 from .._intake import Origin
 
 Arrays = dict[str, Array]
@@ -68,7 +68,7 @@ class Records:
             mask = xp.reshape(keep, (-1, *(1,) * (x.ndim - 1)))
             return xp.where(mask, x, xp.zeros((), dtype=x.dtype, device=x.device))
 
-        weight = widen(keep) if self.weight is None else kept(self.weight)
+        weight = kept(self.weight) if self.weight is not None else keep if fuses(keep) else widen(keep)
         return replace(self, arrays=tuple(map(kept, self.arrays)), weight=weight)
 
     def storable(self) -> "Records":

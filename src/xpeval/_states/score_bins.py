@@ -52,10 +52,10 @@ class ScoreBins(NamedTuple):
         return cls.of(table.thresholds, table.tp[:, 1:] - table.tp[:, :-1], table.fp[:, 1:] - table.fp[:, :-1])
 
 
-def _by_side(index: Array, size: int, signed_weight: Array) -> Array:
+def _by_side(index: Array, size: int, signed_weight: Array, mask: Array = None) -> Array:
     """`(sweeps, size, 2)`: the negative and the positive weight at each index."""
     if kind(signed_weight) == "bool":
-        return widen(tally((index.T, signed_weight.T), (size, 2)))
+        return widen(tally((index.T, signed_weight.T), (size, 2), mask))
     return tally((index.T, signed_weight.T > 0), (size, 2), abs(signed_weight).T)
 
 
@@ -82,11 +82,15 @@ def _every_value(dtype: str) -> np.ndarray:
     return np.unique(values[values == values])
 
 
-def of_sixteen_bits(dtype: str, scores: Array, signed_weight: Array, old: list[ScoreBins]) -> ScoreBins:
-    """A bin for every value of the scores' type, with the `old` ones added. That takes no sort and no wait."""
+def of_sixteen_bits(dtype: str, scores: Array, signed_weight: Array, mask: Array, old: list[ScoreBins]) -> ScoreBins:
+    """A bin for every value of the scores' type, with the `old` ones added. That takes no sort and no wait.
+
+    A `mask` says which records count, if the signed weights are booleans.
+    """
     values = place(_every_value(dtype), scores)
-    parts = [(scores, signed_weight), *((bins.score, w) for bins in old for w in (bins.positive, -bins.negative))]
-    table: Array = sum(_by_side(bucketize(x, values[:-1]), values.shape[0], weight) for x, weight in parts)
+    parts = [(scores, signed_weight, mask)]
+    parts += [(bins.score, w, None) for bins in old for w in (bins.positive, -bins.negative)]
+    table: Array = sum(_by_side(bucketize(x, values[:-1]), values.shape[0], *rest) for x, *rest in parts)
     return ScoreBins.of(namespace(table).broadcast_to(values, table.shape[:2]), table[..., 1], table[..., 0])
 
 

@@ -133,7 +133,11 @@ class StoredScores(Stored):
         """With the rows moved into the bins. No shape depends on a value on a device."""
         if not self.chunks:
             return self
-        records = self._records(joined(self.chunks))
+        chunk = {**joined(self.chunks)}
+        by_value = self.max_bins is None and not on_host(chunk["rows.1"])
+        is_masked = by_value and "weight" in chunk and kind(chunk["weight"]) == "bool" and chunk["weight"].ndim == 1
+        mask = chunk.pop("weight") if is_masked else None
+        records = self._records(chunk)
 
         def fold(part: slice) -> ScoreBins:
             scores, weight = _sweeps(records, part)
@@ -141,8 +145,9 @@ class StoredScores(Stored):
             old = [] if self.bins is None else [ScoreBins(*(x[part, :] for x in self.bins))]
             if on_host(scores):  # waiting costs nothing here, and ties go fastest through the sort
                 new = _host_bins(scores, weight, int(old[0].shift[0, 0]) if old else 0, max_bins)
-            elif self.max_bins is None and self.narrow is not None:
-                return of_sixteen_bits(self.narrow, scores, weight, old)
+            elif by_value:
+                assert self.narrow is not None
+                return of_sixteen_bits(self.narrow, scores, weight, mask, old)
             elif kind(weight) == "bool":
                 new = ScoreBins.of(scores, weight, ~weight)
             else:
