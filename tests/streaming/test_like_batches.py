@@ -271,3 +271,8 @@ def test_a_subgroup_is_the_same_beside_a_missing_one(by):
     found = acc.compute(by=True)
     assert found.pop("missing") == {"mean": 5}
     assert [*found.values()] == [{"mean": 2}]
+
+
+def test_a_batch_of_nothing_but_missing_labels_is_called_that():
+    with pytest.raises(TypeError, match="only missing values"):
+        xe.Accumulator("accuracy").update([None, None], ["a", "b"])
