@@ -226,3 +226,27 @@ def test_compare_keeps_a_subgroup_that_one_metric_cannot_score(rng):
     assert any("skips of A in subgroup 1" in str(warning.message) for warning in caught)
     assert np.isnan(report.get("skips", model="A", subgroup=1).estimate)
     assert report.get("counts", model="A", subgroup=1).estimate == 0
+
+
+@pytest.mark.parametrize("size", [50, 4000])
+def test_rare_errors_in_weighted_groups_get_the_interval_of_their_rows(backend, rng, size):
+    y, weight, groups = rng.integers(2, size=4000), rng.random(4000) + 0.5, np.arange(4000) // 100
+    p, acc = y ^ (rng.random(4000) < 0.004), xe.Accumulator("accuracy")
+    for rows in np.split(np.arange(4000), 4000 // size):
+        acc.update(
+            *(backend(x[rows]) for x in (y, p)), sample_weight=backend(weight[rows]), groups=backend(groups[rows])
+        )
+    found = acc.bootstrap(n_resamples=500, random_state=0)["accuracy"]
+    expected = xe.bootstrap("accuracy", y, p, sample_weight=weight, groups=groups, n_resamples=500, random_state=0)
+    assert (float(found.low), float(found.high)) == pytest.approx((expected.low, expected.high), abs=1e-3)
+
+
+def test_weighted_groups_are_summed_once_they_are_many(backend, rng, monkeypatch):
+    monkeypatch.setattr("xpeval._states.stored._WEIGHTED_BYTES", 5000)
+    y, p, weight = rng.integers(2, size=(20, 1000)), rng.integers(2, size=(20, 1000)), rng.random((20, 1000))
+    acc = xe.Accumulator("accuracy")
+    for i, n in enumerate([100] + [1000] * 19):
+        acc.update(*map(backend, (y[i, :n], p[i, :n])), sample_weight=backend(weight[i, :n]), groups=backend([i] * n))
+        weight[i, n:] = 0
+    backend.check(acc.compute()["accuracy"], np.average(y == p, weights=weight))
+    assert len(acc.state_dict()["arrays"]) < 5000

@@ -25,7 +25,7 @@ from .risks import Decisions, DecisionState, LogOdds, LogOddsState
 from .row_means import RowMeanState
 from .score_records import ColumnRecords, ScoreRecords
 from .screened import can_screen, screened_totals
-from .stored import Stored, entries, joined, numbered
+from .stored import Stored, entries, joined, keeps_weights, numbered
 from .stored_scores import StoredScores, store
 from .sweep import Sweep, Sweeps, as_floats, signed
 from .term_records import MomentRecords, Reduced, TermRecords, difference, first_argument, moment_records
@@ -100,6 +100,7 @@ __all__ = [
     "entries",
     "first_argument",
     "joined",
+    "keeps_weights",
     "moment_records",
     "numbered",
     "read_batch",

@@ -32,11 +32,12 @@ from .._array import (
 )
 from .._intake import repeat_rows
 from .moments import CoSpread, Spread
-from .records import Arrays, Records
+from .records import Arrays, Records, TableRecords
 
 KEYS = ("by", "groups")
 SMALL_TABLE = 2**17
 _WORTH_COMPACTING = 2**17
+_WEIGHTED_BYTES = 2**24
 
 
 def _merged_spread(_xp: Namespace, *fields: Array) -> tuple[Array, ...]:
@@ -113,6 +114,14 @@ def numbered(keys: Arrays) -> tuple[Array, Arrays]:
     return number, {name: place(x, number) for name, x in found.items()}
 
 
+def keeps_weights(records: Records, keys: Arrays, earlier: "Stored | None") -> bool:
+    """Whether weighted rows in groups are still too few to sum. An interval on rare events needs each one's weight."""
+    if not (records.weighted and "groups" in keys and isinstance(records, TableRecords)):
+        return False
+    held = [*records.arrays, records.weight, *(earlier.arrays().values() if earlier else ())]
+    return not (earlier and earlier.is_summed) and n_bytes(x for x in held if x is not None) <= _WEIGHTED_BYTES
+
+
 @dataclass(frozen=True)
 class Stored:
     blank: Records
@@ -183,7 +192,7 @@ class Stored:
             return type(self)(
                 self.blank, merged(self.totals, self._records(joined(self.chunks)).totals()), is_summed=True
             )
-        if cells is None or not is_keyed:
+        if cells is None or not is_keyed or keeps_weights(self.blank, self.chunks[0], self):
             return self.only(self._rows())
         if all("rows.0" not in chunk for chunk in self.chunks):
             number, distinct = numbered(self._keys(chunk := joined(self.chunks)))

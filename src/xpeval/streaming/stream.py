@@ -6,7 +6,7 @@ import numpy as np
 
 from .._array import Array, ArrayLike, Device, Levels, Rule, is_between, on_host
 from .._intake import Batch, Classes, Faults, Flags, Subgroups, keys_of, listing, plain_label, prepare, settle_classes
-from .._states import Arrays, Records, Stored, can_screen, read_batch, screened_totals, store
+from .._states import Arrays, Records, Stored, can_screen, keeps_weights, read_batch, screened_totals, store
 from .._undefined import evaluate_as
 from .ids import id_columns
 from .members import MetricSet
@@ -182,6 +182,7 @@ def _read(
     per_key = ends[-1] // next(iter(keys.values()), batch.truth).shape[0]
     for slot, records in distinct.items():
         kept = records if keep is None else records.only(keep)  # which stores none of the caller's arrays
-        stored[slot] = store(kept, keys, per_key, borrowed and keep is None, bool(ids), metrics.max_bins, slot)
+        as_rows = bool(ids) or keeps_weights(kept, keys, earlier and earlier.stored.get(slot))
+        stored[slot] = store(kept, keys, per_key, borrowed and keep is None, as_rows, metrics.max_bins, slot)
     faults = Faults.of(flags, bad, keep, batch.weight, ends, batch.truth).later_by(number)
     return Stream(layout, batch.classes, faults, slots, stored, ids)
