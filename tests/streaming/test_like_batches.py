@@ -274,5 +274,5 @@ def test_a_subgroup_is_the_same_beside_a_missing_one(by):
 
 
 def test_a_batch_of_nothing_but_missing_labels_is_called_that():
-    with pytest.raises(TypeError, match="only missing values"):
+    with pytest.raises(ValueError, match="only missing values"):
         xe.Accumulator("accuracy").update([None, None], ["a", "b"])

@@ -146,12 +146,9 @@ def take_in(
             rows.columns = _shared_columns(column_names(y_true), column_names(y_pred), arguments)
     if text is not None and 0 not in truth.shape:  # an empty list does not show what it would hold
         if true_text is None:
-            held = (
-                "only missing values. Remove those rows"
-                if _is_blank(truth)
-                else "numbers. Convert one to match the other"
-            )
-            raise TypeError(f"{name} holds strings, but {true_name} holds {held}.")
+            if isinstance(truth, np.ndarray) and kind(truth) == "float" and np.isnan(truth).all():
+                raise ValueError(f"{true_name} holds only missing values. Remove or fill such rows.")
+            raise TypeError(f"{name} holds strings, but {true_name} holds numbers. Convert one to match the other.")
         rows.text, (truth, rows.prediction) = sort_factors([true_text, text])
         rows.predicts_text = True
     elif true_text is not None:
@@ -170,10 +167,6 @@ def take_in(
                 rows.whole_weights &= _largest_weight(weight, "sample_weight") * prod(truth.shape) <= EXACT_FLOATS
             rows.weight = widen(follow(weight, rows.prediction, "sample_weight", name))
     return rows.with_extra(extra) if extra else rows
-
-
-def _is_blank(x: Array) -> bool:
-    return isinstance(x, np.ndarray) and kind(x) == "float" and bool(np.isnan(x).all())
 
 
 def _suits_kernels(weight: Array, like: Array) -> bool:
