@@ -72,9 +72,8 @@ def _by_block(block: Callable[[slice], Block], parts: list[slice], term: Term, d
 
     def run(lists: slice) -> None:
         scores, gains, bounds = block(lists)
-        is_ideal, gains = scores is gains, plain(gains)
-        wide = plain(gains.astype(np.promote_types(gains.dtype, np.float32), copy=False))
-        scores, lengths = wide if is_ideal else _as_floats(scores), bounds[1:] - bounds[:-1]
+        wide = plain(plain(gains).astype(np.float64, copy=False))
+        scores, lengths = wide if scores is gains else _as_floats(scores), bounds[1:] - bounds[:-1]
         keys, outputs = np.zeros(int(lengths.max()) + WIDTH, scores.dtype), (sums[1, lists], sums[2, lists])
         runs = _runs(scores, wide, bounds, discounts.size, False, keys, *outputs)
         if not runs.size:
