@@ -4,7 +4,7 @@ from functools import partial
 
 import xpeval as xe
 from benchmarks import data
-from benchmarks.job import Job
+from benchmarks.job import Job, Peer
 from benchmarks.peers import rapidstats, sklearn, torcheval, torchmetrics
 
 VALUES = partial(data.values, 10_000_000, "float32")
@@ -43,6 +43,16 @@ JOBS = [
             sklearn("top_k_accuracy_score", k=5),
         ],
         2,
+    ),
+    *(
+        Job(
+            f"Log loss of logits, {rows:,} x 1000",
+            partial(data.class_logits, rows, 1000),
+            partial(xe.log_loss, from_logits=True),
+            [Peer("Torch", "torch.nn.functional", lambda f, y, z: f.cross_entropy(z, y), tensors=True, tolerance=1e-5)],
+            2,
+        )
+        for rows in (256, 20_000)
     ),
     Job(
         "Brier score, 1M",
