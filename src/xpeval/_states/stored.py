@@ -5,6 +5,7 @@ Nothing here is changed in place, so a step that fails leaves what was there.
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
+from itertools import accumulate
 from math import prod
 from typing import Self
 
@@ -118,8 +119,9 @@ def keeps_weights(records: Records, keys: Arrays, earlier: "Stored | None") -> b
     """Whether weighted rows in groups are still too few to sum. An interval on rare events needs each one's weight."""
     if not (records.weighted and "groups" in keys and isinstance(records, TableRecords)):
         return False
-    held = [*records.arrays, records.weight, *(earlier.arrays().values() if earlier else ())]
-    return not (earlier and earlier.is_summed) and n_bytes(x for x in held if x is not None) <= _WEIGHTED_BYTES
+    own = n_bytes(x for x in (*records.arrays, records.weight) if x is not None)
+    held = (n_bytes(chunk.values()) for chunk in earlier.chunks) if earlier else ()  # a device may hold very many
+    return not (earlier and earlier.is_summed) and all(n <= _WEIGHTED_BYTES for n in accumulate(held, initial=own))
 
 
 @dataclass(frozen=True)
