@@ -33,6 +33,7 @@ from .._array import (
     is_text,
     kind,
     namespace,
+    on_host,
     role,
     sort_factors,
     widen,
@@ -146,7 +147,7 @@ def take_in(
             rows.columns = _shared_columns(column_names(y_true), column_names(y_pred), arguments)
     if text is not None and 0 not in truth.shape:  # an empty list does not show what it would hold
         if true_text is None:
-            if isinstance(truth, np.ndarray) and kind(truth) == "float" and np.isnan(truth).all():
+            if on_host(truth) and kind(truth) == "float" and np.isnan(truth).all():
                 raise ValueError(f"{true_name} holds only missing values. Remove or fill such rows.")
             raise TypeError(f"{name} holds strings, but {true_name} holds numbers. Convert one to match the other.")
         rows.text, (truth, rows.prediction) = sort_factors([true_text, text])
